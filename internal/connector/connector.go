@@ -1,0 +1,116 @@
+// Package connector is the contract between the delivery engine and the outside
+// systems that it writes to. Batching, retries, checkpoints and parking are the
+// engine's; a connector turns one batch into one write and says how that went.
+//
+// Package connectortest holds the suite that defines a working connector.
+package connector
+
+import (
+	"context"
+	"iter"
+	"time"
+)
+
+// Connector is one kind of target. None of its methods reaches the outside.
+type Connector interface {
+	Spec() Spec
+	// Locate checks settings, which have passed Spec.Resolve, and names the place
+	// that they lead to, without credentials. Streams reprocess when it changes.
+	// A fault's path is the setting's name.
+	Locate(settings Settings) (string, error)
+	// Validate refuses a container that the target cannot hold as it is; names
+	// are never altered to fit. A fault's path is "name", or "columns" and an
+	// index. A fault about two columns is at the later one and names both.
+	Validate(settings Settings, container Container) error
+	// Connect returns a BatchTarget or, if Spec.Scheduled, a FileTarget. It dials on first use.
+	Connect(ctx context.Context, settings Settings) (Target, error)
+}
+
+// Target is a connector with its settings. It is safe for concurrent use, and
+// no error from it repeats a secret.
+type Target interface {
+	// Check proves, with the configured credentials, that the target can be used.
+	// It returns a fault at the setting's name if the target answered and
+	// refused a setting, and a plain error if it did not answer.
+	Check(ctx context.Context) error
+	Close()
+}
+
+// BatchTarget takes changes as they happen. For one container the engine calls
+// Begin, Stage for each batch of the full load, Publish, and from then on Write,
+// until the next load begins. Any call may come from another process than the
+// one before, and may be repeated after a crash, so a target keeps what it
+// needs to know in the outside system.
+//
+// Stage and Write return nil once the target holds the batch durably. See
+// RefusedError, ThrottledError, ErrFenced and ErrLost for the rest; any other
+// error is the target's, and the engine tries again with back-off.
+type BatchTarget interface {
+	Target
+	// Inspect changes nothing. It returns the fault of Container.NotOurs if the
+	// container exists, is not this owner's, and TakeOver is unset.
+	Inspect(ctx context.Context, container Container) (Checkpoint, error)
+	// Begin starts a load, and discards what an unfinished one has staged. It
+	// creates the container if there is none, and refuses as Inspect does.
+	Begin(ctx context.Context, container Container, load Load, step Step) error
+	// Stage adds rows to the load, each key at most once unless the call is
+	// repeated. Readers of a container with earlier rows do not see a replacing
+	// load yet; an empty container may be filled in place.
+	Stage(ctx context.Context, container Container, load Load, batch Batch) error
+	// Publish completes the load. If it replaces, readers go from the whole old
+	// copy to the whole new one.
+	Publish(ctx context.Context, container Container, load Load, step Step) error
+	// Write applies live changes. In Synchronized mode a key occurs at most once
+	// in a batch, any change but Delete is an upsert, and deleting an absent key is no error.
+	Write(ctx context.Context, container Container, batch Batch) error
+	// Drop removes the container and all that belongs to it, if it is this
+	// owner's. One that is absent, or cannot be removed by nature, is no error.
+	Drop(ctx context.Context, container Container) error
+}
+
+// FileTarget takes a whole file at a time, on a schedule.
+type FileTarget interface {
+	Target
+	// NextRun returns the first scheduled time after the given one.
+	NextRun(after time.Time) time.Time
+	// FileName returns the name of the file with a stream's data as of dataTime.
+	FileName(streamID string, container Container, dataTime time.Time) (string, error)
+	// Export writes the batches as one file, which appears whole or not at all.
+	// runID is the same when a run is repeated after a crash: if that run has
+	// published its file, Export leaves it and succeeds. It still reads all batches.
+	Export(ctx context.Context, container Container, runID, name string, batches iter.Seq2[[]Row, error]) (File, error)
+}
+
+// File is a published file.
+type File struct {
+	// Location is a path or URL without credentials.
+	Location string
+	Bytes    int64
+}
+
+// Load is one pass over everything that a stream selects.
+type Load struct {
+	// ID is 32 hexadecimal digits, and new for each load.
+	ID string
+	// Replace discards what the container held. Otherwise the load is appended
+	// to an event log, which gains any columns that it lacks and loses none.
+	Replace bool
+}
+
+// Checkpoint is what a target knows of a container's last step.
+type Checkpoint struct {
+	// Token is that step's To. It is "" if the container is missing or not yet
+	// this owner's, and always for a target that is not Spec.Transactional.
+	Token string
+}
+
+// Step fences a write. A transactional target compares its token with From and
+// sets it to To in the write's own transaction, which makes delivery exactly
+// once. Other targets ignore it.
+type Step struct{ From, To string }
+
+// Batch is the rows of one write, in log order.
+type Batch struct {
+	Step Step
+	Rows []Row
+}

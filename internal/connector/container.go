@@ -1,0 +1,85 @@
+package connector
+
+import (
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/value"
+)
+
+// Mode says whether a container mirrors records or lists their changes.
+type Mode string
+
+// The modes.
+const (
+	Synchronized Mode = "synchronized"
+	EventLog     Mode = "event_log"
+)
+
+// The columns that Sluice adds to a stream's mappings, in the order that they come in.
+const (
+	ColumnID               = "Id"
+	ColumnPersistVersion   = "PersistVersion"
+	ColumnPersistHash      = "PersistHash"
+	ColumnOriginEntityCode = "OriginEntityCode"
+	ColumnEntityType       = "EntityType"
+	ColumnTimestamp        = "Timestamp"
+	ColumnChangeType       = "ChangeType"
+	ColumnSequence         = "Sequence"
+	ColumnEventID          = "EventId"
+)
+
+// Container is the table, index, topic or file prefix of one stream, and its shape.
+type Container struct {
+	Name string
+	// Owner identifies the stream, across installations. It is at most 64 ASCII characters.
+	Owner string
+	// TakeOver allows a container that is not the owner's to be emptied and used.
+	TakeOver bool
+	Mode     Mode
+	Columns  []Column
+	// Codes, Outgoing and Incoming say which of those parts of a Row are exported.
+	Codes, Outgoing, Incoming bool
+}
+
+// Column is one exported field.
+type Column struct {
+	Name string
+	Type value.Type
+	// Native is a type in the target's own terms, such as decimal(18,2), or "" for
+	// the connector's choice. It is a user's text, for Validate to allow or refuse.
+	Native string
+	// Key marks the columns that identify a row: Id when synchronized, EventId in an event log.
+	Key bool
+	// Builtin marks the columns that Sluice adds.
+	Builtin bool
+}
+
+// BuiltinColumns returns the columns that come before a stream's mappings.
+// PersistHash has 24 characters, and is null in a Delete.
+func BuiltinColumns(mode Mode) []Column {
+	columns := []Column{
+		{Name: ColumnID, Type: value.UUID, Key: mode == Synchronized},
+		{Name: ColumnPersistVersion, Type: value.Integer},
+		{Name: ColumnPersistHash, Type: value.Text},
+		{Name: ColumnOriginEntityCode, Type: value.Text},
+		{Name: ColumnEntityType, Type: value.Text},
+		{Name: ColumnTimestamp, Type: value.DateTime},
+	}
+	if mode == EventLog {
+		columns = append(columns,
+			Column{Name: ColumnChangeType, Type: value.Text},
+			Column{Name: ColumnSequence, Type: value.Integer},
+			Column{Name: ColumnEventID, Type: value.UUID, Key: true})
+	}
+	for i := range columns {
+		columns[i].Builtin = true
+	}
+	return columns
+}
+
+// NotOurs is the fault for an existing container, or a part of one, that
+// another stream made or that Sluice did not. kind is "table", say.
+func (c Container) NotOurs(kind, name string) error {
+	return fault.At(fault.Conflict(
+		"%s %q exists and this stream did not make it; choose another name, or set take_over to replace its contents",
+		kind, name), "name")
+}
