@@ -1,0 +1,153 @@
+version: "2"
+
+run:
+  timeout: 15m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - misspell # No locale, so British and American spellings both pass.
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+
+  settings:
+    # Imports point down the layers, never up: entry, adapters, services, engine, values.
+    # The two lowest layers list what they may import, so a new package is out of their reach until it is placed.
+    # A trailing $ matches one package; without it, a name is a prefix.
+    depguard:
+      rules:
+        values:
+          list-mode: lax
+          files:
+            - "**/internal/{action,datepattern,fault,field,filter,schema,secret,task,value}/**"
+            - "**/internal/connector/*.go"
+            - "!$test"
+          allow:
+            - github.com/sluice/sluice/internal/action
+            - github.com/sluice/sluice/internal/connector$
+            - github.com/sluice/sluice/internal/datepattern
+            - github.com/sluice/sluice/internal/fault
+            - github.com/sluice/sluice/internal/field
+            - github.com/sluice/sluice/internal/filter
+            - github.com/sluice/sluice/internal/schema
+            - github.com/sluice/sluice/internal/secret
+            - github.com/sluice/sluice/internal/task
+            - github.com/sluice/sluice/internal/value
+          deny:
+            - pkg: github.com/sluice/sluice/
+              desc: values import only other values
+        engine:
+          list-mode: lax
+          files:
+            - "**/internal/{catalog,database,datalog,delivery,record}/**"
+            - "**/internal/connector/*/**"
+            - "**/migrations/**"
+            - "!$test"
+          allow:
+            - github.com/sluice/sluice/internal/action
+            - github.com/sluice/sluice/internal/catalog
+            - github.com/sluice/sluice/internal/connector
+            - github.com/sluice/sluice/internal/database
+            - github.com/sluice/sluice/internal/datalog
+            - github.com/sluice/sluice/internal/datepattern
+            - github.com/sluice/sluice/internal/delivery
+            - github.com/sluice/sluice/internal/fault
+            - github.com/sluice/sluice/internal/field
+            - github.com/sluice/sluice/internal/filter
+            - github.com/sluice/sluice/internal/record
+            - github.com/sluice/sluice/internal/schema
+            - github.com/sluice/sluice/internal/secret
+            - github.com/sluice/sluice/internal/task
+            - github.com/sluice/sluice/internal/value
+            - github.com/sluice/sluice/migrations
+          deny:
+            - pkg: github.com/sluice/sluice/
+              desc: the engine imports only the engine and values
+        services:
+          list-mode: lax
+          files:
+            - "**/internal/{access,connection,feature,importer,manifest,monitor,pipeline,stream,target,vocabulary}/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/sluice/sluice/graph
+              desc: adapters are above services
+            - pkg: github.com/sluice/sluice/jobs
+              desc: adapters are above services
+            - pkg: github.com/sluice/sluice/cmd
+              desc: entry points are above services
+            - pkg: github.com/sluice/sluice/internal/cli
+              desc: entry points are above services
+            - pkg: github.com/sluice/sluice/internal/demo
+              desc: entry points are above services
+            - pkg: github.com/sluice/sluice/internal/server
+              desc: entry points are above services
+        adapters:
+          list-mode: lax
+          files:
+            - "**/{graph,jobs}/**"
+            - "!**/internal/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/sluice/sluice/cmd
+              desc: entry points are above adapters
+            - pkg: github.com/sluice/sluice/internal/cli
+              desc: entry points are above adapters
+            - pkg: github.com/sluice/sluice/internal/demo
+              desc: entry points are above adapters
+            - pkg: github.com/sluice/sluice/internal/server
+              desc: entry points are above adapters
+
+    errcheck:
+      exclude-functions:
+        - (github.com/jackc/pgx/v5.Tx).Rollback # Deferred, and a no-op after Commit.
+        - (*database/sql.Tx).Rollback
+
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-as-argument
+          arguments:
+            - allowTypesBefore: "*testing.T,*testing.B,testing.TB"
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: time-naming
+        - name: unreachable-code
+        - name: var-declaration
+        - name: var-naming
+          arguments: [[], [], [{ skipPackageNameChecks: true }]]
+
+    staticcheck:
+      # The defaults, less the optional rewrites (QF) and ST1005: errors shown to users are whole sentences.
+      checks: [all, -QF*, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]
+
+  exclusions:
+    presets: [std-error-handling]
+    paths: [node_modules]
+
+formatters:
+  enable: [gofmt, goimports]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
