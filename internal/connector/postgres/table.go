@@ -1,0 +1,142 @@
+package postgres
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/relational"
+	"github.com/sluice/sluice/internal/value"
+)
+
+const stagingPrefix = "sluice_load_"
+
+// table is one of a container's tables as it should be, and the SQL that writes to it.
+type table struct {
+	relational.Table
+	schema string
+	// Name is one of these two: the table's own, or its staging copy's.
+	live, staging string
+	types         []columnType
+}
+
+func (t *target) tables(container connector.Container) ([]table, error) {
+	var tables []table
+	for _, described := range relational.Tables(container) {
+		next := table{Table: described, schema: t.schema, live: described.Name, staging: stagingName(container, described.Part)}
+		for _, column := range described.Columns {
+			columnType, err := typeOf(column)
+			if err != nil {
+				return nil, err
+			}
+			next.types = append(next.types, columnType)
+		}
+		tables = append(tables, next)
+	}
+	return tables, nil
+}
+
+// stagingName is the same for each load, so that the next one finds what an abandoned one left.
+func stagingName(container connector.Container, part relational.Part) string {
+	hash := sha256.Sum256([]byte(container.Name))
+	return part.Of(fmt.Sprintf("%s%x", stagingPrefix, hash[:12]))
+}
+
+func (t table) stagingCopy() table {
+	t.Name = t.staging
+	return t
+}
+
+func quote(name ...string) string { return pgx.Identifier(name).Sanitize() }
+
+func quoteAll(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func (t table) identifier() string { return quote(t.schema, t.Name) }
+
+func (t table) columnNames() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+func (t table) columnDefinitions() string {
+	definitions := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		definitions[i] = quote(column.Name) + " " + t.types[i].String()
+	}
+	return strings.Join(definitions, ", ")
+}
+
+func (t table) createSQL() string {
+	return fmt.Sprintf("create table %s (%s, primary key (%s))", t.identifier(), t.columnDefinitions(), quoteAll(t.Key))
+}
+
+// insertSQL inserts the rows of a query.
+func (t table) insertSQL(query string) string {
+	return fmt.Sprintf("insert into %s (%s) %s", t.identifier(), quoteAll(t.columnNames()), query)
+}
+
+func (t table) selectSQL() string {
+	return fmt.Sprintf("select %s from %s", quoteAll(t.columnNames()), t.identifier())
+}
+
+// upsertSQL is insertSQL for keys that may be there: a record is replaced, and an event is left as it is.
+func (t table) upsertSQL(query string) string {
+	var assignments []string
+	for _, name := range t.columnNames() {
+		if !slices.Contains(t.Key, name) {
+			assignments = append(assignments, quote(name)+" = excluded."+quote(name))
+		}
+	}
+	action := "nothing"
+	if t.Mode == connector.Synchronized && len(assignments) > 0 {
+		action = "update set " + strings.Join(assignments, ", ")
+	}
+	// The alias keeps a table named "excluded" apart from the proposed row.
+	return fmt.Sprintf("insert into %s as existing (%s) %s on conflict (%s) do %s",
+		t.identifier(), quoteAll(t.columnNames()), query, quoteAll(t.Key), action)
+}
+
+func (t table) queueDeletions(tx *transaction, deletions []relational.Deletion) {
+	for _, deletion := range deletions {
+		query, arrays := unnest(slices.Repeat([]columnType{{base: "uuid"}}, len(deletion.Columns)), deletion.Keys)
+		tx.queue(fmt.Sprintf("delete from %s where (%s) in (%s)", t.identifier(), quoteAll(deletion.Columns), query), arrays...)
+	}
+}
+
+// queueChanges applies rows with statements that need no round trip of their own.
+func (t table) queueChanges(tx *transaction, rows []connector.Row) {
+	changes := t.Changes(rows)
+	t.queueDeletions(tx, changes.Deletions)
+	if len(changes.Rows) > 0 {
+		query, arrays := unnest(t.types, changes.Rows)
+		tx.queue(t.upsertSQL(query), arrays...)
+	}
+}
+
+// unnest returns a query that yields rows, and its parameters: an array for each column.
+func unnest(types []columnType, rows [][]value.Value) (query string, arrays []any) {
+	calls := make([]string, len(types))
+	for i, columnType := range types {
+		array := make([]pgtype.Text, len(rows))
+		for j, row := range rows {
+			array[j] = pgtype.Text{String: columnType.input(row[i].Text), Valid: row[i].Present}
+		}
+		arrays = append(arrays, array)
+		calls[i] = fmt.Sprintf("unnest($%d::%s[])", i+1, columnType.base)
+	}
+	return "select " + strings.Join(calls, ", "), arrays
+}

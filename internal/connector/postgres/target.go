@@ -1,0 +1,138 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/fault"
+)
+
+// The SQLSTATE codes that mean something here.
+const (
+	codeInvalidAuthorization = "28000"
+	codeInvalidPassword      = "28P01"
+	codeUnknownDatabase      = "3D000"
+	codeUnknownSchema        = "3F000"
+	codeNoPrivilege          = "42501"
+	codeUnknownTable         = "42P01"
+	codeDependentObjects     = "2BP01"
+	codeNotSupported         = "0A000"
+)
+
+type target struct {
+	pool   *pgxpool.Pool
+	schema string
+}
+
+var _ connector.BatchTarget = (*target)(nil)
+
+func (t *target) Close() { t.pool.Close() }
+
+// Check signs in anew, as a pooled connection outlives its password.
+func (t *target) Check(ctx context.Context) error {
+	config := t.pool.Config().ConnConfig
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return explainConnect(err)
+	}
+	defer func() { _ = conn.Close(ctx) }()
+
+	var inSchema, temporary bool
+	err = conn.QueryRow(ctx, `
+		select has_schema_privilege(oid, 'usage') and has_schema_privilege(oid, 'create'),
+			has_database_privilege(current_database(), 'temporary')
+		from pg_namespace where nspname = $1`, t.schema).Scan(&inSchema, &temporary)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return fault.At(fault.Invalid("database %q has no schema %q; name another, or run: create schema %s",
+			config.Database, t.schema, quote(t.schema)), settingSchema)
+	case err != nil:
+		return fmt.Errorf("read the schema's privileges: %w", err)
+	case !inSchema:
+		return fault.At(fault.Invalid("user %q may not create tables in this schema; run: grant usage, create on schema %s to %s",
+			config.User, quote(t.schema), quote(config.User)), settingSchema)
+	case !temporary:
+		return fault.At(fault.Invalid("user %q may not create temporary tables; run: grant temporary on database %s to %s",
+			config.User, quote(config.Database), quote(config.User)), settingURL)
+	}
+	return nil
+}
+
+// explainConnect turns a server's refusal to let the user in into a fault.
+func explainConnect(err error) error {
+	switch refusal := serverError(err); refusal.Code {
+	case codeInvalidPassword:
+		return fault.At(fault.Invalid("%s; correct the password, or the user in the URL", refusal.Message), settingPassword)
+	case codeInvalidAuthorization, codeNoPrivilege:
+		return fault.At(fault.Invalid("%s; correct the user in the URL, or let that user connect", refusal.Message), settingURL)
+	case codeUnknownDatabase:
+		return fault.At(fault.Invalid("%s; create it, or correct its name in the URL", refusal.Message), settingURL)
+	}
+	return err
+}
+
+// serverError returns what the server said in err, which is empty if err is not from a server.
+func serverError(err error) *pgconn.PgError {
+	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return said
+	}
+	return &pgconn.PgError{}
+}
+
+// transaction sends its statements in as few round trips as their results allow.
+type transaction struct {
+	conn   *pgx.Conn
+	queued *pgx.Batch
+}
+
+// transact commits what work does and queues, unless it fails.
+func (t *target) transact(ctx context.Context, work func(*transaction) error) error {
+	conn, err := t.pool.Acquire(ctx)
+	if err != nil {
+		return explainConnect(err)
+	}
+	defer conn.Release() // It closes a connection that is still in a transaction.
+
+	tx := &transaction{conn: conn.Conn(), queued: &pgx.Batch{}}
+	tx.queue("begin isolation level read committed")
+	// A frozen Sluice must not keep its locks, nor a waiting one hold up the readers behind it.
+	tx.queue("select set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '10s', true)")
+	if err = work(tx); err == nil {
+		tx.queue("commit")
+		err = tx.flush(ctx)
+	}
+	if err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_, _ = conn.Exec(ctx, "rollback")
+	}
+	return err
+}
+
+func (tx *transaction) queue(sql string, args ...any) *pgx.QueuedQuery {
+	return tx.queued.Queue(sql, args...)
+}
+
+// flush sends the queued statements and returns the first error, of theirs or of their callbacks.
+func (tx *transaction) flush(ctx context.Context) error {
+	batch := tx.queued
+	if batch.Len() == 0 {
+		return nil
+	}
+	tx.queued = &pgx.Batch{}
+	return tx.conn.SendBatch(ctx, batch).Close()
+}
+
+// ask sends what is queued, and then a query for one truth value.
+func (tx *transaction) ask(ctx context.Context, sql string, args ...any) (answer bool, err error) {
+	tx.queue(sql, args...).QueryRow(func(row pgx.Row) error { return row.Scan(&answer) })
+	err = tx.flush(ctx)
+	return answer, err
+}

@@ -1,0 +1,117 @@
+package postgres
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/value"
+)
+
+// Types are spelled as format_type spells them, to be compared with a table's.
+const (
+	typeText        = "text"
+	typeVarchar     = "character varying"
+	typeNumeric     = "numeric"
+	typeTimestampTZ = "timestamp with time zone"
+	typeTimestamp   = "timestamp without time zone"
+
+	maxVarcharLength    = 10 << 20
+	maxNumericPrecision = 1000
+)
+
+// suitableTypes lists the column types that hold each type of value, the default first.
+var suitableTypes = map[value.Type][]string{
+	value.Text:     {typeText, typeVarchar},
+	value.Integer:  {"bigint", "integer", "smallint", typeNumeric, typeText, typeVarchar},
+	value.Number:   {typeNumeric, typeText, typeVarchar},
+	value.Boolean:  {"boolean", typeText, typeVarchar},
+	value.Date:     {"date", typeText, typeVarchar},
+	value.DateTime: {typeTimestampTZ, typeTimestamp, typeText, typeVarchar},
+	value.JSON:     {"jsonb", "json", typeText, typeVarchar},
+	value.List:     {"jsonb", "json", typeText, typeVarchar},
+	value.UUID:     {"uuid", typeText, typeVarchar},
+}
+
+var typeAliases = map[string]string{
+	"varchar": typeVarchar, "decimal": typeNumeric, "timestamptz": typeTimestampTZ, "timestamp": typeTimestamp,
+	"int": "integer", "int2": "smallint", "int4": "integer", "int8": "bigint", "bool": "boolean",
+}
+
+var nativeSyntax = regexp.MustCompile(`^([a-z][a-z0-9 ]*?) ?(?:\( ?(\d{1,8}) ?(?:, ?(\d{1,4}) ?)?\))?$`)
+
+// columnType is a type that a column may have.
+type columnType struct {
+	base string
+	// size is a varchar's length or a numeric's precision, and 0 for no limit.
+	size, scale int
+}
+
+func typeOf(column connector.Column) (columnType, error) {
+	suitable := suitableTypes[column.Type]
+	if suitable == nil {
+		return columnType{}, fault.Invalid("column %q has the unknown type %q", column.Name, column.Type)
+	}
+	if column.Native == "" {
+		return columnType{base: suitable[0]}, nil
+	}
+	parts := nativeSyntax.FindStringSubmatch(strings.Join(strings.Fields(strings.ToLower(column.Native)), " "))
+	var t columnType
+	if parts != nil {
+		t.base = parts[1]
+		if base, ok := typeAliases[t.base]; ok {
+			t.base = base
+		}
+		t.size, _ = strconv.Atoi(parts[2])
+		t.scale, _ = strconv.Atoi(parts[3])
+	}
+	if !slices.Contains(suitable, t.base) {
+		return t, fault.Invalid("column %q holds %s values and cannot have the type %s; use one of %s",
+			column.Name, column.Type, fault.Quote(column.Native), strings.Join(suitable, ", "))
+	}
+	validVarchar := t.base == typeVarchar && t.size <= maxVarcharLength && parts[3] == ""
+	validNumeric := t.base == typeNumeric && t.size <= maxNumericPrecision && t.scale <= t.size
+	if parts[2] != "" && (t.size == 0 || !validVarchar && !validNumeric) {
+		return t, fault.Invalid("column %q cannot have the type %s; sizes go with varchar(n), n from 1 to %d, and numeric(p,s), p from 1 to %d and s at most p",
+			column.Name, fault.Quote(column.Native), maxVarcharLength, maxNumericPrecision)
+	}
+	return t, nil
+}
+
+func (t columnType) String() string {
+	switch {
+	case t.size == 0:
+		return t.base
+	case t.base == typeNumeric:
+		return fmt.Sprintf("%s(%d,%d)", t.base, t.size, t.scale)
+	}
+	return fmt.Sprintf("%s(%d)", t.base, t.size)
+}
+
+// fits reports whether the type holds text unchanged. PostgreSQL would round
+// excess decimals, and drop excess trailing spaces, without an error.
+func (t columnType) fits(text string) bool {
+	switch {
+	case t.size == 0:
+		return true
+	case t.base == typeNumeric:
+		whole, fraction, _ := strings.Cut(text, ".")
+		return len(strings.TrimLeft(whole, "-0")) <= t.size-t.scale && len(strings.TrimRight(fraction, "0")) <= t.scale
+	}
+	return utf8.RuneCountInString(text) <= t.size
+}
+
+// input returns a canonical text as PostgreSQL is to read it. It would round
+// nanoseconds, which can change the day, so they are cut.
+func (t columnType) input(text string) string {
+	const microseconds = len("2006-01-02T15:04:05.000000")
+	if len(text) > microseconds+len("Z") && (t.base == typeTimestampTZ || t.base == typeTimestamp) {
+		return text[:microseconds] + "Z"
+	}
+	return text
+}

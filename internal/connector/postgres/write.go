@@ -1,0 +1,161 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/relational"
+)
+
+const (
+	// copyThreshold is the number of rows from which a live batch goes by COPY.
+	copyThreshold = 1000
+	// searchTime bounds the search for further refused rows. The rest are found when the batch comes again.
+	searchTime = 3 * time.Second
+)
+
+// Stage implements connector.BatchTarget.
+func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {
+	return t.deliver(ctx, container, load.ID, batch, func(tx *transaction, at *checkpoint, tables []table) error {
+		if err := tx.flush(ctx); err != nil {
+			return err
+		}
+		for _, table := range at.destinations(tables) {
+			if err := tx.copyFrom(ctx, table, table.Changes(batch.Rows).Rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Write implements connector.BatchTarget.
+func (t *target) Write(ctx context.Context, container connector.Container, batch connector.Batch) error {
+	return t.deliver(ctx, container, "", batch, func(tx *transaction, _ *checkpoint, tables []table) error {
+		for _, table := range tables {
+			if len(batch.Rows) < copyThreshold {
+				table.queueChanges(tx, batch.Rows)
+			} else if err := copyChanges(ctx, tx, table, batch.Rows); err != nil {
+				return err
+			}
+		}
+		return tx.flush(ctx) // The commit must wait for the verdict on the token.
+	})
+}
+
+func copyChanges(ctx context.Context, tx *transaction, t table, rows []connector.Row) error {
+	changes := t.Changes(rows)
+	t.queueDeletions(tx, changes.Deletions)
+	if t.Mode == connector.EventLog || t.Part != relational.Records || len(changes.Rows) == 0 {
+		return tx.copyFrom(ctx, t, changes.Rows)
+	}
+	temporary := t
+	temporary.schema, temporary.Name = "pg_temp", "sluice_batch"
+	tx.queue(fmt.Sprintf("create table %s (%s) on commit drop", temporary.identifier(), t.columnDefinitions()))
+	if err := tx.copyFrom(ctx, temporary, changes.Rows); err != nil {
+		return err
+	}
+	tx.queue(t.upsertSQL(temporary.selectSQL()))
+	return nil
+}
+
+// deliver commits a batch's step with what send writes. If the server refuses
+// that, it goes through the batch again to find the rows to blame.
+func (t *target) deliver(ctx context.Context, container connector.Container, loadID string, batch connector.Batch,
+	send func(*transaction, *checkpoint, []table) error,
+) error {
+	tables, err := t.tables(container)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(batch.Rows, func(row connector.Row) bool { return tables[0].misfit(row) != "" }) {
+		err = t.transact(ctx, func(tx *transaction) error {
+			return send(tx, t.queueStep(tx, container, tables, loadID, batch.Step), tables)
+		})
+		if refusal(err) == "" {
+			return err
+		}
+	}
+	return t.transact(ctx, func(tx *transaction) error {
+		at := t.queueStep(tx, container, tables, loadID, batch.Step)
+		tx.queue("set constraints all immediate")
+		if err := tx.flush(ctx); err != nil {
+			return err
+		}
+		return sift(ctx, tx, at.destinations(tables), batch.Rows)
+	})
+}
+
+var errSearchTime = errors.New("the search for refused rows has had its time")
+
+// sift writes rows in ever smaller ranges, and returns a RefusedError if any is
+// refused alone. None may be: COPY fails on an event that the log already has.
+func sift(ctx context.Context, tx *transaction, tables []table, rows []connector.Row) error {
+	deadline, found := time.Now().Add(searchTime), false
+	refused, err := connector.Bisect(len(rows), func(from, to int) (string, error) {
+		if found && time.Now().After(deadline) {
+			return "", errSearchTime
+		}
+		reason, err := attempt(ctx, tx, tables, rows[from:to])
+		found = found || reason != "" && to-from == 1
+		return reason, err
+	})
+	if err != nil && !errors.Is(err, errSearchTime) {
+		return err
+	}
+	if len(refused) > 0 {
+		return &connector.RefusedError{Rows: refused}
+	}
+	return nil
+}
+
+// attempt writes all of rows, or none and says why.
+func attempt(ctx context.Context, tx *transaction, tables []table, rows []connector.Row) (reason string, err error) {
+	for _, row := range rows {
+		if reason := tables[0].misfit(row); reason != "" {
+			return reason, nil
+		}
+	}
+	tx.queue("savepoint attempt")
+	for _, table := range tables {
+		table.queueChanges(tx, rows)
+	}
+	tx.queue("release attempt")
+	err = tx.flush(ctx)
+	if reason = refusal(err); reason == "" {
+		return "", err
+	}
+	tx.queue("rollback to attempt")
+	tx.queue("release attempt")
+	// The user knows the table by its own name, also while a staging copy stands in for it.
+	for _, table := range tables {
+		reason = strings.ReplaceAll(reason, table.staging, table.live)
+	}
+	return reason, nil
+}
+
+// misfit says why the records table cannot hold a row unchanged, or returns "".
+func (t table) misfit(row connector.Row) string {
+	for i, v := range row.Values {
+		if v.Present && !t.types[i].fits(v.Text) {
+			return fmt.Sprintf("the value of column %q does not fit in %s", t.Columns[i].Name, t.types[i])
+		}
+	}
+	return ""
+}
+
+// refusal returns the server's reason if err is about the rows: bad data, a
+// constraint, a size limit or a trigger's exception. Otherwise it returns "".
+func refusal(err error) string {
+	said := serverError(err)
+	inClass := func(class string) bool { return strings.HasPrefix(said.Code, class) }
+	if said.SeverityUnlocalized == "FATAL" || !slices.ContainsFunc([]string{"22", "23", "54", "P0"}, inClass) && said.Routine != "exec_stmt_raise" {
+		return ""
+	}
+	return fmt.Sprintf("%s (SQLSTATE %s)", said.Message, said.Code)
+}
