@@ -1,0 +1,117 @@
+package filter
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/value"
+)
+
+// maxOperandFaults keeps the answer to a long list of the wrong type readable.
+const maxOperandFaults = 10
+
+// rule is a positive operator with its operands in the form that both engines compare.
+type rule struct {
+	field    field.Field
+	op       Op // Never a negated one, and In for Equals.
+	negated  bool
+	folds    bool
+	operands []string
+
+	set     map[string]bool // In: the operands.
+	pattern *regexp.Regexp  // Matches: its one operand is the same pattern for PostgreSQL.
+}
+
+func newRule(f field.Field, n *Node) (*rule, error) {
+	r := &rule{field: f}
+	r.op, r.negated = n.Op.split()
+	switch r.op {
+	case Matches:
+		pattern, translated, err := compilePattern(n.Value[0], n.CaseSensitive)
+		r.pattern, r.operands = pattern, []string{translated}
+		return r, err
+	case Equals:
+		r.op = In
+	}
+	r.folds = isText(f.Type) && !n.CaseSensitive
+	if err := r.readOperands(n.Value); err != nil {
+		return nil, err
+	}
+	if r.op == Between && r.compare(r.operands[0], r.operands[1]) > 0 {
+		return nil, fault.Invalid("%s comes after %s; put the lowest value first", fault.Quote(n.Value[0]), fault.Quote(n.Value[1]))
+	}
+	if r.op == In {
+		r.set = make(map[string]bool, len(r.operands))
+		for _, operand := range r.operands {
+			r.set[operand] = true
+		}
+	}
+	return r, nil
+}
+
+func (r *rule) readOperands(typed Operands) error {
+	var faults []error
+	for i, text := range typed {
+		operand, err := value.Parse(r.operandType(), text)
+		if err == nil {
+			r.operands = append(r.operands, r.normalize(operand))
+			continue
+		}
+		err = fault.Invalid("%s %v; the type of %s is %s", fault.Quote(text), err, r.field.Name, r.field.Type)
+		if len(typed) > 1 {
+			err = fault.At(err, i)
+		}
+		if faults = append(faults, err); len(faults) == maxOperandFaults {
+			break
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (r *rule) operandType() value.Type {
+	switch {
+	case isText(r.field.Type) || r.searches():
+		return value.Text
+	case isNumeric(r.field.Type):
+		return value.Number
+	}
+	return r.field.Type
+}
+
+// searches reports whether the rule looks for a piece of the value's text.
+func (r *rule) searches() bool { return r.op == Contains || r.op == BeginsWith || r.op == EndsWith }
+
+// normalize gives an operand the form that the rule compares.
+func (r *rule) normalize(operand string) string {
+	if r.operandType() == value.Number {
+		return Reduce(operand)
+	}
+	startsWithType := r.field.Name == field.EntityType || r.field.Name == field.OriginEntityCode || r.field.Name == field.Codes
+	if startsWithType && isText(r.field.Type) && (r.op == In || r.op == BeginsWith) && !strings.HasPrefix(operand, "/") {
+		operand = "/" + operand
+	}
+	if r.folds {
+		return Fold(operand)
+	}
+	return operand
+}
+
+// compare orders two canonical texts, which are folded already if the rule folds.
+func (r *rule) compare(a, b string) int {
+	switch {
+	case isNumeric(r.field.Type):
+		var x, y apd.Decimal
+		_, _, _ = x.SetString(a) // Canonical numbers always parse.
+		_, _, _ = y.SetString(b)
+		return x.Cmp(&y)
+	case r.field.Type == value.DateTime:
+		// The Z would sort 00:00:00Z after 00:00:00.5Z.
+		return strings.Compare(strings.TrimSuffix(a, "Z"), strings.TrimSuffix(b, "Z"))
+	}
+	return strings.Compare(a, b)
+}

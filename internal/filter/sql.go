@@ -1,0 +1,118 @@
+package filter
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/value"
+)
+
+// SQL returns the filter as a PostgreSQL boolean expression, which is never
+// null and raises no error whatever is stored. The database must be UTF-8, on a
+// server built with ICU.
+//
+// column returns a text expression with a field's canonical text or null, and
+// for a List a jsonb array of strings or null. bind returns the placeholder for
+// a string or a []string. No operand becomes part of the SQL.
+func (f *Filter) SQL(column func(field.Field) string, bind func(any) string) string {
+	if f.root == nil {
+		return "true"
+	}
+	return f.root.sql(sqlWriter{column, bind})
+}
+
+type sqlWriter struct {
+	column func(field.Field) string
+	bind   func(any) string
+}
+
+func (w sqlWriter) text(operand string) string { return w.bind(operand) + "::text" }
+
+func (g *group) sql(w sqlWriter) string {
+	members := make([]string, len(g.members))
+	for i, member := range g.members {
+		members[i] = member.sql(w)
+	}
+	if g.any {
+		return "(" + strings.Join(members, " or ") + ")"
+	}
+	return "(" + strings.Join(members, " and ") + ")"
+}
+
+func (r *rule) sql(w sqlWriter) string {
+	column := "(" + w.column(r.field) + ")"
+	var test string
+	if r.field.Type == value.List {
+		test = r.listSQL(w, column)
+	} else {
+		test = r.scalarSQL(w, "("+column+` collate "C")`)
+	}
+	if r.negated {
+		return "((" + test + ") is not true)"
+	}
+	return "((" + test + ") is true)"
+}
+
+func (r *rule) listSQL(w sqlWriter, list string) string {
+	if r.op == Exists {
+		return fmt.Sprintf("jsonb_typeof(%[1]s) = 'array' and %[1]s <> '[]'::jsonb", list)
+	}
+	return fmt.Sprintf("exists (select from jsonb_array_elements_text(case when jsonb_typeof(%[1]s) = 'array' then %[1]s end)"+
+		" as filter_list(item) where %[2]s)", list, r.testSQL(w, `(filter_list.item collate "C")`))
+}
+
+func (r *rule) scalarSQL(w sqlWriter, text string) string {
+	test := r.testSQL(w, text)
+	if r.op == In && !isText(r.field.Type) {
+		// The cheap comparison comes first, and spares most rows the check.
+		return test + " and " + ifCanonicalSQL(r.field.Type, text, "true")
+	}
+	return ifCanonicalSQL(r.field.Type, text, test)
+}
+
+var comparisons = map[Op]string{Greater: ">", GreaterOrEqual: ">=", Less: "<", LessOrEqual: "<="}
+
+// testSQL is rule.test for PostgreSQL. It uses no LIKE, so no operand can act as a wildcard.
+func (r *rule) testSQL(w sqlWriter, text string) string {
+	if r.op == Exists {
+		return text + " is not null"
+	}
+	if r.folds {
+		text = foldSQL(text)
+	}
+	switch operand := r.operands[0]; r.op {
+	case In:
+		if r.field.Type == value.Number {
+			text = reduceSQL(text)
+		}
+		if len(r.operands) == 1 {
+			return text + " = " + w.text(operand)
+		}
+		return text + " = any(" + w.bind(slices.Clone(r.operands)) + "::text[])"
+	case Contains:
+		return "strpos(" + text + ", " + w.text(operand) + ") > 0"
+	case BeginsWith:
+		return "starts_with(" + text + ", " + w.text(operand) + ")"
+	case EndsWith:
+		return fmt.Sprintf("right(%s, char_length(%[2]s)) = %[2]s", text, w.text(operand))
+	case Matches:
+		return text + " ~ " + w.text(operand)
+	case Between:
+		return r.orderedSQL(text) + " between " + r.orderedSQL(w.text(operand)) + " and " + r.orderedSQL(w.text(r.operands[1]))
+	default:
+		return r.orderedSQL(text) + " " + comparisons[r.op] + " " + r.orderedSQL(w.text(operand))
+	}
+}
+
+// orderedSQL makes PostgreSQL order canonical texts as rule.compare does.
+func (r *rule) orderedSQL(text string) string {
+	switch {
+	case isNumeric(r.field.Type):
+		return text + "::numeric"
+	case r.field.Type == value.DateTime:
+		return "rtrim(" + text + ", 'Z')"
+	}
+	return text
+}
