@@ -53,8 +53,8 @@ func newUser(t *testing.T) {
 	for _, name := range []string{"XDG_CACHE_HOME", "XDG_DATA_HOME", datadir.Variable} {
 		t.Setenv(name, "")
 	}
-	if _, err := os.Stat(filepath.Join(datadir.Default(), "servers")); err == nil {
-		t.Skip("root's default directory does not follow HOME, and a real server uses it")
+	if _, _, running := datadir.Discover(); running {
+		t.Skip("root's default directory does not follow HOME, and a real server is running there")
 	}
 }
 
