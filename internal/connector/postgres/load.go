@@ -231,6 +231,9 @@ func (s *site) dropStaging() {
 
 // dropUnwanted drops the tables that Sluice made for the container and that it no longer has.
 func (s *site) dropUnwanted(ctx context.Context) error {
+	if s.at.owner != s.container.Owner && !s.container.TakeOver {
+		return nil
+	}
 	for _, part := range relational.Parts {
 		name := part.Of(s.container.Name)
 		if !slices.Contains(s.at.tables, name) || slices.ContainsFunc(s.tables, func(t table) bool { return t.Part == part }) {

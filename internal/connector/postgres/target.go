@@ -44,17 +44,19 @@ func (t *target) Check(ctx context.Context) error {
 	}
 	defer func() { _ = conn.Close(ctx) }()
 
-	var inSchema, temporary bool
+	var inSchema, temporary, readOnly bool
 	err = conn.QueryRow(ctx, `
 		select has_schema_privilege(oid, 'usage') and has_schema_privilege(oid, 'create'),
-			has_database_privilege(current_database(), 'temporary')
-		from pg_namespace where nspname = $1`, t.schema).Scan(&inSchema, &temporary)
+			has_database_privilege(current_database(), 'temporary'), current_setting('transaction_read_only')::boolean
+		from pg_namespace where nspname = $1`, t.schema).Scan(&inSchema, &temporary, &readOnly)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return fault.At(fault.Invalid("database %q has no schema %q; name another, or run: create schema %s",
 			config.Database, t.schema, quote(t.schema)), settingSchema)
 	case err != nil:
 		return fmt.Errorf("read the schema's privileges: %w", err)
+	case readOnly:
+		return fault.At(fault.Invalid("the database is read-only for user %q; name the primary server, and a user who may write", config.User), settingURL)
 	case !inSchema:
 		return fault.At(fault.Invalid("user %q may not create tables in this schema; run: grant usage, create on schema %s to %s",
 			config.User, quote(t.schema), quote(config.User)), settingSchema)

@@ -1,0 +1,173 @@
+package postgres_test
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/connectortest"
+	"github.com/sluice/sluice/internal/connector/postgres"
+	"github.com/sluice/sluice/internal/pgtest"
+)
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	database := pgtest.NewDatabase(t)
+	config, err := pgconn.ParseConfig(database)
+	require.NoError(t, err)
+
+	connectortest.Run(t, connectortest.Harness{
+		Connector:     postgres.Connector{},
+		TimePrecision: time.Microsecond,
+		Start: func(t *testing.T) connectortest.System {
+			schema := `Odd "schema".%s ` + rand.Text()
+			db := connect(t, database)
+			db.exec("create schema " + quote(schema) + "; set search_path = " + quote(schema))
+
+			network, address := pgconn.NetworkAddress(config.Host, config.Port)
+			proxy := connectortest.NewProxy(t, network, address)
+			proxied := url.URL{Scheme: "postgres", User: url.User(config.User), Host: proxy.Address(), Path: config.Database}
+			return connectortest.System{
+				Settings: connector.Settings{"url": proxied.String(), "password": cmp.Or(config.Password, "not-asked-for"), "schema": schema},
+				Outage:   proxy,
+				Read:     func(_ *testing.T, c connector.Container) []connectortest.Record { return db.records(c) },
+				List:     func(*testing.T) []string { return db.tables() },
+				Remove:   func(_ *testing.T, c connector.Container) { db.exec("drop table " + quote(c.Name)) },
+				Refuse: func(_ *testing.T, c connector.Container, column, text string) {
+					db.exec(fmt.Sprintf("alter table %s add check (%s <> '%s')", quote(c.Name), quote(column), text))
+				},
+				Foreign: func(_ *testing.T, name string) {
+					db.exec(fmt.Sprintf(`create table %[1]s (n serial primary key, name integer default 1, theirs text not null);
+						insert into %[1]s (theirs) values ('row')`, quote(name)))
+				},
+			}
+		},
+	})
+}
+
+func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
+
+// session is a user's own connection to the target.
+type session struct {
+	t    testing.TB
+	conn *pgx.Conn
+}
+
+func connect(tb testing.TB, database string) session {
+	tb.Helper()
+	conn, err := pgx.Connect(tb.Context(), database)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = conn.Close(context.Background()) })
+	s := session{t: tb, conn: conn}
+	s.exec("set timezone = 'UTC'; set datestyle = 'ISO'")
+	return s
+}
+
+func (s session) exec(sql string) {
+	s.t.Helper()
+	_, err := s.conn.Exec(s.t.Context(), sql)
+	require.NoError(s.t, err)
+}
+
+// texts returns a query's one column.
+func (s session) texts(sql string) []string {
+	s.t.Helper()
+	rows, _ := s.conn.Query(s.t.Context(), sql, pgx.QueryExecModeExec)
+	texts, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	require.NoError(s.t, err)
+	return texts
+}
+
+func (s session) tables() []string {
+	return s.texts("select tablename from pg_tables where schemaname = current_schema and tablename <> 'sluice_checkpoint' order by 1")
+}
+
+// rows returns a table's rows without their nulls, and none if there is no table.
+func (s session) rows(table string) (rows []map[string]string) {
+	if !slices.Contains(s.tables(), table) {
+		return nil
+	}
+	result := s.conn.PgConn().ExecParams(s.t.Context(), "select * from "+quote(table), nil, nil, nil, nil).Read()
+	require.NoError(s.t, result.Err)
+	for _, values := range result.Rows {
+		row := map[string]string{}
+		for i, field := range result.FieldDescriptions {
+			if values[i] == nil {
+				continue
+			}
+			row[field.Name] = string(values[i])
+			if field.DataTypeOID == pgtype.BoolOID {
+				row[field.Name] = strconv.FormatBool(row[field.Name] == "t")
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// records joins a container's tables as the documentation describes them.
+func (s session) records(c connector.Container) []connectortest.Record {
+	rows := s.rows(c.Name)
+	records := make([]connectortest.Record, len(rows))
+	byKey := map[string]*connectortest.Record{}
+	for i, row := range rows {
+		records[i].Values = row
+		byKey[row["Id"]+row["EventId"]] = &records[i]
+	}
+	recordOf := func(side map[string]string) *connectortest.Record {
+		record := byKey[side["EntityId"]+side["EventId"]]
+		require.NotNil(s.t, record, "%v belongs to no record", side)
+		if side["ChangeType"] != "Delete" {
+			require.Equal(s.t, record.Values["ChangeType"], side["ChangeType"])
+		}
+		return record
+	}
+
+	for _, row := range s.rows(c.Name + "Codes") {
+		record := recordOf(row)
+		place := len(record.Codes)
+		if row["IsDataPartOriginEntityCode"] == "true" {
+			place = 0
+		}
+		require.Equal(s.t, row["Code"] == record.Values["OriginEntityCode"], row["IsDataPartOriginEntityCode"] == "true")
+		record.Codes = slices.Insert(record.Codes, place, row["Code"])
+	}
+	for direction, otherEnd := range map[string]string{"Outgoing": "ToCode", "Incoming": "FromCode"} {
+		properties := map[string]map[string]string{}
+		for _, row := range s.rows(c.Name + direction + "EdgeProperties") {
+			key := row["EdgeId"] + row["EntityId"] + row["EventId"] + row["ChangeType"]
+			if properties[key] == nil {
+				properties[key] = map[string]string{}
+			}
+			properties[key][row["KeyName"]] = row["Value"]
+		}
+		for _, row := range s.rows(c.Name + direction + "Edges") {
+			key := row["Id"] + row["EntityId"] + row["EventId"] + row["ChangeType"]
+			edge := connector.Edge{ID: row["Id"], Type: row["EdgeType"], Code: row[otherEnd], Properties: properties[key]}
+			delete(properties, key)
+			edges := &recordOf(row).Outgoing
+			if direction == "Incoming" {
+				edges = &recordOf(row).Incoming
+			}
+			if row["ChangeType"] == "Delete" {
+				edges.Removed = append(edges.Removed, edge)
+			} else {
+				edges.Present = append(edges.Present, edge)
+			}
+		}
+		require.Empty(s.t, properties, "properties without an edge")
+	}
+	return records
+}
