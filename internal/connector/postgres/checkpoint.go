@@ -101,6 +101,7 @@ func (t *target) readCheckpoint(ctx context.Context, tx *transaction, container 
 // queueLock is a statement of its own, so that the next one sees the tables
 // that were made by the step that it waited for.
 func (t *target) queueLock(tx *transaction, container connector.Container) *pgx.QueuedQuery {
+	tx.container = container.Name
 	return tx.queue(t.checkpointSQL("select from %s where container = $1 for update"), container.Name)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -23,6 +22,7 @@ const (
 	codeNoPrivilege          = "42501"
 	codeUnknownTable         = "42P01"
 	codeDependentObjects     = "2BP01"
+	codeLockTimeout          = "55P03"
 	codeNotSupported         = "0A000"
 )
 
@@ -86,55 +86,4 @@ func serverError(err error) *pgconn.PgError {
 		return said
 	}
 	return &pgconn.PgError{}
-}
-
-// transaction sends its statements in as few round trips as their results allow.
-type transaction struct {
-	conn   *pgx.Conn
-	queued *pgx.Batch
-}
-
-// transact commits what work does and queues, unless it fails.
-func (t *target) transact(ctx context.Context, work func(*transaction) error) error {
-	conn, err := t.pool.Acquire(ctx)
-	if err != nil {
-		return explainConnect(err)
-	}
-	defer conn.Release() // It closes a connection that is still in a transaction.
-
-	tx := &transaction{conn: conn.Conn(), queued: &pgx.Batch{}}
-	tx.queue("begin isolation level read committed")
-	// A frozen Sluice must not keep its locks, nor a waiting one hold up the readers behind it.
-	tx.queue("select set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '10s', true)")
-	if err = work(tx); err == nil {
-		tx.queue("commit")
-		err = tx.flush(ctx)
-	}
-	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		_, _ = conn.Exec(ctx, "rollback")
-	}
-	return err
-}
-
-func (tx *transaction) queue(sql string, args ...any) *pgx.QueuedQuery {
-	return tx.queued.Queue(sql, args...)
-}
-
-// flush sends the queued statements and returns the first error, of theirs or of their callbacks.
-func (tx *transaction) flush(ctx context.Context) error {
-	batch := tx.queued
-	if batch.Len() == 0 {
-		return nil
-	}
-	tx.queued = &pgx.Batch{}
-	return tx.conn.SendBatch(ctx, batch).Close()
-}
-
-// ask sends what is queued, and then a query for one truth value.
-func (tx *transaction) ask(ctx context.Context, sql string, args ...any) (answer bool, err error) {
-	tx.queue(sql, args...).QueryRow(func(row pgx.Row) error { return row.Scan(&answer) })
-	err = tx.flush(ctx)
-	return answer, err
 }

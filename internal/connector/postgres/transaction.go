@@ -1,0 +1,73 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// endFrozenWriter ends a session of Sluice's that holds a container's checkpoint
+// and has stalled in the middle of sending rows. Such a session is not idle, and
+// no timeout before PostgreSQL 17 ends it.
+const endFrozenWriter = `
+	select pg_terminate_backend(pid) from pg_stat_activity
+	where backend_xid = (select xmax from %s where container = $1)
+		and usename = session_user and application_name = current_setting('application_name')
+		and wait_event = 'ClientRead' and query_start < now() - interval '5 s'`
+
+// transaction sends its statements in as few round trips as their results allow.
+type transaction struct {
+	conn   *pgx.Conn
+	queued *pgx.Batch
+	// container is the one whose checkpoint the transaction locks, if any.
+	container string
+}
+
+// transact commits what work does and queues, unless it fails.
+func (t *target) transact(ctx context.Context, work func(*transaction) error) error {
+	conn, err := t.pool.Acquire(ctx)
+	if err != nil {
+		return explainConnect(err)
+	}
+	defer conn.Release() // It closes a connection that is still in a transaction.
+
+	tx := &transaction{conn: conn.Conn(), queued: &pgx.Batch{}}
+	tx.queue("begin isolation level read committed")
+	// A frozen Sluice must not keep its locks, nor a waiting one hold up the readers behind it.
+	tx.queue("select set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '5s', true)")
+	if err = work(tx); err == nil {
+		tx.queue("commit")
+		err = tx.flush(ctx)
+	}
+	if err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_, _ = conn.Exec(ctx, "rollback")
+		if serverError(err).Code == codeLockTimeout {
+			_, _ = conn.Exec(ctx, t.checkpointSQL(endFrozenWriter), tx.container) // For the next try, which will tell.
+		}
+	}
+	return err
+}
+
+func (tx *transaction) queue(sql string, args ...any) *pgx.QueuedQuery {
+	return tx.queued.Queue(sql, args...)
+}
+
+// flush sends the queued statements and returns the first error, of theirs or of their callbacks.
+func (tx *transaction) flush(ctx context.Context) error {
+	batch := tx.queued
+	if batch.Len() == 0 {
+		return nil
+	}
+	tx.queued = &pgx.Batch{}
+	return tx.conn.SendBatch(ctx, batch).Close()
+}
+
+// ask sends what is queued, and then a query for one truth value.
+func (tx *transaction) ask(ctx context.Context, sql string, args ...any) (answer bool, err error) {
+	tx.queue(sql, args...).QueryRow(func(row pgx.Row) error { return row.Scan(&answer) })
+	err = tx.flush(ctx)
+	return answer, err
+}
