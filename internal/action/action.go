@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/action/expression"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/filter"
 	"github.com/sluice/sluice/internal/value"
@@ -82,8 +83,8 @@ var kinds = map[Type]kind{
 	MoveValue:        {"field to", "", (*compiler).copyValue},
 	Replace:          {"field find replacement", "", (*compiler).replace},
 	RegexReplace:     {"field pattern replacement", "", (*compiler).regexReplace},
-	Lower:            {"field", "", plainEdit(lower)},
-	Upper:            {"field", "", plainEdit(upper)},
+	Lower:            {"field", "", plainEdit(expression.Lower)},
+	Upper:            {"field", "", plainEdit(expression.Upper)},
 	Title:            {"field", "", plainEdit(title)},
 	Camel:            {"field", "", plainEdit(camel)},
 	Trim:             {"field", "", plainEdit(strings.TrimSpace)},

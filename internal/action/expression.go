@@ -1,7 +1,40 @@
 package action
 
-import "github.com/sluice/sluice/internal/fault"
+import (
+	"errors"
 
-func (c *compiler) expression(*Action) (operation, error) {
-	return nil, fault.Invalid("expressions are not supported yet")
+	"github.com/sluice/sluice/internal/action/expression"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/value"
+)
+
+func (c *compiler) expression(a *Action) (operation, error) {
+	compiled, err := expression.Compile(a.Expression, c.layout)
+	var resultType value.Type
+	if err == nil {
+		resultType = compiled.Type()
+	}
+	to, toErr := c.destination(a.Field, resultType)
+	if toErr == nil {
+		toErr = checkConvertible(resultType, to.Field)
+	}
+	if err := errors.Join(fault.At(toErr, "field"), fault.At(err, "expression")); err != nil {
+		return nil, err
+	}
+	return func(row []value.Value) error {
+		v, err := compiled.Eval(row)
+		if err == nil && v.Present {
+			v, err = convert(v.Text, resultType, to.Field)
+		}
+		switch {
+		case err != nil:
+			return err
+		case !v.Present && isRequired(to):
+			return errors.New("is null, but every exported record needs this field")
+		case outgrows(len(v.Text), row[to.Index].Text):
+			return errTooLarge
+		}
+		row[to.Index] = v
+		return nil
+	}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice/sluice/internal/action/expression"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/field"
 	"github.com/sluice/sluice/internal/filter"
@@ -17,10 +18,10 @@ const (
 	// MaxActions is the most actions of one stream.
 	MaxActions = 200
 	// MaxValueSize is the size in bytes beyond which no action grows a value.
-	MaxValueSize = 1 << 20
+	MaxValueSize = expression.MaxValueSize
 )
 
-var errTooLarge = errors.New("would be larger than 1 MiB")
+var errTooLarge = expression.ErrTooLarge
 
 // operation changes a row. Its error completes a sentence that starts with
 // "the value" and never repeats one, as a later action may be there to mask it.
@@ -35,7 +36,7 @@ type step struct {
 // Program is a compiled list of actions. It is immutable and safe for concurrent use.
 type Program struct {
 	steps  []step
-	made   []int // The slots that have no stored value.
+	made   []int // The slots of the keys that the actions make.
 	hidden []field.Slot
 }
 
@@ -48,7 +49,7 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 		return nil, fault.Limit("a stream has at most %d actions, not %d", MaxActions, len(actions))
 	}
 	c := compiler{layout: layout, hashKey: slices.Clone(hashKey), sources: map[int]slotSet{}, hidden: slotSet{}}
-	p := &Program{}
+	p, slotsBefore := &Program{}, len(layout.Slots())
 	var faults []error
 	for i := range actions {
 		s, err := c.step(i, &actions[i])
@@ -58,9 +59,10 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 		return nil, err
 	}
 	for _, slot := range layout.Slots() {
-		if slot.Stored == "" {
+		if slot.Stored == "" && slot.Index >= slotsBefore {
 			p.made = append(p.made, slot.Index)
-		} else if c.hidden[slot.Index] {
+		}
+		if slot.Stored != "" && c.hidden[slot.Index] {
 			p.hidden = append(p.hidden, slot)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/internal/action/expression"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/filter"
 )
@@ -16,15 +17,7 @@ func (c *compiler) replace(a *Action) (operation, error) {
 		return nil, err
 	}
 	find, replacement := a.Find, *a.Replacement
-	return c.edit(slot, func(text string) (string, error) { return replaceAll(text, find, replacement) }), nil
-}
-
-// replaceAll knows the size of its result before it allocates it.
-func replaceAll(text, find, replacement string) (string, error) {
-	if outgrows(len(text)+strings.Count(text, find)*(len(replacement)-len(find)), text) {
-		return "", errTooLarge
-	}
-	return strings.ReplaceAll(text, find, replacement), nil
+	return c.edit(slot, func(text string) (string, error) { return expression.Replace(text, find, replacement) }), nil
 }
 
 var toLineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
@@ -39,7 +32,7 @@ func (c *compiler) removeLineBreaks(a *Action) (operation, error) {
 		replacement = *a.Replacement
 	}
 	return c.edit(slot, func(text string) (string, error) {
-		return replaceAll(toLineFeeds.Replace(text), "\n", replacement)
+		return expression.Replace(toLineFeeds.Replace(text), "\n", replacement)
 	}), nil
 }
 

@@ -3,11 +3,11 @@ package action
 import (
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
+	"github.com/sluice/sluice/internal/action/expression"
 	"github.com/sluice/sluice/internal/field"
 	"github.com/sluice/sluice/internal/value"
 )
@@ -68,29 +68,13 @@ func plainEdit(change func(string) string) func(*compiler, *Action) (operation, 
 	}
 }
 
-func isASCII(text string) bool { return utf8.RuneCountInString(text) == len(text) }
-
-func lower(text string) string {
-	if isASCII(text) {
-		return strings.ToLower(text)
-	}
-	return cases.Lower(language.Und).String(text)
-}
-
-func upper(text string) string {
-	if isASCII(text) {
-		return strings.ToUpper(text)
-	}
-	return cases.Upper(language.Und).String(text)
-}
-
 func title(text string) string { return cases.Title(language.Und).String(text) }
 
 func camel(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '_' || r == '-' })
 	for i, word := range words {
 		if i == 0 {
-			words[i] = lower(word)
+			words[i] = expression.Lower(word)
 		} else {
 			words[i] = title(word)
 		}

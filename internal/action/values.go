@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,6 +31,18 @@ func convert(text string, from value.Type, to field.Field) (value.Value, error) 
 		}
 	}
 	return value.Of(text), err
+}
+
+// checkConvertible refuses on save a conversion that would park every record.
+func checkConvertible(from value.Type, to field.Field) error {
+	family := func(t value.Type) value.Type {
+		return cmp.Or(map[value.Type]value.Type{value.Integer: value.Number, value.Date: value.DateTime}[t], t)
+	}
+	holdsAnything := func(t value.Type) bool { return t == "" || t == value.Text || t == value.JSON }
+	if holdsAnything(from) || holdsAnything(to.Type) || to.Type == value.List || family(from) == family(to.Type) {
+		return nil
+	}
+	return fault.Invalid("a value of type %s does not fit %s, whose type is %s; write to a new key", from, to.Name, to.Type)
 }
 
 func isMissing(v value.Value, t value.Type) bool {
@@ -95,6 +108,9 @@ func (c *compiler) copyValue(a *Action) (operation, error) {
 	}
 	if from.Index == to.Index {
 		return nil, fault.At(fault.Invalid("%s is both the source and the destination", from.Name), "to")
+	}
+	if err := checkConvertible(from.Type, to.Field); err != nil {
+		return nil, fault.At(err, "to")
 	}
 	c.noteCopy(from.Index, to.Index)
 	return func(row []value.Value) error {
