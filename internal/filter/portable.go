@@ -16,53 +16,66 @@ const (
 	maxPositions  = 2000
 	maxRanges     = 8000 // \pL alone has about 700.
 	maxArcs       = 300_000
-	maxAssertions = 64
-	maxBoundaries = 8 // Each \b multiplies the arcs around it.
+	maxAnchors    = 64
+	maxAdjacent   = 16 // Anchors that follow each other without a character cost exponentially.
+	maxBoundaries = 8  // Each \b multiplies the arcs around it.
 )
+
+// chain counts the positions that a part can start and end with, and the pairs that can follow each other.
+type chain struct{ first, last, pairs, total int }
+
+var single = chain{first: 1, last: 1, total: 1}
+
+func (a chain) or(b chain) chain {
+	return chain{a.first + b.first, a.last + b.last, a.pairs + b.pairs, a.total + b.total}
+}
+
+func (a chain) then(b chain, aOptional, bOptional bool) chain {
+	both := a.or(b)
+	both.pairs += a.last * b.first
+	if !aOptional {
+		both.first = a.first
+	}
+	if !bOptional {
+		both.last = b.last
+	}
+	return both
+}
 
 // extent estimates a part of that automaton, with its repetitions written out.
 type extent struct {
-	optional    bool // It can match without consuming a character.
-	first, last int  // The positions that it can start and end with.
-	pairs       int  // The pairs of positions that can follow each other.
-
-	positions, assertions, boundaries int
+	optional     bool // It can match without consuming a character.
+	all, anchors chain
+	boundaries   int
 }
 
 var nothing = extent{optional: true}
 
 func (a extent) or(b extent) extent {
-	return extent{
-		a.optional || b.optional, a.first + b.first, a.last + b.last, a.pairs + b.pairs,
-		a.positions + b.positions, a.assertions + b.assertions, a.boundaries + b.boundaries,
-	}
+	return extent{a.optional || b.optional, a.all.or(b.all), a.anchors.or(b.anchors), a.boundaries + b.boundaries}
 }
 
 func (a extent) then(b extent) extent {
-	both := a.or(b)
-	both.optional = a.optional && b.optional
-	both.pairs += a.last * b.first
-	if !a.optional {
-		both.first = a.first
+	return extent{
+		a.optional && b.optional, a.all.then(b.all, a.optional, b.optional),
+		a.anchors.then(b.anchors, a.optional, b.optional), a.boundaries + b.boundaries,
 	}
-	if !b.optional {
-		both.last = b.last
-	}
-	return both
 }
 
 // checkPortable refuses a pattern that PostgreSQL would read otherwise, or find too complex.
 func checkPortable(tree *syntax.Regexp) error {
 	s := survey{edges: map[rune]bool{}}
 	e := s.measure(tree)
-	switch arcs := (e.first + e.pairs + e.last) * (len(s.edges) + 2); {
+	switch arcs := (e.all.first + e.all.pairs + e.all.last) * (len(s.edges) + 2); {
 	case s.err != nil:
 		return s.err
 	case e.boundaries > maxBoundaries:
 		return fault.Limit(`a pattern has at most %d of \b and \B, counting repetitions`, maxBoundaries)
-	case e.assertions > maxAssertions:
-		return fault.Limit("a pattern has at most %d anchors, counting repetitions", maxAssertions)
-	case e.positions > maxPositions || s.ranges > maxRanges || arcs*(1+e.boundaries) > maxArcs:
+	case e.anchors.total > maxAnchors:
+		return fault.Limit("a pattern has at most %d anchors, counting repetitions", maxAnchors)
+	case e.anchors.pairs > maxAdjacent:
+		return fault.Limit(`too many anchors (^, $, \b) in this pattern can follow each other; split it into several rules`)
+	case e.all.total > maxPositions || s.ranges > maxRanges || arcs*(1+e.boundaries) > maxArcs:
 		return fault.Limit("this pattern is too complex; lower its repeat counts, or split it into several rules")
 	}
 	return nil
@@ -76,8 +89,8 @@ type survey struct {
 
 // measure cannot overflow: the parser refuses nested repeat counts whose product is above 1,000.
 func (s *survey) measure(re *syntax.Regexp) extent {
-	character := extent{first: 1, last: 1, positions: 1}
-	anchor := extent{optional: true, first: 1, last: 1, positions: 1, assertions: 1}
+	character := extent{all: single}
+	anchor := extent{optional: true, all: single, anchors: single}
 	total := nothing
 	switch re.Op {
 	case syntax.OpEmptyMatch:
@@ -121,14 +134,15 @@ func (s *survey) repeat(re *syntax.Regexp) extent {
 	case max(fewest, most) > maxRepeat:
 		s.err = fault.Limit("a repeat count in a pattern is at most %d", maxRepeat)
 		return nothing
-	case body.optional && body.assertions > 0 && most != 1:
+	case body.optional && body.anchors.total > 0 && most != 1:
 		s.err = fault.Invalid(`a pattern cannot repeat an anchor (^, $, \b) without a character; move it out of the repetition`)
 		return nothing
 	}
 	total := nothing
 	if most < 0 {
 		total = body.or(nothing)
-		total.pairs += body.last * body.first
+		total.all.pairs += body.all.last * body.all.first
+		total.anchors.pairs += body.anchors.last * body.anchors.first
 	}
 	for range most - fewest {
 		total = body.then(total).or(nothing)
