@@ -59,23 +59,22 @@ func (s *stream) verifyFile(r run, rows ...connector.Row) {
 	s.compare(s.container, want, s.system.ReadFile(s.t, s.container, r.name))
 }
 
-func (s *stream) exportAndVerify(rows []connector.Row) {
+// exportAndVerify exports the rows that the format can hold, and returns the keys of the others.
+func (s *stream) exportAndVerify(rows []connector.Row) (parked []string) {
 	s.t.Helper()
-	r := s.nextRun()
-	_, err := s.export(s.t.Context(), r, only(rows...))
-	s.must(err)
-	s.verifyFile(r, rows...)
-}
-
-// exportWholeOrNothing allows a format to fail on a value that it cannot hold.
-func (s *stream) exportWholeOrNothing(row connector.Row) {
-	s.t.Helper()
-	r, listed := s.nextRun(), s.system.List(s.t)
-	if _, err := s.export(s.t.Context(), r, only(row)); err != nil {
-		require.ElementsMatch(s.t, listed, s.system.List(s.t))
-		return
+	var held []connector.Row
+	for _, row := range rows {
+		if s.files().Refuse(s.container, &row) != "" {
+			parked = append(parked, row.Key)
+		} else {
+			held = append(held, row)
+		}
 	}
-	s.verifyFile(r, row)
+	r := s.nextRun()
+	_, err := s.export(s.t.Context(), r, only(held...))
+	s.must(err)
+	s.verifyFile(r, held...)
+	return parked
 }
 
 func exportsAWholeFile(s *stream) {

@@ -79,12 +79,16 @@ func appendsALoad(s *stream) {
 	s.mapTo(column(columnName, value.Text), column("earlier", value.Text))
 	s.container.Codes = true
 	s.begin(false)
+	s.stage(s.insert("abandoned first"))
+	s.begin(false)
 	s.stage(s.row(connector.Insert, "a", fields{columnName: "first", "earlier": "kept"}))
 	s.publish()
 	s.write(s.update("a", "second"))
 
 	s.mapTo(column(columnName, value.Text), column("later", value.Integer))
 	s.exportEdgesAndCodes(true)
+	s.begin(false)
+	s.stage(s.insert("abandoned later"))
 	s.begin(false)
 	s.stage(linked(s.row(connector.Insert, "a", fields{"later": "1"}), edge("x", nil)), s.insert("b"))
 	s.publish()

@@ -117,6 +117,13 @@ func (*memory) FileName(_ string, c connector.Container, dataTime time.Time) (st
 	return c.Name + dataTime.Format(time.DateOnly), nil
 }
 
+func (*memory) Refuse(c connector.Container, row *connector.Row) string {
+	if len(encode(c, *row).document) > 1<<16 {
+		return "it is too long"
+	}
+	return ""
+}
+
 func (m *memory) Export(_ context.Context, c connector.Container, _, name string, batches iter.Seq2[[]connector.Row, error]) (connector.File, error) {
 	if m.outage != nil {
 		return connector.File{}, m.outage

@@ -51,8 +51,7 @@ var samples = []sample{
 func (s *stream) roundTrip(rows func() []connector.Row) (parked []string) {
 	s.t.Helper()
 	if s.spec.Scheduled {
-		s.exportAndVerify(rows())
-		return nil
+		return s.exportAndVerify(rows())
 	}
 	s.begin(true)
 	parked = s.park(s.tryStage, rows()...)
@@ -82,12 +81,6 @@ func keepsEveryValue(s *stream) {
 	// Alone at first, because a refusal sends a batch down another path.
 	require.Empty(s.t, s.roundTrip(exact))
 
-	if s.spec.Scheduled {
-		for _, row := range rowsOf("extreme", func(sample sample) []string { return sample.extreme }) {
-			s.exportWholeOrNothing(row)
-		}
-		return
-	}
 	parked := s.roundTrip(func() []connector.Row {
 		return append(rowsOf("extreme", func(sample sample) []string { return sample.extreme }), exact()...)
 	})
