@@ -75,6 +75,8 @@ type FileTarget interface {
 	NextRun(after time.Time) time.Time
 	// FileName returns the name of the file with a stream's data as of dataTime.
 	FileName(streamID string, container Container, dataTime time.Time) (string, error)
+	// Refuse returns why the file format cannot hold a row, or "". Such a row is parked.
+	Refuse(container Container, row *Row) string
 	// Export writes the batches as one file, which appears whole or not at all.
 	// runID is the same when a run is repeated after a crash: if that run has
 	// published its file, Export leaves it and succeeds. It still reads all batches.

@@ -1,0 +1,107 @@
+// Package database opens Sluice's own PostgreSQL database.
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/migrations"
+)
+
+const defaultPoolSize = 16
+
+var sessionSettings = map[string]string{
+	"application_name": "sluice",
+	"search_path":      migrations.Schema,
+	"timezone":         "UTC",
+	// A frozen server must not keep the log's counter, or any other lock.
+	"idle_in_transaction_session_timeout": "10s",
+	// A plan cached while a table was empty scans it whole after an import.
+	"plan_cache_mode": "force_custom_plan",
+	// Compiling a page's query takes longer than running it.
+	"jit": "off",
+}
+
+// Querier is a pool or a transaction.
+type Querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+}
+
+// Open connects to the database and migrates it.
+func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultPoolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	maps.Copy(config.ConnConfig.RuntimeParams, sessionSettings)
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := prepare(ctx, pool); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return pool, nil
+}
+
+func prepare(ctx context.Context, pool *pgxpool.Pool) error {
+	var encoding string
+	var hasICU bool
+	err := pool.QueryRow(ctx, `select current_setting('server_encoding'),
+		exists (select from pg_collation where collname = 'und-x-icu')`).Scan(&encoding, &hasICU)
+	switch {
+	case err != nil:
+		return fmt.Errorf("connect to the database: %w", err)
+	case encoding != "UTF8":
+		return fmt.Errorf("the database's encoding is %s; create one with ENCODING 'UTF8'", encoding)
+	case !hasICU:
+		return errors.New("this PostgreSQL was built without ICU, which filters need to ignore letter case; use a build that has it")
+	}
+	if err := migrations.Apply(ctx, pool); err != nil {
+		return fmt.Errorf("migrate the database: %w", err)
+	}
+	return nil
+}
+
+// Args collects the parameters of a statement that is put together from parts.
+type Args []any
+
+// Bind adds a parameter and returns its placeholder.
+func (a *Args) Bind(parameter any) string {
+	*a = append(*a, parameter)
+	return "$" + strconv.Itoa(len(*a))
+}
+
+// Violates reports whether err is a violation of the named constraint.
+func Violates(err error, constraint string) bool {
+	var pgErr *pgconn.PgError
+	return errors.As(err, &pgErr) && pgErr.ConstraintName == constraint
+}
+
+// Collect runs a query and scans each row with scan.
+func Collect[T any](ctx context.Context, q Querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, err := q.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, scan)
+}

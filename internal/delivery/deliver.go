@@ -1,0 +1,132 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// deliver brings each item to the target or parks it, and then settles on next.
+func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome) error {
+	parked, err := w.parkedAmong(ctx, pending, next.Batch.Retry)
+	if err != nil {
+		return err
+	}
+	if w.synchronized() && len(parked) > 0 {
+		// The edge changes that were parked with a record never reached the target.
+		err := w.refresh(ctx, pending, next.Position, func(item *Item) bool { return item.Incoming.Partial && parked.has(item.Key) })
+		if err != nil {
+			return err
+		}
+	}
+	var delivered []Item
+	for {
+		if pending, err = w.screen(ctx, pending, parked); err != nil {
+			return err
+		}
+		wave, rest := w.nextWave(pending)
+		result := w.outcomeOf(next, parked, delivered, wave)
+		if len(wave) > 0 {
+			err = w.write(ctx, wave, &result)
+		}
+		refused, isRefusal := errors.AsType[*connector.RefusedError](err)
+		switch {
+		case isRefusal:
+			for _, refusal := range refused.Rows {
+				wave[refusal.Index].Failure = refusal.Reason
+			}
+		case err != nil:
+			return err
+		case len(rest) == 0:
+			return w.settle(ctx, result)
+		}
+		if isRefusal && w.destination.Spec.Transactional {
+			continue
+		}
+		pending = nil
+		for _, item := range wave {
+			if item.Failure == "" {
+				delivered = append(delivered, item)
+			} else {
+				pending = append(pending, item)
+			}
+		}
+		pending, next.Wrote = append(pending, rest...), true
+	}
+}
+
+// nextWave splits off the items that can go in one write. A target that takes
+// rows one by one gets a record's next event only once it has taken the last.
+func (w *batchWorker) nextWave(items []Item) (wave, rest []Item) {
+	if w.destination.Spec.Transactional || w.synchronized() {
+		return items, nil
+	}
+	seen := make(map[string]bool, len(items))
+	for _, item := range items {
+		if seen[item.Key] {
+			rest = append(rest, item)
+		} else {
+			seen[item.Key] = true
+			wave = append(wave, item)
+		}
+	}
+	return wave, rest
+}
+
+// outcomeOf completes next for the case that the target holds both lists of items.
+func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave []Item) outcome {
+	if len(delivered) > 0 {
+		wave = slices.Concat(delivered, wave)
+	}
+	next.Exported += int64(len(wave))
+	next.Batch.pack(wave)
+	for i := range wave {
+		if id := wave[i].parkedID; id != 0 {
+			next.Unparked = append(next.Unparked, id)
+		} else if earlier, ok := parked[wave[i].Key]; ok && w.synchronized() {
+			next.Unparked = append(next.Unparked, earlier.id)
+		}
+	}
+	return next
+}
+
+func (w *batchWorker) write(ctx context.Context, items []Item, next *outcome) error {
+	if err := w.rememberSent(ctx, items); err != nil {
+		return err
+	}
+	err := w.attempt(ctx, next, func(step connector.Step) error {
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+		batch := connector.Batch{Step: step, Rows: rowsOf(items)}
+		if w.cursor.Phase == phaseLive {
+			return w.target.Write(ctx, w.container, batch)
+		}
+		return w.target.Stage(ctx, w.container, w.load(), batch)
+	})
+	if err != nil {
+		return err
+	}
+	return w.forgetDeleted(ctx, items)
+}
+
+// refresh replaces the chosen items with their records' whole state at a position.
+func (w *batchWorker) refresh(ctx context.Context, items []Item, at int64, chosen func(*Item) bool) error {
+	var keys []string
+	indexes := map[string]int{}
+	for i := range items {
+		if key := items[i].Key; chosen(&items[i]) {
+			keys, indexes[key] = append(keys, key), i
+			items[i] = w.deletion(key, at)
+		}
+	}
+	if keys == nil {
+		return nil
+	}
+	current, err := w.feed.Current(ctx, at, keys)
+	for _, item := range current {
+		items[indexes[item.Key]] = item
+	}
+	return err
+}

@@ -1,0 +1,111 @@
+package delivery
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/task"
+)
+
+const (
+	sweepInterval     = time.Second
+	heartbeatInterval = 500 * time.Millisecond
+	// upkeepTimeout frees a sweep or heartbeat from a stalled connection.
+	upkeepTimeout = 3 * time.Second
+	// readersPerTarget is how many readers deliver to one target at a time, so
+	// that a slow target with many streams cannot take every worker.
+	readersPerTarget = 4
+)
+
+// Conditions on a row r of reader.
+const (
+	isLeased = `coalesce(r.lease_server in (select id from server where heartbeat_at > now() - interval '3 seconds'), false)`
+	// A job that has not started in this time is taken to have died with its server.
+	isQueued = `coalesce(r.queued_at > now() - interval '3 seconds', false)`
+	hasWork  = `r.target_id is not null and r.position is not null and case
+		when r.next_run_at is not null then r.sending and r.next_run_at <= now()
+			or exists (select from export_run where reader_id = r.id and finished_at is null and (manual or r.sending))
+		else r.sending and (r.phase <> 'live' or r.next_at is not null or r.position < (select head from record_log)
+			or exists (select from parked where reader_id = r.id and retry))
+		end`
+)
+
+// Wake asks for readers with work to get a job now, rather than at the next
+// sweep. It never blocks, and calls in quick succession count as one.
+func (e *Engine) Wake() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run keeps this server's leases valid and hands out jobs until ctx ends.
+func (e *Engine) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	loops.Go(func() { e.repeat(ctx, "heartbeat", heartbeatInterval, nil, e.heartbeat) })
+	loops.Go(func() { e.repeat(ctx, "dispatch", sweepInterval, e.wake, e.dispatch) })
+	loops.Wait()
+}
+
+func (e *Engine) repeat(ctx context.Context, name string, interval time.Duration, wake <-chan struct{}, work func(context.Context) error) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for failing := false; ; {
+		attempt, cancel := context.WithTimeout(ctx, upkeepTimeout)
+		err := work(attempt)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			e.log.Error(name+" failed; trying again until it works", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-wake:
+		}
+	}
+}
+
+// heartbeat also frees leases that no job of this server has, as when the answer to taking or releasing one was lost.
+func (e *Engine) heartbeat(ctx context.Context) error {
+	e.mu.Lock()
+	draining := slices.AppendSeq([]string{}, maps.Keys(e.draining))
+	e.mu.Unlock()
+	return e.lazily(ctx, nil, `with orphans as (
+			update reader set lease_server = null where id in (select id from reader
+				where lease_server = $1 and id <> all($2) and served_at < now() - interval '3 seconds' for no key update skip locked))
+		insert into server values ($1, now()) on conflict (id) do update set heartbeat_at = now()`, e.server, draining)
+}
+
+// dispatch gives a job to each reader that has work and no job, longest waiting
+// first. So the number of jobs follows the number of readers, not of writes.
+func (e *Engine) dispatch(ctx context.Context) error {
+	return pgx.BeginTxFunc(ctx, e.pool, pgx.TxOptions{BeginQuery: "begin; " + withoutFlush}, func(tx pgx.Tx) error {
+		ids, err := database.Collect(ctx, tx, pgx.RowTo[string], `
+			with candidate as (
+				select id, target_id, served_at, `+isLeased+` or `+isQueued+` as busy from reader r
+				where `+isLeased+` or `+isQueued+` or coalesce(retry_at <= now(), true) and `+hasWork+`
+			), line as (
+				select id, busy, row_number() over (partition by target_id order by busy desc, served_at) as place from candidate
+			)
+			update reader set queued_at = now() where id in (
+				select id from reader r where id in (select id from line where not busy and place <= $1) and not `+isQueued+`
+				for no key update skip locked)
+			returning id`, readersPerTarget)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		tasks := make([]task.Task, len(ids))
+		for i, id := range ids {
+			tasks[i] = task.Drain{ReaderID: id}
+		}
+		return e.queue.Enqueue(ctx, tx, tasks...)
+	})
+}

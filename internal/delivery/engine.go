@@ -1,0 +1,109 @@
+// Package delivery moves data. A reader is a cursor over an ordered log, a
+// transform and a target; batching, retries, checkpoints, parking and leases
+// exist here and nowhere else.
+package delivery
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"sync"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/task"
+)
+
+// Planner gives meaning to readers' definitions.
+type Planner interface {
+	// Feed compiles a definition. It does no I/O.
+	Feed(definition json.RawMessage) (Feed, error)
+	// Open returns a target with its present settings.
+	Open(ctx context.Context, targetID string) (Destination, error)
+	// Settled reports whether the log is between imports, so that a file would not hold half of one.
+	Settled(ctx context.Context) (bool, error)
+}
+
+// Destination is an open target.
+type Destination struct {
+	Target connector.Target
+	Spec   connector.Spec
+	// Location is from Connector.Locate.
+	Location string
+	// Release ends this use of Target.
+	Release func()
+}
+
+// Feed is a log as one reader sees it: filtered and transformed. The same
+// arguments give the same items, which is what makes a replay safe.
+type Feed interface {
+	// Container is the shape of the items. Its name is "" if there is no target.
+	Container() connector.Container
+	// Snapshot reads what was selected at position at, going on after a Page.Next.
+	Snapshot(ctx context.Context, at, after int64, limit int) (Page, error)
+	// Changes reads the changes in (after, until].
+	Changes(ctx context.Context, after, until int64, limit int) (Page, error)
+	// Current returns an item for each of the keys that was selected at position at.
+	Current(ctx context.Context, at int64, keys []string) ([]Item, error)
+	CountSnapshot(ctx context.Context, at int64) (int64, error)
+	CountChanges(ctx context.Context, after, until int64) (int64, error)
+}
+
+// Page is a run of items in log order. It may be empty before the end.
+type Page struct {
+	Items []Item
+	// Next is the position to go on after. At the end it is the read's upper bound.
+	Next int64
+	// Full says that the page ended because of its size in bytes.
+	Full bool
+}
+
+// Item is a row on its way to the target. The engine fills in its event columns.
+type Item struct {
+	connector.Row
+	// Source is the position of the log entry that it was made from.
+	Source int64
+	// Failure says why it cannot be delivered, without any of its values. A feed
+	// that could not make the row sets this and leaves Values nil.
+	Failure string
+
+	parkedID int64 // Set for an event that is being retried.
+}
+
+// Engine runs readers. Any number of servers may have one on the same database.
+type Engine struct {
+	pool    *pgxpool.Pool
+	queue   task.Queue
+	planner Planner
+	log     *slog.Logger
+	server  uuid.UUID
+	wake    chan struct{}
+
+	mu       sync.Mutex
+	draining map[string]int // This server's running jobs, by reader.
+}
+
+// New returns an engine. Nothing is delivered until Run is called and the queue's workers call Drain.
+func New(pool *pgxpool.Pool, queue task.Queue, planner Planner, log *slog.Logger) *Engine {
+	return &Engine{
+		pool: pool, queue: queue, planner: planner, log: log,
+		server: uuid.New(), wake: make(chan struct{}, 1), draining: map[string]int{},
+	}
+}
+
+// withoutFlush lets a transaction commit without waiting for the disk. It is
+// for writes that are made again if a database crash loses them.
+const withoutFlush = "select set_config('synchronous_commit', 'off', true)"
+
+// lazily runs one statement withoutFlush, in one round trip.
+func (e *Engine) lazily(ctx context.Context, scan func(pgx.Row) error, sql string, args ...any) error {
+	batch := &pgx.Batch{}
+	batch.Queue(withoutFlush)
+	if statement := batch.Queue(sql, args...); scan != nil {
+		statement.QueryRow(scan)
+	}
+	return e.pool.SendBatch(ctx, batch).Close()
+}

@@ -1,0 +1,208 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// fileWorker writes a reader's next file. It is not bound by the slice's time.
+type fileWorker struct {
+	*worker
+	target connector.FileTarget
+}
+
+// openRun is a run whose name and range are fixed.
+type openRun struct {
+	id    int64
+	runID uuid.UUID
+	name  string
+	until int64
+}
+
+func (w *fileWorker) run(ctx context.Context) error {
+	settled, err := w.planner.Settled(ctx)
+	if err != nil {
+		return err
+	}
+	var run *openRun
+	err = w.whileOurs(ctx, func(tx pgx.Tx) error {
+		if err := w.schedule(ctx, tx); err != nil {
+			return err
+		}
+		run, err = w.open(ctx, tx, settled)
+		return err
+	})
+	if err != nil || run == nil {
+		return err
+	}
+	if err := w.export(ctx, run); err != nil {
+		if ctx.Err() == nil && !errors.Is(err, errInterrupted) {
+			_, noteErr := w.pool.Exec(ctx, "update export_run set error = $2 where id = $1 and finished_at is null", run.id, storable(err.Error()))
+			err = errors.Join(err, noteErr)
+		}
+		return err
+	}
+	if w.nextAt != nil && run.until >= *w.nextAt {
+		return w.reload(ctx, queueDelivered)
+	}
+	return nil
+}
+
+// schedule turns a time that has come into a run. However many times were missed, that is one run.
+func (w *fileWorker) schedule(ctx context.Context, tx pgx.Tx) error {
+	var now time.Time
+	var due bool
+	if err := tx.QueryRow(ctx, "select now(), sending and next_run_at <= now() from reader where id = $1", w.id).Scan(&now, &due); err != nil || !due {
+		return err
+	}
+	_, err := tx.Exec(ctx, `with planned as (update reader set next_run_at = $2 where id = $1)
+		insert into export_run (reader_id, manual) select $1, false
+		where not exists (select from export_run where reader_id = $1 and finished_at is null and not manual and state = 'QUEUED')`,
+		w.id, w.target.NextRun(now))
+	return err
+}
+
+// open returns the run that was interrupted or, if the log is settled, starts the next. It may return nil.
+func (w *fileWorker) open(ctx context.Context, tx pgx.Tx, settled bool) (*openRun, error) {
+	var run openRun
+	var started bool
+	var dataTime time.Time
+	// A started run comes first, even when paused: the next one's range begins where its own ends.
+	// Data times are whole seconds and never repeat, since file names are made from them.
+	err := tx.QueryRow(ctx, `select id, run_id, state = 'RUNNING', coalesce(file_name, ''),
+			coalesce(until, greatest(least($3, (select head from record_log)), $4)),
+			greatest(date_trunc('second', now()), (select max(data_time) + interval '1 second' from export_run where reader_id = $1))
+		from export_run where reader_id = $1 and finished_at is null and (manual or $2 or state = 'RUNNING')
+		order by state = 'RUNNING' desc, id limit 1`, w.id, w.sending, w.nextAt, w.cursor.Position).
+		Scan(&run.id, &run.runID, &started, &run.name, &run.until, &dataTime)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return nil, nil
+	case err != nil || started:
+		return &run, err
+	case !settled:
+		_, err := tx.Exec(ctx, "update reader set retry_at = now() + interval '0.5 seconds' where id = $1", w.id)
+		return nil, err
+	}
+	if run.name, err = w.target.FileName(w.id, w.container, dataTime); err != nil {
+		return nil, err
+	}
+	_, err = tx.Exec(ctx, `with retried as (delete from parked where reader_id = $5 and $6)
+		update export_run set state = 'RUNNING', started_at = now(), data_time = $2, until = $3, file_name = $4 where id = $1`,
+		run.id, dataTime, run.until, run.name, w.id, w.synchronized())
+	return &run, err
+}
+
+func (w *fileWorker) export(ctx context.Context, run *openRun) error {
+	next := outcome{cursor: w.cursor}
+	file, err := w.target.Export(ctx, w.container, run.runID.String(), run.name, func(yield func([]connector.Row, error) bool) {
+		for batch, err := range w.batches(ctx, run.until, &next) {
+			if err == nil {
+				batch, err = w.admit(ctx, batch, &next)
+			}
+			if !yield(rowsOf(batch), err) || err != nil {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	rows := next.Exported - w.cursor.Exported
+	next.Phase, next.Position = phaseLive, run.until
+	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
+		if err := tx.QueryRow(ctx, settleSQL, w.settleArgs(next)).Scan(nil); errors.Is(err, pgx.ErrNoRows) {
+			return errInterrupted
+		} else if err != nil {
+			return err
+		}
+		// A synchronized file is a load of its own, so the count of the backlog starts again.
+		_, err := tx.Exec(ctx, `with recounted as (
+				update reader set generation = gen_random_uuid(), tally_position = null where id = $5 and $6)
+			update export_run set state = 'DONE', finished_at = now(), location = $2, row_count = $3, byte_count = $4, error = null
+			where id = $1`, run.id, file.Location, rows, file.Bytes, w.id, w.synchronized())
+		if err != nil {
+			return err
+		}
+		return w.Note(ctx, tx, w.id, SeverityInfo, AreaTarget, fmt.Sprintf("Wrote %d rows to %s.", rows, file.Location))
+	})
+}
+
+// batches yields a file's items and counts them into next. A synchronized file
+// is a snapshot; an event file has the retries, the load if it is the first, and the changes.
+func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) iter.Seq2[[]Item, error] {
+	at, changesUntil := w.cursor.Position, until
+	loadUntil := at
+	if w.synchronized() {
+		at, loadUntil, changesUntil = until, until, 0
+	} else if w.cursor.Phase == phaseLive {
+		loadUntil = 0
+	}
+	load := w.readAhead(ctx, 0, loadUntil, func(ctx context.Context, after int64, limit int) (Page, error) {
+		return w.feed.Snapshot(ctx, at, after, limit)
+	})
+	changes := w.readAhead(ctx, at, changesUntil, func(ctx context.Context, after int64, limit int) (Page, error) {
+		return w.feed.Changes(ctx, after, until, limit)
+	})
+	return func(yield func([]Item, error) bool) {
+		for after := int64(0); w.hasRetries && !w.synchronized(); {
+			items, err := w.retries(ctx, after)
+			if err == nil && len(items) == 0 {
+				break
+			}
+			if err == nil {
+				after = items[len(items)-1].Source + 1
+			}
+			if !yield(items, err) {
+				return
+			}
+		}
+		for _, pages := range []iter.Seq2[Page, error]{load, changes} {
+			for page, err := range pages {
+				next.cursor = w.advance(next.cursor, page.Items)
+				if !yield(page.Items, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// admit parks what cannot go into the file and counts the rest into next. It
+// also ends the run early if the stream was stopped or edited.
+func (w *fileWorker) admit(ctx context.Context, items []Item, next *outcome) ([]Item, error) {
+	err := w.pool.QueryRow(ctx, "select revision from reader where id = $1 and lease_epoch = $2 and generation = $3",
+		w.id, w.epoch, w.generation).Scan(&w.revision)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, errInterrupted
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i := range items {
+		if item := &items[i]; item.Failure == "" {
+			item.Failure = w.target.Refuse(w.container, &item.Row)
+		}
+	}
+	// Events marked for a retry are in this file before any later one, so they hold nothing back.
+	parked, err := w.parkedAmong(ctx, items, w.hasRetries)
+	if err != nil {
+		return nil, err
+	}
+	items, err = w.screen(ctx, items, parked)
+	next.Exported += int64(len(items))
+	for i := range items {
+		if id := items[i].parkedID; id != 0 {
+			next.Unparked = append(next.Unparked, id)
+		}
+	}
+	return items, err
+}

@@ -1,0 +1,153 @@
+package delivery
+
+import (
+	"context"
+	"encoding/binary"
+	"iter"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/value"
+)
+
+const (
+	// A slice starts with a small batch, as the size of the records is not known yet.
+	firstBatchRows = 2000
+	maxBatchRows   = 10_000
+)
+
+// readAhead yields the pages in (after, until]. It reads and transforms the
+// next page while the caller writes the last, so at most two are in memory.
+func (w *worker) readAhead(ctx context.Context, after, until int64, read func(ctx context.Context, after int64, limit int) (Page, error)) iter.Seq2[Page, error] {
+	type result struct {
+		page Page
+		err  error
+	}
+	return func(yield func(Page, error) bool) {
+		results, stop := make(chan result), make(chan struct{})
+		go func() {
+			defer close(results)
+			for after < until {
+				page, err := w.readPage(ctx, after, read)
+				select {
+				case results <- result{page, err}:
+				case <-stop:
+					return
+				}
+				if after = page.Next; err != nil {
+					return
+				}
+			}
+		}()
+		// A read in progress is waited for: cancelling it would cost its connection.
+		defer func() {
+			close(stop)
+			for range results { //nolint:revive // Draining is the work.
+			}
+		}()
+		for r := range results {
+			if !yield(r.page, r.err) {
+				return
+			}
+		}
+	}
+}
+
+// readPage keeps the row limit near what fills a page, since rows read past a full page are wasted.
+func (w *worker) readPage(ctx context.Context, after int64, read func(context.Context, int64, int) (Page, error)) (page Page, err error) {
+	defer w.recoverAs(&err)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if page, err = read(ctx, after, w.batchRows); page.Full {
+		w.batchRows, w.batchCap = max(len(page.Items)*7/8, 1), true
+	} else if len(page.Items) == w.batchRows && !w.batchCap {
+		w.batchRows = min(2*w.batchRows, maxBatchRows)
+	}
+	return page, err
+}
+
+// advance counts items into a cursor and, in an event log, gives them their event
+// columns. These follow from the cursor and the log alone, so a replay repeats them.
+func (w *worker) advance(c cursor, items []Item) cursor {
+	c.Seen += int64(len(items))
+	if w.synchronized() {
+		return c
+	}
+	change, sequence, eventID := w.builtin(connector.ColumnChangeType), w.builtin(connector.ColumnSequence), w.builtin(connector.ColumnEventID)
+	for i := range items {
+		item := &items[i]
+		c.Sequence++
+		item.EventID = uuid.NewSHA1(w.generation, binary.BigEndian.AppendUint64(nil, uint64(item.Source))).String()
+		if item.Values != nil {
+			set(item.Values, change, string(item.Change))
+			set(item.Values, sequence, strconv.FormatInt(c.Sequence, 10))
+			set(item.Values, eventID, item.EventID)
+		}
+	}
+	return c
+}
+
+// builtin returns the index of a built-in column, or -1 if the stream leaves it out.
+func (w *worker) builtin(name string) int {
+	return slices.IndexFunc(w.container.Columns, func(c connector.Column) bool { return c.Builtin && c.Name == name })
+}
+
+func set(values []value.Value, index int, text string) {
+	if index >= 0 {
+		values[index] = value.Of(text)
+	}
+}
+
+// deletion is the synchronized Delete of a record of which only the key is known.
+func (w *worker) deletion(key string, at int64) Item {
+	values := make([]value.Value, len(w.container.Columns))
+	set(values, w.builtin(connector.ColumnID), key)
+	return Item{Row: connector.Row{Key: key, Change: connector.Delete, Position: at, Values: values}}
+}
+
+func rowsOf(items []Item) []connector.Row {
+	rows := make([]connector.Row, len(items))
+	for i := range items {
+		rows[i] = items[i].Row
+	}
+	return rows
+}
+
+// collapse keeps the last item of each key, with the edge changes of those before it.
+func collapse(items []Item) []Item {
+	last := make(map[string]int, len(items))
+	for i := range items {
+		if earlier, ok := last[items[i].Key]; ok {
+			items[i].Outgoing = combine(items[earlier].Outgoing, items[i].Outgoing)
+			items[i].Incoming = combine(items[earlier].Incoming, items[i].Incoming)
+		}
+		last[items[i].Key] = i
+	}
+	kept := items[:0]
+	for i, item := range items {
+		if last[item.Key] == i {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// combine returns the edges that have the effect of earlier and then later.
+func combine(earlier, later connector.Edges) connector.Edges {
+	if !later.Partial {
+		return later
+	}
+	changed := map[string]bool{}
+	for _, edge := range slices.Concat(later.Present, later.Removed) {
+		changed[edge.ID] = true
+	}
+	isChanged := func(edge connector.Edge) bool { return changed[edge.ID] }
+	earlier.Present = append(slices.DeleteFunc(earlier.Present, isChanged), later.Present...)
+	if earlier.Partial {
+		earlier.Removed = append(slices.DeleteFunc(earlier.Removed, isChanged), later.Removed...)
+	}
+	return earlier
+}

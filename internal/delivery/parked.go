@@ -1,0 +1,59 @@
+package delivery
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/database"
+)
+
+// Parked is a change that could not be delivered.
+type Parked struct {
+	ID     int64
+	Key    string
+	Change connector.Change
+	Reason string
+	// Held events only wait for an earlier event of their record.
+	Held     bool
+	Retrying bool
+	ParkedAt time.Time
+}
+
+// Parked lists up to limit of a reader's parked changes after an id, oldest first.
+func (e *Engine) Parked(ctx context.Context, id string, after int64, limit int) ([]*Parked, error) {
+	return database.Collect(ctx, e.pool, pgx.RowToAddrOfStructByPos[Parked], `select id, key, change, reason, held, retry, parked_at
+		from parked where reader_id = $1 and id > $2 order by id limit $3`, id, after, limit)
+}
+
+// RetryParked has the given parked changes, or with nil all, sent again, each
+// with the other events of its record. It returns how many that makes.
+func (e *Engine) RetryParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
+	return e.changeParked(ctx, tx, id, `with marked as (
+			update parked set retry = true where reader_id = $1
+				and ($2::bigint[] is null or key in (select key from parked where reader_id = $1 and id = any($2))) returning 1)
+		select count(*) from marked`, parkedIDs)
+}
+
+// DismissParked gives up the given parked changes or, with nil, all that are not
+// merely held. The events that they held back are sent. It returns how many it gave up.
+func (e *Engine) DismissParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
+	return e.changeParked(ctx, tx, id, `with dismissed as (
+			delete from parked where reader_id = $1 and coalesce(id = any($2::bigint[]), not held) returning id, key
+		), freed as (
+			update parked set retry = true
+			where reader_id = $1 and key in (select key from dismissed) and id not in (select id from dismissed))
+		select count(*) from dismissed`, parkedIDs)
+}
+
+func (e *Engine) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, parkedIDs []int64) (count int64, err error) {
+	if _, err := tx.Exec(ctx, "update reader set revision = revision + 1, retry_at = null where id = $1", id); err != nil {
+		return 0, err
+	}
+	if err := tx.QueryRow(ctx, sql, id, parkedIDs).Scan(&count); err != nil {
+		return 0, err
+	}
+	return count, e.enqueue(ctx, tx, id)
+}

@@ -1,0 +1,131 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/database"
+)
+
+const (
+	// retryRows is small because a parked event can be as large as a record.
+	retryRows      = 100
+	maxReasonRunes = 2000
+	heldReason     = "An earlier event of this record is parked."
+)
+
+// parkedKeys has the earliest parked row of each key.
+type parkedKeys map[string]struct{ id, position int64 }
+
+func (p parkedKeys) has(key string) bool {
+	_, ok := p[key]
+	return ok
+}
+
+// parkedAmong looks up the items' keys. When events are retried, they do not count themselves.
+func (w *worker) parkedAmong(ctx context.Context, items []Item, retrying bool) (parkedKeys, error) {
+	parked := parkedKeys{}
+	if !w.hasParked || len(items) == 0 {
+		return parked, nil
+	}
+	keys := make([]string, len(items))
+	for i := range items {
+		keys[i] = items[i].Key
+	}
+	rows, err := w.pool.Query(ctx, `select p.key, p.id, p.position from unnest($2::text[]) wanted (key), lateral (
+		select * from parked where reader_id = $1 and key = wanted.key and not (retry and $3) order by position limit 1) p`,
+		w.id, keys, retrying && !w.synchronized())
+	if err != nil {
+		return nil, err
+	}
+	var key string
+	var first struct{ id, position int64 }
+	_, err = pgx.ForEachRow(rows, []any{&key, &first.id, &first.position}, func() error {
+		parked[key] = first
+		return nil
+	})
+	return parked, err
+}
+
+type parkedRow struct {
+	Key      string           `json:"key"`
+	Position int64            `json:"position"`
+	Change   connector.Change `json:"change"`
+	Reason   string           `json:"reason"`
+	Payload  *connector.Row   `json:"payload"`
+	Held     bool             `json:"held"`
+}
+
+// screen parks the items that have failed, and the events that must wait
+// behind a parked one, and returns the rest. It adds to parked.
+func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([]Item, error) {
+	var rows []parkedRow
+	items = slices.DeleteFunc(items, func(item Item) bool {
+		earlier, behind := parked[item.Key]
+		behind = behind && !w.synchronized() && earlier.position <= item.Source
+		if item.Failure == "" && !behind {
+			return false
+		}
+		if behind && earlier.position == item.Source {
+			return true // A replay of what is parked already.
+		}
+		row := parkedRow{Key: item.Key, Position: item.Source, Change: item.Change, Reason: storable(item.Failure), Held: item.Failure == ""}
+		if row.Held {
+			row.Reason = heldReason
+		}
+		if !w.synchronized() && item.Values != nil {
+			row.Payload = new(item.Row)
+		}
+		if !behind {
+			earlier.position = item.Source
+			parked[item.Key] = earlier
+		}
+		rows = append(rows, row)
+		return true
+	})
+	if rows == nil {
+		return items, nil
+	}
+	w.hasParked = true
+	return items, w.whileOurs(ctx, func(tx pgx.Tx) error { return w.park(ctx, tx, rows) })
+}
+
+func (w *worker) park(ctx context.Context, tx pgx.Tx, rows []parkedRow) error {
+	batch := &pgx.Batch{}
+	if w.synchronized() {
+		batch.Queue("delete from parked where reader_id = $1 and key in (select key from json_to_recordset($2) as r (key text))", w.id, rows)
+	}
+	batch.Queue(`insert into parked (reader_id, key, position, change, reason, payload, held)
+		select $1, r.* from json_to_recordset($2) as r (key text, position bigint, change text, reason text, payload json, held boolean)
+		on conflict (reader_id, key, position) do update set reason = excluded.reason, held = excluded.held, retry = false`, w.id, rows)
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return err
+	}
+	message := fmt.Sprintf("Record %s was parked: %s", rows[0].Key, rows[0].Reason)
+	if len(rows) > 1 {
+		message = fmt.Sprintf("%d changes were parked. The first is of record %s: %s", len(rows), rows[0].Key, rows[0].Reason)
+	}
+	return w.Note(ctx, tx, w.id, SeverityError, AreaIngestion, message)
+}
+
+// retries returns the oldest parked items after a position that a user wants retried.
+func (w *worker) retries(ctx context.Context, after int64) ([]Item, error) {
+	return database.Collect(ctx, w.pool, func(row pgx.CollectableRow) (item Item, err error) {
+		var payload *connector.Row
+		if err = row.Scan(&item.parkedID, &item.Key, &item.Source, &item.Change, &item.Failure, &payload); payload != nil {
+			item.Row, item.Failure = *payload, ""
+		}
+		return item, err
+	}, `select id, key, position, change, reason, payload from parked
+		where reader_id = $1 and retry and position >= $2 order by position limit $3`, w.id, after, retryRows)
+}
+
+// storable makes an outside system's message fit for a text column.
+func storable(message string) string {
+	return fmt.Sprintf("%.*s", maxReasonRunes, strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD"))
+}

@@ -1,0 +1,199 @@
+package delivery
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/record"
+)
+
+const (
+	// writeTimeout frees a worker from a stalled target.
+	writeTimeout = time.Minute
+	// reshapeTimeout is for the calls whose work grows with the container.
+	reshapeTimeout = 2 * time.Hour
+)
+
+// batchWorker takes a reader through its load and then its live changes.
+type batchWorker struct {
+	*worker
+	target       connector.BatchTarget
+	lastStaleKey string
+}
+
+func (w *batchWorker) run(ctx context.Context) error {
+	var err error
+	if w.hasSteps && w.destination.Spec.Transactional && w.cursor.Phase != phaseBegin {
+		err = w.reconcile(ctx)
+	}
+	for idle := false; err == nil && !idle && time.Now().Before(w.deadline); {
+		switch w.cursor.Phase {
+		case phaseBegin:
+			err = w.begin(ctx)
+		case phaseLoad:
+			err = w.stage(ctx)
+		case phasePublish:
+			err = w.publish(ctx)
+		case phaseLive:
+			idle, err = w.follow(ctx)
+		}
+	}
+	switch {
+	case errors.Is(err, connector.ErrLost):
+		return w.loadAgain(ctx, fmt.Sprintf("The %s has gone from the target", w.destination.Spec.ContainerKind))
+	case errors.Is(err, connector.ErrFenced) && w.cursor.Phase != phaseBegin:
+		before := w.cursor.Token
+		if other := w.reconcile(ctx); other != nil || w.cursor.Token != before {
+			return other
+		}
+	}
+	return err
+}
+
+// reconcile learns from the target's token whether an announced step has landed.
+func (w *batchWorker) reconcile(ctx context.Context) error {
+	checkpoint, err := w.inspect(ctx)
+	if err != nil || checkpoint.Token == w.cursor.Token {
+		return err
+	}
+	step, err := w.landed(ctx, checkpoint.Token)
+	if err != nil {
+		return err
+	}
+	if step != nil {
+		return w.settle(ctx, *step)
+	}
+	// One of the two databases was restored from a backup, or the container was dropped.
+	return w.loadAgain(ctx, fmt.Sprintf("The %s is not as this stream left it", w.destination.Spec.ContainerKind))
+}
+
+func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {
+	if err := w.reload(ctx, cause+", so everything is sent again."); err != nil {
+		return err
+	}
+	// As a failure it gets a back-off, in case the target keeps losing what it is given.
+	w.revision++
+	return errors.New(cause)
+}
+
+func (w *batchWorker) inspect(ctx context.Context) (connector.Checkpoint, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	return w.target.Inspect(ctx, w.container)
+}
+
+func (w *batchWorker) load() connector.Load {
+	return connector.Load{ID: hex.EncodeToString(w.generation[:]), Replace: w.replace || w.synchronized()}
+}
+
+// begin takes the container as it finds it, whatever its token.
+func (w *batchWorker) begin(ctx context.Context) error {
+	checkpoint, err := w.inspect(ctx)
+	if err != nil {
+		return err
+	}
+	w.cursor.Token = checkpoint.Token
+	return w.enter(ctx, phaseLoad, w.target.Begin)
+}
+
+func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Context, connector.Container, connector.Load, connector.Step) error) error {
+	next := outcome{cursor: w.cursor}
+	next.Phase = to
+	err := w.attempt(ctx, &next, func(step connector.Step) error {
+		ctx, cancel := context.WithTimeout(ctx, reshapeTimeout)
+		defer cancel()
+		return call(ctx, w.container, w.load(), step)
+	})
+	if err != nil {
+		return err
+	}
+	return w.settle(ctx, next)
+}
+
+func (w *batchWorker) stage(ctx context.Context) error {
+	at := w.cursor.Position
+	pages := w.readAhead(ctx, w.cursor.LoadAfter, at, func(ctx context.Context, after int64, limit int) (Page, error) {
+		return w.feed.Snapshot(ctx, at, after, limit)
+	})
+	for page, err := range pages {
+		if err != nil {
+			return err
+		}
+		next := w.advance(w.cursor, page.Items)
+		if next.LoadAfter = page.Next; page.Next == at {
+			next.Phase = phasePublish
+		}
+		if err := w.deliver(ctx, page.Items, outcome{cursor: next}); err != nil || time.Now().After(w.deadline) {
+			return err
+		}
+	}
+	w.cursor.Phase = phasePublish // An empty log has no page.
+	return nil
+}
+
+func (w *batchWorker) publish(ctx context.Context) error {
+	stale, err := w.staleKeys(ctx)
+	if err != nil {
+		return err
+	}
+	if len(stale) == 0 {
+		return w.enter(ctx, phaseLive, w.target.Publish)
+	}
+	deletes := make([]Item, len(stale))
+	for i, key := range stale {
+		deletes[i] = w.deletion(key, w.cursor.Position)
+	}
+	return w.deliver(ctx, deletes, outcome{cursor: w.cursor})
+}
+
+// follow delivers retries and then the changes up to the present head. idle says that there were none.
+func (w *batchWorker) follow(ctx context.Context) (idle bool, err error) {
+	if w.hasRetries {
+		return false, w.retry(ctx)
+	}
+	var until int64
+	if w.nextAt != nil {
+		if until = *w.nextAt; w.cursor.Position >= until {
+			return true, w.reload(ctx, queueDelivered)
+		}
+	} else if until, err = record.Head(ctx, w.pool); err != nil || until <= w.cursor.Position {
+		return true, err
+	}
+	pages := w.readAhead(ctx, w.cursor.Position, until, func(ctx context.Context, after int64, limit int) (Page, error) {
+		return w.feed.Changes(ctx, after, until, limit)
+	})
+	for page, err := range pages {
+		if err != nil {
+			return false, err
+		}
+		next := w.advance(w.cursor, page.Items)
+		next.Position = page.Next
+		if w.synchronized() {
+			page.Items = collapse(page.Items)
+		}
+		if err := w.deliver(ctx, page.Items, outcome{cursor: next}); err != nil || time.Now().After(w.deadline) {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+const queueDelivered = "The queue has been delivered, and the edited stream loads anew."
+
+// retry sends parked events as they were, and synchronized records as they are now.
+func (w *batchWorker) retry(ctx context.Context) error {
+	items, err := w.retries(ctx, 0)
+	if w.hasRetries = len(items) > 0; err != nil || !w.hasRetries {
+		return err
+	}
+	if w.synchronized() {
+		if err := w.refresh(ctx, items, w.cursor.Position, func(*Item) bool { return true }); err != nil {
+			return err
+		}
+	}
+	return w.deliver(ctx, items, outcome{cursor: w.cursor, Batch: batchEntry{Retry: true}})
+}

@@ -1,0 +1,116 @@
+package delivery
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// phase is where a reader is in its generation.
+type phase string
+
+const (
+	phaseBegin   phase = "begin"
+	phaseLoad    phase = "load"
+	phasePublish phase = "publish"
+	phaseLive    phase = "live"
+)
+
+// cursor is a reader's progress. Its fields are columns of reader.
+type cursor struct {
+	Phase               phase
+	Position, LoadAfter int64
+	// Sequence is the last event's. Seen counts this generation's items, and Exported the rows that the target took.
+	Sequence, Seen, Exported int64
+	// Token is the target's, after the last step.
+	Token string
+}
+
+// outcome is what follows once a step has reached the target. Its JSON form is stored.
+type outcome struct {
+	cursor
+	// Wrote says that the target was written to.
+	Wrote bool
+	// Unparked lists the parked rows that the step delivered or made obsolete.
+	Unparked []int64
+	Batch    batchEntry
+}
+
+// A step takes three commits: announce in Sluice's database, write in the
+// target, settle in Sluice's database. After a crash between them, the target's
+// token says which announced step, if any, has landed.
+
+// attempt announces a step and makes its write. It fills in the outcome's token.
+func (w *worker) attempt(ctx context.Context, next *outcome, write func(connector.Step) error) error {
+	step := connector.Step{From: w.cursor.Token, To: rand.Text()}
+	next.Wrote = true
+	// FOR SHARE waits for a control that is about to commit, and so sees it.
+	const announce = `insert into reader_step select id, $4, $5 from reader
+		where id = $1 and lease_epoch = $2 and revision = $3 for share returning true`
+	scan := func(row pgx.Row) error { return row.Scan(nil) }
+	var err error
+	if w.destination.Spec.Transactional {
+		next.Token = step.To
+		err = scan(w.pool.QueryRow(ctx, announce, w.id, w.epoch, w.revision, step.To, next))
+	} else {
+		err = w.lazily(ctx, scan, announce, w.id, w.epoch, w.revision, step.To, outcome{cursor: next.cursor})
+	}
+	if errors.Is(err, pgx.ErrNoRows) {
+		return errInterrupted
+	}
+	if err != nil {
+		return fmt.Errorf("announce a write: %w", err)
+	}
+	return write(step)
+}
+
+const settleSQL = `
+	with moved as (
+		update reader set phase = @phase, position = @position, load_after = @load_after, sequence = @sequence, seen = @seen,
+			exported = @exported, token = @token, replace = replace and @phase <> 'live', retry_at = null, failures = 0, last_error = ''
+		where id = @id and lease_epoch = @epoch and generation = @generation returning id, revision
+	), steps as (
+		delete from reader_step where @wrote and reader_id in (select id from moved)
+	), unparked as (
+		delete from parked where id = any(@unparked) and reader_id in (select id from moved)
+	), logged as (
+		insert into reader_log (reader_id, severity, area, message, records, generation, last_position)
+		select id, 'INFO', 'INGESTION', '', @records, case when @in_order then @generation::uuid end, @last_position
+		from moved where @records::bytea is not null
+	)
+	select revision from moved`
+
+func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
+	return pgx.NamedArgs{
+		"id": w.id, "epoch": w.epoch, "generation": w.generation,
+		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
+		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,
+		"records": next.Batch.Records, "in_order": !next.Batch.Retry, "last_position": next.Batch.LastPosition,
+	}
+}
+
+// settle moves the cursor, also if the reader was paused meanwhile.
+func (w *worker) settle(ctx context.Context, next outcome) error {
+	var revision int64
+	err := w.lazily(ctx, func(row pgx.Row) error { return row.Scan(&revision) }, settleSQL, w.settleArgs(next))
+	if errors.Is(err, pgx.ErrNoRows) || err == nil && revision != w.revision {
+		return errInterrupted
+	}
+	if err != nil {
+		return fmt.Errorf("record a write: %w", err)
+	}
+	w.cursor = next.cursor
+	return nil
+}
+
+// landed returns the announced step that left the given token in the target, or nil.
+func (w *worker) landed(ctx context.Context, token string) (*outcome, error) {
+	var step *outcome
+	err := w.pool.QueryRow(ctx, "select (select outcome from reader_step where reader_id = $1 and token = $2)", w.id, token).Scan(&step)
+	return step, err
+}

@@ -1,0 +1,191 @@
+package delivery
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+)
+
+const (
+	// sliceTime is how long a job delivers before others get a turn.
+	sliceTime  = 2 * time.Second
+	minBackoff = 200 * time.Millisecond
+	maxBackoff = 10 * time.Second
+	// maxThrottle caps a target's own wish to be left alone.
+	maxThrottle = time.Hour
+)
+
+// errInterrupted ends a slice whose reader was changed from outside or taken by another worker.
+var errInterrupted = errors.New("the reader has changed")
+
+// worker delivers for one reader while it has the lease.
+type worker struct {
+	*Engine
+	id              string
+	epoch, revision int64
+	generation      uuid.UUID
+	sending         bool
+	replace         bool
+	cursor          cursor
+	// nextAt, if set, is where the queue ends and another definition takes over.
+	nextAt *int64
+	// These spare queries in the usual case, when all three are false.
+	hasSteps, hasParked, hasRetries bool
+
+	deadline    time.Time
+	feed        Feed
+	container   connector.Container
+	destination Destination
+	// batchRows is the row limit of the next read. It stops growing once a page has filled up.
+	batchRows int
+	batchCap  bool
+}
+
+// Drain is the work of a task.Drain job. It takes the reader's lease, delivers
+// for a slice of time and gives the lease back. A target's failure is recorded
+// on the reader, for a later job to try again, and is not the job's error.
+func (e *Engine) Drain(ctx context.Context, id string) error {
+	defer e.Wake() // Only after the release: what was written meanwhile found the reader busy.
+	defer e.track(id)()
+
+	w := &worker{Engine: e, id: id, deadline: time.Now().Add(sliceTime), batchRows: firstBatchRows}
+	var targetID string
+	var definition json.RawMessage
+	var working bool
+	var failures int
+	err := e.lazily(ctx, func(row pgx.Row) error {
+		return row.Scan(&working, &targetID, &definition, &failures, &w.epoch, &w.revision, &w.generation, &w.sending, &w.replace, &w.nextAt,
+			&w.cursor.Phase, &w.cursor.Position, &w.cursor.LoadAfter, &w.cursor.Sequence, &w.cursor.Seen, &w.cursor.Exported, &w.cursor.Token,
+			&w.hasSteps, &w.hasParked, &w.hasRetries)
+	}, `update reader r set lease_server = $2, lease_epoch = lease_epoch + 1, queued_at = null, served_at = now()
+		where id = $1 and not `+isLeased+`
+		returning coalesce(retry_at <= now(), true) and `+hasWork+`, coalesce(target_id, ''), definition, failures, lease_epoch, revision,
+			generation, sending, replace, next_at, phase, coalesce(position, 0), load_after, sequence, seen, exported, token,
+			exists (select from reader_step where reader_id = $1), exists (select from parked where reader_id = $1),
+			exists (select from parked where reader_id = $1 and retry)`, id, e.server)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("lease reader %s: %w", id, err)
+	}
+	if working {
+		err = w.work(ctx, targetID, definition)
+	}
+	if ctx.Err() != nil || errors.Is(err, errInterrupted) {
+		err = nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upkeepTimeout)
+	defer cancel()
+	return w.release(ctx, err, failures)
+}
+
+func (e *Engine) track(id string) (done func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.draining[id]++
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.draining[id]--; e.draining[id] == 0 {
+			delete(e.draining, id)
+		}
+	}
+}
+
+func (w *worker) work(ctx context.Context, targetID string, definition json.RawMessage) (err error) {
+	defer w.recoverAs(&err)
+	if w.feed, err = w.planner.Feed(definition); err != nil {
+		return err
+	}
+	w.container = w.feed.Container()
+	if w.destination, err = w.planner.Open(ctx, targetID); err != nil {
+		return err
+	}
+	defer w.destination.Release()
+	switch target := w.destination.Target.(type) {
+	case connector.BatchTarget:
+		return (&batchWorker{worker: w, target: target}).run(ctx)
+	case connector.FileTarget:
+		return (&fileWorker{worker: w, target: target}).run(ctx)
+	}
+	return fmt.Errorf("the %s connector takes neither batches nor files", w.destination.Spec.Name)
+}
+
+// recoverAs turns a panic into the reader's failure, so that one stream cannot take the others down.
+func (w *worker) recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		w.log.Error("delivery panicked", "stream", w.id, "panic", cause, "stack", string(debug.Stack()))
+		*err = errors.New("an internal error stopped delivery; the server's log has the details")
+	}
+}
+
+// release gives the lease back. A failure gets a back-off and, unless it is the same as before, a log entry.
+func (w *worker) release(ctx context.Context, failure error, failures int) error {
+	if failure == nil {
+		return w.lazily(ctx, nil, "update reader set lease_server = null, queued_at = null where id = $1 and lease_epoch = $2", w.id, w.epoch)
+	}
+	delay := min(minBackoff<<min(failures, 10), maxBackoff)
+	if throttled, ok := errors.AsType[*connector.ThrottledError](failure); ok {
+		delay = max(delay, min(throttled.After, maxThrottle))
+	}
+	w.log.Warn("delivery failed", "stream", w.id, "error", failure, "retry_in", delay)
+	// After a change from outside, the failure belongs to settings that are gone.
+	batch := &pgx.Batch{}
+	batch.Queue(`insert into reader_log (reader_id, severity, area, message) select id, $4, $5, $6 from reader
+		where id = $1 and lease_epoch = $2 and revision = $3 and last_error <> $6`,
+		w.id, w.epoch, w.revision, SeverityError, AreaTarget, storable(failure.Error()))
+	batch.Queue(`update reader set failures = failures + 1, last_error = $4, retry_at = now() + $5::interval
+		where id = $1 and lease_epoch = $2 and revision = $3`, w.id, w.epoch, w.revision, storable(failure.Error()), delay)
+	batch.Queue("update reader set lease_server = null, queued_at = null where id = $1 and lease_epoch = $2", w.id, w.epoch)
+	if delay < sweepInterval {
+		time.AfterFunc(delay, w.Wake)
+	}
+	return w.pool.SendBatch(ctx, batch).Close()
+}
+
+// whileOurs runs change in a transaction, unless the reader has changed or has another worker.
+func (w *worker) whileOurs(ctx context.Context, change func(pgx.Tx) error) error {
+	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
+		ours, err := tx.Exec(ctx, "select from reader where id = $1 and lease_epoch = $2 and revision = $3 for update", w.id, w.epoch, w.revision)
+		if err != nil {
+			return err
+		}
+		if ours.RowsAffected() == 0 {
+			return errInterrupted
+		}
+		return change(tx)
+	})
+}
+
+// reload ends the slice and has the next one load anew, with the definition that waits if there is one.
+func (w *worker) reload(ctx context.Context, why string) error {
+	return w.whileOurs(ctx, func(tx pgx.Tx) error {
+		var at, dropped int64
+		// The head is not before the reader's position, so it is pinned already.
+		err := tx.QueryRow(ctx, `update reader set replace = replace or $2 where id = $1
+			returning case when position >= next_at then position else (select head from record_log) end,
+				(select count(*) from parked where reader_id = $1)`, w.id, w.synchronized()).Scan(&at, &dropped)
+		if err != nil {
+			return err
+		}
+		severity := SeverityInfo
+		if dropped > 0 {
+			severity, why = SeverityWarning, fmt.Sprintf("%s The load takes the place of %d parked changes.", why, dropped)
+		}
+		if err := w.Note(ctx, tx, w.id, severity, AreaTarget, why); err != nil {
+			return err
+		}
+		return newGeneration(ctx, tx, w.id, &at)
+	})
+}
+
+func (w *worker) synchronized() bool { return w.container.Mode == connector.Synchronized }

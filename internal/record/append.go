@@ -1,0 +1,176 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/value"
+)
+
+// maxFaults is how many faulty writes of a batch are reported.
+const maxFaults = 100
+
+// The kinds of log entry.
+const (
+	kindPut    = 'p'
+	kindDelete = 'd'
+	kindTouch  = 't'
+)
+
+// entry is a row of record_version on its way in.
+type entry struct {
+	*Record
+	kind              byte
+	previous, edgesAt *int64
+}
+
+// appender adds one transaction's entries to the log, holding its counter.
+type appender struct {
+	tx   pgx.Tx
+	now  time.Time
+	head int64
+	// before and after hold the current versions of the written records, by Id.
+	before, after map[uuid.UUID]*Record
+	entries       []entry
+}
+
+// lockLog waits for the log's counter, which tx then keeps.
+func (s *Store) lockLog(ctx context.Context, tx pgx.Tx) (*appender, *registry, error) {
+	a := &appender{tx: tx, after: map[uuid.UUID]*Record{}}
+	var stamp string
+	err := tx.QueryRow(ctx, `with counter as (select head, vocabulary_stamp from record_log for update)
+		select head, vocabulary_stamp::text, clock_timestamp() from counter`).Scan(&a.head, &stamp, &a.now)
+	if err != nil {
+		return nil, nil, err
+	}
+	catalog, err := s.catalogAt(ctx, tx, stamp)
+	return a, &registry{catalog: catalog}, err
+}
+
+func (s *Store) writeIn(ctx context.Context, tx pgx.Tx, writes []Write) ([]Outcome, error) {
+	ids := make([]uuid.UUID, len(writes))
+	for i := range writes {
+		ids[i] = writes[i].Code.ID()
+	}
+	a, keys, err := s.lockLog(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	if a.before, err = latest(ctx, tx, ids); err != nil {
+		return nil, err
+	}
+	outcomes := make([]Outcome, len(writes))
+	var faults []error
+	for i := 0; i < len(writes) && len(faults) < maxFaults; i++ {
+		w := &writes[i]
+		next, err := merge(a.current(ids[i]), w, keys)
+		if err != nil {
+			faults = append(faults, fault.At(fault.About(err, "record %s", w.Code), i))
+			continue
+		}
+		outcomes[i] = a.add(ids[i], w.Code, next)
+	}
+	if faults != nil {
+		return nil, errors.Join(faults...)
+	}
+	if err := keys.save(ctx, tx); err != nil {
+		return nil, err
+	}
+	return outcomes, a.flush(ctx)
+}
+
+func (a *appender) current(id uuid.UUID) *Record {
+	if r, ok := a.after[id]; ok {
+		return r
+	}
+	return a.before[id]
+}
+
+// add makes next, or a deletion if it is nil, the record's version, unless that changes nothing.
+func (a *appender) add(id uuid.UUID, code field.Code, next *Record) Outcome {
+	stored := a.current(id)
+	exists := stored != nil && !stored.Deleted
+	e, outcome := entry{Record: next, kind: kindPut}, Updated
+	switch {
+	case next == nil && !exists, next != nil && exists && next.sameContent(stored):
+		return Unchanged
+	case next == nil:
+		e, outcome = entry{Record: &Record{Deleted: true}, kind: kindDelete}, Deleted
+	case exists:
+		next.Created = stored.Created
+	default:
+		next.Created, outcome = a.now, Created
+	}
+	e.ID, e.Code, e.Version = id, code, 1
+	if stored != nil {
+		e.previous, e.Version = &stored.Position, stored.Version+1
+	}
+	a.push(e)
+	a.after[id] = e.Record
+	return outcome
+}
+
+func (a *appender) push(e entry) {
+	a.head++
+	e.Position, e.Modified = a.head, a.now
+	a.entries = append(a.entries, e)
+}
+
+var entryColumns = []string{
+	"position", "previous", "version", "edges_at", "written_at", "record_id", "kind", "code",
+	"created_at", "entity_type", "name", "display_name", "description", "codes", "tags", "aliases", "edges", "properties",
+}
+
+func (a *appender) flush(ctx context.Context) error {
+	if len(a.entries) == 0 {
+		return nil
+	}
+	if err := a.indexCodes(ctx); err != nil {
+		return err
+	}
+	if err := a.indexEdges(ctx); err != nil {
+		return err
+	}
+	var row []any
+	var properties []byte
+	_, err := a.tx.CopyFrom(ctx, pgx.Identifier{"record_version"}, entryColumns, pgx.CopyFromSlice(len(a.entries), func(i int) ([]any, error) {
+		e := a.entries[i]
+		row = append(row[:0], e.Position, e.previous, e.Version, e.edgesAt, e.Modified, [16]byte(e.ID), e.kind, string(e.Code))
+		if e.kind != kindPut {
+			return append(row, make([]any, len(entryColumns)-len(row))...), nil
+		}
+		properties = appendProperties(properties[:0], e.Properties)
+		return append(row, e.Created, e.Code.EntityType(), e.Name, e.DisplayName, e.Description,
+			orNull(e.Codes), orNull(e.Tags), orNull(e.Aliases), orNull(e.Edges), properties), nil
+	}))
+	if err != nil {
+		return err
+	}
+	_, err = a.tx.Exec(ctx, "update record_log set head = $1", a.head)
+	return err
+}
+
+func orNull[T any](list []T) any {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
+}
+
+// appendProperties does not sort the keys, as encoding/json would: jsonb does that again.
+func appendProperties(dst []byte, properties map[string]string) []byte {
+	dst = append(dst, '{')
+	for name, text := range properties {
+		if len(dst) > 1 {
+			dst = append(dst, ',')
+		}
+		dst = value.AppendJSONString(append(value.AppendJSONString(dst, name), ':'), text)
+	}
+	return append(dst, '}')
+}

@@ -1,0 +1,80 @@
+package record
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/field"
+)
+
+// IncomingEdge is an edge as its far end sees it.
+type IncomingEdge struct {
+	ID         string
+	Type       string
+	From       field.Code
+	Properties map[string]string
+	// Removed is set only among changes.
+	Removed bool
+}
+
+// IncomingRequest asks for the edges that end at one of a record's codes.
+type IncomingRequest struct {
+	Codes []string `json:"codes"`
+	// At is the position as of which they are wanted.
+	At int64 `json:"at"`
+	// Changes asks only for those added, changed or removed at that position, which is an Entry.EdgesAt.
+	Changes bool `json:"changes"`
+}
+
+// An edge whose properties changed is removed and added at one position, and counts as added.
+const incomingSQL = `
+	select r.n - 1, e.id::text, e.type, e.from_code, e.properties, e.removed
+	from rows from (jsonb_to_recordset($1) as (codes text[], at bigint, changes boolean)) with ordinality r (codes, at, changes, n),
+	lateral (
+		select *, false as removed from record_edge
+		where not r.changes and to_code = any(r.codes) and added_at <= r.at and (removed_at is null or removed_at > r.at)
+		union all
+		select *, false from record_edge where r.changes and to_code = any(r.codes) and added_at = r.at
+		union all
+		select *, true from record_edge gone where r.changes and to_code = any(r.codes) and removed_at = r.at
+			and not exists (select from record_edge where id = gone.id and added_at = r.at offset 0)
+		order by added_at, id limit $2
+	) e
+	order by r.n, e.added_at, e.id`
+
+// Incoming answers requests in order, each with at most limit edges (0 for all),
+// oldest first. It stops after the request that fills a page, and so may return
+// fewer answers than there are requests, but at least one.
+func (s *Store) Incoming(ctx context.Context, requests []IncomingRequest, limit int) ([][]IncomingEdge, error) {
+	if len(requests) == 0 {
+		return nil, nil
+	}
+	var perRequest *int
+	if limit > 0 {
+		perRequest = &limit
+	}
+	rows, err := s.pool.Query(ctx, incomingSQL, requests, perRequest)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	answers := make([][]IncomingEdge, len(requests))
+	for size := 0; rows.Next(); {
+		index, edge, err := scanIncoming(rows)
+		if err != nil {
+			return nil, err
+		}
+		if size >= MaxPageBytes && answers[index] == nil {
+			return answers[:index], nil
+		}
+		answers[index] = append(answers[index], edge)
+		size += len(edge.ID) + len(edge.Type) + len(edge.From) + sizeOfMap(edge.Properties) + 3*valueOverhead
+	}
+	return answers, rows.Err()
+}
+
+func scanIncoming(row pgx.Row) (index int, edge IncomingEdge, err error) {
+	err = row.Scan(&index, &edge.ID, &edge.Type, &edge.From, &edge.Properties, &edge.Removed)
+	return index, edge, err
+}

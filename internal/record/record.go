@@ -1,0 +1,82 @@
+// Package record stores golden records as an ordered log of versions, and reads
+// that log as a snapshot at a position or as the changes after one.
+package record
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/field"
+)
+
+// Record is one version of a golden record.
+type Record struct {
+	ID       uuid.UUID
+	Code     field.Code
+	Position int64
+	// Version is PersistVersion. It goes on counting when a deleted record comes back.
+	Version int64
+	// Deleted versions have only the fields above, and Modified.
+	Deleted bool
+
+	Name, DisplayName, Description *string
+	// Codes are the further codes, without the origin code.
+	Codes, Tags, Aliases []string
+	Created, Modified    time.Time
+	// Properties holds canonical texts by key name.
+	Properties map[string]string
+	// Edges start at this record, and are sorted by type and far end.
+	Edges []Edge
+}
+
+// Edge leads from a record to the one with the code To, which need not exist.
+type Edge struct {
+	Type       string            `json:"type"`
+	To         field.Code        `json:"to"`
+	Properties map[string]string `json:"properties,omitempty"`
+}
+
+func compareEdges(a, b Edge) int {
+	return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.To, b.To))
+}
+
+// DiffEdges compares two sorted lists. changed has the edges of after that are
+// new or have other properties; removed has those that only before has.
+func DiffEdges(before, after []Edge) (changed, removed []Edge) {
+	for _, edge := range after {
+		if i, found := slices.BinarySearchFunc(before, edge, compareEdges); !found || !maps.Equal(before[i].Properties, edge.Properties) {
+			changed = append(changed, edge)
+		}
+	}
+	for _, edge := range before {
+		if _, found := slices.BinarySearchFunc(after, edge, compareEdges); !found {
+			removed = append(removed, edge)
+		}
+	}
+	return changed, removed
+}
+
+// Store is the record log. Any number of servers may have one on the same database.
+type Store struct {
+	pool       *pgxpool.Pool
+	onWrite    func()
+	vocabulary atomic.Pointer[stampedCatalog]
+
+	// Writes wait here while the holder of turn commits, and then go in one transaction.
+	mu      sync.Mutex
+	waiting []*request
+	turn    chan struct{}
+}
+
+// NewStore returns the store on a migrated database. It calls onWrite, which
+// must not block, after each commit that made the log longer.
+func NewStore(pool *pgxpool.Pool, onWrite func()) *Store {
+	return &Store{pool: pool, onWrite: onWrite, turn: make(chan struct{}, 1)}
+}

@@ -1,0 +1,87 @@
+// Package jobs runs Sluice's background work on River. Its workers are thin:
+// each calls one method with the ids of its task.
+package jobs
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/sluice/sluice/internal/task"
+	"github.com/sluice/sluice/migrations"
+)
+
+// Delivery has a queue of its own, so that checks of dead targets cannot hold it up.
+const (
+	queueDelivery = "delivery"
+	queueUpkeep   = "upkeep"
+)
+
+const pruneInterval = 10 * time.Minute
+
+// Queue is the River client. It implements task.Queue.
+type Queue struct {
+	client  *river.Client[pgx.Tx]
+	workers *river.Workers
+}
+
+// NewQueue returns a queue that works no jobs until Start.
+func NewQueue(pool *pgxpool.Pool, log *slog.Logger) (*Queue, error) {
+	workers := river.NewWorkers()
+	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
+		Schema:  migrations.Schema,
+		Logger:  log,
+		Workers: workers,
+		Queues: map[string]river.QueueConfig{
+			// The default cooldown of 100 ms would be most of the time from a write to its row.
+			// Jobs are announced by NOTIFY; polling is for when the listener has gone deaf.
+			queueDelivery: {MaxWorkers: 48, FetchPollInterval: 100 * time.Millisecond},
+			queueUpkeep:   {MaxWorkers: 16},
+		},
+		FetchCooldown: time.Millisecond,
+		// Leases and sweeps recover failed work within seconds, so a job is tried once and soon forgotten.
+		MaxAttempts:                 1,
+		CompletedJobRetentionPeriod: time.Minute,
+		DiscardedJobRetentionPeriod: time.Hour,
+		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(pruneInterval),
+			func() (river.JobArgs, *river.InsertOpts) { return task.Prune{}, &river.InsertOpts{Queue: queueUpkeep} },
+			&river.PeriodicJobOpts{RunOnStart: true})},
+	})
+	return &Queue{client: client, workers: workers}, err
+}
+
+// Enqueue implements task.Queue. Jobs are never unique: River drops a unique
+// job while its twin runs, which would lose a wake-up.
+func (q *Queue) Enqueue(ctx context.Context, tx pgx.Tx, tasks ...task.Task) error {
+	jobs := make([]river.InsertManyParams, len(tasks))
+	for i, t := range tasks {
+		queue := queueUpkeep
+		if _, ok := t.(task.Drain); ok {
+			queue = queueDelivery
+		}
+		jobs[i] = river.InsertManyParams{Args: t, InsertOpts: &river.InsertOpts{Queue: queue}}
+	}
+	_, err := q.client.InsertManyTx(ctx, tx, jobs)
+	return err
+}
+
+// Start works jobs until Stop.
+func (q *Queue) Start(ctx context.Context, work Work) error {
+	work.register(q.workers)
+	return q.client.Start(context.WithoutCancel(ctx))
+}
+
+// Stop lets running jobs finish until ctx ends, and then cancels them.
+func (q *Queue) Stop(ctx context.Context) error {
+	if q.client.Stop(ctx) == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	return q.client.StopAndCancel(ctx)
+}

@@ -1,0 +1,38 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/sluice/sluice/internal/task"
+)
+
+// Work is what the jobs call.
+type Work struct {
+	Drain       func(ctx context.Context, readerID string) error
+	CheckTarget func(ctx context.Context, targetID string) error
+	Prune       func(ctx context.Context) error
+}
+
+func (w Work) register(workers *river.Workers) {
+	// Most drains take moments, but one that writes a file takes as long as the file does.
+	add(workers, 12*time.Hour, func(ctx context.Context, t task.Drain) error { return w.Drain(ctx, t.ReaderID) })
+	add(workers, time.Minute, func(ctx context.Context, t task.CheckTarget) error { return w.CheckTarget(ctx, t.TargetID) })
+	add(workers, pruneInterval, func(ctx context.Context, _ task.Prune) error { return w.Prune(ctx) })
+}
+
+type worker[T task.Task] struct {
+	river.WorkerDefaults[T]
+	timeout time.Duration
+	work    func(context.Context, T) error
+}
+
+func add[T task.Task](workers *river.Workers, timeout time.Duration, work func(context.Context, T) error) {
+	river.AddWorker(workers, &worker[T]{timeout: timeout, work: work})
+}
+
+func (w *worker[T]) Timeout(*river.Job[T]) time.Duration { return w.timeout }
+
+func (w *worker[T]) Work(ctx context.Context, job *river.Job[T]) error { return w.work(ctx, job.Args) }
