@@ -18,8 +18,9 @@ var ErrLost = errors.New("the container has gone from the target")
 // often they are sent. The engine parks them.
 //
 // A transactional target has then written nothing, and gets the batch again
-// without those rows. Any other target has written all other rows; it is never
-// given one key twice in a batch, so a refusal cannot reorder a record's events.
+// without those rows, so its list may be partial. Any other target has written
+// all other rows; it is never given one key twice in a batch, so a refusal cannot
+// reorder a record's events.
 type RefusedError struct{ Rows []Refusal }
 
 // Refusal is one refused row, by its index in the batch.
