@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -54,6 +55,12 @@ func (j *job) run(lifetime context.Context) {
 }
 
 func (j *job) work(ctx context.Context) (err error) {
+	// No request's handler is above this goroutine, and no file may end the server.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	select {
 	case j.slots <- struct{}{}:
 		defer func() { <-j.slots }()

@@ -15,7 +15,9 @@ import (
 // A batch is one transaction, which other writers wait for.
 const (
 	batchRows  = 2000
-	batchBytes = 4 << 20
+	batchBytes = 8 << 20
+	// cellOverhead is about what a property takes in memory besides its text.
+	cellOverhead = 48
 )
 
 type batch struct {
@@ -69,11 +71,12 @@ func (j *job) readBatches(ctx context.Context, batches chan<- batch) error {
 			return ctx.Err()
 		}
 	}
-	_, err := j.scan(ctx, func(_ table.Row, m *mapped) error {
+	_, err := j.scan(ctx, func(row table.Row, m *mapped) error {
 		if m.bad {
 			return nil
 		}
-		next.writes, next.places, next.size = append(next.writes, m.write), append(next.places, m.place), next.size+m.size
+		next.writes, next.places = append(next.writes, m.write), append(next.places, m.place)
+		next.size += max(m.size, row.Bytes) + cellOverhead*len(row.Cells)
 		if len(next.writes) < batchRows && next.size < batchBytes {
 			return nil
 		}

@@ -15,6 +15,7 @@ var (
 	// dateSeparators become one space before the patterns below are tried.
 	dateSeparators = regexp.MustCompile(`(?:(\d)(?:st|nd|rd|th)\b)?[-/., ]+`)
 	clockStart     = regexp.MustCompile(`(?:[ ,]+|T)(\d{1,2}:\d\d.*)$`)
+	serialNumber   = regexp.MustCompile(`^\d+(\.\d+)?$`)
 	basicDate      = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)$`)
 
 	plainDates      = compile("yyyy M d", "d MMM yyyy", "MMM d yyyy", "yyyy MMM d", "ddd d MMM yyyy", "ddd MMM d yyyy", "yyyy年M月d日")
@@ -102,6 +103,8 @@ func (c *Column) readDay(text string) (time.Time, error) {
 	byMonth, monthFits := firstMatch(monthFirstDates, spaced)
 	chosen := dayFirst
 	switch {
+	case !dayFits && !monthFits && serialNumber.MatchString(text):
+		return time.Time{}, errors.New("is a number, which could count days or seconds; format the column as dates before saving the file or, for digits such as 31122026, pass --date-format COLUMN=ddMMyyyy")
 	case !dayFits && !monthFits:
 		return time.Time{}, errNoDate
 	case !monthFits:

@@ -42,14 +42,14 @@ func openDelimited(text func() io.Reader, opts Options) (Reader, error) {
 	var best, likeliest *grid
 	var failure error
 	for _, delimiter := range delimiters(start, opts) {
-		rows := newDelimited(text(), delimiter, endsLinesWithCR(start))
+		rows := newDelimited(withLineFeeds(text(), start), delimiter)
 		g, found, err := findHeader(rows, opts)
 		g.layout.Delimiter = delimiter
 		switch {
 		case found && (best == nil || len(g.header) > len(best.header)):
 			best = g
 			rows.keepSpacesUnlessSeparating(len(g.header))
-		case likeliest == nil || len(g.header) > len(likeliest.header):
+		case likeliest == nil || g.headerWidth > likeliest.headerWidth:
 			likeliest, failure = g, err
 		}
 	}
@@ -77,20 +77,6 @@ func delimiters(start []byte, opts Options) []rune {
 	return []rune(",;\t|")
 }
 
-func endsLinesWithCR(start []byte) bool {
-	i := bytes.IndexAny(start, "\r\n")
-	return i >= 0 && !bytes.HasPrefix(bytes.TrimLeft(start[i:], "\r"), []byte("\n"))
-}
-
-// crToLF is for the lone carriage returns of "CSV (Macintosh)", which encoding/csv takes for text.
-type crToLF struct{ io.Reader }
-
-func (r crToLF) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
-}
-
 type delimited struct {
 	window window
 	parser *csv.Reader
@@ -100,10 +86,7 @@ type delimited struct {
 	cells []Cell
 }
 
-func newDelimited(text io.Reader, delimiter rune, crEndsLines bool) *delimited {
-	if crEndsLines {
-		text = crToLF{text}
-	}
+func newDelimited(text io.Reader, delimiter rune) *delimited {
 	d := &delimited{window: window{source: text}}
 	d.parser = csv.NewReader(&d.window)
 	d.parser.Comma, d.parser.FieldsPerRecord, d.parser.ReuseRecord = delimiter, -1, true
@@ -123,7 +106,7 @@ func (d *delimited) next() (Row, int, error) {
 	fields, err := d.parser.Read()
 	d.raw = d.window.take(d.parser.InputOffset())
 	emptyLines := d.raw[:len(d.raw)-len(bytes.TrimLeft(d.raw, "\r\n"))]
-	row := Row{Line: d.lines + countLines(emptyLines) + 1}
+	row := Row{Line: d.lines + countLines(emptyLines) + 1, Bytes: len(d.raw)}
 	d.lines += countLines(d.raw)
 	if err != nil {
 		if fields, err = d.salvage(row.Line, err); err != nil {

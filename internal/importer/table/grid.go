@@ -50,6 +50,7 @@ func findHeader(from source, opts Options) (g *grid, found bool, err error) {
 			continue
 		}
 		if seen++; row.Fault == tooManyCells {
+			g.headerWidth = width
 			return g, false, errorAt(row.Line, "%s", tooManyCells)
 		}
 		names := make([]string, len(row.Cells))

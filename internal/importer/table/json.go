@@ -40,7 +40,7 @@ func openJSON(text io.Reader, format Format) (Reader, error) {
 	isArray := bytes.HasPrefix(bytes.TrimLeft(start, jsonSpace), []byte("["))
 	o := &objects{byName: map[string]int{}}
 	if format == JSONL && !isArray {
-		o.read = jsonLines(buffered)
+		o.read = jsonLines(withLineFeeds(buffered, start))
 		return o, nil
 	}
 	stream := &jsonStream{window: window{source: buffered}, line: 1, inArray: isArray}
@@ -80,7 +80,7 @@ func (o *objects) Next() (Row, error) {
 		o.lastUse[column] = o.count
 		o.cells = append(o.cells, jsonCell(column, member))
 	}
-	row.Cells = o.cells
+	row.Cells, row.Bytes = o.cells, len(text)
 	return row, nil
 }
 
@@ -136,7 +136,10 @@ func jsonLines(text io.Reader) func() (string, Row, error) {
 				continue
 			}
 			if !json.Valid(line) {
-				row.Fault = fmt.Sprintf("the line is not valid JSON: %v; for objects that span lines, pass --format json", json.Unmarshal(line, new(any)))
+				row.Fault = fmt.Sprintf("the line is not valid JSON: %v", json.Unmarshal(line, new(any)))
+				if string(line) == "{" {
+					return "", row, errorAt(number, "the object spans lines, which JSON Lines does not allow; pass --format json")
+				}
 			}
 			return string(line), row, nil
 		}

@@ -20,6 +20,8 @@ const (
 	// phantomLeapDay is the serial of 29 February 1900, which spreadsheets count though it never was.
 	phantomLeapDay = 60
 	lastSerial     = 2_958_465 // 31 December 9999.
+
+	maxFormatBytes = 1024 // Spreadsheets allow 255 characters.
 )
 
 // numberFormat is what a cell's format says about the meaning of its number.
@@ -72,7 +74,7 @@ func parseNumberFormat(code string) (format numberFormat) {
 	}
 	parser := nfp.NumberFormatParser()
 	var hasM bool // A month or, next to hours or seconds, minutes.
-	for _, section := range parser.Parse(code) {
+	for _, section := range parser.Parse(code[:min(len(code), maxFormatBytes)]) {
 		for _, token := range section.Items {
 			if token.TType == nfp.TokenTypeDateTimes || token.TType == nfp.TokenTypeElapsedDateTimes {
 				letters := strings.ToLower(token.TValue)

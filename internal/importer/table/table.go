@@ -80,6 +80,8 @@ type Row struct {
 	// Object counts JSON objects from 1. It is set where the line alone does not identify one.
 	Object int64
 	Cells  []Cell
+	// Bytes is the length of the text that the cells share, and so keep in memory.
+	Bytes int
 	// Fault says why the row is malformed. Only the first cell can then be trusted, if there is one.
 	Fault string
 }

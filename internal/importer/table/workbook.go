@@ -13,11 +13,11 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 )
 
-// The limits of a workbook's parts, unzipped. Only sheets are not held in memory.
+// The limits of a workbook, unzipped: for all parts that are opened, and for those held in memory.
 const (
-	MaxSheetBytes   = 2 << 30
-	MaxStringsBytes = 256 << 20
-	maxIndexBytes   = 32 << 20
+	MaxUnzippedBytes = 2 << 30
+	MaxStringsBytes  = 256 << 20
+	maxIndexBytes    = 32 << 20
 )
 
 // workbook reads xlsx itself, as excelize's row stream gives neither a cell's
@@ -28,6 +28,8 @@ type workbook struct {
 	is1904  bool
 	formats []numberFormat // By style.
 	strings sharedStrings
+	// unzipped adds up the sizes of the parts opened so far.
+	unzipped uint64
 }
 
 type sheetEntry struct {
@@ -75,7 +77,7 @@ func (w *workbook) chooseSheet(opts Options) (Reader, error) {
 		if opts.Sheet == "" && hidden || opts.Sheet != "" && Fold(opts.Sheet) != Fold(entry.Name) {
 			continue
 		}
-		rows, err := w.openPart(entry.part, MaxSheetBytes)
+		rows, err := w.openPart(entry.part, MaxUnzippedBytes)
 		if err != nil {
 			return nil, damaged(err)
 		}
@@ -172,6 +174,9 @@ func (w *workbook) unzip(name string, limit uint64) (io.Reader, error) {
 	if part.UncompressedSize64 > limit {
 		return nil, fault.Limit("the workbook's %s unzips to more than %d MiB; save the sheet as CSV", fault.Quote(name), limit>>20)
 	}
+	if w.unzipped += part.UncompressedSize64; w.unzipped > MaxUnzippedBytes {
+		return nil, fault.Limit("the workbook unzips to more than %d MiB; pass --sheet, or save the sheet as CSV", MaxUnzippedBytes>>20)
+	}
 	return part.Open() // It holds nothing that needs closing.
 }
 
@@ -201,6 +206,7 @@ func (s *sharedStrings) at(i int) (string, bool) {
 }
 
 func (w *workbook) loadStrings(name string) error {
+	w.strings = sharedStrings{}
 	part, err := w.openPart(name, MaxStringsBytes)
 	for err == nil {
 		if _, err = part.skipTo("si", "sst"); err == nil {
