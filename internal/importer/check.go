@@ -90,12 +90,12 @@ func (f *findings) add(m *mapped) {
 	}
 }
 
-// observe shows each column the type of its value. The properties are in the order of the cells, less the ignored ones.
+// observe shows each column its value. The properties are in the order of the cells, less the ignored ones.
 func (m *mapper) observe(row table.Row, out *mapped) {
 	properties := out.write.Properties
 	for _, cell := range row.Cells {
 		if c := m.columns[cell.Column]; len(properties) > 0 && properties[0].Key == c.key.Name {
-			c.observe(properties[0].Input.Type, row.Line)
+			c.observe(properties[0].Input, row.Line)
 			properties = properties[1:]
 		}
 	}
@@ -120,6 +120,10 @@ func (j *job) noteColumns() {
 	for _, c := range j.columns {
 		if c.mixedAt > 0 {
 			j.note("Column %s mixes types from line %d on, so its key has type %s, which holds them all.", fault.Quote(c.column), c.mixedAt, c.inferred)
+		}
+		if c.pointZeroAt > 0 {
+			j.note("Column %s has keys that end in .0, the first on line %d. As text, 42.0 and 42 name different records; in an integer column they name the same.",
+				fault.Quote(c.column), c.pointZeroAt)
 		}
 		if inferred := c.spelling.Inferred(); inferred != "" {
 			j.note("In column %s %s, as its other values show.", fault.Quote(c.column), inferred)

@@ -29,6 +29,8 @@ type column struct {
 	// inferred is the type that holds all of the cells so far. mixedAt is the first line that widened it.
 	inferred value.Type
 	mixedAt  int64
+	// pointZeroAt is the first line where the column names a record by a text such as 42.0.
+	pointZeroAt int64
 }
 
 func (p *plan) newColumn(header string, layout *table.Layout) *column {
@@ -92,9 +94,12 @@ func (c *column) convert(cell table.Cell) (in value.Input, err error) {
 	return in, nil
 }
 
-// observe widens the inferred type so that it loses nothing of a value of type t.
-func (c *column) observe(t value.Type, line int64) {
-	switch {
+// observe widens the inferred type so that it loses nothing of the value.
+func (c *column) observe(in value.Input, line int64) {
+	if in.Type == value.Text && (c.keyPart > 0 || len(c.edges) > 0) && strings.TrimLeft(in.Text, "0123456789") == ".0" {
+		c.pointZeroAt = cmp.Or(c.pointZeroAt, line)
+	}
+	switch t := in.Type; {
 	case c.key.Type != "" || t == "" || t == c.inferred:
 	case c.inferred == "":
 		c.inferred = t

@@ -82,6 +82,14 @@ func TestBadRowsStopTheImportUnlessAFlagSaysOtherwise(t *testing.T) {
 	require.Equal(t, map[string]string{"c.id": "5", "c.n": "9"}, s.values("5"))
 }
 
+func TestAProblemInAOneLineArrayNamesItsObject(t *testing.T) {
+	t.Parallel()
+	i := newServer(t).refuse("c.json", `[{"id":1,"name":"Acme"},{"id":2,"name":"Ac\u0000me"},{"id":3,"name":"\ud83d"}]`, options{})
+	require.Equal(t, []importer.Problem{{Line: 1, Column: "name"}, {Line: 1, Column: "name"}}, places(i))
+	require.Contains(t, i.Problems[0].Message, `object 2: "Ac\x00me" holds a NUL`)
+	require.Contains(t, i.Problems[1].Message, "half of a character")
+}
+
 func TestProblemsAreCountedPastThoseListed(t *testing.T) {
 	t.Parallel()
 	i := newServer(t).refuse("c.csv", "id,a\n"+strings.Repeat(",x\n", 1500), options{})
@@ -122,6 +130,9 @@ func TestKeys(t *testing.T) {
 	require.Equal(t, "4", s.values("ab1")["c.v"])
 	require.Contains(t, notices(repeated), `"ab1" is on line 2 and again on line 6`)
 	require.Contains(t, notices(repeated), "end with a space, the first on line 4")
+
+	require.Contains(t, notices(s.load("c.csv", "id\n1\n2.0\n", options{})), "end in .0, the first on line 3")
+	require.Contains(t, notices(s.load("c.csv", "id\n1\nTotal\n", options{})), "looks like a sum")
 
 	s.load("c.csv", "n\n007\n8.0\n", options{Key: []string{"n"}, ColumnTypes: []string{"n=integer"}})
 	require.Equal(t, "7", s.values("007")["c.n"])

@@ -99,7 +99,8 @@ func (m *mapper) mapCell(cell table.Cell, out *mapped) {
 	switch {
 	case err != nil && (!m.NullBadCells || c.keyPart > 0 || c.unusable != nil):
 		out.refuse(c.column, err.Error())
-		in = cell.Input // A bad key still says which record the row is not to be missed for.
+		out.keyUnknown = out.keyUnknown || c.keyPart > 0
+		in = cell.Input // A bad key is not to be reported as an empty one too.
 	case err != nil:
 		out.problems = append(out.problems, out.problem(c.column, err.Error()+" (taken as empty)"))
 		in = value.Input{}
@@ -168,5 +169,8 @@ func (m *mapper) leadingKey(row table.Row) field.Code {
 	if len(m.Key) > 1 || len(row.Cells) == 0 || m.columns[0].keyPart == 0 {
 		return ""
 	}
-	return m.mapRow(table.Row{Cells: row.Cells[:1]}).write.Code
+	if leading := m.mapRow(table.Row{Cells: row.Cells[:1]}); !leading.keyUnknown {
+		return leading.write.Code
+	}
+	return ""
 }

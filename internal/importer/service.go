@@ -21,7 +21,10 @@ const (
 	maxRunning = 4
 )
 
-var errClosed = fault.Conflict("the server stopped during this import; run it again")
+var (
+	errClosed   = fault.Conflict("the server stopped during this import; run it again")
+	errTooLarge = fault.Limit("the file is larger than the %d GiB that an import takes; split it", MaxFileBytes>>30)
+)
 
 // Service runs imports, and reports on those of every server.
 type Service struct {
@@ -50,6 +53,9 @@ func (s *Service) Start(ctx context.Context, fileName string, file io.Reader, op
 	j, err := s.newJob(ctx, fileName, opts)
 	if err != nil {
 		return nil, err
+	}
+	if sized, ok := file.(interface{ Size() int64 }); ok && sized.Size() > MaxFileBytes {
+		return nil, errTooLarge
 	}
 	if j.file, err = newSpool(file); err != nil {
 		return nil, err
@@ -103,7 +109,7 @@ func newSpool(upload io.Reader) (*spool, error) {
 	s := &spool{File: file, linked: os.Remove(file.Name()) != nil}
 	s.size, err = io.Copy(file, io.LimitReader(upload, MaxFileBytes+1))
 	if err == nil && s.size > MaxFileBytes {
-		err = fault.Limit("the file is larger than the %d GiB that an import takes; split it", MaxFileBytes>>30)
+		err = errTooLarge
 	}
 	if err != nil {
 		s.discard()

@@ -93,9 +93,12 @@ func TestAnImportNeverRetypesAKeyDeclaredMeanwhile(t *testing.T) {
 	require.Equal(t, map[string]value.Type{"c.n": value.Integer}, s.keys())
 }
 
-func TestABrokenUploadStartsNothing(t *testing.T) {
+func TestABrokenOrOversizeUploadStartsNothing(t *testing.T) {
 	t.Parallel()
 	upload := io.MultiReader(strings.NewReader("id\n1\n"), iotest.ErrReader(io.ErrUnexpectedEOF))
-	_, err := newServer(t).Start(t.Context(), "c.csv", upload, options{EntityType: "C", Key: []string{"id"}})
+	s, opts := newServer(t), options{EntityType: "C", Key: []string{"id"}}
+	_, err := s.Start(t.Context(), "c.csv", upload, opts)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	_, err = s.Start(t.Context(), "c.csv", io.NewSectionReader(strings.NewReader(""), 0, importer.MaxFileBytes+1), opts)
+	require.True(t, fault.Has(err, fault.CodeLimit))
 }

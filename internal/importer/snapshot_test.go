@@ -59,7 +59,9 @@ func TestSnapshotSparesTheRecordsOfSkippedRows(t *testing.T) {
 	require.Equal(t, []int64{2, 1}, []int64{i.Skipped, i.Deleted})
 	require.False(t, s.exists("/C#import:4"))
 
-	for name, file := range map[string]string{"c.csv": "n,id\n1,1\n1,5,2\n", "c.jsonl": "{\"id\":1,\"n\":1}\n{\"id\":2,\n"} {
+	for name, file := range map[string]string{
+		"shifted.csv": "n,id\n1,1\n1,5,2\n", "latin1.csv": "id,n\n1,1\n\xe9,2\n", "broken.jsonl": "{\"id\":1,\"n\":1}\n{\"id\":2,\n",
+	} {
 		i = s.load(name, file, opts)
 		require.Zero(t, i.Deleted)
 		require.Contains(t, notices(i), "removes nothing")
