@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/relational"
 )
-
-const checkpointTable = "sluice_checkpoint"
 
 // The tables that Sluice made are recorded as regclass. That is an OID, which a
 // table made again by hand does not have; but pg_dump writes it as a name, so
@@ -33,39 +31,8 @@ const selectCheckpoint = `
 		where c.oid = any(tables::oid[]) and nspname = $2)
 	from %s where container = $1`
 
-// loadMethod says how a load's rows reach the tables.
-type loadMethod string
-
-const (
-	inPlace   loadMethod = "in place" // The tables were empty, and are filled directly.
-	replacing loadMethod = "replace"  // Staging copies replace the tables' rows.
-	appending loadMethod = "append"   // Staging copies are added to them.
-)
-
-// checkpoint is a container's row in the checkpoint table, or zero if it has none.
-type checkpoint struct {
-	owner, token string
-	// loadID and method are empty when no load is under way.
-	loadID string
-	method loadMethod
-	// tables names the recorded tables that still exist, staging copies included.
-	tables []string
-}
-
-func (c *checkpoint) owns(container connector.Container, name string) bool {
-	return c.owner == container.Owner && slices.Contains(c.tables, name)
-}
-
-// tokenFor returns the token as Inspect reports it.
-func (c *checkpoint) tokenFor(container connector.Container) string {
-	if !c.owns(container, container.Name) {
-		return ""
-	}
-	return c.token
-}
-
-func (c *checkpoint) scan(row pgx.Row) error {
-	err := row.Scan(&c.owner, &c.token, &c.loadID, &c.method, &c.tables)
+func scanCheckpoint(row pgx.Row, c *relational.Checkpoint) error {
+	err := row.Scan(&c.Owner, &c.Token, &c.LoadID, &c.Method, &c.Tables)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	}
@@ -73,13 +40,13 @@ func (c *checkpoint) scan(row pgx.Row) error {
 }
 
 func (t *target) checkpointSQL(format string) string {
-	return fmt.Sprintf(format, quote(t.schema, checkpointTable))
+	return fmt.Sprintf(format, quote(t.schema, relational.CheckpointTable))
 }
 
 // createCheckpointTable takes a lock, as two "create table if not exists" at once can fail.
 func (t *target) createCheckpointTable(ctx context.Context) error {
 	return t.transact(ctx, func(tx *transaction) error {
-		tx.queue("select pg_advisory_xact_lock(hashtextextended($1, 0))", quote(t.schema, checkpointTable))
+		tx.queue("select pg_advisory_xact_lock(hashtextextended($1, 0))", quote(t.schema, relational.CheckpointTable))
 		tx.queue(t.checkpointSQL(createCheckpoint))
 		return nil
 	})
@@ -87,14 +54,14 @@ func (t *target) createCheckpointTable(ctx context.Context) error {
 
 // readCheckpoint works before there is a checkpoint table. It waits for a step
 // that is under way, and no other runs until the transaction ends.
-func (t *target) readCheckpoint(ctx context.Context, tx *transaction, container connector.Container) (*checkpoint, error) {
-	found := &checkpoint{}
-	exists, err := tx.ask(ctx, "select to_regclass($1) is not null", quote(t.schema, checkpointTable))
+func (t *target) readCheckpoint(ctx context.Context, tx *transaction, container connector.Container) (*relational.Checkpoint, error) {
+	found := &relational.Checkpoint{}
+	exists, err := tx.ask(ctx, "select to_regclass($1) is not null", quote(t.schema, relational.CheckpointTable))
 	if err != nil || !exists {
 		return found, err
 	}
 	t.queueLock(tx, container)
-	tx.queue(t.checkpointSQL(selectCheckpoint), container.Name, t.schema).QueryRow(found.scan)
+	tx.queue(t.checkpointSQL(selectCheckpoint), container.Name, t.schema).QueryRow(func(row pgx.Row) error { return scanCheckpoint(row, found) })
 	return found, tx.flush(ctx)
 }
 
@@ -106,8 +73,8 @@ func (t *target) queueLock(tx *transaction, container connector.Container) *pgx.
 }
 
 // queueStep compares and sets the token. The next flush fills in the result, and
-// fails unless the step may go on: in the given load, or in none, and with all of tables.
-func (t *target) queueStep(tx *transaction, container connector.Container, tables []table, loadID string, step connector.Step) *checkpoint {
+// fails unless the step is admitted.
+func (t *target) queueStep(tx *transaction, container connector.Container, loadID string, step connector.Step) *relational.Checkpoint {
 	t.queueLock(tx, container).Fn = func(results pgx.BatchResults) error {
 		_, err := results.Exec()
 		if code := serverError(err).Code; code == codeUnknownTable || code == codeUnknownSchema {
@@ -115,37 +82,20 @@ func (t *target) queueStep(tx *transaction, container connector.Container, table
 		}
 		return err
 	}
-	found := &checkpoint{}
+	found := &relational.Checkpoint{}
 	tx.queue(t.checkpointSQL(selectCheckpoint), container.Name, t.schema).QueryRow(func(row pgx.Row) error {
-		if err := found.scan(row); err != nil {
+		if err := scanCheckpoint(row, found); err != nil {
 			return err
 		}
-		return found.admit(container, tables, loadID, step)
+		return found.Admit(container, loadID, step)
 	})
 	tx.queue(t.checkpointSQL("update %s set token = $2 where container = $1"), container.Name, step.To)
 	return found
 }
 
-func (c *checkpoint) admit(container connector.Container, tables []table, loadID string, step connector.Step) error {
-	switch {
-	case !c.owns(container, container.Name):
-		return connector.ErrLost
-	case c.token != step.From:
-		return connector.ErrFenced
-	case c.loadID != loadID:
-		return connector.ErrLost
-	}
-	for _, table := range c.destinations(tables) {
-		if !c.owns(container, table.Name) {
-			return connector.ErrLost
-		}
-	}
-	return nil
-}
-
 // destinations returns the tables that rows go to at present.
-func (c *checkpoint) destinations(tables []table) []table {
-	if c.method != replacing && c.method != appending {
+func destinations(at *relational.Checkpoint, tables []table) []table {
+	if !at.Staged() {
 		return tables
 	}
 	copies := make([]table, len(tables))
@@ -156,16 +106,16 @@ func (c *checkpoint) destinations(tables []table) []table {
 }
 
 // queueSave records next, and takes its tables from any other container that had them.
-func (t *target) queueSave(tx *transaction, container connector.Container, next checkpoint) {
-	identifiers := make([]string, len(next.tables))
-	for i, name := range next.tables {
+func (t *target) queueSave(tx *transaction, container connector.Container, next relational.Checkpoint) {
+	identifiers := make([]string, len(next.Tables))
+	for i, name := range next.Tables {
 		identifiers[i] = quote(t.schema, name)
 	}
 	tx.queue(t.checkpointSQL(`
 		update %s set owner = $2, token = $3, load_id = $4, load_method = $5,
 			tables = array(select distinct to_regclass(name) from unnest($6::text[]) name where to_regclass(name) is not null)
 		where container = $1`),
-		container.Name, container.Owner, next.token, next.loadID, string(next.method), identifiers)
+		container.Name, container.Owner, next.Token, next.LoadID, string(next.Method), identifiers)
 	tx.queue(t.checkpointSQL(`
 		update %[1]s other set tables = array(select unnest(other.tables) except select unnest(own.tables))
 		from %[1]s own where own.container = $1 and other.container <> $1 and other.tables && own.tables`), container.Name)

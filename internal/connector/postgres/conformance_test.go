@@ -42,9 +42,11 @@ func TestConformance(t *testing.T) {
 			return connectortest.System{
 				Settings: connector.Settings{"url": proxied.String(), "password": cmp.Or(config.Password, "not-asked-for"), "schema": schema},
 				Outage:   proxy,
-				Read:     func(_ *testing.T, c connector.Container) []connectortest.Record { return db.records(c) },
-				List:     func(*testing.T) []string { return db.tables() },
-				Remove:   func(_ *testing.T, c connector.Container) { db.exec("drop table " + quote(c.Name)) },
+				Read: func(t *testing.T, c connector.Container) []connectortest.Record {
+					return connectortest.JoinTables(t, c, db.rows)
+				},
+				List:   func(*testing.T) []string { return db.tables() },
+				Remove: func(_ *testing.T, c connector.Container) { db.exec("drop table " + quote(c.Name)) },
 				Refuse: func(_ *testing.T, c connector.Container, column, text string) {
 					db.exec(fmt.Sprintf("alter table %s add check (%s <> '%s')", quote(c.Name), quote(column), text))
 				},
@@ -115,59 +117,4 @@ func (s session) rows(table string) (rows []map[string]string) {
 		rows = append(rows, row)
 	}
 	return rows
-}
-
-// records joins a container's tables as the documentation describes them.
-func (s session) records(c connector.Container) []connectortest.Record {
-	rows := s.rows(c.Name)
-	records := make([]connectortest.Record, len(rows))
-	byKey := map[string]*connectortest.Record{}
-	for i, row := range rows {
-		records[i].Values = row
-		byKey[row["Id"]+row["EventId"]] = &records[i]
-	}
-	recordOf := func(side map[string]string) *connectortest.Record {
-		record := byKey[side["EntityId"]+side["EventId"]]
-		require.NotNil(s.t, record, "%v belongs to no record", side)
-		if side["ChangeType"] != "Delete" {
-			require.Equal(s.t, record.Values["ChangeType"], side["ChangeType"])
-		}
-		return record
-	}
-
-	for _, row := range s.rows(c.Name + "Codes") {
-		record := recordOf(row)
-		place := len(record.Codes)
-		if row["IsDataPartOriginEntityCode"] == "true" {
-			place = 0
-		}
-		require.Equal(s.t, row["Code"] == record.Values["OriginEntityCode"], row["IsDataPartOriginEntityCode"] == "true")
-		record.Codes = slices.Insert(record.Codes, place, row["Code"])
-	}
-	for direction, otherEnd := range map[string]string{"Outgoing": "ToCode", "Incoming": "FromCode"} {
-		properties := map[string]map[string]string{}
-		for _, row := range s.rows(c.Name + direction + "EdgeProperties") {
-			key := row["EdgeId"] + row["EntityId"] + row["EventId"] + row["ChangeType"]
-			if properties[key] == nil {
-				properties[key] = map[string]string{}
-			}
-			properties[key][row["KeyName"]] = row["Value"]
-		}
-		for _, row := range s.rows(c.Name + direction + "Edges") {
-			key := row["Id"] + row["EntityId"] + row["EventId"] + row["ChangeType"]
-			edge := connector.Edge{ID: row["Id"], Type: row["EdgeType"], Code: row[otherEnd], Properties: properties[key]}
-			delete(properties, key)
-			edges := &recordOf(row).Outgoing
-			if direction == "Incoming" {
-				edges = &recordOf(row).Incoming
-			}
-			if row["ChangeType"] == "Delete" {
-				edges.Removed = append(edges.Removed, edge)
-			} else {
-				edges.Present = append(edges.Present, edge)
-			}
-		}
-		require.Empty(s.t, properties, "properties without an edge")
-	}
-	return records
 }

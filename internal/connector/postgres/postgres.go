@@ -3,13 +3,11 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,7 +15,6 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/relational"
 	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/value"
 )
 
 const (
@@ -73,60 +70,28 @@ func (Connector) Locate(settings connector.Settings) (string, error) {
 
 var systemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 
+var rules = relational.Rules{
+	Product:    "PostgreSQL",
+	MaxColumns: maxColumns,
+	Fold:       func(name string) string { return name },
+	CheckName: func(kind, name string) error {
+		if len(name) > maxNameBytes {
+			return fault.Invalid("the %s name %.100q has %d bytes and PostgreSQL allows %d; shorten it", kind, name, len(name), maxNameBytes)
+		}
+		return nil
+	},
+	CheckColumn: func(column connector.Column) error {
+		if slices.Contains(systemColumns, column.Name) {
+			return fault.Invalid("PostgreSQL keeps the column name %q for itself; choose another", column.Name)
+		}
+		_, err := typeOf(column)
+		return err
+	},
+}
+
 // Validate implements connector.Connector.
 func (Connector) Validate(_ connector.Settings, container connector.Container) error {
-	faults := []error{fault.At(validateTableNames(container), "name")}
-	seen := map[string]bool{}
-	for i, column := range container.Columns {
-		if i == maxColumns {
-			return errors.Join(append(faults, fault.At(fault.Limit(
-				"a PostgreSQL table holds at most %d columns and this one has %d; export fewer fields",
-				maxColumns, len(container.Columns)), "columns", i))...)
-		}
-		faults = append(faults, fault.At(validateColumn(column, seen), "columns", i))
-		seen[column.Name] = true
-	}
-	return errors.Join(faults...)
-}
-
-func validateTableNames(container connector.Container) error {
-	if strings.HasPrefix(container.Name, checkpointTable) || strings.HasPrefix(container.Name, stagingPrefix) {
-		return fault.Invalid("names that start with %s or %s are Sluice's own; choose another", checkpointTable, stagingPrefix)
-	}
-	// Indexes need no room: PostgreSQL finds each a free name.
-	for _, table := range relational.Tables(container) {
-		if err := validateName("table", table.Name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func validateColumn(column connector.Column, seen map[string]bool) error {
-	if err := validateName("column", column.Name); err != nil {
-		return err
-	}
-	if seen[column.Name] {
-		return fault.Invalid("two columns are named %q; rename one", column.Name)
-	}
-	if slices.Contains(systemColumns, column.Name) {
-		return fault.Invalid("PostgreSQL keeps the column name %q for itself; choose another", column.Name)
-	}
-	_, err := typeOf(column)
-	return err
-}
-
-func validateName(kind, name string) error {
-	if name == "" {
-		return fault.Invalid("a %s needs a name", kind)
-	}
-	if err := value.CheckText(name); err != nil {
-		return fault.Invalid("the %s name %s %v", kind, fault.Quote(name), err)
-	}
-	if len(name) > maxNameBytes {
-		return fault.Invalid("the %s name %.100q has %d bytes and PostgreSQL allows %d; shorten it", kind, name, len(name), maxNameBytes)
-	}
-	return nil
+	return rules.Validate(container)
 }
 
 // Connect implements connector.Connector.

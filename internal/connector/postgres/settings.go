@@ -27,7 +27,7 @@ func parseSettings(settings connector.Settings) (*pgxpool.Config, error) {
 	config, err := parseURL(settings[settingURL])
 	if err := errors.Join(
 		fault.At(err, settingURL),
-		fault.At(validateName("schema", settings[settingSchema]), settingSchema),
+		fault.At(rules.ValidateName("schema", settings[settingSchema]), settingSchema),
 	); err != nil {
 		return nil, err
 	}

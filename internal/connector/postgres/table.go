@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/connector/relational"
 	"github.com/sluice/sluice/internal/value"
 )
-
-const stagingPrefix = "sluice_load_"
 
 // table is one of a container's tables as it should be, and the SQL that writes to it.
 type table struct {
@@ -28,7 +25,7 @@ type table struct {
 func (t *target) tables(container connector.Container) ([]table, error) {
 	var tables []table
 	for _, described := range relational.Tables(container) {
-		next := table{Table: described, schema: t.schema, live: described.Name, staging: stagingName(container, described.Part)}
+		next := table{Table: described, schema: t.schema, live: described.Name, staging: described.Part.Staging(container.Name)}
 		for _, column := range described.Columns {
 			columnType, err := typeOf(column)
 			if err != nil {
@@ -39,12 +36,6 @@ func (t *target) tables(container connector.Container) ([]table, error) {
 		tables = append(tables, next)
 	}
 	return tables, nil
-}
-
-// stagingName is the same for each load, so that the next one finds what an abandoned one left.
-func stagingName(container connector.Container, part relational.Part) string {
-	hash := sha256.Sum256([]byte(container.Name))
-	return part.Of(fmt.Sprintf("%s%x", stagingPrefix, hash[:12]))
 }
 
 func (t table) stagingCopy() table {

@@ -1,14 +1,14 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/relational"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/value"
 )
@@ -43,8 +43,6 @@ var typeAliases = map[string]string{
 	"int": "integer", "int2": "smallint", "int4": "integer", "int8": "bigint", "bool": "boolean",
 }
 
-var nativeSyntax = regexp.MustCompile(`^([a-z][a-z0-9 ]*?) ?(?:\( ?(\d{1,8}) ?(?:, ?(\d{1,4}) ?)?\))?$`)
-
 // columnType is a type that a column may have.
 type columnType struct {
 	base string
@@ -60,23 +58,16 @@ func typeOf(column connector.Column) (columnType, error) {
 	if column.Native == "" {
 		return columnType{base: suitable[0]}, nil
 	}
-	parts := nativeSyntax.FindStringSubmatch(strings.Join(strings.Fields(strings.ToLower(column.Native)), " "))
-	var t columnType
-	if parts != nil {
-		t.base = parts[1]
-		if base, ok := typeAliases[t.base]; ok {
-			t.base = base
-		}
-		t.size, _ = strconv.Atoi(parts[2])
-		t.scale, _ = strconv.Atoi(parts[3])
-	}
+	base, size, scale := relational.SplitNative(column.Native)
+	t := columnType{base: cmp.Or(typeAliases[base], base)}
+	t.size, _ = strconv.Atoi(size)
+	t.scale, _ = strconv.Atoi(scale)
 	if !slices.Contains(suitable, t.base) {
-		return t, fault.Invalid("column %q holds %s values and cannot have the type %s; use one of %s",
-			column.Name, column.Type, fault.Quote(column.Native), strings.Join(suitable, ", "))
+		return t, relational.Unsuitable(column, suitable)
 	}
-	validVarchar := t.base == typeVarchar && t.size <= maxVarcharLength && parts[3] == ""
+	validVarchar := t.base == typeVarchar && t.size <= maxVarcharLength && scale == ""
 	validNumeric := t.base == typeNumeric && t.size <= maxNumericPrecision && t.scale <= t.size
-	if parts[2] != "" && (t.size == 0 || !validVarchar && !validNumeric) {
+	if size != "" && (t.size == 0 || !validVarchar && !validNumeric) {
 		return t, fault.Invalid("column %q cannot have the type %s; sizes go with varchar(n), n from 1 to %d, and numeric(p,s), p from 1 to %d and s at most p",
 			column.Name, fault.Quote(column.Native), maxVarcharLength, maxNumericPrecision)
 	}
@@ -100,8 +91,7 @@ func (t columnType) fits(text string) bool {
 	case t.size == 0:
 		return true
 	case t.base == typeNumeric:
-		whole, fraction, _ := strings.Cut(text, ".")
-		return len(strings.TrimLeft(whole, "-0")) <= t.size-t.scale && len(strings.TrimRight(fraction, "0")) <= t.scale
+		return relational.FitsDecimal(text, t.size, t.scale)
 	}
 	return utf8.RuneCountInString(text) <= t.size
 }

@@ -2,30 +2,24 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/relational"
 )
 
-const (
-	// copyThreshold is the number of rows from which a live batch goes by COPY.
-	copyThreshold = 1000
-	// searchTime bounds the search for further refused rows. The rest are found when the batch comes again.
-	searchTime = 3 * time.Second
-)
+// copyThreshold is the number of rows from which a live batch goes by COPY.
+const copyThreshold = 1000
 
 // Stage implements connector.BatchTarget.
 func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {
-	return t.deliver(ctx, container, load.ID, batch, func(tx *transaction, at *checkpoint, tables []table) error {
+	return t.deliver(ctx, container, load.ID, batch, func(tx *transaction, at *relational.Checkpoint, tables []table) error {
 		if err := tx.flush(ctx); err != nil {
 			return err
 		}
-		for _, table := range at.destinations(tables) {
+		for _, table := range destinations(at, tables) {
 			if err := tx.copyFrom(ctx, table, table.Changes(batch.Rows).Rows); err != nil {
 				return err
 			}
@@ -36,7 +30,7 @@ func (t *target) Stage(ctx context.Context, container connector.Container, load 
 
 // Write implements connector.BatchTarget.
 func (t *target) Write(ctx context.Context, container connector.Container, batch connector.Batch) error {
-	return t.deliver(ctx, container, "", batch, func(tx *transaction, _ *checkpoint, tables []table) error {
+	return t.deliver(ctx, container, "", batch, func(tx *transaction, _ *relational.Checkpoint, tables []table) error {
 		for _, table := range tables {
 			if len(batch.Rows) < copyThreshold {
 				table.queueChanges(tx, batch.Rows)
@@ -67,7 +61,7 @@ func copyChanges(ctx context.Context, tx *transaction, t table, rows []connector
 // deliver commits a batch's step with what send writes. If the server refuses
 // that, it goes through the batch again to find the rows to blame.
 func (t *target) deliver(ctx context.Context, container connector.Container, loadID string, batch connector.Batch,
-	send func(*transaction, *checkpoint, []table) error,
+	send func(*transaction, *relational.Checkpoint, []table) error,
 ) error {
 	tables, err := t.tables(container)
 	if err != nil {
@@ -75,43 +69,23 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	}
 	if !slices.ContainsFunc(batch.Rows, func(row connector.Row) bool { return tables[0].misfit(row) != "" }) {
 		err = t.transact(ctx, func(tx *transaction) error {
-			return send(tx, t.queueStep(tx, container, tables, loadID, batch.Step), tables)
+			return send(tx, t.queueStep(tx, container, loadID, batch.Step), tables)
 		})
 		if refusal(err) == "" {
 			return err
 		}
 	}
 	return t.transact(ctx, func(tx *transaction) error {
-		at := t.queueStep(tx, container, tables, loadID, batch.Step)
+		at := t.queueStep(tx, container, loadID, batch.Step)
 		tx.queue("set constraints all immediate")
 		if err := tx.flush(ctx); err != nil {
 			return err
 		}
-		return sift(ctx, tx, at.destinations(tables), batch.Rows)
+		// No row may be to blame: COPY fails on an event that the log already has.
+		return relational.Sift(container, batch.Rows, func(rows []connector.Row) (string, error) {
+			return attempt(ctx, tx, destinations(at, tables), rows)
+		})
 	})
-}
-
-var errSearchTime = errors.New("the search for refused rows has had its time")
-
-// sift writes rows in ever smaller ranges, and returns a RefusedError if any is
-// refused alone. None may be: COPY fails on an event that the log already has.
-func sift(ctx context.Context, tx *transaction, tables []table, rows []connector.Row) error {
-	deadline, found := time.Now().Add(searchTime), false
-	refused, err := connector.Bisect(len(rows), func(from, to int) (string, error) {
-		if found && time.Now().After(deadline) {
-			return "", errSearchTime
-		}
-		reason, err := attempt(ctx, tx, tables, rows[from:to])
-		found = found || reason != "" && to-from == 1
-		return reason, err
-	})
-	if err != nil && !errors.Is(err, errSearchTime) {
-		return err
-	}
-	if len(refused) > 0 {
-		return &connector.RefusedError{Rows: refused}
-	}
-	return nil
 }
 
 // attempt writes all of rows, or none and says why.
@@ -132,10 +106,6 @@ func attempt(ctx context.Context, tx *transaction, tables []table, rows []connec
 	}
 	tx.queue("rollback to attempt")
 	tx.queue("release attempt")
-	// The user knows the table by its own name, also while a staging copy stands in for it.
-	for _, table := range tables {
-		reason = strings.ReplaceAll(reason, table.staging, table.live)
-	}
 	return reason, nil
 }
 
