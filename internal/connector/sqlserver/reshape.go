@@ -1,0 +1,135 @@
+package sqlserver
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/fault"
+)
+
+// placeholder keeps a table from having no column, for the moment between dropping and adding.
+const placeholder = "[sluice placeholder]"
+
+// keeps returns what a column becomes if it is altered, not made anew, to be wanted.
+// A user's collation stays, as does a user's NOT NULL on a mapped column.
+func (had foundColumn) keeps(wanted column) (column, bool) {
+	wanted.collation = had.collation
+	wanted.notNull = wanted.notNull || had.notNull && !wanted.builtin
+	return wanted, wanted.columnType.holdsAllOf(had.columnType)
+}
+
+// reshape alters a table from its present shape to t's, so that views, grants
+// and indexes stay with it. With keepHistory no column is dropped; otherwise
+// the caller is about to write every row anew.
+func reshape(s *script, t table, from *shape, keepHistory bool) error {
+	if keepHistory {
+		if err := checkHistory(t, from); err != nil {
+			return err
+		}
+	}
+	alter := "alter table " + t.identifier() + " "
+	var constraints, dropped, alterations []string
+	var added []column
+	kept, found := map[string]bool{}, from.counterparts(t)
+	for _, wanted := range t.columns {
+		had := found[wanted.name]
+		next, ok := had.keeps(wanted)
+		if !ok {
+			added = append(added, wanted)
+			continue
+		}
+		kept[had.name] = true
+		if had.name != next.name {
+			s.addNested(fmt.Sprintf("exec sp_rename %s, %s, 'COLUMN';", literal(quote(t.schema, t.name, had.name)), literal(next.name)))
+		}
+		if had.columnType != next.columnType || had.notNull != next.notNull {
+			alterations = append(alterations, alter+"alter column "+next.definition()+";")
+		}
+	}
+	for _, had := range from.columns {
+		switch {
+		case kept[had.name] || had.generated:
+		case !keepHistory:
+			dropped = append(dropped, had.name)
+			if had.defaultConstraint != "" {
+				constraints = append(constraints, had.defaultConstraint)
+			}
+		case had.notNull && had.defaultConstraint == "" && !strings.HasSuffix(had.columnType.base, identity):
+			had.notNull = false
+			alterations = append(alterations, alter+"alter column "+had.definition()+";")
+		}
+	}
+	newKey := !from.hasKeyOf(t)
+	if newKey && from.key.name != "" {
+		constraints = append(constraints, from.key.name)
+	}
+
+	step := func(needed bool, action string) {
+		if needed {
+			s.addNested(alter + action + ";")
+		}
+	}
+	for _, name := range constraints {
+		step(true, "drop constraint "+quote(name))
+	}
+	step(len(kept) == 0, "add "+placeholder+" bit null")
+	step(len(dropped) > 0, "drop column "+quoteAll(dropped))
+	step(len(added) > 0, "add"+definitions(added))
+	step(len(kept) == 0, "drop column "+placeholder)
+	s.addNested(alterations...)
+	step(newKey, "add primary key ("+quoteAll(t.key)+")")
+	return nil
+}
+
+// checkHistory refuses a change of type that could alter the events that a table holds.
+func checkHistory(t table, from *shape) error {
+	found := from.counterparts(t)
+	for _, wanted := range t.columns {
+		if had, exists := found[wanted.name]; exists && !wanted.columnType.holdsAllOf(had.columnType) {
+			return fault.Conflict("column %q of table %q holds earlier events as %s, which may not fit in %s; export the field under a new name, or turn keep_history off",
+				wanted.name, t.name, had.columnType, wanted.columnType)
+		}
+	}
+	return nil
+}
+
+// createStaging makes t's staging copy. It has the live table's constraints and unique
+// indexes on the columns that stay, so that Stage refuses the rows that Publish would.
+func createStaging(s *script, t table, live *shape) {
+	staging := t.stagingCopy()
+	if live == nil {
+		s.addNested(staging.createSQL())
+		return
+	}
+	staging.columns = slices.Clone(t.columns)
+	kept, found := map[string]bool{}, live.counterparts(t)
+	for i, wanted := range t.columns {
+		had := found[wanted.name]
+		if next, ok := had.keeps(wanted); ok {
+			staging.columns[i], kept[had.name] = next, had.name == next.name
+		}
+	}
+	s.addNested(staging.createSQL())
+
+	// The catalog has every name in a condition between brackets.
+	applies := func(expression string) bool {
+		return !slices.ContainsFunc(live.columns, func(c foundColumn) bool { return !kept[c.name] && strings.Contains(expression, quote(c.name)) })
+	}
+	var copies []string
+	for _, check := range live.checks {
+		if applies(check) {
+			copies = append(copies, fmt.Sprintf("alter table %s add check (%s);", staging.identifier(), check))
+		}
+	}
+	for _, unique := range live.uniques {
+		if columns := quoteAll(unique.columns); applies(columns + unique.filter) {
+			create := fmt.Sprintf("create unique index %s on %s (%s)", quote(unique.name), staging.identifier(), columns)
+			if unique.filter != "" {
+				create += " where " + unique.filter
+			}
+			copies = append(copies, create+";")
+		}
+	}
+	s.addNested(copies...)
+}
