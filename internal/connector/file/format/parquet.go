@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// A row group stays in memory until it is complete. This is its size before compression.
-	rowGroupBytes = 32 << 20
+	// A row group stays in memory until it is complete. This is its size there, mostly compressed.
+	rowGroupBytes = 16 << 20
 	// Each column has a page in the making and a chunk of finished ones, so both are small.
 	pageBytes, chunkBytes = 64 << 10, 16 << 10
 	// Values are handed to the writer when they amount to this.
 	handOverBytes = 128 << 10
-	// valueOverhead is counted for each value, null too, so that narrow rows also fill a group.
+	// valueOverhead is counted for each value, null too, so that narrow rows are handed over as well.
 	valueOverhead = 8
 )
 
@@ -41,8 +41,9 @@ type parquetEncoder struct {
 	members []member
 	scratch []byte
 
-	arena                    arena
-	pendingBytes, groupBytes int
+	arena        arena
+	pendingBytes int
+	groupStart   int64
 }
 
 // orderedGroup is a parquet.Group that does not sort its fields by name.
@@ -71,9 +72,10 @@ func newParquet(out io.Writer, container connector.Container) (*parquetEncoder, 
 		e.columns = append(e.columns, parquetColumn{name: column.Name, parquetType: t, index: i})
 	}
 	// Plain encoding, Snappy and the first page version are what every reader knows.
+	// Statistics would copy long values into page headers, whose size readers limit.
 	e.writer = parquet.NewWriter(out, parquet.NewSchema("record", root),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
-		parquet.PageBufferSize(pageBytes), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(chunkBytes)))
+		parquet.DataPageStatistics(false), parquet.PageBufferSize(pageBytes), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(chunkBytes)))
 	return e, nil
 }
 
@@ -92,11 +94,12 @@ func (e *parquetEncoder) add(row *connector.Row) error {
 	if e.pendingBytes < handOverBytes {
 		return nil
 	}
-	if err := e.handOver(); err != nil || e.groupBytes < rowGroupBytes {
+	if err := e.handOver(); err != nil || e.writer.Size()-e.groupStart < rowGroupBytes {
 		return err
 	}
-	e.groupBytes = 0
-	return e.writer.Flush()
+	err := e.writer.Flush()
+	e.groupStart = e.writer.Size()
+	return err
 }
 
 func (e *parquetEncoder) addValue(c *parquetColumn, v value.Value) error {
@@ -133,7 +136,6 @@ func (e *parquetEncoder) handOver() error {
 		}
 		c.pending = c.pending[:0]
 	}
-	e.groupBytes += e.pendingBytes
 	e.arena, e.pendingBytes = e.arena[:0], 0
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"gocloud.dev/blob"
@@ -54,7 +55,7 @@ type bucket struct {
 func (b *bucket) Close() { _ = b.blobs.Close() } // The drivers hold nothing that could fail to close.
 
 func (b *bucket) Check(ctx context.Context) error {
-	if err := b.blobs.WriteAll(ctx, b.key(probeName), []byte(probeText), nil); err != nil {
+	if err := b.blobs.Upload(ctx, b.key(probeName), strings.NewReader(probeText), &blob.WriterOptions{ContentType: "text/plain"}); err != nil {
 		return b.explain("write to", err)
 	}
 	// Another server's check may have removed it.
@@ -113,7 +114,7 @@ func (b *bucket) upload(ctx context.Context, file File) (size int64, writeErr, u
 	switch {
 	case ctx.Err() != nil && (writeErr != nil || uploadErr != nil):
 		return 0, ctx.Err(), nil
-	case errors.Is(writeErr, errAbandoned) && uploadErr != nil:
+	case out.failed && uploadErr != nil:
 		return 0, nil, uploadErr
 	}
 	return out.count, writeErr, uploadErr

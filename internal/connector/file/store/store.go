@@ -69,14 +69,16 @@ func invalid(setting, format string, args ...any) error {
 	return fault.At(fault.Invalid(format, args...), setting)
 }
 
-// countingWriter counts the bytes that pass through it.
+// countingWriter counts the bytes that pass through it, and notes whether any were turned away.
 type countingWriter struct {
 	io.Writer
-	count int64
+	count  int64
+	failed bool
 }
 
 func (w *countingWriter) Write(data []byte) (int, error) {
 	n, err := w.Writer.Write(data)
 	w.count += int64(n)
+	w.failed = w.failed || err != nil
 	return n, err
 }
