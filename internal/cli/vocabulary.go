@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/client"
+	"github.com/sluice/sluice/internal/fault"
+)
+
+// keyTypes are the types that a vocabulary key can have.
+var keyTypes = []client.FieldType{
+	client.FieldTypeText, client.FieldTypeInteger, client.FieldTypeNumber, client.FieldTypeBoolean,
+	client.FieldTypeDate, client.FieldTypeDatetime, client.FieldTypeJson,
+}
+
+// maxFields is the most that the API lists. It has no further pages.
+const maxFields = 1000
+
+func (a *app) vocabularyCommand() *cobra.Command {
+	return newGroup("vocabulary", "vocabularies", "Show vocabularies and set the types of their keys",
+		a.listVocabulariesCommand(), a.getVocabularyCommand(), a.setTypeCommand())
+}
+
+func (a *app) listVocabulariesCommand() *cobra.Command {
+	vocabularies := &table[client.Vocabulary]{
+		empty:  "No vocabularies. Importing records makes them.",
+		header: []string{"NAME", "KEYS"},
+		row:    func(v client.Vocabulary) []string { return []string{v.Name, strconv.Itoa(len(v.Keys))} },
+	}
+	return a.newCommand(command{
+		use:      "list",
+		help:     "List the vocabularies.",
+		examples: []string{"sluice vocabulary list"},
+		run: func(ctx context.Context, _ []string) error {
+			found, err := client.ListVocabularies(ctx, a.api)
+			return vocabularies.print(a.out, listed(found.Vocabularies, err))
+		},
+	})
+}
+
+func (a *app) getVocabularyCommand() *cobra.Command {
+	return a.newCommand(command{
+		use:      "get VOCABULARY",
+		help:     "Show a vocabulary's keys and their types.",
+		examples: []string{"sluice vocabulary get customer"},
+		run: func(ctx context.Context, args []string) error {
+			found, err := client.ListVocabularies(ctx, a.api)
+			if err != nil {
+				return err
+			}
+			vocabulary, err := findNamed("vocabulary", args[0], found.Vocabularies, (*client.Vocabulary).GetName)
+			if err != nil {
+				return err
+			}
+			d := details{vocabulary.Name}
+			for _, key := range vocabulary.Keys {
+				d.add(key.Name, string(key.Type))
+			}
+			return a.out.result(vocabulary, d...)
+		},
+	})
+}
+
+// findNamed picks an item from a short list, by its name in any letter case.
+func findNamed[T any](kind, name string, items []T, nameOf func(*T) string) (*T, error) {
+	names := make([]string, len(items))
+	for i := range items {
+		if names[i] = nameOf(&items[i]); strings.EqualFold(names[i], name) {
+			return &items[i], nil
+		}
+	}
+	return nil, fault.NotFound("no %s has the name %s%s", kind, fault.Quote(name), fault.Suggest(name, names))
+}
+
+func (a *app) setTypeCommand() *cobra.Command {
+	return a.newCommand(command{
+		use: "set-type KEY TYPE",
+		help: `Declare a key, or change its type.
+
+TYPE is one of ` + joined(client.Words(keyTypes)) + `. If a stored
+value does not convert, it is listed and nothing changes. Otherwise the streams
+that use the key reprocess.`,
+		examples: []string{"sluice vocabulary set-type invoice.Total number"},
+		run: func(ctx context.Context, args []string) error {
+			keyType, err := client.ParseEnum(args[1], keyTypes)
+			if err != nil {
+				return usagef("%v", err)
+			}
+			declared, err := client.DeclareKeys(ctx, a.api, []client.KeyInput{{Name: args[0], Type: keyType}})
+			if err != nil {
+				return err
+			}
+			outcome := "Unchanged"
+			switch {
+			case len(declared.DeclareKeys.Added) > 0:
+				outcome = "Created"
+			case len(declared.DeclareKeys.Retyped) > 0:
+				outcome = "Updated"
+			}
+			result := map[string]string{"name": args[0], "type": string(keyType), "result": strings.ToLower(outcome)}
+			return a.out.resultf(result, "%s key %s (%s)", outcome, args[0], keyType)
+		},
+	})
+}
+
+func (a *app) fieldsCommand() *cobra.Command {
+	fields := &table[client.Field]{
+		empty:  "No fields.",
+		header: []string{"NAME", "TYPE", "USED BY"},
+		row:    func(f client.Field) []string { return []string{f.Name, string(f.Type), joined(f.Streams)} },
+	}
+	limit := maxFields
+	cmd := a.newCommand(command{
+		use:      "fields [SEARCH]",
+		help:     "List the fields that filters, actions and mappings can use.",
+		examples: []string{"sluice fields", "sluice fields email"},
+		run: func(ctx context.Context, args []string) error {
+			found, err := client.ListFields(ctx, a.api, optionalArg(args, 0), min(limit, maxFields))
+			if len(found.Fields) == maxFields {
+				a.out.warnf("only the first %d fields are listed; give a text to search for", maxFields)
+			}
+			return fields.print(a.out, listed(found.Fields, err))
+		},
+	})
+	limitFlag(cmd, &limit)
+	return cmd
+}

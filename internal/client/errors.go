@@ -1,0 +1,49 @@
+package client
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/sluice/sluice/internal/fault"
+)
+
+// UserError is why a mutation was refused. Callers get it as a *fault.Error.
+type UserError struct {
+	Code    fault.Code
+	Field   []string
+	Message string
+}
+
+// refusal returns the userErrors in a mutation's data as faults.
+func refusal(data json.RawMessage) error {
+	var payloads map[string]struct{ UserErrors []UserError }
+	if err := json.Unmarshal(data, &payloads); err != nil {
+		return err
+	}
+	var faults []error
+	for _, payload := range payloads {
+		for _, e := range payload.UserErrors {
+			faults = append(faults, &fault.Error{Code: e.Code, Path: e.Field, Message: e.Message})
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// topLevelErrors keeps the code and the path that a query's bad argument has in its extensions.
+func topLevelErrors(list gqlerror.List) error {
+	errs := make([]error, len(list))
+	for i, e := range list {
+		code, _ := e.Extensions["code"].(string)
+		steps, _ := e.Extensions["field"].([]any)
+		switch fault.Code(code) {
+		case fault.CodeInvalid, fault.CodeNotFound, fault.CodeConflict, fault.CodeForbidden, fault.CodeLimit:
+			errs[i] = fault.At(&fault.Error{Code: fault.Code(code), Message: e.Message}, steps...)
+		default:
+			errs[i] = fmt.Errorf("the server failed: %s", e.Message)
+		}
+	}
+	return errors.Join(errs...)
+}
