@@ -25,7 +25,7 @@ linters:
         values:
           list-mode: lax
           files:
-            - "**/internal/{action,datepattern,fault,field,filter,schema,secret,task,value}/**"
+            - "**/internal/{action,datepattern,fault,field,filter,page,schema,secret,task,value}/**"
             - "**/internal/connector/*.go"
             - "!$test"
           allow:
@@ -35,6 +35,7 @@ linters:
             - github.com/sluice/sluice/internal/fault
             - github.com/sluice/sluice/internal/field
             - github.com/sluice/sluice/internal/filter
+            - github.com/sluice/sluice/internal/page
             - github.com/sluice/sluice/internal/schema
             - github.com/sluice/sluice/internal/secret
             - github.com/sluice/sluice/internal/task
@@ -60,6 +61,7 @@ linters:
             - github.com/sluice/sluice/internal/fault
             - github.com/sluice/sluice/internal/field
             - github.com/sluice/sluice/internal/filter
+            - github.com/sluice/sluice/internal/page
             - github.com/sluice/sluice/internal/record
             - github.com/sluice/sluice/internal/schema
             - github.com/sluice/sluice/internal/secret

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/task"
 )
 
@@ -48,8 +49,9 @@ type Feed interface {
 	Changes(ctx context.Context, after, until int64, limit int) (Page, error)
 	// Current returns an item for each of the keys that was selected at position at.
 	Current(ctx context.Context, at int64, keys []string) ([]Item, error)
-	CountSnapshot(ctx context.Context, at int64) (int64, error)
-	CountChanges(ctx context.Context, after, until int64) (int64, error)
+	// CountSnapshot and CountChanges return SQL for the number of items that the reads have in all.
+	CountSnapshot(args *database.Args, at int64) string
+	CountChanges(args *database.Args, after, until int64) string
 }
 
 // Page is a run of items in log order. It may be empty before the end.

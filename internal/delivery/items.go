@@ -62,10 +62,9 @@ func (w *worker) readPage(ctx context.Context, after int64, read func(context.Co
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	if page, err = read(ctx, after, w.batchRows); page.Full {
-		w.batchRows, w.batchCap = max(len(page.Items)*7/8, 1), true
-	} else if len(page.Items) == w.batchRows && !w.batchCap {
-		w.batchRows = min(2*w.batchRows, maxBatchRows)
+		w.maxRows = max(len(page.Items)*7/8, 1)
 	}
+	w.batchRows = min(2*w.batchRows, w.maxRows)
 	return page, err
 }
 

@@ -122,7 +122,7 @@ func (w *worker) retries(ctx context.Context, after int64) ([]Item, error) {
 		}
 		return item, err
 	}, `select id, key, position, change, reason, payload from parked
-		where reader_id = $1 and retry and position >= $2 order by position limit $3`, w.id, after, retryRows)
+		where reader_id = $1 and retry and position >= $2 order by position limit $3`, w.id, after, min(retryRows, w.maxRows))
 }
 
 // storable makes an outside system's message fit for a text column.

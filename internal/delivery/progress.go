@@ -21,9 +21,10 @@ type Progress struct {
 	LastError string
 	// NextRun is set for a target that takes files.
 	NextRun *time.Time
-	// Lag is the age of the oldest log entry that the reader has yet to look at.
-	Lag time.Duration
+	// LastRun is the id of the last published run, or 0.
+	LastRun int64
 
+	lag                            time.Duration
 	definition                     json.RawMessage
 	generation                     *uuid.UUID
 	phase                          phase
@@ -39,6 +40,9 @@ func (p *Progress) HasQueue() bool { return p.position != nil }
 // Loading reports whether the reader has yet to complete a load.
 func (p *Progress) Loading() bool { return p.HasQueue() && p.phase != phaseLive }
 
+// Begun reports whether anything of the present load may have reached the target.
+func (p *Progress) Begun() bool { return p.HasQueue() && p.phase != phaseBegin }
+
 // Head is the log's newest position.
 func (p *Progress) Head() int64 { return p.head }
 
@@ -52,9 +56,10 @@ func (p *Progress) Reached(position int64) bool {
 func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string) (map[string]*Progress, error) {
 	all, err := database.Collect(ctx, q, func(row pgx.CollectableRow) (*Progress, error) {
 		var p Progress
-		return &p, row.Scan(&p.ID, &p.Exported, &p.Parked, &p.retrying, &p.LastError, &p.NextRun, &p.Lag, &p.definition, &p.generation,
+		return &p, row.Scan(&p.ID, &p.Exported, &p.Parked, &p.retrying, &p.LastError, &p.NextRun, &p.LastRun, &p.lag, &p.definition, &p.generation,
 			&p.phase, &p.position, &p.head, &p.seen, &p.reloading, &p.tallyPosition, &p.tally, &p.loadSize)
 	}, `select id, exported, parked.total, parked.retrying, last_error, next_run_at,
+			(select coalesce(max(id), 0) from export_run where reader_id = r.id and state = 'DONE'),
 			coalesce((select now() - written_at from record_version where position = r.position + 1), '0'),
 			definition, generation, phase, position, head, seen, next_at is not null, tally_position, tally, load_total
 		from reader r, record_log, lateral (
@@ -65,49 +70,4 @@ func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string
 		byID[p.ID] = p
 	}
 	return byID, err
-}
-
-// Backlog is what a reader has yet to deliver.
-type Backlog struct {
-	// Items counts what is left of the load and the changes after it.
-	Items int64
-	// Loaded of LoadSize items are done. Both are 0 unless the reader is loading.
-	Loaded, LoadSize int64
-}
-
-// Backlog counts exactly. It stores how far it has counted, so asking again costs only what was written since.
-func (e *Engine) Backlog(ctx context.Context, p *Progress) (Backlog, error) {
-	if !p.HasQueue() || !p.Loading() && *p.position >= p.head {
-		return Backlog{}, nil
-	}
-	feed, err := e.planner.Feed(p.definition)
-	if err != nil {
-		return Backlog{}, err
-	}
-	var backlog Backlog
-	from, tally := *p.position, p.seen
-	if p.Loading() {
-		if p.loadSize != nil {
-			tally = *p.loadSize
-		} else if tally, err = feed.CountSnapshot(ctx, from); err != nil {
-			return Backlog{}, err
-		}
-		backlog.Loaded, backlog.LoadSize = p.seen, tally
-	}
-	if p.tallyPosition != nil && *p.tallyPosition > from {
-		from, tally = *p.tallyPosition, *p.tally
-	}
-	if from < p.head {
-		more, err := feed.CountChanges(ctx, from, p.head)
-		if err != nil {
-			return Backlog{}, err
-		}
-		tally += more
-	}
-	backlog.Items = tally - p.seen
-	if from < p.head || p.Loading() && p.loadSize == nil {
-		err = e.lazily(ctx, nil, `update reader set tally_position = $3, tally = $4, load_total = $5
-			where id = $1 and generation = $2 and coalesce(tally_position <= $3, true)`, p.ID, p.generation, max(from, p.head), tally, backlog.LoadSize)
-	}
-	return backlog, err
 }

@@ -56,9 +56,3 @@ func (e *Engine) Runs(ctx context.Context, id string, before int64, limit int) (
 	return database.Collect(ctx, e.pool, pgx.RowToAddrOfStructByPos[Run],
 		"select "+runColumns+" from export_run where reader_id = $1 and id < $2 order by id desc limit $3", id, before, limit)
 }
-
-// RunsDone returns the id of the reader's last published run, or 0.
-func (e *Engine) RunsDone(ctx context.Context, id string) (last int64, err error) {
-	err = e.pool.QueryRow(ctx, "select coalesce(max(id), 0) from export_run where reader_id = $1 and state = 'DONE'", id).Scan(&last)
-	return last, err
-}

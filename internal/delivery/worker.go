@@ -44,9 +44,8 @@ type worker struct {
 	feed        Feed
 	container   connector.Container
 	destination Destination
-	// batchRows is the row limit of the next read. It stops growing once a page has filled up.
-	batchRows int
-	batchCap  bool
+	// batchRows is the row limit of the next read, which grows up to maxRows.
+	batchRows, maxRows int
 }
 
 // Drain is the work of a task.Drain job. It takes the reader's lease, delivers
@@ -56,7 +55,7 @@ func (e *Engine) Drain(ctx context.Context, id string) error {
 	defer e.Wake() // Only after the release: what was written meanwhile found the reader busy.
 	defer e.track(id)()
 
-	w := &worker{Engine: e, id: id, deadline: time.Now().Add(sliceTime), batchRows: firstBatchRows}
+	w := &worker{Engine: e, id: id, deadline: time.Now().Add(sliceTime)}
 	var targetID string
 	var definition json.RawMessage
 	var working bool
@@ -111,6 +110,11 @@ func (w *worker) work(ctx context.Context, targetID string, definition json.RawM
 		return err
 	}
 	defer w.destination.Release()
+	w.maxRows = maxBatchRows
+	if limiter, ok := w.destination.Target.(connector.BatchLimiter); ok {
+		w.maxRows = min(w.maxRows, limiter.MaxRows())
+	}
+	w.batchRows = min(firstBatchRows, w.maxRows)
 	switch target := w.destination.Target.(type) {
 	case connector.BatchTarget:
 		return (&batchWorker{worker: w, target: target}).run(ctx)

@@ -2,6 +2,7 @@ package record
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -66,47 +67,82 @@ func (s *Store) Get(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]*Record
 	return records, err
 }
 
-// Find returns the record with an Id, an origin code or a further code.
-func (s *Store) Find(ctx context.Context, reference string) (*Record, error) {
-	ids, err := s.candidates(ctx, reference)
+// Find returns the record for each reference: an Id, an origin code or a
+// further code. The path of a fault is the reference's index.
+func (s *Store) Find(ctx context.Context, references []string) ([]*Record, error) {
+	if len(references) > MaxBatch {
+		return nil, fault.Limit("%d records are more than the %d that one batch takes; send several batches", len(references), MaxBatch)
+	}
+	ids, codes := make([]uuid.UUID, len(references)), make([]field.Code, len(references))
+	for i, reference := range references {
+		var err error
+		if ids[i], err = uuid.Parse(reference); err == nil {
+			continue
+		}
+		if codes[i], err = field.ParseCode(reference); err != nil {
+			return nil, fault.At(err, i)
+		}
+		ids[i] = codes[i].ID()
+	}
+	var holders map[field.Code][]uuid.UUID
+	err := s.pool.QueryRow(ctx, `select json_object_agg(code, ids) from (
+		select code, array_agg(record_id) as ids from record_code where code = any($1) group by code) found`, codes).Scan(&holders)
 	if err != nil {
 		return nil, err
 	}
-	records, err := s.Get(ctx, ids)
+	wanted := slices.Clone(ids)
+	for _, others := range holders {
+		wanted = append(wanted, others[0])
+	}
+	byID, err := s.Get(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	if r := records[ids[0]]; r != nil {
-		return r, nil
+	records := make([]*Record, len(references))
+	for i, reference := range references {
+		others := holders[codes[i]]
+		if records[i] = byID[ids[i]]; records[i] == nil && len(others) > 1 {
+			return nil, fault.At(fault.Conflict("several records have the code %s; use an origin code", fault.Quote(reference)), i)
+		}
+		if records[i] == nil && len(others) == 1 {
+			records[i] = byID[others[0]]
+		}
+		if records[i] == nil {
+			return nil, fault.At(fault.NotFound("no record has the code or Id %s", fault.Quote(reference)), i)
+		}
 	}
-	if len(records) > 1 {
-		return nil, fault.Conflict("several records have the code %s; use an origin code", fault.Quote(reference))
-	}
-	for _, r := range records {
-		return r, nil
-	}
-	return nil, fault.NotFound("no record has the code or Id %s", fault.Quote(reference))
+	return records, nil
 }
 
-// candidates returns the Id that reference is or derives, then those of records with it as a further code.
-func (s *Store) candidates(ctx context.Context, reference string) ([]uuid.UUID, error) {
-	if id, err := uuid.Parse(reference); err == nil {
-		return []uuid.UUID{id}, nil
-	}
-	code, err := field.ParseCode(reference)
-	if err != nil {
-		return nil, err
-	}
-	others, err := database.Collect(ctx, s.pool, pgx.RowTo[uuid.UUID], "select record_id from record_code where code = $1 limit 2", code)
-	return append([]uuid.UUID{code.ID()}, others...), err
-}
-
-// Versions returns the versions at the given positions, in log order. For an
-// entry without a document it is the version that the entry refers to.
+// Versions returns the versions at the given positions, in log order.
 func (s *Store) Versions(ctx context.Context, positions []int64) ([]*Record, error) {
-	return database.Collect(ctx, s.pool, scanRecord, "select "+recordColumns+` from record_version e
-		join record_version v on v.position = case e.kind when 't' then e.previous else e.position end
-		where e.position = any($1) order by e.position`, positions)
+	return database.Collect(ctx, s.pool, scanRecord,
+		"select "+recordColumns+" from record_version v where position = any($1) and kind <> 't' order by position", positions)
+}
+
+// Identity says which record, and which version of it, a log entry is about.
+type Identity struct {
+	Position int64
+	ID       uuid.UUID
+	Version  int64
+}
+
+// Identify returns the identities of the entries that have not been pruned, by position.
+func (s *Store) Identify(ctx context.Context, positions []int64) (map[int64]*Identity, error) {
+	identities, err := database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Identity],
+		"select position, record_id, version from record_version where position = any($1)", positions)
+	byPosition := make(map[int64]*Identity, len(identities))
+	for _, identity := range identities {
+		byPosition[identity.Position] = identity
+	}
+	return byPosition, err
+}
+
+// Positions returns the PersistVersion of up to limit of a record's newest versions, by position.
+func (s *Store) Positions(ctx context.Context, id uuid.UUID, limit int) (versions map[int64]int64, err error) {
+	err = s.pool.QueryRow(ctx, `select json_object_agg(position, version) from (
+		select position, version from record_version where record_id = $1 and kind <> 't' order by position desc limit $2) v`, id, limit).Scan(&versions)
+	return versions, err
 }
 
 // History returns up to limit versions of a record from before a position, newest first.

@@ -3,8 +3,10 @@ package record
 import (
 	"context"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/field"
 )
 
@@ -12,7 +14,8 @@ import (
 type IncomingEdge struct {
 	ID         string
 	Type       string
-	From       field.Code
+	From, To   field.Code
+	AddedAt    int64
 	Properties map[string]string
 	// Removed is set only among changes.
 	Removed bool
@@ -29,7 +32,7 @@ type IncomingRequest struct {
 
 // An edge whose properties changed is removed and added at one position, and counts as added.
 const incomingSQL = `
-	select r.n - 1, e.id::text, e.type, e.from_code, e.properties, e.removed
+	select r.n - 1, e.id::text, e.type, e.from_code, e.to_code, e.added_at, e.properties, e.removed
 	from rows from (jsonb_to_recordset($1) as (codes text[], at bigint, changes boolean)) with ordinality r (codes, at, changes, n),
 	lateral (
 		select *, false as removed from record_edge
@@ -75,6 +78,22 @@ func (s *Store) Incoming(ctx context.Context, requests []IncomingRequest, limit 
 }
 
 func scanIncoming(row pgx.Row) (index int, edge IncomingEdge, err error) {
-	err = row.Scan(&index, &edge.ID, &edge.Type, &edge.From, &edge.Properties, &edge.Removed)
+	err = row.Scan(&index, &edge.ID, &edge.Type, &edge.From, &edge.To, &edge.AddedAt, &edge.Properties, &edge.Removed)
 	return index, edge, err
+}
+
+// EdgeCursor is an incoming edge's place among the others. The zero cursor is before the first.
+type EdgeCursor struct {
+	AddedAt int64
+	ID      uuid.UUID
+}
+
+// Cursor returns the edge's place.
+func (e IncomingEdge) Cursor() EdgeCursor { return EdgeCursor{e.AddedAt, uuid.MustParse(e.ID)} }
+
+// IncomingNow returns up to limit of the edges that end at one of the codes, after a cursor.
+func (s *Store) IncomingNow(ctx context.Context, codes []string, after EdgeCursor, limit int) ([]IncomingEdge, error) {
+	return database.Collect(ctx, s.pool, pgx.RowToStructByPos[IncomingEdge], `select id::text, type, from_code, to_code, added_at, properties, false
+		from record_edge e where to_code = any($1) and removed_at is null and (added_at, id) > ($2, $3)
+		order by added_at, e.id limit $4`, codes, after.AddedAt, after.ID, limit)
 }

@@ -79,19 +79,28 @@ func (q *query) page(ctx context.Context, db database.Querier, sql string, pin, 
 	return page, nil
 }
 
-// CountSnapshot returns how many entries a whole Snapshot has.
-func (s *Store) CountSnapshot(ctx context.Context, selection Selection, at int64) (count int64, err error) {
-	q := &query{Selection: selection}
-	sql := "select count(*) from record_version v where v.position <= " + q.args.Bind(at) + " and " + q.current(at)
-	err = s.pool.QueryRow(ctx, sql, q.args...).Scan(&count)
-	return count, err
+// Counter writes the SQL that counts what reads would return, so that many counts can share a statement.
+type Counter struct{ Args *database.Args }
+
+// Snapshot is an expression for the number of entries in a whole Snapshot.
+func (c Counter) Snapshot(selection Selection, at int64) string {
+	q := &query{Selection: selection, args: *c.Args}
+	defer func() { *c.Args = q.args }()
+	return "(select count(*) from record_version v where v.position <= " + q.args.Bind(at) + " and " + q.current(at) + ")"
 }
 
-// CountChanges returns how many entries Changes has in (after, until].
-func (s *Store) CountChanges(ctx context.Context, selection Selection, after, until int64) (count int64, err error) {
-	q := &query{Selection: selection}
-	sql := "select count(*) " + q.changes(after, until)
-	err = s.pool.QueryRow(ctx, sql, q.args...).Scan(&count)
+// Changes is an expression for the number of entries that Changes has in (after, until].
+func (c Counter) Changes(selection Selection, after, until int64) string {
+	q := &query{Selection: selection, args: *c.Args}
+	defer func() { *c.Args = q.args }()
+	return "(select count(*) " + q.changes(after, until) + ")"
+}
+
+// CountSnapshot returns how many entries a whole Snapshot has.
+func (s *Store) CountSnapshot(ctx context.Context, selection Selection, at int64) (count int64, err error) {
+	var args database.Args
+	sql := "select " + Counter{&args}.Snapshot(selection, at)
+	err = s.pool.QueryRow(ctx, sql, args...).Scan(&count)
 	return count, err
 }
 
@@ -106,4 +115,17 @@ func (s *Store) KeysInUse(ctx context.Context, db database.Querier, selection Se
 		select distinct jsonb_object_keys(v.properties) from record_version v
 		where v.position <= ` + q.args.Bind(at) + " and " + q.current(at) + ") order by folded"
 	return database.Collect(ctx, db, pgx.RowToStructByPos[field.Field], sql, q.args...)
+}
+
+// Collect reads a snapshot on from a position until it has limit entries or ends.
+func (s *Store) Collect(ctx context.Context, selection Selection, at, after int64, limit int) ([]Entry, error) {
+	var entries []Entry
+	for after < at && len(entries) < limit {
+		page, err := s.Snapshot(ctx, selection, at, after, limit-len(entries))
+		if err != nil {
+			return nil, err
+		}
+		entries, after = append(entries, page.Entries...), page.Next
+	}
+	return entries, nil
 }

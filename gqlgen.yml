@@ -1,0 +1,99 @@
+# Resolvers are written by hand, a file for each concept; the compiler finds the missing ones.
+schema: [schema.graphql]
+exec:
+  layout: single-file
+  filename: graph/generated/executor.go
+  package: generated
+model:
+  filename: graph/model/generated.go
+  package: model
+
+skip_mod_tidy: true
+skip_validation: true
+omit_gqlgen_version_in_file_notice: true
+omit_getters: true
+omit_root_models: true
+omit_resolver_fields: true
+struct_fields_always_pointers: false
+omit_slice_element_pointers: true
+
+# Types of these packages serve the GraphQL types of the same name.
+autobind: [github.com/sluice/sluice/graph/model]
+
+models:
+  ID: {model: [github.com/99designs/gqlgen/graphql.ID, github.com/99designs/gqlgen/graphql.UUID]}
+  Int: {model: github.com/99designs/gqlgen/graphql.Int}
+  Count: {model: github.com/99designs/gqlgen/graphql.Int64}
+  DateTime: {model: github.com/sluice/sluice/graph/model.DateTime}
+  Literal: {model: github.com/sluice/sluice/graph/model.Literal}
+  Object: {model: github.com/99designs/gqlgen/graphql.Map}
+
+  ActionType: {model: github.com/sluice/sluice/graph/model.ActionType}
+  ChangeType: {model: github.com/sluice/sluice/graph/model.ChangeType}
+  EdgeDirection: {model: github.com/sluice/sluice/graph/model.EdgeDirection}
+  ExportMode: {model: github.com/sluice/sluice/graph/model.ExportMode}
+  FieldType: {model: github.com/sluice/sluice/graph/model.FieldType}
+  Operator: {model: github.com/sluice/sluice/graph/model.Operator}
+  SettingKind: {model: github.com/sluice/sluice/graph/model.SettingKind}
+
+  ApplyOutcome: {model: github.com/sluice/sluice/internal/catalog.Outcome}
+  ApplyResult: {model: github.com/sluice/sluice/internal/manifest.Result}
+  Column: {model: github.com/sluice/sluice/internal/connector.Column}
+  Connector: {model: github.com/sluice/sluice/internal/connector.Spec}
+  ConnectorSetting:
+    model: github.com/sluice/sluice/internal/connector.Setting
+    fields: {default: {resolver: true}}
+  ExportRun:
+    model: github.com/sluice/sluice/internal/delivery.Run
+    fields: {id: {resolver: true}}
+  ExportRunState: {model: github.com/sluice/sluice/internal/delivery.RunState}
+  Feature: {model: github.com/sluice/sluice/internal/feature.Feature}
+  Field: {model: github.com/sluice/sluice/graph/model.RecordField}
+  Folder: {model: github.com/sluice/sluice/internal/stream.Folder}
+  Health: {model: github.com/sluice/sluice/internal/target.Health}
+  HealthCheck: {model: github.com/sluice/sluice/internal/target.HealthCheck}
+  Import:
+    model: github.com/sluice/sluice/internal/importer.Import
+    fields: {error: {resolver: true}}
+  ImportProblem: {model: github.com/sluice/sluice/internal/importer.Problem}
+  ImportState: {model: github.com/sluice/sluice/internal/importer.State}
+  LogArea: {model: github.com/sluice/sluice/internal/delivery.Area}
+  LogSeverity: {model: github.com/sluice/sluice/internal/delivery.Severity}
+  LogWhere: {model: github.com/sluice/sluice/internal/delivery.LogFilter}
+  ManifestFileInput: {model: github.com/sluice/sluice/internal/manifest.File}
+  PageInfo: {model: github.com/sluice/sluice/internal/page.Info}
+  StreamIndicator: {model: github.com/sluice/sluice/internal/stream.Indicator}
+  StreamSort: {model: github.com/sluice/sluice/internal/stream.Sort}
+  StreamStatus: {model: github.com/sluice/sluice/internal/stream.Status}
+  StreamType: {model: github.com/sluice/sluice/internal/stream.Type}
+  StreamWhere: {model: github.com/sluice/sluice/internal/stream.Where}
+  TargetAction: {model: github.com/sluice/sluice/internal/connector.Action}
+  UserErrorCode: {model: github.com/sluice/sluice/internal/fault.Code}
+
+  # Inputs whose Go types in the services have the same shape.
+  ActionInput: {model: github.com/sluice/sluice/internal/action.Action}
+  ExportInput: {model: github.com/sluice/sluice/internal/export.Config}
+  FilterInput: {model: github.com/sluice/sluice/internal/filter.Node}
+  ImportInput: {model: github.com/sluice/sluice/internal/importer.Options}
+  MappingInput: {model: github.com/sluice/sluice/internal/export.Mapping}
+
+  Record:
+    fields: {properties: {resolver: true}}
+  Target:
+    fields: {location: {resolver: true}, connector: {fieldName: Spec}}
+  RecordInput:
+    fields:
+      name: {omittable: true}
+      displayName: {omittable: true}
+      description: {omittable: true}
+      codes: {omittable: true}
+      tags: {omittable: true}
+      aliases: {omittable: true}
+  UpdateStreamInput:
+    fields:
+      description: {omittable: true}
+      folder: {omittable: true}
+      filter: {omittable: true}
+      actions: {omittable: true}
+      export: {omittable: true}
+      mappings: {omittable: true}

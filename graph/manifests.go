@@ -1,0 +1,17 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/graph/model"
+)
+
+func (q query) Manifest(ctx context.Context, kinds []string, name *string) (string, error) {
+	return q.s.Manifests.Query(ctx, kinds, orZero(name))
+}
+
+func (m mutation) Apply(ctx context.Context, input model.ApplyInput) (*model.ApplyPayload, error) {
+	results, err := m.s.Manifests.Apply(ctx, input.Files, byName(input.Variables), input.DryRun)
+	refused, err := refusals(err)
+	return &model.ApplyPayload{Results: values(results), UserErrors: refused}, err
+}

@@ -1,0 +1,82 @@
+// Package access says who is calling and what they may do, and keeps the audit
+// log. Services ask it, so that every way in obeys the same rules.
+package access
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/internal/fault"
+)
+
+// Claim is an area that a role grants access to.
+type Claim string
+
+// The claims.
+const (
+	Streams        Claim = "STREAMS"
+	Targets        Claim = "EXPORT_TARGETS"
+	Records        Claim = "RECORDS"
+	Administration Claim = "ADMINISTRATION"
+)
+
+// Claims lists every claim.
+var Claims = []Claim{Streams, Targets, Records, Administration}
+
+var claimTitles = map[Claim]string{Streams: "Streams", Targets: "Export Targets", Records: "Records", Administration: "Administration"}
+
+// Level is how much of a claim is granted. Each includes those below it.
+type Level int
+
+// The levels.
+const (
+	None        Level = iota
+	Informed          // Read.
+	Consulted         // Create, and change what one owns.
+	Accountable       // Change anything.
+)
+
+func (l Level) String() string { return [...]string{"none", "informed", "consulted", "accountable"}[l] }
+
+// Principal is who a request acts for.
+type Principal struct {
+	// UserID is "" for Sluice itself.
+	UserID string
+	Name   string
+	Levels map[Claim]Level
+}
+
+type principalKey struct{}
+
+// With returns a context that acts for p.
+func With(ctx context.Context, p *Principal) context.Context {
+	return context.WithValue(ctx, principalKey{}, p)
+}
+
+// From returns who ctx acts for: if nobody, a principal that may do nothing.
+func From(ctx context.Context) *Principal {
+	if p, ok := ctx.Value(principalKey{}).(*Principal); ok {
+		return p
+	}
+	return &Principal{}
+}
+
+// AsSluice returns a context for what the server does by itself.
+func AsSluice(ctx context.Context) context.Context {
+	return With(ctx, &Principal{Name: "Sluice", Levels: everything()})
+}
+
+func everything() map[Claim]Level {
+	levels := map[Claim]Level{}
+	for _, claim := range Claims {
+		levels[claim] = Accountable
+	}
+	return levels
+}
+
+// Require refuses a caller who has less than a level of a claim.
+func Require(ctx context.Context, claim Claim, level Level) error {
+	if has := From(ctx).Levels[claim]; has < level {
+		return fault.Forbidden("this needs the %s claim at the level %s, and you have %s", claimTitles[claim], level, has)
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package export
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/record"
+)
+
+// Compiler compiles definitions.
+type Compiler struct {
+	Store *record.Store
+	// HashKey is the key of the hash action.
+	HashKey []byte
+}
+
+// Define checks a spec against the fields that exist and the connector that it
+// sends to, and fills in its defaults. Faults have their paths in the spec.
+func (c Compiler) Define(spec Spec, owner string, fields *field.Catalog, target connector.Spec) (Definition, *Feed, error) {
+	d := Definition{Spec: spec, Owner: owner, EdgeChanges: target.EdgeChanges}
+	if spec.Export != nil {
+		d.Export = new(*spec.Export)
+		if err := d.Export.complete(target); err != nil {
+			return d, nil, fault.At(err, "export")
+		}
+	}
+	feed, err := c.compile(d, fields)
+	if err != nil {
+		return d, nil, err
+	}
+	if feed.selection.Filter.IsEmpty() {
+		d.Filter = nil
+	}
+	if d.Export != nil {
+		d.Export.Mappings = slices.Clone(d.Export.Mappings)
+		for i, column := range feed.mapped {
+			d.Export.Mappings[i].Source, d.Export.Mappings[i].Name = column.source.Name, new(column.Name)
+		}
+	}
+	d.Keys = slices.DeleteFunc(feed.Fields(), func(f field.Field) bool { return !f.IsKey() })
+	return d, feed, nil
+}
+
+// Fields returns the stored fields that the feed reads, by name.
+func (f *Feed) Fields() []field.Field {
+	fields := slices.DeleteFunc(slices.Concat(f.selection.Filter.Fields(), f.selection.Fields), func(f field.Field) bool { return f.Type == "" })
+	slices.SortFunc(fields, func(a, b field.Field) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(fields)
+}
+
+// Feed compiles a definition that Define has made.
+func (c Compiler) Feed(d Definition) (*Feed, error) { return c.compile(d, field.NewCatalog(d.Keys...)) }
+
+// complete gives the configuration its defaults and one spelling, so that equal ones compare equal.
+func (c *Config) complete(target connector.Spec) error {
+	var faults []error
+	c.Mode = connector.Mode(strings.ToLower(string(cmp.Or(c.Mode, target.Modes[0]))))
+	if !slices.Contains(target.Modes, c.Mode) {
+		modes := string(target.Modes[0])
+		for _, mode := range target.Modes[1:] {
+			modes += " or " + string(mode)
+		}
+		faults = append(faults, fault.At(fault.Invalid("the %s connector has no mode %s; use %s", target.Name, fault.Quote(string(c.Mode)), modes), "mode"))
+	}
+
+	given := c.Edges
+	c.Edges = nil
+	for i, direction := range given {
+		if direction = Direction(strings.ToLower(string(direction))); direction != Outgoing && direction != Incoming {
+			faults = append(faults, fault.At(fault.Invalid("edges are outgoing (from this record) or incoming (to this record), not %s",
+				fault.Quote(string(direction))), "edges", i))
+		}
+		c.Edges = append(c.Edges, direction)
+	}
+	slices.Sort(c.Edges)
+	c.Edges = slices.Compact(c.Edges)
+
+	var builtins []string
+	for _, column := range connector.BuiltinColumns(c.Mode) {
+		builtins = append(builtins, column.Name)
+	}
+	for i, name := range c.Omit {
+		if !target.OptionalBuiltins {
+			return fault.At(fault.Invalid("the %s connector needs all built-in columns", target.Name), "omit")
+		}
+		if !slices.Contains(builtins, name) {
+			faults = append(faults, fault.At(fault.Invalid("%s is none of the built-in columns, %s", fault.Quote(name), strings.Join(builtins, ", ")), "omit", i))
+		}
+	}
+	c.Omit = slices.Compact(slices.Sorted(slices.Values(c.Omit)))
+
+	if c.KeepHistory && c.Mode != connector.EventLog {
+		faults = append(faults, fault.At(fault.Invalid("only an event log has a history to keep; set the mode to event_log"), "keep_history"))
+	}
+	return errors.Join(faults...)
+}

@@ -1,0 +1,78 @@
+package export
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/record"
+)
+
+// outgoing gives an event in a database what changed, and everything else the
+// whole list: a record's own edges are bounded by its size.
+func (f *Feed) outgoing(from field.Code, change connector.Change, entry *record.Entry) connector.Edges {
+	convert := func(edges []record.Edge) []connector.Edge {
+		var converted []connector.Edge
+		for _, edge := range edges {
+			id := field.EdgeID(from, edge.Type, edge.To).String()
+			converted = append(converted, connector.Edge{ID: id, Type: edge.Type, Code: string(edge.To), Properties: edge.Properties})
+		}
+		return converted
+	}
+	if f.edgeChanges && change == connector.Update && f.container.Mode == connector.EventLog {
+		changed, removed := record.DiffEdges(entry.PreviousEdges, entry.Edges)
+		return connector.Edges{Partial: true, Present: convert(changed), Removed: convert(removed)}
+	}
+	return f.capped(connector.Edges{Present: convert(entry.Edges)})
+}
+
+func (f *Feed) capped(edges connector.Edges) connector.Edges {
+	if !f.edgeChanges && len(edges.Present) > connector.MaxListedEdges {
+		edges.Present, edges.Truncated = edges.Present[:connector.MaxListedEdges], true
+	}
+	return edges
+}
+
+// addIncoming gives the items their incoming edges. A database gets only what
+// changed with an update, so a record with many costs no more than any other.
+// If the edges fill a page, it ends the page early.
+func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, entries []record.Entry) error {
+	var requests []record.IncomingRequest
+	var indexes []int
+	for i := range page.Items {
+		item, entry := &page.Items[i], &entries[i]
+		item.Incoming.Partial = f.edgeChanges && item.Change == connector.Update && !entry.CodesChanged
+		request := record.IncomingRequest{Codes: entry.Codes, At: item.Position}
+		if item.Incoming.Partial {
+			request.At, request.Changes = entry.EdgesAt, true
+		}
+		if item.Change != connector.Delete && request.At != 0 {
+			requests, indexes = append(requests, request), append(indexes, i)
+		}
+	}
+	limit := connector.MaxListedEdges + 1
+	if f.edgeChanges {
+		limit = 0
+	}
+	answers, err := f.store.Incoming(ctx, requests, limit)
+	if err != nil {
+		return err
+	}
+	for i, answer := range answers {
+		edges := page.Items[indexes[i]].Incoming
+		for _, edge := range answer {
+			list := &edges.Present
+			if edge.Removed {
+				list = &edges.Removed
+			}
+			*list = append(*list, connector.Edge{ID: edge.ID, Type: edge.Type, Code: string(edge.From), Properties: edge.Properties})
+		}
+		page.Items[indexes[i]].Incoming = f.capped(edges)
+	}
+	if len(answers) < len(requests) {
+		page.Items = page.Items[:indexes[len(answers)]]
+		page.Next, page.Full = page.Items[len(page.Items)-1].Source, true
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package export
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/action"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/value"
+)
+
+// persistHashBytes gives PersistHash its 24 characters.
+const persistHashBytes = 12
+
+// rowMaker makes the rows of one page, with few allocations.
+type rowMaker struct {
+	*Feed
+	timestamp value.Value
+	values    []value.Value // Cut up among the rows.
+	hashed    []byte
+}
+
+func (f *Feed) newRowMaker(rows int) *rowMaker {
+	return &rowMaker{Feed: f, timestamp: value.OfTime(time.Now().Truncate(time.Microsecond)), values: make([]value.Value, rows*len(f.container.Columns))}
+}
+
+// fill gives a row, whose Change is set, all but its incoming edges. It changes the entry's values. An error has none of them.
+func (m *rowMaker) fill(row *connector.Row, entry *record.Entry) error {
+	width := len(m.container.Columns)
+	row.Values, m.values = m.values[:width:width], m.values[width:]
+	slots := entry.Values
+	code := field.Code(slots[m.code].Text)
+	err := m.program.Run(slots)
+	if row.Change == connector.Delete {
+		if err != nil {
+			// The deletion must go out, and these two may have been meant to be masked.
+			slots[m.code], slots[m.entityType] = value.Of(action.Masked), value.Of(action.Masked)
+		}
+		m.fillBuiltins(row, entry, value.Value{})
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	mapped := row.Values[m.builtins():]
+	for i := range m.mapped {
+		if mapped[i], err = m.mapped[i].take(slots); err != nil {
+			return err
+		}
+	}
+	if m.container.Codes {
+		row.Codes = exportedCodes(slots[m.codes].Items(), code, slots[m.code].Text)
+	}
+	if m.container.Outgoing {
+		row.Outgoing = m.outgoing(code, row.Change, entry)
+	}
+	m.fillBuiltins(row, entry, m.persistHash(row, entry))
+	return nil
+}
+
+func (c *mappedColumn) take(slots []value.Value) (value.Value, error) {
+	v := slots[c.source.Index]
+	if !v.Present || c.Type == c.source.Type {
+		return v, nil
+	}
+	text, err := value.Input{Text: v.Text, Type: c.source.Type}.As(c.Type)
+	if err != nil {
+		return v, fmt.Errorf("column %q has type %s, and the value of %s %w", c.Name, c.Type, c.source.Name, err)
+	}
+	return value.Of(text), nil
+}
+
+// exportedCodes lists the origin code as the actions left it, so that masking it there masks it here.
+func exportedCodes(codes []string, stored field.Code, exported string) []string {
+	if len(codes) == 0 {
+		return nil
+	}
+	if codes[0] == string(stored) {
+		codes[0] = exported
+	}
+	further := slices.DeleteFunc(codes[1:], func(code string) bool { return code == codes[0] })
+	slices.Sort(further)
+	return codes[:1+len(slices.Compact(further))] // Masking makes codes equal.
+}
+
+func (m *rowMaker) fillBuiltins(row *connector.Row, entry *record.Entry, persistHash value.Value) {
+	for i := range m.builtins() {
+		switch m.container.Columns[i].Name {
+		case connector.ColumnID:
+			row.Values[i] = value.Of(entry.ID)
+		case connector.ColumnPersistVersion:
+			row.Values[i] = value.Of(entry.Version)
+		case connector.ColumnPersistHash:
+			row.Values[i] = persistHash
+		case connector.ColumnOriginEntityCode:
+			row.Values[i] = entry.Values[m.code]
+		case connector.ColumnEntityType:
+			row.Values[i] = entry.Values[m.entityType]
+		case connector.ColumnTimestamp:
+			row.Values[i] = m.timestamp
+		}
+	}
+}
+
+// persistHash covers the exported copy alone, so it tells nothing about what was masked or left out.
+func (m *rowMaker) persistHash(row *connector.Row, entry *record.Entry) value.Value {
+	m.hashed = m.hashed[:0]
+	add := func(v value.Value) {
+		length := uint64(0)
+		if v.Present {
+			length = uint64(len(v.Text)) + 1
+		}
+		m.hashed = append(binary.AppendUvarint(m.hashed, length), v.Text...)
+	}
+	for i := range m.builtins() {
+		switch m.container.Columns[i].Name {
+		case connector.ColumnOriginEntityCode:
+			add(entry.Values[m.code])
+		case connector.ColumnEntityType:
+			add(entry.Values[m.entityType])
+		}
+	}
+	for _, v := range row.Values[m.builtins():] {
+		add(v)
+	}
+	for _, code := range row.Codes {
+		add(value.Of(code))
+	}
+	for _, edge := range entry.Edges {
+		m.hashed = connector.AppendEdges(m.hashed, []connector.Edge{{Type: edge.Type, Code: string(edge.To), Properties: edge.Properties}}, "To")
+	}
+	sum := sha256.Sum256(m.hashed)
+	return value.Of(hex.EncodeToString(sum[:persistHashBytes]))
+}

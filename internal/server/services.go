@@ -1,0 +1,108 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/graph"
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export"
+	"github.com/sluice/sluice/internal/feature"
+	"github.com/sluice/sluice/internal/golden"
+	"github.com/sluice/sluice/internal/importer"
+	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/vocabulary"
+	"github.com/sluice/sluice/jobs"
+)
+
+// services is everything between the database and HTTP, wired together.
+type services struct {
+	graph.Services
+	config   Config
+	access   *access.Service
+	store    *record.Store
+	engine   *delivery.Engine
+	importer *importer.Service
+	queue    *jobs.Queue
+}
+
+func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*services, error) {
+	box, err := secret.NewBox(config.SecretKey)
+	if err != nil {
+		return nil, fmt.Errorf("SLUICE_SECRET_KEY: %w", err)
+	}
+	definitions := catalog.New(pool)
+	installation, err := definitions.Installation(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	s := &services{config: config, access: access.New(config.AdminToken)}
+	if s.queue, err = jobs.NewQueue(pool, atLeast(config.Log, slog.LevelWarn)); err != nil {
+		return nil, err
+	}
+	s.store = record.NewStore(pool, func() { s.engine.Wake() })
+	s.importer = importer.New(pool, s.store, config.Log)
+	compiler := export.Compiler{Store: s.store, HashKey: installation.HashKey}
+	s.Targets = &target.Service{Pool: pool, Catalog: definitions, Queue: s.queue, Box: box, Connectors: connectors(config), Log: config.Log}
+	s.engine = delivery.New(pool, s.queue, stream.Planner{Compiler: compiler, Targets: s.Targets, Importing: s.importer.InProgress}, config.Log)
+	s.Streams = &stream.Service{
+		Pool: pool, Catalog: definitions, Store: s.store, Engine: s.engine, Targets: s.Targets, Compiler: compiler, InstallationID: installation.ID,
+	}
+	s.Targets.Dependents = s.Streams
+	s.Records = &golden.Service{Pool: pool, Store: s.store, Importer: s.importer}
+	s.Vocabularies = &vocabulary.Service{Pool: pool, Catalog: definitions, Store: s.store, Dependents: s.Streams}
+	s.Manifests = &manifest.Service{Catalog: definitions, Vocabularies: s.Vocabularies, Targets: s.Targets, Streams: s.Streams}
+	s.Features = &feature.Service{Pool: pool, Catalog: definitions}
+	s.Version = config.Version
+	return s, nil
+}
+
+// start begins the background work. stop lets jobs finish until its context ends.
+func (s *services) start(ctx context.Context) (stop func(context.Context) error, err error) {
+	if err := s.queue.Start(ctx, jobs.Work{Drain: s.engine.Drain, CheckTarget: s.Targets.Check, Prune: s.prune}); err != nil {
+		return nil, fmt.Errorf("start the job queue: %w", err)
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var loops sync.WaitGroup
+	loops.Go(func() { s.engine.Run(ctx) })
+	loops.Go(func() { s.Targets.Watch(ctx, s.config.HealthInterval) })
+	return func(ctx context.Context) error {
+		s.importer.Close()
+		err := s.queue.Stop(ctx) // Before the heartbeat stops, so that no other server takes over a running job.
+		cancel()
+		loops.Wait()
+		s.Targets.Close()
+		return err
+	}, nil
+}
+
+func (s *services) prune(ctx context.Context) error {
+	history := s.config.History
+	_, err := s.store.Prune(ctx, history, delivery.OldestPin)
+	return errors.Join(err, s.engine.Prune(ctx, history), s.Targets.Prune(ctx, history), s.importer.Prune(ctx, history))
+}
+
+// atLeast returns a logger that drops what is below a level, for libraries that say much.
+func atLeast(log *slog.Logger, level slog.Level) *slog.Logger {
+	return slog.New(levelFilter{log.Handler(), level})
+}
+
+type levelFilter struct {
+	slog.Handler
+	level slog.Level
+}
+
+func (f levelFilter) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= f.level && f.Handler.Enabled(ctx, level)
+}

@@ -1,0 +1,140 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export"
+	"github.com/sluice/sluice/internal/page"
+	"github.com/sluice/sluice/internal/record"
+)
+
+// historyDepth is how many of a record's versions are looked for in the streams' logs.
+const historyDepth = 200
+
+// Warnings returns the ways in which a value that the stream masks still goes out.
+func (s *Service) Warnings(ctx context.Context, st *Stream) ([]string, error) {
+	feed, err := s.Compiler.Feed(st.Definition)
+	if err := errors.Join(mayRead(ctx), err); err != nil {
+		return nil, err
+	}
+	return feed.Leaks(ctx)
+}
+
+// Data is a page of rows as they would be sent.
+type Data struct {
+	Columns []connector.Column
+	page.Page[delivery.Item]
+}
+
+// Data returns the stream's rows as of its first page.
+func (s *Service) Data(ctx context.Context, st *Stream, request page.Request) (*Data, error) {
+	if err := mayReadRecords(ctx); err != nil {
+		return nil, err
+	}
+	cursor, err := s.Store.ReadCursor(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	definition := st.Definition
+	if definition.Export == nil {
+		definition.Export = &export.Config{Mode: connector.Synchronized}
+	}
+	feed, err := s.Compiler.Feed(definition)
+	if err != nil {
+		return nil, err
+	}
+	var items []delivery.Item
+	for after := cursor.After; after < cursor.At && len(items) <= request.First; {
+		read, err := feed.Snapshot(ctx, cursor.At, after, request.First+1-len(items))
+		if err != nil {
+			return nil, record.ExplainPruned(err)
+		}
+		items, after = append(items, read.Items...), read.Next
+	}
+	return &Data{Columns: feed.Container().Columns, Page: page.Of(request, items, func(item delivery.Item) any {
+		return record.Cursor{At: cursor.At, After: item.Source}
+	})}, nil
+}
+
+// LogLine is a line of a stream's log.
+type LogLine struct {
+	*delivery.LogLine
+	// Version is what an export line sent, unless that has been pruned. It holds no values.
+	Version *record.Identity
+}
+
+// Log returns a page of the stream's log, newest first.
+func (s *Service) Log(ctx context.Context, st *Stream, filter delivery.LogFilter, request page.Request) (page.Page[LogLine], error) {
+	var after delivery.LogCursor
+	if err := errors.Join(mayRead(ctx), request.Read(&after)); err != nil {
+		return page.Page[LogLine]{}, err
+	}
+	stored, err := s.Engine.Log(ctx, st.ID, filter, after, request.First+1)
+	if err != nil {
+		return page.Page[LogLine]{}, err
+	}
+	lines, err := s.identify(ctx, stored)
+	return page.Of(request, lines, func(line LogLine) any { return line.Cursor }), err
+}
+
+func (s *Service) identify(ctx context.Context, stored []*delivery.LogLine) ([]LogLine, error) {
+	var positions []int64
+	for _, line := range stored {
+		positions = append(positions, line.Cursor.Position)
+	}
+	versions, err := s.Store.Identify(ctx, positions)
+	lines := make([]LogLine, len(stored))
+	for i, line := range stored {
+		lines[i] = LogLine{LogLine: line, Version: versions[line.Cursor.Position]}
+		if line.Area == delivery.AreaIngestion && line.Exported == nil && mayReadRecords(ctx) != nil {
+			line.Message = "Records were parked. " + withheld
+		}
+	}
+	return lines, err
+}
+
+// Runs returns a page of the stream's file runs, newest first.
+func (s *Service) Runs(ctx context.Context, st *Stream, request page.Request) (page.Page[*delivery.Run], error) {
+	before := int64(math.MaxInt64)
+	if err := errors.Join(mayRead(ctx), request.Read(&before)); err != nil {
+		return page.Page[*delivery.Run]{}, err
+	}
+	runs, err := s.Engine.Runs(ctx, st.ID, before, request.First+1)
+	return page.Of(request, runs, func(run *delivery.Run) any { return run.ID }), err
+}
+
+// RecordExport is the last time that a stream exported a record.
+type RecordExport struct {
+	Stream         *Stream
+	Change         connector.Change
+	PersistVersion int64
+	ExportedAt     time.Time
+}
+
+// ExportsOf returns the streaming and paused streams that have exported a record, by name.
+func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExport, error) {
+	streams, err := s.matching(ctx, "status in ('STREAMING', 'PAUSED')")
+	if err != nil {
+		return nil, err
+	}
+	versions, err := s.Store.Positions(ctx, r.ID, historyDepth)
+	if err != nil {
+		return nil, err
+	}
+	deliveries, err := s.Engine.Deliveries(ctx, slices.Collect(maps.Keys(versions)))
+	var exports []*RecordExport
+	for _, st := range streams {
+		if i := slices.IndexFunc(deliveries, func(d delivery.Delivery) bool { return d.ReaderID == st.ID }); i >= 0 {
+			d := deliveries[i]
+			exports = append(exports, &RecordExport{Stream: st, Change: d.Change, PersistVersion: versions[d.Position], ExportedAt: d.At})
+		}
+	}
+	return exports, err
+}

@@ -1,0 +1,84 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/fault"
+)
+
+// settings are the given ones with their defaults. They were checked on save.
+func (t *Target) settings() connector.Settings {
+	settings, _ := t.Spec.Resolve(t.given)
+	return settings
+}
+
+// use connects for the length of one call.
+func (t *Target) use(ctx context.Context, call func(connector.Target) error) error {
+	target, err := t.connector.Connect(ctx, t.settings())
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	return call(target)
+}
+
+// probeKey identifies a question to the target with its present settings.
+func (t *Target) probeKey(question ...any) string {
+	return fmt.Sprintf("%q %q %#v", t.Spec.Name, t.given, question)
+}
+
+// Validate refuses a container that the target cannot hold, as Connector.Validate does.
+func (t *Target) Validate(container connector.Container) error {
+	return t.connector.Validate(t.settings(), container)
+}
+
+// RequireOurs refuses a container that exists and is not its owner's. A target
+// that does not answer passes: delivery will ask again before it writes.
+func (t *Target) RequireOurs(tx *catalog.Tx, container connector.Container, isNew bool) error {
+	if t.Spec.Scheduled || container.TakeOver {
+		return nil
+	}
+	if isNew {
+		// A new stream has another id on each run of its change, and owns nothing under any.
+		container.Owner = "new"
+	}
+	err := tx.Probe(t.probeKey("inspect", container), func(ctx context.Context) error {
+		return t.use(ctx, func(target connector.Target) error {
+			_, err := target.(connector.BatchTarget).Inspect(ctx, container)
+			return err
+		})
+	})
+	if fault.Has(err, fault.CodeConflict) {
+		return err
+	}
+	return nil
+}
+
+// Drop removes a container, if it is its owner's. Published files stay. A failure is a fault.
+func (t *Target) Drop(ctx context.Context, container connector.Container) error {
+	if t.Spec.Scheduled {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	err := t.use(ctx, func(target connector.Target) error { return target.(connector.BatchTarget).Drop(ctx, container) })
+	if err != nil {
+		return fault.Conflict("%s %q could not be dropped: %v", t.Spec.ContainerKind, container.Name, err)
+	}
+	return nil
+}
+
+// NextRun returns when the next file is due, or nil if the target does not take files.
+func (t *Target) NextRun(ctx context.Context) (next *time.Time, err error) {
+	if t.Spec.Scheduled {
+		err = t.use(ctx, func(target connector.Target) error {
+			next = new(target.(connector.FileTarget).NextRun(time.Now()))
+			return nil
+		})
+	}
+	return next, err
+}

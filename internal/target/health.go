@@ -1,0 +1,197 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/page"
+	"github.com/sluice/sluice/internal/task"
+)
+
+// Health says whether a target can be used.
+type Health string
+
+// The states of health.
+const (
+	Healthy   Health = "HEALTHY"
+	Unhealthy Health = "UNHEALTHY"
+)
+
+// failuresToUnhealthy is how many checks in a row a healthy target has to fail.
+const failuresToUnhealthy = 3
+
+// check uses a connection of its own, since a pooled one would outlive a changed password.
+func (t *Target) check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, catalog.ProbeTimeout)
+	defer cancel()
+	err := t.use(ctx, func(target connector.Target) error { return target.Check(ctx) })
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		return fmt.Errorf("%s did not answer within %s", t.Location, catalog.ProbeTimeout)
+	}
+	return err
+}
+
+func (t *Target) probeHealth(tx *catalog.Tx) error { return tx.Probe(t.probeKey("check"), t.check) }
+
+// Test tries settings without saving them. reference, unless "", is the target
+// whose secrets stand in for those left out. A failure is a fault.
+func (s *Service) Test(ctx context.Context, reference string, in Input) error {
+	if err := access.Require(ctx, access.Targets, access.Consulted); err != nil {
+		return err
+	}
+	var old *Target
+	var err error
+	if reference != "" {
+		if old, err = s.Lookup(ctx, s.Pool, reference); err != nil {
+			return fault.At(err, "target")
+		}
+		if err := access.RequireChange(ctx, s.Pool, old.Resource()); err != nil {
+			return err
+		}
+	}
+	t, err := s.draft(old, in)
+	if err != nil {
+		return err
+	}
+	if err = t.check(ctx); err != nil && fault.List(err) == nil {
+		return fault.Conflict("%v", err)
+	}
+	return fault.At(err, "properties")
+}
+
+// CheckNow checks a target on a user's request.
+func (s *Service) CheckNow(ctx context.Context, reference string) (*Target, error) {
+	return s.change(ctx, reference, func(tx *catalog.Tx, t *Target) (*Target, error) {
+		return s.record(ctx, tx, t, t.probeHealth(tx))
+	})
+}
+
+// Check is the work of a task.CheckTarget job.
+func (s *Service) Check(ctx context.Context, id string) error {
+	checked, err := s.byID(ctx, s.Pool, id)
+	if err == nil {
+		verdict := checked.check(ctx)
+		err = s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+			t, err := s.byID(ctx, tx, id)
+			if err == nil && t.Version == checked.Version {
+				_, err = s.record(ctx, tx, t, verdict)
+			}
+			return err
+		})
+	}
+	if fault.Has(err, fault.CodeNotFound) {
+		return nil
+	}
+	return err
+}
+
+// RequireHealthy refuses an unhealthy target. It checks it again first, so that
+// whoever has just mended it need not wait for the next check.
+func (s *Service) RequireHealthy(ctx context.Context, tx *catalog.Tx, t *Target) error {
+	if t.Health == Healthy {
+		return nil
+	}
+	if verdict := t.probeHealth(tx); verdict != nil {
+		return fault.Conflict("target %q is unhealthy: %v", t.Name, verdict)
+	}
+	_, err := s.record(ctx, tx, t, nil)
+	return err
+}
+
+// record stores a check's verdict, tells the streams if the health has changed, and returns the target as it is now.
+func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict error) (*Target, error) {
+	var message *string
+	if verdict != nil {
+		message = new(strings.ToValidUTF8(strings.ReplaceAll(verdict.Error(), "\x00", ""), "\uFFFD"))
+	}
+	_, err := tx.Exec(ctx, `with logged as (insert into target_check (target_id, message) values ($1, $2))
+		update target set health_message = $2, checked_at = now(), check_queued_at = null,
+			failures = case when $2 is null then 0 else failures + 1 end,
+			health = case when $2 is null then 'HEALTHY' when failures + 1 >= $3 then 'UNHEALTHY' else health end
+		where id = $1`, t.ID, message, failuresToUnhealthy)
+	if err != nil {
+		return nil, err
+	}
+	now, err := s.byID(ctx, tx, t.ID)
+	if err != nil || now.Health == t.Health {
+		return now, err
+	}
+	return now, s.Dependents.HealthChanged(access.AsSluice(ctx), tx, now)
+}
+
+// Watch has each target checked every interval, by one of the servers, until ctx ends.
+func (s *Service) Watch(ctx context.Context, interval time.Duration) {
+	ticker := time.NewTicker(min(interval/4+1, time.Second))
+	defer ticker.Stop()
+	for failing := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		s.connections.closeIdle(idleTime)
+		err := s.queueChecks(ctx, interval)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.Log.Error("queueing health checks failed; trying again until it works", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+func (s *Service) queueChecks(ctx context.Context, interval time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, catalog.ProbeTimeout)
+	defer cancel()
+	return pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+		// A check that has not reported after twice its time limit has died with its server.
+		tasks, err := database.Collect(ctx, tx, func(row pgx.CollectableRow) (task.Task, error) {
+			var check task.CheckTarget
+			err := row.Scan(&check.TargetID)
+			return check, err
+		}, `update target set check_queued_at = now() where id in (select id from target
+			where checked_at <= now() - $1::interval and coalesce(check_queued_at < now() - $2::interval, true)
+			for no key update skip locked) returning id`, interval, 2*catalog.ProbeTimeout)
+		if err != nil || len(tasks) == 0 {
+			return err
+		}
+		return s.Queue.Enqueue(ctx, tx, tasks...)
+	})
+}
+
+// HealthCheck is one past check.
+type HealthCheck struct {
+	ID        int64
+	CheckedAt time.Time
+	// Message is nil if it passed.
+	Message *string
+}
+
+// Passed reports whether the check passed.
+func (c *HealthCheck) Passed() bool { return c.Message == nil }
+
+// Checks lists a target's checks, newest first.
+func (s *Service) Checks(ctx context.Context, t *Target, request page.Request) (page.Page[*HealthCheck], error) {
+	before := int64(math.MaxInt64)
+	if err := errors.Join(access.Require(ctx, access.Targets, access.Informed), request.Read(&before)); err != nil {
+		return page.Page[*HealthCheck]{}, err
+	}
+	checks, err := database.Collect(ctx, s.Pool, pgx.RowToAddrOfStructByPos[HealthCheck],
+		"select id, checked_at, message from target_check where target_id = $1 and id < $2 order by id desc limit $3", t.ID, before, request.First+1)
+	return page.Of(request, checks, func(c *HealthCheck) any { return c.ID }), err
+}
+
+// Prune deletes the checks that are older than history.
+func (s *Service) Prune(ctx context.Context, history time.Duration) error {
+	_, err := s.Pool.Exec(ctx, "delete from target_check where checked_at < now() - $1::interval", history)
+	return err
+}

@@ -1,0 +1,152 @@
+package target
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// passwordSetting is the setting that a URL's password is another way to give.
+const passwordSetting = "password"
+
+var secretParameter = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|auth(orization)?$|key$|^sig(nature)?$|^code$`)
+
+// Settings is what can be shown of a target's settings.
+type Settings struct {
+	Location string
+	// Properties are the given settings without secrets.
+	Properties map[string]string
+	// Secrets names the settings that have one.
+	Secrets []string
+}
+
+// Settings returns what the caller may see of the settings.
+func (t *Target) Settings(ctx context.Context) (Settings, error) {
+	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
+		return Settings{}, err
+	}
+	return t.shown(), nil
+}
+
+func (t *Target) shown() Settings {
+	shown := Settings{Location: t.Location, Properties: map[string]string{}}
+	for _, setting := range t.Spec.Settings {
+		text, given := t.given[setting.Name]
+		if !given {
+			continue
+		}
+		public := text
+		if setting.Kind == connector.KindURL {
+			public = splitURL(text).public()
+		}
+		if setting.Secret || public != text {
+			shown.Secrets = append(shown.Secrets, setting.Name)
+		}
+		if !setting.Secret {
+			shown.Properties[setting.Name] = public
+		}
+	}
+	return shown
+}
+
+// keepSecrets returns given with the stored secrets that it leaves out, and without empty settings.
+func keepSecrets(spec connector.Spec, given, stored connector.Settings) connector.Settings {
+	merged := connector.Settings{}
+	maps.Copy(merged, given)
+	// A password given one way replaces the one that was stored the other way.
+	_, hasNewPassword := given[passwordSetting]
+	for _, setting := range spec.Settings {
+		if text := given[setting.Name]; setting.Kind == connector.KindURL && text != "" {
+			typed := splitURL(text)
+			merged[setting.Name] = typed.keeping(splitURL(stored[setting.Name]), !hasNewPassword)
+			hasNewPassword = hasNewPassword || typed.hasPassword()
+		}
+	}
+	for _, setting := range spec.Settings {
+		if _, mentioned := given[setting.Name]; setting.Secret && !mentioned && (setting.Name != passwordSetting || !hasNewPassword) {
+			merged[setting.Name] = stored[setting.Name]
+		}
+	}
+	maps.DeleteFunc(merged, func(_, text string) bool { return text == "" })
+	return merged
+}
+
+// secretURL is a URL taken apart into what can be shown and what cannot.
+type secretURL struct {
+	text string
+	// parsed is nil if text is no URL. A connector refuses that, unless it is a path.
+	parsed                             *url.URL
+	publicParameters, secretParameters []string
+}
+
+func splitURL(text string) secretURL {
+	u := secretURL{text: text}
+	if u.parsed, _ = url.Parse(text); u.parsed == nil || u.parsed.RawQuery == "" {
+		return u
+	}
+	for parameter := range strings.SplitSeq(u.parsed.RawQuery, "&") {
+		if secretParameter.MatchString(parameterName(parameter)) {
+			u.secretParameters = append(u.secretParameters, parameter)
+		} else {
+			u.publicParameters = append(u.publicParameters, parameter)
+		}
+	}
+	return u
+}
+
+func parameterName(parameter string) string {
+	escaped, _, _ := strings.Cut(parameter, "=")
+	if name, err := url.QueryUnescape(escaped); err == nil {
+		return name
+	}
+	return escaped
+}
+
+func (u secretURL) hasPassword() bool {
+	if u.parsed == nil {
+		return false
+	}
+	_, has := u.parsed.User.Password()
+	return has
+}
+
+func (u secretURL) public() string {
+	if !u.hasPassword() && u.secretParameters == nil {
+		return u.text
+	}
+	public := *u.parsed
+	public.RawQuery = strings.Join(u.publicParameters, "&")
+	if u.hasPassword() {
+		public.User = url.User(public.User.Username())
+	}
+	return public.String()
+}
+
+// keeping returns the URL with those secrets of stored that it lacks.
+func (u secretURL) keeping(stored secretURL, keepPassword bool) string {
+	if u.parsed == nil || stored.public() == stored.text {
+		return u.text
+	}
+	if u.text == stored.public() && (keepPassword || !stored.hasPassword()) {
+		return stored.text
+	}
+	merged := *u.parsed
+	if keepPassword && !u.hasPassword() && stored.hasPassword() && merged.User.Username() == stored.parsed.User.Username() {
+		merged.User = stored.parsed.User
+	}
+	for _, parameter := range stored.secretParameters {
+		if !slices.ContainsFunc(u.secretParameters, func(own string) bool { return parameterName(own) == parameterName(parameter) }) {
+			merged.RawQuery = strings.TrimPrefix(merged.RawQuery+"&"+parameter, "&")
+		}
+	}
+	if merged == *u.parsed {
+		return u.text
+	}
+	return merged.String()
+}
