@@ -68,6 +68,12 @@ type BatchTarget interface {
 	Drop(ctx context.Context, container Container) error
 }
 
+// BatchLimiter is a BatchTarget that wants smaller batches than the engine would choose.
+type BatchLimiter interface {
+	// MaxRows is the most rows to give one Stage or Write. It is at least 1.
+	MaxRows() int
+}
+
 // FileTarget takes a whole file at a time, on a schedule.
 type FileTarget interface {
 	Target

@@ -132,7 +132,7 @@ func (s *stream) inspect() string {
 
 func (s *stream) tryBegin(replace bool) (call, error) {
 	s.must(s.harness.Connector.Validate(s.settings, s.container))
-	container, load := s.container, connector.Load{ID: strings.ReplaceAll(uuid.NewString(), "-", ""), Replace: replace}
+	container, load := s.container, NewLoad(replace)
 	s.load, s.staged, s.unsent = load, model{}, nil
 	switch {
 	case s.harness.Irrevocable:
