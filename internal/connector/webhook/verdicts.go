@@ -1,0 +1,42 @@
+package webhook
+
+import "sync"
+
+// rememberedVerdicts is more than the requests that one batch can take, were every event refused.
+const rememberedVerdicts = 4 * maxBatchSize
+
+// verdicts remembers the endpoint's latest answers, by message id: why it refused
+// the events, or "" if it took them. One batch is several requests if it has a
+// refused event or several events of one record, and the engine repeats it whole.
+// An endpoint that throttles the last of them must not get the others for ever.
+type verdicts struct {
+	mu           sync.Mutex
+	newer, older map[string]string
+}
+
+func (v *verdicts) get(id string) (reason string, known bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if reason, known = v.newer[id]; !known {
+		reason, known = v.older[id]
+	}
+	return reason, known
+}
+
+func (v *verdicts) put(id, reason string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.newer == nil || len(v.newer) == rememberedVerdicts {
+		v.older, v.newer = v.newer, map[string]string{}
+	}
+	v.newer[id] = reason
+}
+
+func (v *verdicts) forget(ids []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, id := range ids {
+		delete(v.newer, id)
+		delete(v.older, id)
+	}
+}
