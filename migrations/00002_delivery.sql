@@ -27,6 +27,10 @@ create table reader (
     seen            bigint  not null default 0,
     exported        bigint  not null default 0,
     token           text    not null default '',
+    -- With exported, these count since the target was last emptied.
+    ingested        bigint  not null default 0,
+    processed       bigint  not null default 0,
+    exceptions      bigint  not null default 0,
     -- An edit that waits for the queue to be delivered up to next_at.
     next_definition jsonb,
     next_at         bigint,
@@ -97,6 +101,17 @@ create table reader_log (
 );
 create index reader_log_batches on reader_log (reader_id, generation, last_position) where generation is not null;
 create index reader_log_age on reader_log using brin (logged_at);
+
+-- What a reader did in each minute in which it did anything.
+create table reader_activity (
+    reader_id  text not null references reader on delete cascade,
+    minute     timestamptz not null default date_trunc('minute', now()),
+    ingested   bigint not null default 0,
+    processed  bigint not null default 0,
+    published  bigint not null default 0,
+    exceptions bigint not null default 0,
+    primary key (reader_id, minute)
+) with (fillfactor = 70);
 
 create table export_run (
     id           bigint generated always as identity primary key,

@@ -92,10 +92,11 @@ func newGeneration(ctx context.Context, tx pgx.Tx, id string, position *int64) e
 	batch.Queue(`update reader set generation = gen_random_uuid(), revision = revision + 1, phase = 'begin', position = $2,
 			definition = coalesce(next_definition, definition), next_definition = null, next_at = null,
 			sequence = greatest(sequence, (select max((outcome ->> 'Sequence')::bigint) from reader_step where reader_id = $1)),
-			exported = case when replace and $2::bigint is not null then 0 else exported end,
 			load_after = 0, seen = 0, tally_position = null, tally = null, load_total = null,
 			retry_at = null, failures = 0, last_error = ''
 		where id = $1`, id, position)
+	batch.Queue(`update reader set exported = 0, ingested = 0, processed = 0, exceptions = 0
+		where id = $1 and replace and position is not null`, id)
 	batch.Queue("delete from reader_step where reader_id = $1", id)
 	batch.Queue("delete from parked where reader_id = $1", id)
 	batch.Queue("update export_run set state = 'CANCELLED', finished_at = now() where reader_id = $1 and finished_at is null", id)

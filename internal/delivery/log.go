@@ -106,7 +106,7 @@ type LogFilter struct {
 // Log returns up to limit lines after a cursor, newest first, with batches expanded to their records.
 func (e *Engine) Log(ctx context.Context, id string, filter LogFilter, after LogCursor, limit int) ([]*LogLine, error) {
 	rows, err := e.pool.Query(ctx, `select id, logged_at, severity, area, message, records from reader_log
-		where reader_id = $1 and ($2::bigint = 0 or id <= $2) and coalesce(severity = any($3), true) and coalesce(area = any($4), true)
+		where reader_id = $1 and ($2::bigint = 0 or id <= $2) and coalesce(severity = any(nullif($3::text[], '{}')), true) and coalesce(area = any(nullif($4::text[], '{}')), true)
 			and coalesce(logged_at >= $5, true) and coalesce(logged_at < $6, true)
 		order by id desc limit $7`, id, after.Entry, filter.Severities, filter.Areas, filter.From, filter.To, limit+1)
 	if err != nil {
@@ -168,8 +168,9 @@ func (e *Engine) Deliveries(ctx context.Context, positions []int64) ([]Delivery,
 func (e *Engine) Prune(ctx context.Context, history time.Duration) error {
 	_, err := e.pool.Exec(ctx, `with
 		runs as (delete from export_run where finished_at < now() - $1::interval),
+		activity as (delete from reader_activity where minute < now() - $2::interval - interval '1 hour'),
 		servers as (delete from server where heartbeat_at < now() - interval '1 hour')
-		delete from reader_log where logged_at < now() - $1::interval`, history)
+		delete from reader_log where logged_at < now() - $1::interval`, history, ActivityRetention)
 	return err
 }
 

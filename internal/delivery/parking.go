@@ -103,6 +103,7 @@ func (w *worker) park(ctx context.Context, tx pgx.Tx, rows []parkedRow) error {
 	batch.Queue(`insert into parked (reader_id, key, position, change, reason, payload, held)
 		select $1, r.* from json_to_recordset($2) as r (key text, position bigint, change text, reason text, payload json, held boolean)
 		on conflict (reader_id, key, position) do update set reason = excluded.reason, held = excluded.held, retry = false`, w.id, rows)
+	batch.Queue(countExceptions, w.id, w.epoch, len(rows))
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err
 	}

@@ -14,9 +14,9 @@ import (
 // Progress is a reader's state at one moment.
 type Progress struct {
 	ID string
-	// Exported counts the rows that the target has taken since it was last emptied.
-	Exported int64
-	Parked   int64
+	// Counts are since the target was last emptied.
+	Counts
+	Parked int64
 	// LastError is why the last attempt failed, or "" if it did not.
 	LastError string
 	// NextRun is set for a target that takes files.
@@ -56,9 +56,9 @@ func (p *Progress) Reached(position int64) bool {
 func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string) (map[string]*Progress, error) {
 	all, err := database.Collect(ctx, q, func(row pgx.CollectableRow) (*Progress, error) {
 		var p Progress
-		return &p, row.Scan(&p.ID, &p.Exported, &p.Parked, &p.retrying, &p.LastError, &p.NextRun, &p.LastRun, &p.lag, &p.definition, &p.generation,
+		return &p, row.Scan(&p.ID, &p.Ingested, &p.Processed, &p.Exported, &p.Exceptions, &p.Parked, &p.retrying, &p.LastError, &p.NextRun, &p.LastRun, &p.lag, &p.definition, &p.generation,
 			&p.phase, &p.position, &p.head, &p.seen, &p.reloading, &p.tallyPosition, &p.tally, &p.loadSize)
-	}, `select id, exported, parked.total, parked.retrying, last_error, next_run_at,
+	}, `select id, ingested, processed, exported, exceptions, parked.total, parked.retrying, last_error, next_run_at,
 			(select coalesce(max(id), 0) from export_run where reader_id = r.id and state = 'DONE'),
 			coalesce((select now() - written_at from record_version where position = r.position + 1), '0'),
 			definition, generation, phase, position, head, seen, next_at is not null, tally_position, tally, load_total

@@ -72,12 +72,17 @@ func (w *worker) attempt(ctx context.Context, next *outcome, write func(connecto
 const settleSQL = `
 	with moved as (
 		update reader set phase = @phase, position = @position, load_after = @load_after, sequence = @sequence, seen = @seen,
+			ingested = ingested + @ingested, processed = processed + @processed,
 			exported = @exported, token = @token, replace = replace and @phase <> 'live', retry_at = null, failures = 0, last_error = ''
 		where id = @id and lease_epoch = @epoch and generation = @generation returning id, revision
 	), steps as (
 		delete from reader_step where @wrote and reader_id in (select id from moved)
 	), unparked as (
 		delete from parked where id = any(@unparked) and reader_id in (select id from moved)
+	), counted as (
+		insert into reader_activity as a (reader_id, ingested, processed, published) select id, @ingested, @processed, @published from moved
+		on conflict (reader_id, minute) do update set ingested = a.ingested + excluded.ingested,
+			processed = a.processed + excluded.processed, published = a.published + excluded.published
 	), logged as (
 		insert into reader_log (reader_id, severity, area, message, records, generation, last_position)
 		select id, 'INFO', 'INGESTION', '', @records, case when @in_order then @generation::uuid end, @last_position
@@ -86,7 +91,10 @@ const settleSQL = `
 	select revision from moved`
 
 func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
+	processed := next.Seen - w.cursor.Seen
+	passed := next.Position - w.cursor.Position + next.LoadAfter - w.cursor.LoadAfter
 	return pgx.NamedArgs{
+		"ingested": max(passed, processed), "processed": processed, "published": next.Exported - w.cursor.Exported,
 		"id": w.id, "epoch": w.epoch, "generation": w.generation,
 		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
 		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,

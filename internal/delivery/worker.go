@@ -149,6 +149,7 @@ func (w *worker) release(ctx context.Context, failure error, failures int) error
 		w.id, w.epoch, w.revision, SeverityError, AreaTarget, storable(failure.Error()))
 	batch.Queue(`update reader set failures = failures + 1, last_error = $4, retry_at = now() + $5::interval
 		where id = $1 and lease_epoch = $2 and revision = $3`, w.id, w.epoch, w.revision, storable(failure.Error()), delay)
+	batch.Queue(countExceptions, w.id, w.epoch, 1)
 	batch.Queue("update reader set lease_server = null, queued_at = null where id = $1 and lease_epoch = $2", w.id, w.epoch)
 	if delay < sweepInterval {
 		time.AfterFunc(delay, w.Wake)

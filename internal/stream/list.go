@@ -70,10 +70,10 @@ func (w Where) streams(args *database.Args) string {
 	if w.Search != "" {
 		conditions = append(conditions, contains("(s.name || E'\\n' || s.description)", args.Bind(w.Search)+"::text"))
 	}
-	if w.Statuses != nil {
+	if len(w.Statuses) > 0 {
 		conditions = append(conditions, "s.status = any("+args.Bind(w.Statuses)+")")
 	}
-	if w.Types != nil {
+	if len(w.Types) > 0 {
 		conditions = append(conditions, "s.type = any("+args.Bind(w.Types)+")")
 	}
 	if w.Target != "" {
@@ -91,7 +91,7 @@ func (w Where) streams(args *database.Args) string {
 // folders is the SQL for "f is a folder of the root list".
 func (w Where) folders(args *database.Args) string {
 	holds := "exists (select from stream s where s.folder_id = f.id and " + w.streams(args) + ")"
-	if w.Statuses != nil || w.Types != nil || w.Target+w.Folder+w.Owner != "" {
+	if len(w.Statuses)+len(w.Types) > 0 || w.Target+w.Folder+w.Owner != "" {
 		return holds
 	}
 	return "(" + holds + " or " + contains("f.name", args.Bind(w.Search)+"::text") + ")"

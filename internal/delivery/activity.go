@@ -1,0 +1,45 @@
+package delivery
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/database"
+)
+
+// ActivityRetention is how far back Activity reaches.
+const ActivityRetention = 24 * time.Hour
+
+// Counts say how much has passed each stage of a reader. All but Exceptions are
+// stored with its cursor, so they stay true across a crash.
+type Counts struct {
+	// Ingested counts the log entries that were looked at, and Processed those that concerned the reader.
+	Ingested, Processed int64
+	// Exported counts the rows that the target took.
+	Exported int64
+	// Exceptions counts parked changes and failed attempts.
+	Exceptions int64
+}
+
+// countExceptions takes a reader's id, its lease's epoch and a number.
+const countExceptions = `with counted as (update reader set exceptions = exceptions + $3 where id = $1 and lease_epoch = $2 returning id)
+	insert into reader_activity as a (reader_id, exceptions) select id, $3 from counted
+	on conflict (reader_id, minute) do update set exceptions = a.exceptions + excluded.exceptions`
+
+// Activity is what a reader did in a span of time.
+type Activity struct {
+	Start time.Time
+	Counts
+}
+
+// Activity returns the spans of a step's length from a time until now, oldest
+// first, the empty ones too. step is a whole number of minutes.
+func (e *Engine) Activity(ctx context.Context, id string, since time.Time, step time.Duration) ([]Activity, error) {
+	return database.Collect(ctx, e.pool, pgx.RowToStructByPos[Activity], `
+		select start, coalesce(sum(ingested), 0), coalesce(sum(processed), 0), coalesce(sum(published), 0), coalesce(sum(exceptions), 0)
+		from generate_series(date_bin($3, $2::timestamptz, 'epoch'), now(), $3::interval) start
+		left join reader_activity on reader_id = $1 and date_bin($3, minute, 'epoch') = start
+		group by start order by start`, id, since, step)
+}
