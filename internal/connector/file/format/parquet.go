@@ -36,7 +36,7 @@ type parquetColumn struct {
 }
 
 type parquetEncoder struct {
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	columns []parquetColumn // The container's, then the members.
 	members []member
 	scratch []byte
@@ -73,7 +73,7 @@ func newParquet(out io.Writer, container connector.Container) (*parquetEncoder, 
 	}
 	// Plain encoding, Snappy and the first page version are what every reader knows.
 	// Statistics would copy long values into page headers, whose size readers limit.
-	e.writer = parquet.NewWriter(out, parquet.NewSchema("record", root),
+	e.writer = parquet.NewGenericWriter[any](out, parquet.NewSchema("record", root),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.DataPageStatistics(false), parquet.PageBufferSize(pageBytes), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(chunkBytes)))
 	return e, nil

@@ -29,8 +29,6 @@ const (
 	partBytes, partsInFlight = 8 << 20, 2
 	// requestTimeout ends a request that has stalled. None carries more than two parts.
 	requestTimeout = 5 * time.Minute
-	// abortGrace is how long a cancelled upload has to take back its parts.
-	abortGrace = 3 * time.Second
 )
 
 // errAbandoned stands in for the real cause, which an uploader would take for the end of the file if it wrapped io.EOF.
@@ -50,6 +48,8 @@ type bucket struct {
 	blobs *blob.Bucket
 	// answerIn returns false if the error is not an answer from the server.
 	answerIn func(error) (answer, bool)
+	// abort, which may be nil, takes back the parts of an upload that failed because its context ended.
+	abort func(ended context.Context, key string, uploadErr error)
 }
 
 func (b *bucket) Close() { _ = b.blobs.Close() } // The drivers hold nothing that could fail to close.
@@ -88,16 +88,9 @@ func (b *bucket) Put(ctx context.Context, file File) (connector.File, error) {
 // upload returns a failure of the file's own apart from the server's.
 func (b *bucket) upload(ctx context.Context, file File) (size int64, writeErr, uploadErr error) {
 	reader, writer := io.Pipe()
-	// The uploader aborts in the context that it uploads in, so that one has to outlive ctx.
-	uploading, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() {
-		writer.CloseWithError(errAbandoned)
-		time.AfterFunc(abortGrace, cancel)
-	})()
 	uploaded := make(chan error, 1)
 	go func() {
-		uploaded <- b.blobs.Upload(uploading, b.key(file.Name), reader, &blob.WriterOptions{
+		uploaded <- b.blobs.Upload(ctx, b.key(file.Name), reader, &blob.WriterOptions{
 			ContentType: file.ContentType, Metadata: map[string]string{runKey: file.RunID}, IfNotExist: !file.Replace,
 			BufferSize: partBytes, MaxConcurrency: partsInFlight,
 		})
@@ -113,6 +106,9 @@ func (b *bucket) upload(ctx context.Context, file File) (size int64, writeErr, u
 	uploadErr = <-uploaded
 	switch {
 	case ctx.Err() != nil && (writeErr != nil || uploadErr != nil):
+		if b.abort != nil {
+			b.abort(ctx, b.key(file.Name), uploadErr)
+		}
 		return 0, ctx.Err(), nil
 	case out.failed && uploadErr != nil:
 		return 0, nil, uploadErr

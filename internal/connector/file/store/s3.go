@@ -8,11 +8,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
@@ -22,7 +24,10 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-const schemeS3 = "s3"
+const (
+	schemeS3     = "s3"
+	abortTimeout = 10 * time.Second
+)
 
 // s3Parameters are gocloud's, less those such as profile and role that would pick among the server's own identities.
 var s3Parameters = []string{
@@ -130,7 +135,18 @@ func (p *s3Place) Open(ctx context.Context) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &bucket{address: p.address, blobs: blobs, answerIn: s3Answer}, nil
+	// The uploader tries this itself, but in the context that has ended.
+	abort := func(ended context.Context, key string, uploadErr error) {
+		upload, ok := errors.AsType[transfermanager.MultipartUploadError](uploadErr)
+		if !ok {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ended), abortTimeout)
+		defer cancel()
+		// If this fails too, the parts stay as they would after a crash.
+		_, _ = client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &p.bucket, Key: &key, UploadId: new(upload.UploadID())})
+	}
+	return &bucket{address: p.address, blobs: blobs, answerIn: s3Answer, abort: abort}, nil
 }
 
 func s3Answer(err error) (answer, bool) {
