@@ -25,7 +25,7 @@ func BenchmarkFirstLoad(b *testing.B) {
 	}
 	builtins := []string{"1", strings.Repeat("h", 24), "/Customer#crm:1234567", "/Customer", "2026-03-01T12:00:00.123456Z"}
 	f := newFixture(b, connector.Synchronized, columns...)
-	require.NoError(b, f.begin(true))
+	require.NoError(b, f.Begin(true))
 	f.exec("create table raw (like customers including all)")
 
 	var staging, copying time.Duration
@@ -35,7 +35,7 @@ func BenchmarkFirstLoad(b *testing.B) {
 		rows := make([]connector.Row, batchSize)
 		for i := range rows {
 			total++
-			rows[i] = f.row(fmt.Sprint(total), texts...)
+			rows[i] = f.Row(fmt.Sprint(total), texts...)
 			for j, text := range builtins {
 				rows[i].Values[1+j] = value.Of(text)
 			}
@@ -43,7 +43,7 @@ func BenchmarkFirstLoad(b *testing.B) {
 		}
 
 		start := time.Now()
-		require.NoError(b, f.stage(rows...))
+		require.NoError(b, f.Stage(rows...))
 		staging += time.Since(start)
 
 		start = time.Now()

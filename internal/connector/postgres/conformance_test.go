@@ -19,6 +19,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/connectortest"
 	"github.com/sluice/sluice/internal/connector/postgres"
+	"github.com/sluice/sluice/internal/connector/relational/relationaltest"
 	"github.com/sluice/sluice/internal/pgtest"
 )
 
@@ -43,7 +44,7 @@ func TestConformance(t *testing.T) {
 				Settings: connector.Settings{"url": proxied.String(), "password": cmp.Or(config.Password, "not-asked-for"), "schema": schema},
 				Outage:   proxy,
 				Read: func(t *testing.T, c connector.Container) []connectortest.Record {
-					return connectortest.JoinTables(t, c, db.rows)
+					return relationaltest.JoinTables(t, c, db.rows)
 				},
 				List:   func(*testing.T) []string { return db.tables() },
 				Remove: func(_ *testing.T, c connector.Container) { db.exec("drop table " + quote(c.Name)) },

@@ -17,8 +17,8 @@ import (
 func TestFirstLoadMakesNoSecondCopy(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
-	require.NoError(t, f.begin(true))
-	require.NoError(t, f.stage(f.row("a", "Ada")))
+	require.NoError(t, f.Begin(true))
+	require.NoError(t, f.Stage(f.Row("a", "Ada")))
 	require.Equal(t, []string{"customers"}, f.tables())
 	require.Equal(t, []string{"Ada"}, f.names())
 }
@@ -26,14 +26,14 @@ func TestFirstLoadMakesNoSecondCopy(t *testing.T) {
 func TestViewsGrantsAndIndexesSurviveAReprocess(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name, city)
-	f.reload(f.row("a", "Ada", "Leeds"))
+	f.Reload(f.Row("a", "Ada", "Leeds"))
 	f.exec(`create view names as select name, initial from (select name, left(name, 1) initial from customers) c;
 		grant select on customers to public; create index by_name on customers (name);
 		alter table customers add loud text generated always as (upper(name)) stored`)
 
-	f.container.Mode = connector.EventLog
-	f.mapTo(name, connector.Column{Name: "city", Type: value.Integer})
-	f.reload(f.row("b", "Bob", "7"))
+	f.Container.Mode = connector.EventLog
+	f.MapTo(name, connector.Column{Name: "city", Type: value.Integer})
+	f.Reload(f.Row("b", "Bob", "7"))
 
 	require.Equal(t, []string{"Bob"}, f.texts("select name from names"))
 	require.Equal(t, []string{"BOB 8 true"}, f.texts("select concat_ws(' ', loud, city + 1, has_table_privilege('public', 'customers', 'select')::text) from customers"))
@@ -47,16 +47,16 @@ func TestAViewThatBlocksAChangeIsNamedAndTheOldCopyStays(t *testing.T) {
 		t.Run(change, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, connector.Synchronized, name, city)
-			f.reload(f.row("a", "Ada", "Leeds"))
+			f.Reload(f.Row("a", "Ada", "Leeds"))
 			f.exec("create view cities as select city from customers")
-			f.mapTo(columns...)
-			require.NoError(t, f.begin(true))
-			require.NoError(t, f.stage(f.row("b", "Bob")))
-			requireFault(t, f.publish(), "view cities")
+			f.MapTo(columns...)
+			require.NoError(t, f.Begin(true))
+			require.NoError(t, f.Stage(f.Row("b", "Bob")))
+			requireFault(t, f.Publish(), "view cities")
 			require.Equal(t, []string{"Leeds"}, f.texts("table cities"))
 
 			f.exec("drop view cities")
-			require.NoError(t, f.publish())
+			require.NoError(t, f.Publish())
 			require.Equal(t, []string{"Bob"}, f.names())
 		})
 	}
@@ -65,9 +65,9 @@ func TestAViewThatBlocksAChangeIsNamedAndTheOldCopyStays(t *testing.T) {
 func TestAnOlderSnapshotKeepsTheOldCopy(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
-	f.reload(f.row("a", "Ada"))
+	f.Reload(f.Row("a", "Ada"))
 	f.exec("begin isolation level repeatable read; select from customers")
-	f.reload(f.row("b", "Bob"))
+	f.Reload(f.Row("b", "Bob"))
 	require.Equal(t, []string{"Ada"}, f.names())
 	f.exec("commit")
 	require.Equal(t, []string{"Bob"}, f.names())
@@ -76,10 +76,10 @@ func TestAnOlderSnapshotKeepsTheOldCopy(t *testing.T) {
 func TestAReprocessSparesRowsThatReferToRecordsThatStay(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
-	f.reload(f.row("a", "Ada"), f.row("b", "Bob"))
+	f.Reload(f.Row("a", "Ada"), f.Row("b", "Bob"))
 	f.exec(`create table notes (customer uuid references customers on delete cascade, note text);
 		insert into notes select "Id", name from customers`)
-	f.reload(f.row("a", "Ada L."), f.row("c", "Cy"))
+	f.Reload(f.Row("a", "Ada L."), f.Row("c", "Cy"))
 	require.Equal(t, []string{"Ada L.", "Cy"}, f.names())
 	require.Equal(t, []string{"Ada"}, f.texts("select note from notes"))
 }
@@ -87,10 +87,10 @@ func TestAReprocessSparesRowsThatReferToRecordsThatStay(t *testing.T) {
 func TestStageRefusesWhatTheLiveTableWould(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
-	f.reload(f.row("a", "Ada"))
+	f.Reload(f.Row("a", "Ada"))
 	f.exec("alter table customers alter name set not null, add constraint short check (length(name) < 4), add unique (name)")
-	require.NoError(t, f.begin(true))
-	reasons := refusals(t, f.stage(f.row("a", "Ada"), f.row("b"), f.row("c", "Cyrus"), f.row("d", "Ada")))
+	require.NoError(t, f.Begin(true))
+	reasons := refusals(t, f.Stage(f.Row("a", "Ada"), f.Row("b"), f.Row("c", "Cyrus"), f.Row("d", "Ada")))
 	require.Len(t, reasons, 3)
 	require.Contains(t, reasons[1], `"name" of relation "customers" violates not-null`)
 	require.Contains(t, reasons[2], `"short"`)
@@ -100,54 +100,54 @@ func TestStageRefusesWhatTheLiveTableWould(t *testing.T) {
 func TestUnwantedSideTablesAreDropped(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
-	f.container.Codes, f.container.Outgoing = true, true
-	f.reload(f.row("a", "Ada"))
-	f.container.Codes, f.container.Outgoing, f.container.Incoming = false, false, true
-	f.reload(f.row("a", "Ada"))
+	f.Container.Codes, f.Container.Outgoing = true, true
+	f.Reload(f.Row("a", "Ada"))
+	f.Container.Codes, f.Container.Outgoing, f.Container.Incoming = false, false, true
+	f.Reload(f.Row("a", "Ada"))
 	require.ElementsMatch(t, []string{"customers", "customersIncomingEdges", "customersIncomingEdgeProperties"}, f.tables())
 }
 
 func TestAppendingConvertsEarlierEventsOnlyWithoutLoss(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.EventLog, connector.Column{Name: "name", Type: value.Number})
-	f.reload(f.row("a", "1.25"))
+	f.Reload(f.Row("a", "1.25"))
 	for _, lossy := range []connector.Column{{Name: "name", Type: value.Integer}, {Name: "name", Type: value.Number, Native: "numeric(5,1)"}} {
-		f.mapTo(lossy)
-		requireFault(t, f.begin(false), `column "name"`)
+		f.MapTo(lossy)
+		requireFault(t, f.Begin(false), `column "name"`)
 	}
-	f.mapTo(name)
-	require.NoError(t, f.begin(false))
-	require.NoError(t, f.stage(f.row("a", "Ada")))
-	require.NoError(t, f.publish())
+	f.MapTo(name)
+	require.NoError(t, f.Begin(false))
+	require.NoError(t, f.Stage(f.Row("a", "Ada")))
+	require.NoError(t, f.Publish())
 	require.Equal(t, []string{"1.25", "Ada"}, f.names())
 }
 
 func TestALostStagingCopyOrSideTableIsNoticed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
-	f.container.Codes = true
-	f.reload(f.row("a", "Ada"))
+	f.Container.Codes = true
+	f.Reload(f.Row("a", "Ada"))
 	f.exec(`drop table "customersCodes"`)
-	require.ErrorIs(t, f.write(f.row("b", "Bob")), connector.ErrLost)
+	require.ErrorIs(t, f.Write(f.Row("b", "Bob")), connector.ErrLost)
 
-	require.NoError(t, f.begin(true))
+	require.NoError(t, f.Begin(true))
 	f.exec("drop table " + quote(f.tables()[1]))
-	require.ErrorIs(t, f.stage(f.row("b", "Bob")), connector.ErrLost)
-	require.ErrorIs(t, f.publish(), connector.ErrLost)
-	f.reload(f.row("b", "Bob"))
+	require.ErrorIs(t, f.Stage(f.Row("b", "Bob")), connector.ErrLost)
+	require.ErrorIs(t, f.Publish(), connector.ErrLost)
+	f.Reload(f.Row("b", "Bob"))
 
 	f.exec("drop table sluice_checkpoint")
-	require.ErrorIs(t, f.write(f.row("c", "Cy")), connector.ErrLost)
+	require.ErrorIs(t, f.Write(f.Row("c", "Cy")), connector.ErrLost)
 }
 
 func TestATableMadeAgainByHandIsNotOurs(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
-	f.reload(f.row("a", "Ada"))
+	f.Reload(f.Row("a", "Ada"))
 	f.exec("create table twin (like customers including all); drop table customers; alter table twin rename to customers")
-	require.ErrorIs(t, f.write(f.row("b", "Bob")), connector.ErrLost)
-	requireFault(t, f.begin(true), "take_over", "name")
-	require.NoError(t, f.target.Drop(t.Context(), f.container))
+	require.ErrorIs(t, f.Write(f.Row("b", "Bob")), connector.ErrLost)
+	requireFault(t, f.Begin(true), "take_over", "name")
+	require.NoError(t, f.Target.Drop(t.Context(), f.Container))
 	require.Equal(t, []string{"customers"}, f.tables())
 	require.Empty(t, f.names())
 }
@@ -156,17 +156,17 @@ func TestAForeignSideTableOrAViewIsRefused(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized, name)
 	f.exec(`create table "customersCodes" as select 1 theirs; create view "customersOutgoingEdges" as select 1`)
-	f.reload(f.row("a", "Ada"))
-	f.container.Codes = true
-	requireFault(t, f.begin(true), `"customersCodes"`, "name")
+	f.Reload(f.Row("a", "Ada"))
+	f.Container.Codes = true
+	requireFault(t, f.Begin(true), `"customersCodes"`, "name")
 
-	f.container.TakeOver = true
-	row := f.row("a", "Ada")
+	f.Container.TakeOver = true
+	row := f.Row("a", "Ada")
 	row.Codes = []string{"/Customer#crm:a"}
-	f.reload(row)
+	f.Reload(row)
 	require.Equal(t, row.Codes, f.texts(`select "Code" from "customersCodes"`))
-	f.container.Outgoing = true
-	requireFault(t, f.begin(true), "a view", "name")
+	f.Container.Outgoing = true
+	requireFault(t, f.Begin(true), "a view", "name")
 }
 
 func TestADatabaseRestoredFromADumpGoesOn(t *testing.T) {
@@ -175,8 +175,8 @@ func TestADatabaseRestoredFromADumpGoesOn(t *testing.T) {
 		pgtest.Missing(t, "pg_dump is not on the PATH")
 	}
 	f := newFixture(t, connector.Synchronized, name)
-	f.container.Codes = true
-	f.reload(f.row("a", "Ada"))
+	f.Container.Codes = true
+	f.Reload(f.Row("a", "Ada"))
 
 	dump, err := exec.CommandContext(t.Context(), "pg_dump", f.database).Output()
 	require.NoError(t, err)
@@ -186,7 +186,7 @@ func TestADatabaseRestoredFromADumpGoesOn(t *testing.T) {
 	output, err := restore.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
-	require.NoError(t, f.write(f.row("b", "Bob")))
+	require.NoError(t, f.Write(f.Row("b", "Bob")))
 	require.Equal(t, []string{"Ada", "Bob"}, f.names())
 }
 
@@ -196,7 +196,7 @@ func TestFirstLoadsBeginAtOnce(t *testing.T) {
 	var group errgroup.Group
 	for i := range 10 {
 		group.Go(func() error {
-			return f.target.Begin(t.Context(), containerOf(fmt.Sprint("t", i), connector.Synchronized), connector.Load{ID: "1"}, connector.Step{To: "1"})
+			return f.Target.Begin(t.Context(), containerOf(fmt.Sprint("t", i), connector.Synchronized), connector.Load{ID: "1"}, connector.Step{To: "1"})
 		})
 	}
 	require.NoError(t, group.Wait())

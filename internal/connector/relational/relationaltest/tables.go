@@ -1,4 +1,4 @@
-package connectortest
+package relationaltest
 
 import (
 	"slices"
@@ -7,20 +7,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/connectortest"
 )
 
 // JoinTables reads a SQL target's container as its documentation describes it.
 // rowsOf returns a table's rows without their nulls, and none if there is no table.
-func JoinTables(tb testing.TB, c connector.Container, rowsOf func(table string) []map[string]string) []Record {
+func JoinTables(tb testing.TB, c connector.Container, rowsOf func(table string) []map[string]string) []connectortest.Record {
 	tb.Helper()
 	rows := rowsOf(c.Name)
-	records := make([]Record, len(rows))
-	byKey := map[string]*Record{}
+	records := make([]connectortest.Record, len(rows))
+	byKey := map[string]*connectortest.Record{}
 	for i, row := range rows {
 		records[i].Values = row
 		byKey[row["Id"]+row["EventId"]] = &records[i]
 	}
-	recordOf := func(side map[string]string) *Record {
+	recordOf := func(side map[string]string) *connectortest.Record {
 		record := byKey[side["EntityId"]+side["EventId"]]
 		require.NotNil(tb, record, "%v belongs to no record", side)
 		if side["ChangeType"] != "Delete" {

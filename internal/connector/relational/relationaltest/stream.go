@@ -1,0 +1,128 @@
+// Package relationaltest has what the tests of SQL connectors share.
+package relationaltest
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/value"
+)
+
+// Stream takes the engine's steps for one container. Its tokens and ids are the same in each run.
+type Stream struct {
+	TB        testing.TB
+	Target    connector.BatchTarget
+	Container connector.Container
+	Token     string
+	Load      connector.Load
+
+	steps, events int
+}
+
+// Open connects with the given settings and the defaults, until the test ends.
+func Open(tb testing.TB, c connector.Connector, given connector.Settings) connector.BatchTarget {
+	tb.Helper()
+	settings, err := c.Spec().Resolve(given)
+	require.NoError(tb, err)
+	target, err := c.Connect(tb.Context(), settings)
+	require.NoError(tb, err)
+	tb.Cleanup(target.Close)
+	return target.(connector.BatchTarget)
+}
+
+// ContainerOf returns a container with the built-in columns and these.
+func ContainerOf(name string, mode connector.Mode, columns ...connector.Column) connector.Container {
+	return connector.Container{Name: name, Owner: "owner", Mode: mode, Columns: append(connector.BuiltinColumns(mode), columns...)}
+}
+
+// MapTo gives the container its built-in columns and these.
+func (s *Stream) MapTo(columns ...connector.Column) {
+	s.Container.Columns = append(connector.BuiltinColumns(s.Container.Mode), columns...)
+}
+
+// Row returns a record whose first mapped columns hold texts.
+func (s *Stream) Row(key string, texts ...string) connector.Row {
+	row := connector.Row{Key: uuid.NewSHA1(uuid.Nil, []byte(key)).String(), Change: connector.Insert}
+	builtins := []string{row.Key, "1", fmt.Sprintf("%024d", 1), "/Customer#crm:" + key, "/Customer", "2026-03-01T12:00:00Z"}
+	if s.Container.Mode == connector.EventLog {
+		s.events++
+		row.EventID = fmt.Sprintf("00000000-0000-0000-0000-%012d", s.events)
+		builtins = append(builtins, string(row.Change), strconv.Itoa(s.events), row.EventID)
+	}
+	row.Values = make([]value.Value, len(s.Container.Columns))
+	for i, text := range append(builtins, texts...) {
+		row.Values[i] = value.Of(text)
+	}
+	return row
+}
+
+// Step calls do with the next token, and moves on to that token if it succeeds.
+func (s *Stream) Step(do func(connector.Step) error) error {
+	s.steps++
+	step := connector.Step{From: s.Token, To: fmt.Sprint("step ", s.steps)}
+	err := do(step)
+	if err == nil {
+		s.Token = step.To
+	}
+	return err
+}
+
+// Begin starts a load.
+func (s *Stream) Begin(replace bool) error {
+	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.steps), Replace: replace}
+	return s.Step(func(step connector.Step) error { return s.Target.Begin(s.TB.Context(), s.Container, s.Load, step) })
+}
+
+// Stage adds rows to the load.
+func (s *Stream) Stage(rows ...connector.Row) error {
+	return s.Step(func(step connector.Step) error {
+		return s.Target.Stage(s.TB.Context(), s.Container, s.Load, connector.Batch{Step: step, Rows: rows})
+	})
+}
+
+// Publish completes the load.
+func (s *Stream) Publish() error {
+	return s.Step(func(step connector.Step) error { return s.Target.Publish(s.TB.Context(), s.Container, s.Load, step) })
+}
+
+// Write applies live changes.
+func (s *Stream) Write(rows ...connector.Row) error {
+	return s.Step(func(step connector.Step) error {
+		return s.Target.Write(s.TB.Context(), s.Container, connector.Batch{Step: step, Rows: rows})
+	})
+}
+
+// Reload runs a whole replacing load.
+func (s *Stream) Reload(rows ...connector.Row) {
+	s.TB.Helper()
+	require.NoError(s.TB, s.Begin(true))
+	require.NoError(s.TB, s.Stage(rows...))
+	require.NoError(s.TB, s.Publish())
+}
+
+// Refusals requires a RefusedError and returns its reasons by index.
+func Refusals(tb testing.TB, err error) map[int]string {
+	tb.Helper()
+	var refused *connector.RefusedError
+	require.ErrorAs(tb, err, &refused)
+	reasons := map[int]string{}
+	for _, row := range refused.Rows {
+		reasons[row.Index] = row.Reason
+	}
+	return reasons
+}
+
+// RequireFault requires exactly one fault, at path.
+func RequireFault(tb testing.TB, err error, contains string, path ...string) {
+	tb.Helper()
+	faults := fault.List(err)
+	require.Len(tb, faults, 1, "%v", err)
+	require.Equal(tb, path, faults[0].Path)
+	require.Contains(tb, faults[0].Message, contains)
+}
