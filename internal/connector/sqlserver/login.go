@@ -57,6 +57,13 @@ type login struct {
 	credential azcore.TokenCredential
 }
 
+func newLogin(settings connector.Settings) (l login, err error) {
+	if l.config, err = parseSettings(settings); err == nil {
+		l.credential, err = newCredential(settings)
+	}
+	return l, err
+}
+
 func (login) Driver() driver.Driver { return &mssql.Driver{} }
 
 func (l login) Connect(ctx context.Context) (driver.Conn, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"errors"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -101,9 +102,6 @@ func parseSettings(settings connector.Settings) (msdsn.Config, error) {
 	if settings[settingAuthentication] == authSQL {
 		config.Password = cmp.Or(settings[settingPassword], config.Password)
 	}
-	if config.Port == 0 && config.Instance == "" {
-		config.Port = defaultPort
-	}
 	config.AppName = cmp.Or(config.Parameters[msdsn.AppName], "sluice")
 	return config, errors.Join(schemaErr, checkSignIn(settings, config), fault.At(trust(settings[settingCertificate], config), settingCertificate))
 }
@@ -132,6 +130,10 @@ func parseURL(text, encryption string) (config msdsn.Config, err error) {
 		return config, fault.Invalid("the URL names no host; write %s", exampleURL)
 	}
 
+	// A named instance's port is looked up.
+	if parsed.Path = strings.TrimSuffix(parsed.Path, "/"); parsed.Path == "" && parsed.Port() == "" {
+		parsed.Host = net.JoinHostPort(parsed.Hostname(), defaultPort)
+	}
 	parsed.RawQuery = query.Encode() + "&" + encryption
 	if config, err = msdsn.Parse(parsed.String()); err != nil {
 		return config, fault.Invalid("the URL cannot be used: %v", err)

@@ -29,7 +29,7 @@ const (
 	maxNameLength = 128
 	maxColumns    = 1024
 	maxRowBytes   = 8060
-	defaultPort   = 1433
+	defaultPort   = "1433"
 )
 
 // Connector is the sqlserver connector.
@@ -51,10 +51,11 @@ func (Connector) Spec() connector.Spec {
 
 // Locate implements connector.Connector.
 func (Connector) Locate(settings connector.Settings) (string, error) {
-	config, err := parseSettings(settings)
+	login, err := newLogin(settings)
 	if err != nil {
 		return "", err
 	}
+	config := login.config
 	server := net.JoinHostPort(config.Host, strconv.FormatUint(config.Port, 10))
 	if config.Port == 0 {
 		server = config.Host + `\` + config.Instance
@@ -111,15 +112,10 @@ func checkRowSize(columns []connector.Column) error {
 
 // Connect implements connector.Connector.
 func (Connector) Connect(_ context.Context, settings connector.Settings) (connector.Target, error) {
-	config, err := parseSettings(settings)
+	login, err := newLogin(settings)
 	if err != nil {
 		return nil, err
 	}
-	credential, err := newCredential(settings)
-	if err != nil {
-		return nil, err
-	}
-	login := login{config: config, credential: credential}
 	pool := sql.OpenDB(login)
 	pool.SetMaxOpenConns(5)
 	pool.SetMaxIdleConns(5)

@@ -46,7 +46,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 
 	// A trial leaves nothing, so each repeats the rows that passed: two may clash in a unique index.
 	var passed []connector.Row
-	if sifted := relational.Sift(container, batch.Rows, func(rows []connector.Row) (string, error) {
+	refused := relational.Sift(container, batch.Rows, func(rows []connector.Row) (string, error) {
 		rows = slices.Concat(passed, rows)
 		s, _ := at.batchScript(tables, rows)
 		s.trial = true
@@ -56,13 +56,14 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 		}
 		passed = rows
 		return "", err
-	}); sifted != nil && len(batch.Rows) > 0 {
-		return sifted
+	})
+	if refused != nil && len(batch.Rows) > 0 {
+		return refused
 	}
 	return err
 }
 
-// batchScript returns a script that applies rows, which are good only if they fit their columns.
+// batchScript returns a script that applies rows. It must not be run unless every value fits its column.
 func (at *state) batchScript(tables []table, rows []connector.Row) (s *script, fits bool) {
 	s = at.guardedScript()
 	document := batchDocument{json: []byte("{"), fits: true}

@@ -1,0 +1,124 @@
+set nocount on;
+set xact_abort on;
+set lock_timeout 5000;
+begin try
+begin transaction;
+declare @locked int;
+exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
+if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+
+declare @key nvarchar(128) = @container;
+select 'object', place, object_id(name), object_id(name, 'U')
+from openjson(@tables) with (place int, name nvarchar(1000)) where object_id(name) is not null;
+if object_id(@checkpoint) is not null and object_id(@owned) is not null
+begin
+  select 'checkpoint', owner, token, load_id, load_method from [dbo].[sluice_checkpoint] where container = @key;
+  select 'owned', table_id from [dbo].[sluice_checkpoint_tables] where container = @key;
+end;
+
+commit transaction;
+end try
+begin catch
+if @@trancount > 0 rollback transaction;
+throw;
+end catch;
+-- @lock: sluice 4ad1325cd8a497c4fb6884dd
+-- @container: customers
+-- @checkpoint: [dbo].[sluice_checkpoint]
+-- @owned: [dbo].[sluice_checkpoint_tables]
+-- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"},{"place":2,"name":"[dbo].[customersCodes]"},{"place":3,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbCodes]"},{"place":4,"name":"[dbo].[customersOutgoingEdges]"},{"place":5,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbOutgoingEdges]"},{"place":6,"name":"[dbo].[customersOutgoingEdgeProperties]"},{"place":7,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbOutgoingEdgeProperties]"},{"place":8,"name":"[dbo].[customersIncomingEdges]"},{"place":9,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbIncomingEdges]"},{"place":10,"name":"[dbo].[customersIncomingEdgeProperties]"},{"place":11,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbIncomingEdgeProperties]"}]
+go
+
+set nocount on;
+set xact_abort on;
+set lock_timeout 5000;
+begin try
+begin transaction;
+declare @locked int;
+exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
+if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+
+declare @key nvarchar(128) = @container;
+if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key and owner = @seen_owner and token = @seen_token)
+  or exists (select 1 from openjson(@seen_tables) with (name nvarchar(1000)) seen
+    where not exists (select 1 from [dbo].[sluice_checkpoint_tables] where container = @key and table_id = object_id(seen.name)))
+  throw 758301, 'The checkpoint has moved.', 1;
+delete existing from [dbo].[customers] as existing
+join openjson(@batch, '$.r0') with (
+  [Id] uniqueidentifier '$.c0') as given on existing.[Id] = given.[Id];
+declare @records table (
+  [Id] uniqueidentifier not null,
+  [PersistVersion] int not null,
+  [PersistHash] char(24) not null,
+  [OriginEntityCode] nvarchar(1024) not null,
+  [EntityType] nvarchar(1024) not null,
+  [Timestamp] datetimeoffset(7) not null,
+  [name] nvarchar(max) null);
+insert into @records select * from openjson(@batch, '$.r1') with (
+  [Id] uniqueidentifier '$.c0',
+  [PersistVersion] int '$.c1',
+  [PersistHash] char(24) '$.c2',
+  [OriginEntityCode] nvarchar(1024) '$.c3',
+  [EntityType] nvarchar(1024) '$.c4',
+  [Timestamp] datetimeoffset(7) '$.c5',
+  [name] nvarchar(max) '$.c6');
+update existing set [PersistVersion] = given.[PersistVersion], [PersistHash] = given.[PersistHash], [OriginEntityCode] = given.[OriginEntityCode], [EntityType] = given.[EntityType], [Timestamp] = given.[Timestamp], [name] = given.[name]
+from [dbo].[customers] as existing join @records as given on existing.[Id] = given.[Id];
+insert into [dbo].[customers] ([Id], [PersistVersion], [PersistHash], [OriginEntityCode], [EntityType], [Timestamp], [name])
+select [Id], [PersistVersion], [PersistHash], [OriginEntityCode], [EntityType], [Timestamp], [name]
+from @records as given
+where not exists (select 1 from [dbo].[customers] as existing where existing.[Id] = given.[Id]);
+delete existing from [dbo].[customersCodes] as existing
+join openjson(@batch, '$.r2') with (
+  [EntityId] uniqueidentifier '$.c0') as given on existing.[EntityId] = given.[EntityId];
+insert into [dbo].[customersCodes] ([EntityId], [Code], [IsDataPartOriginEntityCode], [Ordinal])
+select [EntityId], [Code], [IsDataPartOriginEntityCode], [Ordinal]
+from openjson(@batch, '$.r3') with (
+  [EntityId] uniqueidentifier '$.c0',
+  [Code] nvarchar(1024) '$.c1',
+  [IsDataPartOriginEntityCode] bit '$.c2',
+  [Ordinal] int '$.c3') as given;
+delete existing from [dbo].[customersIncomingEdges] as existing
+join openjson(@batch, '$.r4') with (
+  [EntityId] uniqueidentifier '$.c0') as given on existing.[EntityId] = given.[EntityId];
+delete existing from [dbo].[customersIncomingEdges] as existing
+join openjson(@batch, '$.r5') with (
+  [EntityId] uniqueidentifier '$.c0',
+  [Id] uniqueidentifier '$.c1') as given on existing.[EntityId] = given.[EntityId] and existing.[Id] = given.[Id];
+insert into [dbo].[customersIncomingEdges] ([Id], [EntityId], [EdgeType], [FromCode])
+select [Id], [EntityId], [EdgeType], [FromCode]
+from openjson(@batch, '$.r6') with (
+  [Id] uniqueidentifier '$.c0',
+  [EntityId] uniqueidentifier '$.c1',
+  [EdgeType] nvarchar(1024) '$.c2',
+  [FromCode] nvarchar(1024) '$.c3') as given;
+delete existing from [dbo].[customersIncomingEdgeProperties] as existing
+join openjson(@batch, '$.r7') with (
+  [EntityId] uniqueidentifier '$.c0') as given on existing.[EntityId] = given.[EntityId];
+delete existing from [dbo].[customersIncomingEdgeProperties] as existing
+join openjson(@batch, '$.r8') with (
+  [EntityId] uniqueidentifier '$.c0',
+  [EdgeId] uniqueidentifier '$.c1') as given on existing.[EntityId] = given.[EntityId] and existing.[EdgeId] = given.[EdgeId];
+insert into [dbo].[customersIncomingEdgeProperties] ([EdgeId], [EntityId], [KeyName], [Value], [Ordinal])
+select [EdgeId], [EntityId], [KeyName], [Value], [Ordinal]
+from openjson(@batch, '$.r9') with (
+  [EdgeId] uniqueidentifier '$.c0',
+  [EntityId] uniqueidentifier '$.c1',
+  [KeyName] nvarchar(1024) '$.c2',
+  [Value] nvarchar(max) '$.c3',
+  [Ordinal] int '$.c4') as given;
+update [dbo].[sluice_checkpoint] set token = @token where container = @key;
+
+commit transaction;
+end try
+begin catch
+if @@trancount > 0 rollback transaction;
+throw;
+end catch;
+-- @lock: sluice 4ad1325cd8a497c4fb6884dd
+-- @container: customers
+-- @seen_owner: owner
+-- @seen_token: 
+-- @seen_tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[customersCodes]"},{"place":2,"name":"[dbo].[customersIncomingEdgeProperties]"},{"place":3,"name":"[dbo].[customersIncomingEdges]"}]
+-- @batch: {"r0":[{"c0":"19e19944-6a22-5469-a79d-fddca30fad12"}],"r1":[{"c0":"35b65f33-a679-5e76-af3c-273ea349ede4","c1":"1","c2":"000000000000000000000001","c3":"/Customer#crm:a","c4":"/Customer","c5":"2026-03-01T12:00:00Z","c6":"Ada"}],"r2":[{"c0":"35b65f33-a679-5e76-af3c-273ea349ede4"},{"c0":"19e19944-6a22-5469-a79d-fddca30fad12"}],"r3":[{"c0":"35b65f33-a679-5e76-af3c-273ea349ede4","c1":"/Customer#crm:ab1","c2":"true","c3":"0"},{"c0":"35b65f33-a679-5e76-af3c-273ea349ede4","c1":"/Customer#crm:AB1","c2":"false","c3":"1"},{"c0":"35b65f33-a679-5e76-af3c-273ea349ede4","c1":"/Customer#crm:ab1 ","c2":"false","c3":"2"}],"r4":[{"c0":"19e19944-6a22-5469-a79d-fddca30fad12"}],"r5":[{"c0":"35b65f33-a679-5e76-af3c-273ea349ede4","c1":"00112233-4455-6677-8899-aabbccddeeff"}],"r6":[{"c0":"00112233-4455-6677-8899-aabbccddeeff","c1":"35b65f33-a679-5e76-af3c-273ea349ede4","c2":"/Knows","c3":"/Customer#crm:x"}],"r7":[{"c0":"19e19944-6a22-5469-a79d-fddca30fad12"}],"r8":[{"c0":"35b65f33-a679-5e76-af3c-273ea349ede4","c1":"00112233-4455-6677-8899-aabbccddeeff"}],"r9":[{"c0":"00112233-4455-6677-8899-aabbccddeeff","c1":"35b65f33-a679-5e76-af3c-273ea349ede4","c2":"role","c3":"","c4":"0"},{"c0":"00112233-4455-6677-8899-aabbccddeeff","c1":"35b65f33-a679-5e76-af3c-273ea349ede4","c2":"since","c3":"2020","c4":"1"}]}
+-- @token: step 1
