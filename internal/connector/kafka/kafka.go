@@ -1,0 +1,114 @@
+// Package kafka exports to a Kafka topic, at least once.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/tlssetting"
+	"github.com/sluice/sluice/internal/fault"
+)
+
+const (
+	settingBrokers     = "brokers"
+	settingTLS         = "tls"
+	settingMechanism   = "sasl_mechanism"
+	settingUsername    = "username"
+	settingPassword    = "password"
+	settingPartitions  = "partitions"
+	settingReplication = "replication_factor"
+	settingCompression = "compression"
+	settingMaxBytes    = "max_message_bytes"
+)
+
+// Connector is the kafka connector.
+type Connector struct{}
+
+// Spec implements connector.Connector.
+func (Connector) Spec() connector.Spec {
+	return connector.Spec{
+		Name:          "kafka",
+		Title:         "Kafka",
+		Description:   "Produces JSON messages keyed by Id. A synchronized delete is a tombstone. Delivery is at least once.",
+		ContainerKind: "topic",
+		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
+		Settings: []connector.Setting{
+			{
+				Name: settingBrokers, Title: "Brokers", Kind: connector.KindText, Required: true,
+				Help: "The brokers to ask first, as host:9092, with commas between them.",
+			},
+			{
+				Name: settingTLS, Title: "TLS", Kind: connector.KindBoolean, Default: "false",
+				Help: "Whether to connect with TLS.",
+			},
+			{
+				Name: settingMechanism, Title: "SASL mechanism", Kind: connector.KindChoice, Default: mechanismNone,
+				Choices: []string{mechanismNone, mechanismPlain, mechanismScram256, mechanismScram512},
+				Help:    "How to sign in. Azure Event Hubs takes plain, with TLS.",
+			},
+			{
+				Name: settingUsername, Title: "User name", Kind: connector.KindText,
+				Help: "The SASL user. For Azure Event Hubs it is $ConnectionString.",
+			},
+			{
+				Name: settingPassword, Title: "Password", Kind: connector.KindText, Secret: true,
+				Help: "The SASL password. For Azure Event Hubs it is the connection string.",
+			},
+			{
+				Name: settingPartitions, Title: "Partitions", Kind: connector.KindInteger, Advanced: true,
+				Help: "The partitions of a topic that Sluice creates. Left empty, the cluster chooses.",
+			},
+			{
+				Name: settingReplication, Title: "Replication factor", Kind: connector.KindInteger, Advanced: true,
+				Help: "The copies of a topic that Sluice creates. Left empty, the cluster chooses.",
+			},
+			{
+				Name: settingCompression, Title: "Compression", Kind: connector.KindChoice, Default: "none", Advanced: true,
+				Choices: []string{"none", "gzip", "snappy", "lz4", "zstd"},
+				Help:    "How to compress messages. The brokers and every consumer must support it.",
+			},
+			{
+				Name: settingMaxBytes, Title: "Largest message in bytes", Kind: connector.KindInteger, Default: "1000000", Advanced: true,
+				Help: "A larger record is parked. Keep it at or under the topic's max.message.bytes.",
+			},
+			tlssetting.CA,
+		},
+		NeedsDeletes: true,
+	}
+}
+
+// Locate implements connector.Connector.
+func (Connector) Locate(settings connector.Settings) (string, error) {
+	config, err := parseSettings(settings)
+	return config.location, err
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// Validate implements connector.Connector.
+func (Connector) Validate(_ connector.Settings, container connector.Container) error {
+	var err error
+	switch name := container.Name; {
+	case !topicName.MatchString(name) || name == "." || name == "..":
+		err = fault.Invalid("%s cannot name a topic; use 1 to 249 of the ASCII letters, digits and . _ -", fault.Quote(name))
+	case strings.HasPrefix(name, "__"):
+		err = fault.Invalid("Kafka names its own topics with two leading underscores; choose another name")
+	}
+	return errors.Join(fault.At(err, "name"), connector.CheckMembers(container))
+}
+
+// Connect implements connector.Connector.
+func (Connector) Connect(_ context.Context, settings connector.Settings) (connector.Target, error) {
+	config, err := parseSettings(settings)
+	if err != nil {
+		return nil, err
+	}
+	t := &target{config: config}
+	if err := t.renewClient(); err != nil {
+		return nil, err
+	}
+	return t, nil
+}

@@ -1,0 +1,98 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/progress"
+	"github.com/sluice/sluice/internal/connector/tlssetting"
+	"github.com/sluice/sluice/internal/fault"
+)
+
+type target struct {
+	config
+	client   atomic.Pointer[kgo.Client]
+	progress progress.Memo
+	// working says that the last write reached the brokers.
+	working atomic.Bool
+}
+
+var _ connector.BatchTarget = (*target)(nil)
+
+func (t *target) Close() { t.client.Load().Close() }
+
+// renewClient makes the target forget a deleted topic: a client refuses one that
+// it knew under another id. Other streams' writes in flight fail, and are repeated.
+// Purging just the topic would restart its sequence numbers under the same producer
+// id, and a broker that did still have it would drop new records as repeats.
+func (t *target) renewClient() error {
+	client, err := kgo.NewClient(t.options...)
+	if err != nil {
+		return fmt.Errorf("make a Kafka client: %w", err)
+	}
+	if old := t.client.Swap(client); old != nil {
+		old.Close()
+	}
+	return nil
+}
+
+// Check signs in anew, as an open connection outlives its password.
+func (t *target) Check(ctx context.Context) error {
+	client, err := kgo.NewClient(t.options...)
+	if err != nil {
+		return fmt.Errorf("make a Kafka client: %w", err)
+	}
+	defer client.Close()
+	err = client.Ping(ctx)
+	_, closed := errors.AsType[*kgo.ErrFirstReadEOF](err)
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return fault.At(fault.Invalid("the broker refused the credentials (%v); correct the user name or password", t.withoutPassword(err)), settingPassword)
+	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
+		return fault.At(fault.Invalid("the broker does not take this mechanism on this port; choose one that it does, or none"), settingMechanism)
+	case closed, errors.Is(err, io.EOF):
+		// Not a fault: a broker that is shutting down does the same.
+		return fmt.Errorf("the broker closed the connection, as it does if %s, %s or the credentials do not suit it: %w", settingTLS, settingMechanism, err)
+	}
+	return tlssetting.Explain(t.withoutPassword(err), settingBrokers, settingTLS)
+}
+
+// withoutPassword guards against a broker that repeats the password when it refuses it.
+func (t *target) withoutPassword(err error) error {
+	if errors.Is(err, kerr.SaslAuthenticationFailed) && t.password != "" {
+		return errors.New(strings.ReplaceAll(err.Error(), t.password, "***"))
+	}
+	return err
+}
+
+// A topic is never emptied or removed, so it needs no owner and has nothing to swap.
+
+func (*target) Inspect(context.Context, connector.Container) (connector.Checkpoint, error) {
+	return connector.Checkpoint{}, nil
+}
+
+func (*target) Publish(context.Context, connector.Container, connector.Load, connector.Step) error {
+	return nil
+}
+
+func (*target) Drop(context.Context, connector.Container) error { return nil }
+
+func (t *target) Begin(ctx context.Context, container connector.Container, _ connector.Load, _ connector.Step) error {
+	return t.withoutPassword(t.ensureTopic(ctx, container))
+}
+
+func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {
+	return t.send(ctx, container, load.ID, batch.Rows)
+}
+
+func (t *target) Write(ctx context.Context, container connector.Container, batch connector.Batch) error {
+	return t.send(ctx, container, "", batch.Rows)
+}
