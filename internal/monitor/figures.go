@@ -1,0 +1,142 @@
+package monitor
+
+import (
+	"context"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/stream"
+)
+
+// Figures are what a stream is doing at one moment. They may be shared, and must not be changed.
+type Figures struct {
+	At                 time.Time
+	Status             stream.Status
+	Indicators         []stream.Indicator
+	NotExportingReason *string
+
+	Stages
+	Backlog, Parked int64
+	LagSeconds      float64
+	// Load is nil unless a first load or a reprocess is to be done.
+	Load *Load
+}
+
+// Stages are the delivery.Counts with their rates.
+type Stages struct{ Ingestion, Processing, Publishing, Exceptions Stage }
+
+// Stage is how much has passed a stage of delivery, and how fast.
+type Stage struct {
+	Count     int64
+	PerSecond float64
+}
+
+// Load is the progress of a load.
+type Load struct {
+	Done, Total int64
+	// SecondsLeft is nil unless it is moving.
+	SecondsLeft *float64
+}
+
+func stages(total delivery.Counts, lately delivery.Stint) Stages {
+	stage := func(count, recent int64) Stage {
+		// A span that has only just begun would make much of a single batch.
+		return Stage{count, rounded(float64(recent) / max(lately.Span, sampleGap).Seconds())}
+	}
+	return Stages{
+		Ingestion: stage(total.Ingested, lately.Ingested), Processing: stage(total.Processed, lately.Processed),
+		Publishing: stage(total.Exported, lately.Exported), Exceptions: stage(total.Exceptions, lately.Exceptions),
+	}
+}
+
+func rounded(x float64) float64 { return math.Round(x*1000) / 1000 }
+
+func (f *Figures) equal(other *Figures) bool {
+	then := *other
+	then.At = f.At
+	return reflect.DeepEqual(f, &then)
+}
+
+// WatchFigures yields a stream's figures, and then about once a second if they have changed.
+func (s *Service) WatchFigures(ctx context.Context, reference string) (Subscription[*Figures], error) {
+	st, err := s.streams.Get(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	return watchState(ctx, s, s.figures, st.Resource())
+}
+
+func (s *Service) readFigures(ctx context.Context, ids []string) (map[string]*Figures, error) {
+	streams, err := s.streams.ByID(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	return s.Figures(ctx, slices.Collect(maps.Values(streams)))
+}
+
+// Figures returns the figures of those of the streams that still exist, by id.
+func (s *Service) Figures(ctx context.Context, streams []*stream.Stream) (map[string]*Figures, error) {
+	ids := make([]string, len(streams))
+	for i, st := range streams {
+		ids[i] = st.ID
+	}
+	progress, err := s.streams.Progress(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	stints, err := s.stints(ctx, now, progress)
+	if err != nil {
+		return nil, err
+	}
+	backlogs, err := s.streams.Backlogs(ctx, slices.Collect(maps.Values(progress)))
+	if err != nil {
+		return nil, err
+	}
+	figures := make(map[string]*Figures, len(streams))
+	for _, st := range streams {
+		if p := progress[st.ID]; p != nil {
+			figures[st.ID] = newFigures(now, st, p, backlogs[st.ID], stints[st.ID])
+		}
+	}
+	return figures, nil
+}
+
+func newFigures(now time.Time, st *stream.Stream, p *delivery.Progress, backlog delivery.Backlog, lately delivery.Stint) *Figures {
+	f := &Figures{
+		At: now, Status: st.Status, Indicators: st.Indicators(p), NotExportingReason: st.NotExportingReason(p),
+		Stages: stages(p.Counts, lately), Backlog: backlog.Items, Parked: p.Parked, LagSeconds: rounded(backlog.Lag.Seconds()),
+	}
+	if backlog.Loading {
+		f.Load = &Load{Done: backlog.Loaded, Total: backlog.LoadSize}
+		if rate := f.Processing.PerSecond; rate > 0 && st.Status == stream.Streaming {
+			f.Load.SecondsLeft = new(rounded(float64(backlog.LoadSize-backlog.Loaded) / rate))
+		}
+	}
+	return f
+}
+
+// stints returns what each reader has done lately: since an earlier reading by
+// this server or, failing that, by the counts that are stored for each minute.
+func (s *Service) stints(ctx context.Context, now time.Time, progress map[string]*delivery.Progress) (map[string]delivery.Stint, error) {
+	stints := make(map[string]delivery.Stint, len(progress))
+	var unread []string
+	for id, p := range progress {
+		var known bool
+		if stints[id], known = s.meter.read(id, sample{now, p.Counts}); !known {
+			unread = append(unread, id)
+		}
+	}
+	if unread == nil {
+		return stints, nil
+	}
+	stored, err := s.engine.Stints(ctx, unread, rateWindow)
+	for _, stint := range stored {
+		stints[stint.ReaderID] = stint
+	}
+	return stints, err
+}

@@ -1,0 +1,109 @@
+// Package monitor shows what streams and targets are doing: on request, live, and to Prometheus.
+//
+// Whoever watches need not be on the server that does the work, so all of it is
+// read from the database. Each topic polls once for all its subscribers, and not
+// at all without any. A poll only fills mailboxes, so no subscriber can hold it up.
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/target"
+)
+
+// MaxSubscriptions is how many subscriptions one user can have on one server.
+const MaxSubscriptions = 2000
+
+// The time between polls.
+const (
+	busyInterval  = time.Second     // For what changes all the time, and so costs each subscriber an event a poll.
+	quietInterval = time.Second / 4 // For what seldom changes.
+)
+
+// Service is one server's hub.
+type Service struct {
+	streams *stream.Service
+	targets *target.Service
+	engine  *delivery.Engine
+	log     *slog.Logger
+	meter   meter
+
+	figures  *topic[*stateWatcher[*Figures]]
+	health   *topic[*stateWatcher[[]*target.Target]]
+	runs     *topic[*stateWatcher[[]*delivery.Run]]
+	statuses *topic[*statusWatcher]
+	logs     *topic[*logWatcher]
+
+	mu            sync.Mutex
+	subscriptions map[string]int // By user.
+}
+
+// New returns the service. Subscribers get nothing until Run is called.
+func New(streams *stream.Service, targets *target.Service, engine *delivery.Engine, log *slog.Logger) *Service {
+	s := &Service{streams: streams, targets: targets, engine: engine, log: log, subscriptions: map[string]int{}}
+	s.figures = newStateTopic("figures", busyInterval, s.readFigures, (*Figures).equal)
+	s.health = newStateTopic("health", quietInterval, s.readHealth, healthRows.equal)
+	s.runs = newStateTopic("runs", quietInterval, s.readRuns, runRows.equal)
+	s.statuses = newTopic("statuses", quietInterval, s.greetStatuses, s.pollStatuses)
+	s.logs = newTopic("logs", busyInterval, s.greetLogs, s.pollLogs)
+	return s
+}
+
+// Run polls for subscribers until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	var topics sync.WaitGroup
+	for _, run := range []func(context.Context, *slog.Logger){s.figures.run, s.health.run, s.runs.run, s.statuses.run, s.logs.run} {
+		topics.Go(func() { run(access.AsSluice(ctx), s.log) })
+	}
+	topics.Wait()
+}
+
+// Subscription waits for the next event and returns it. The first is the present
+// state. An error ends it. So does the end of the context that it was made with,
+// which is what frees it.
+type Subscription[T any] func() (T, error)
+
+// subscribe adds a watcher to a topic until ctx ends.
+func subscribe[W comparable](ctx context.Context, s *Service, t *topic[W], watcher W) error {
+	user := access.From(ctx).UserID
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.subscriptions[user] >= MaxSubscriptions {
+		return fault.Limit("a user has at most %d subscriptions on a server; end some of yours first", MaxSubscriptions)
+	}
+	s.subscriptions[user]++
+	t.join(watcher)
+	context.AfterFunc(ctx, func() {
+		t.leave(watcher)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.subscriptions[user]--; s.subscriptions[user] == 0 {
+			delete(s.subscriptions, user)
+		}
+	})
+	return nil
+}
+
+func (s *Service) countSubscriptions() (count int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, n := range s.subscriptions {
+		count += n
+	}
+	return count
+}
+
+func mayReadStreams(ctx context.Context) error {
+	return access.Require(ctx, access.Streams, access.Informed)
+}
+
+func deleted(r access.Resource) error {
+	return fault.NotFound("%s %q has been deleted", r.Kind, r.Name)
+}
