@@ -10,8 +10,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// rawControls are the characters that encoding/json leaves as they are, and a terminal obeys.
+// rawControls are the characters that the encoders may leave as they are, and a terminal obeys.
 var rawControls = regexp.MustCompile(`[\x{7f}-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+// escapeRawControls is for JSON or YAML that has them only between double quotes.
+func escapeRawControls(encoded []byte) []byte {
+	return rawControls.ReplaceAllFunc(encoded, func(control []byte) []byte {
+		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
+	})
+}
 
 // encodeJSON returns value as one line.
 func encodeJSON(value any) ([]byte, error) {
@@ -21,9 +28,7 @@ func encodeJSON(value any) ([]byte, error) {
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
-	return rawControls.ReplaceAllFunc(line.Bytes(), func(control []byte) []byte {
-		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
-	}), nil
+	return escapeRawControls(line.Bytes()), nil
 }
 
 // yamlDocument rewrites JSON as YAML, with the same members in the same order and every digit.
@@ -39,7 +44,7 @@ func yamlDocument(source []byte) ([]byte, error) {
 		return nil, err
 	}
 	err = encoder.Close()
-	return document.Bytes(), err
+	return escapeRawControls(document.Bytes()), err
 }
 
 // inline returns value as YAML on one line, without its null members.
@@ -99,6 +104,9 @@ func nextNode(decoder *json.Decoder) (*yaml.Node, error) {
 		_, err = decoder.Token()
 	default:
 		err = node.Encode(token)
+		if strings.ContainsFunc(node.Value, isControl) {
+			node.Style = yaml.DoubleQuotedStyle
+		}
 	}
 	return node, err
 }

@@ -29,7 +29,7 @@ type usageError struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func notFound(kind, id string) error {
-	return fault.NotFound("no %s has the id or name %s", kind, fault.Quote(id))
+	return fault.NotFound("there is no %s %s", kind, fault.Quote(id))
 }
 
 // report explains err on standard error and returns the exit status.

@@ -96,7 +96,8 @@ func (a *app) readManifests(paths []string) ([]client.ManifestFileInput, error) 
 	return files, nil
 }
 
-var variableReference = regexp.MustCompile(`\$\{(\w+)\}`)
+// variableReference matches ${NAME}, and $${NAME}, which stands for those characters themselves.
+var variableReference = regexp.MustCompile(`(\$?)\$\{(\w+)\}`)
 
 // mentionedVariables returns the only part of the environment that leaves this machine.
 func (a *app) mentionedVariables(files []client.ManifestFileInput) []client.PairInput {
@@ -104,8 +105,8 @@ func (a *app) mentionedVariables(files []client.ManifestFileInput) []client.Pair
 	seen := map[string]bool{}
 	for _, file := range files {
 		for _, match := range variableReference.FindAllStringSubmatch(file.Content, -1) {
-			name := match[1]
-			if value, set := a.env.LookupEnv(name); set && !seen[name] {
+			literal, name := match[1] != "", match[2]
+			if value, set := a.env.LookupEnv(name); set && !literal && !seen[name] {
 				seen[name] = true
 				variables = append(variables, client.PairInput{Name: name, Value: value})
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,10 +20,6 @@ func (a *app) recordsCommand() *cobra.Command {
 		a.recordStreamsCommand(), a.setRecordCommand(), a.deleteRecordsCommand())
 }
 
-func recordNotFound(code string) error {
-	return fault.NotFound("no record has the Id or code %s", fault.Quote(code))
-}
-
 func (a *app) getRecordCommand() *cobra.Command {
 	return a.newCommand(command{
 		use:      "get CODE",
@@ -34,7 +31,7 @@ func (a *app) getRecordCommand() *cobra.Command {
 				return err
 			}
 			if found.Record == nil {
-				return recordNotFound(args[0])
+				return notFound("record", args[0])
 			}
 			return a.out.result(found.Record, recordDetails(found.Record)...)
 		},
@@ -76,8 +73,7 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.entityType, "type", "", "only the records of this entity type, such as /Customer")
 }
 
-// condition joins --type to --filter. It keeps an `all` group's members in
-// their places, so that an error's path is that of what the user wrote.
+// condition joins --type to --filter.
 func (s *selection) condition() *client.FilterInput {
 	if s.entityType == "" {
 		return s.filter
@@ -85,15 +81,20 @@ func (s *selection) condition() *client.FilterInput {
 	ofType := client.FilterInput{
 		Field: new(field.EntityType), Op: new(client.OperatorEquals), Value: []string{"/" + strings.TrimPrefix(s.entityType, "/")},
 	}
-	switch {
-	case s.filter == nil:
+	if s.filter == nil {
 		return &ofType
-	case len(s.filter.All) > 0:
-		both := *s.filter
-		both.All = append(both.All[:len(both.All):len(both.All)], ofType)
-		return &both
 	}
 	return &client.FilterInput{All: []client.FilterInput{*s.filter, ofType}}
+}
+
+// asWritten takes the group that condition added out of the paths in err.
+func (s *selection) asWritten(err error) error {
+	for _, f := range fault.List(err) {
+		if s.entityType != "" && len(f.Path) >= 3 && slices.Equal(f.Path[:3], []string{"filter", "all", "0"}) {
+			f.Path = slices.Delete(f.Path, 1, 3)
+		}
+	}
+	return err
 }
 
 var recordTable = &table[client.Record]{
@@ -122,7 +123,7 @@ func (a *app) listRecordsCommand() *cobra.Command {
 			"sluice records list --filter '{field: customer.Country, op: in, value: [Germany, Austria]}' -o json",
 		},
 		run: func(ctx context.Context, _ []string) error {
-			return recordTable.print(a.out, a.records(ctx, chosen.condition(), chosen.search, limit))
+			return chosen.asWritten(recordTable.print(a.out, a.records(ctx, chosen.condition(), chosen.search, limit)))
 		},
 	})
 	chosen.addFlags(cmd)
@@ -144,7 +145,7 @@ func (a *app) countRecordsCommand() *cobra.Command {
 		run: func(ctx context.Context, _ []string) error {
 			found, err := client.CountRecords(ctx, a.api, chosen.condition(), chosen.search)
 			if err != nil {
-				return err
+				return chosen.asWritten(err)
 			}
 			return a.out.result(count{found.Records.TotalCount}, number(found.Records.TotalCount))
 		},
@@ -174,7 +175,7 @@ func (a *app) recordHistoryCommand() *cobra.Command {
 			return versions.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.Record, client.PageInfo, error) {
 				found, err := client.ListRecordVersions(ctx, a.api, args[0], first, after)
 				if found.Record == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, recordNotFound(args[0]))
+					return nil, client.PageInfo{}, cmp.Or(err, notFound("record", args[0]))
 				}
 				return found.Record.History.Nodes, found.Record.History.PageInfo, err
 			}))
@@ -199,7 +200,7 @@ func (a *app) recordStreamsCommand() *cobra.Command {
 		run: func(ctx context.Context, args []string) error {
 			found, err := client.ListRecordExports(ctx, a.api, args[0])
 			if found.Record == nil {
-				return cmp.Or(err, recordNotFound(args[0]))
+				return cmp.Or(err, notFound("record", args[0]))
 			}
 			return exports.print(a.out, listed(found.Record.Streams, err))
 		},

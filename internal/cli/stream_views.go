@@ -108,9 +108,9 @@ A record whose row cannot be made, and would be parked, gives a warning.`,
 
 var logTable = &table[client.LogLine]{
 	empty:  "No log lines.",
-	header: []string{"TIME", "SEVERITY", "AREA", "RECORD", "MESSAGE"},
+	header: []string{"TIME", "SEVERITY", "AREA", "MESSAGE"},
 	row: func(l client.LogLine) []string {
-		return []string{timestamp(l.At), string(l.Severity), string(l.Area), cmp.Or(text(l.RecordId), "-"), l.Message}
+		return []string{timestamp(l.At), string(l.Severity), string(l.Area), l.Message}
 	},
 }
 

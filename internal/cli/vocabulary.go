@@ -73,7 +73,7 @@ func findNamed[T any](kind, name string, items []T, nameOf func(*T) string) (*T,
 			return &items[i], nil
 		}
 	}
-	return nil, fault.NotFound("no %s has the name %s%s", kind, fault.Quote(name), fault.Suggest(name, names))
+	return nil, fault.NotFound("%v%s", notFound(kind, name), fault.Suggest(name, names))
 }
 
 func (a *app) setTypeCommand() *cobra.Command {

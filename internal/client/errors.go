@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -40,10 +41,19 @@ func topLevelErrors(list gqlerror.List) error {
 		steps, _ := e.Extensions["field"].([]any)
 		switch fault.Code(code) {
 		case fault.CodeInvalid, fault.CodeNotFound, fault.CodeConflict, fault.CodeForbidden, fault.CodeLimit:
-			errs[i] = fault.At(&fault.Error{Code: fault.Code(code), Message: e.Message}, steps...)
+			errs[i] = fault.At(&fault.Error{Code: fault.Code(code), Message: withoutPath(e.Message, steps)}, steps...)
 		default:
 			errs[i] = fmt.Errorf("the server failed: %s", e.Message)
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// withoutPath takes the path off the front of a top-level message, where the server repeats it.
+func withoutPath(message string, path []any) string {
+	prefix, rest, found := strings.Cut(message, ": ")
+	if found && len(path) > 0 && strings.HasPrefix(prefix, fmt.Sprint(path[0])) && !strings.Contains(prefix, " ") {
+		return rest
+	}
+	return message
 }

@@ -3132,17 +3132,17 @@ var AllStreamType = []StreamType{
 // Which streams to list. All of its fields must hold.
 type StreamWhere struct {
 	// Text in the name or description, in any letter case.
-	Search *string `json:"search"`
+	Search *string `json:"search,omitempty"`
 	// One of these statuses.
-	Statuses []StreamStatus `json:"statuses"`
+	Statuses []StreamStatus `json:"statuses,omitempty"`
 	// One of these types.
-	Types []StreamType `json:"types"`
+	Types []StreamType `json:"types,omitempty"`
 	// The id or name of the export target.
-	Target *string `json:"target"`
+	Target *string `json:"target,omitempty"`
 	// The id or name of the folder.
-	Folder *string `json:"folder"`
+	Folder *string `json:"folder,omitempty"`
 	// The id or name of an owner.
-	Owner *string `json:"owner"`
+	Owner *string `json:"owner,omitempty"`
 }
 
 // GetSearch returns StreamWhere.Search, and is useful for accessing the field via an interface.
