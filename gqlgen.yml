@@ -49,7 +49,6 @@ models:
   ExportRunState: {model: github.com/sluice/sluice/internal/delivery.RunState}
   Feature: {model: github.com/sluice/sluice/internal/feature.Feature}
   Field: {model: github.com/sluice/sluice/graph/model.RecordField}
-  Folder: {model: github.com/sluice/sluice/internal/stream.Folder}
   Health: {model: github.com/sluice/sluice/internal/target.Health}
   HealthCheck: {model: github.com/sluice/sluice/internal/target.HealthCheck}
   Import:
@@ -61,13 +60,21 @@ models:
   LogSeverity: {model: github.com/sluice/sluice/internal/delivery.Severity}
   LogWhere: {model: github.com/sluice/sluice/internal/delivery.LogFilter}
   ManifestFileInput: {model: github.com/sluice/sluice/internal/manifest.File}
+  Owner: {model: github.com/sluice/sluice/internal/access.Owner}
   PageInfo: {model: github.com/sluice/sluice/internal/page.Info}
+  Role:
+    model: github.com/sluice/sluice/internal/access.Role
+    fields: {levels: {resolver: true}}
   StreamIndicator: {model: github.com/sluice/sluice/internal/stream.Indicator}
   StreamSort: {model: github.com/sluice/sluice/internal/stream.Sort}
   StreamStatus: {model: github.com/sluice/sluice/internal/stream.Status}
   StreamType: {model: github.com/sluice/sluice/internal/stream.Type}
   StreamWhere: {model: github.com/sluice/sluice/internal/stream.Where}
   TargetAction: {model: github.com/sluice/sluice/internal/connector.Action}
+  Token: {model: github.com/sluice/sluice/internal/access.Token}
+  User:
+    model: github.com/sluice/sluice/internal/access.User
+    fields: {email: {resolver: true}, levels: {resolver: true}}
   UserErrorCode: {model: github.com/sluice/sluice/internal/fault.Code}
 
   # Inputs whose Go types in the services have the same shape.
@@ -89,6 +96,8 @@ models:
       codes: {omittable: true}
       tags: {omittable: true}
       aliases: {omittable: true}
+  UpdateUserInput:
+    fields: {email: {omittable: true}}
   UpdateStreamInput:
     fields:
       description: {omittable: true}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/graph/generated"
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/feature"
 	"github.com/sluice/sluice/internal/golden"
 	"github.com/sluice/sluice/internal/manifest"
@@ -22,6 +23,7 @@ import (
 // Services are what the resolvers call.
 type Services struct {
 	Version      string
+	Access       *access.Service
 	Records      *golden.Service
 	Vocabularies *vocabulary.Service
 	Streams      *stream.Service

@@ -44,13 +44,17 @@ func (q query) list(ctx context.Context, listing stream.Listing) (*model.StreamL
 		PageInfo: rows.PageInfo,
 		Count:    func(ctx context.Context) (int64, error) { return q.s.Streams.Count(ctx, listing) },
 	}
+	var folders []*stream.Folder
 	var streams []*stream.Stream
 	for _, row := range rows.Nodes {
 		if row.Folder != nil {
-			list.Nodes = append(list.Nodes, row.Folder)
+			folders = append(folders, row.Folder)
 		} else {
 			streams = append(streams, row.Stream)
 		}
+	}
+	for _, folder := range model.Folders(folders...) {
+		list.Nodes = append(list.Nodes, folder)
 	}
 	for _, st := range model.Streams(streams...) {
 		list.Nodes = append(list.Nodes, st)
@@ -58,14 +62,14 @@ func (q query) list(ctx context.Context, listing stream.Listing) (*model.StreamL
 	return list, err
 }
 
-func (q query) Folders(ctx context.Context) ([]stream.Folder, error) {
+func (q query) Folders(ctx context.Context) ([]model.Folder, error) {
 	folders, err := q.s.Streams.Folders(ctx)
-	return values(folders), err
+	return model.Folders(folders...), err
 }
 
 func folderPayload(folder *stream.Folder, err error) (*model.FolderPayload, error) {
 	refused, err := refusals(err)
-	return &model.FolderPayload{Folder: folder, UserErrors: refused}, err
+	return &model.FolderPayload{Folder: one(folder, model.Folders), UserErrors: refused}, err
 }
 
 func (m mutation) CreateFolder(ctx context.Context, name string) (*model.FolderPayload, error) {

@@ -45,15 +45,15 @@ func asPeers(fetch func(context.Context, []string) (map[string][]*stream.Stream,
 	}
 }
 
-func (f streamFields) Folder(ctx context.Context, st *model.Stream) (*stream.Folder, error) {
+func (f streamFields) Folder(ctx context.Context, st *model.Stream) (*model.Folder, error) {
 	if st.FolderID == "" {
 		return nil, nil
 	}
-	folders, err := loader.Load(ctx, st.Peers, "folders", func(ctx context.Context, _ []*stream.Stream) ([]*stream.Folder, error) {
-		return f.s.Streams.Folders(ctx)
+	folders, err := loader.Load(ctx, st.Peers, "folders", func(ctx context.Context, _ []*stream.Stream) ([]model.Folder, error) {
+		return query(f).Folders(ctx)
 	})
-	if i := slices.IndexFunc(folders, func(folder *stream.Folder) bool { return folder.ID == st.FolderID }); i >= 0 {
-		return folders[i], nil
+	if i := slices.IndexFunc(folders, func(folder model.Folder) bool { return folder.ID == st.FolderID }); i >= 0 {
+		return &folders[i], nil
 	}
 	return nil, err
 }

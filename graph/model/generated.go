@@ -3,9 +3,14 @@
 package model
 
 import (
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/action"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
@@ -16,7 +21,6 @@ import (
 	"github.com/sluice/sluice/internal/importer"
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/stream"
 	"github.com/sluice/sluice/internal/target"
 	"github.com/sluice/sluice/internal/value"
 )
@@ -67,6 +71,62 @@ type ApplyPayload struct {
 	UserErrors []UserError `json:"userErrors"`
 }
 
+// A page of the audit log.
+type AuditConnection struct {
+	// The entries.
+	Nodes []AuditEntry `json:"nodes"`
+	// Where the page ends.
+	PageInfo page.Info `json:"pageInfo"`
+}
+
+// One change. Its names are those of the time.
+type AuditEntry struct {
+	// Its id.
+	ID string `json:"id"`
+	// When it was made.
+	At time.Time `json:"at"`
+	// Who made it; null if Sluice did by itself.
+	UserID *string `json:"userId,omitempty"`
+	// That user's name, or `Sluice`.
+	UserName string `json:"userName"`
+	// The kind of thing that changed.
+	Kind AuditKind `json:"kind"`
+	// The thing's id.
+	ResourceID string `json:"resourceId"`
+	// The thing's name.
+	ResourceName string `json:"resourceName"`
+	// What was done, such as `create`, `update`, `start` or `add-owner`.
+	Action string `json:"action"`
+	// What it was, without secrets; null if there is nothing to show, or the caller cannot read things of this kind.
+	Before map[string]any `json:"before,omitempty"`
+	// What it became, or null, as for `before`.
+	After map[string]any `json:"after,omitempty"`
+}
+
+// Which audit entries to list. All of its fields must hold.
+type AuditWhere struct {
+	// About things of this kind.
+	Kind *AuditKind `json:"kind,omitempty"`
+	// About the thing with this id, or that has ever had this name.
+	Resource *string `json:"resource,omitempty"`
+	// Made by the user with this id or name.
+	User *string `json:"user,omitempty"`
+	// At or after this time.
+	From *time.Time `json:"from,omitempty"`
+	// Before this time.
+	To *time.Time `json:"to,omitempty"`
+}
+
+// A new role.
+type CreateRoleInput struct {
+	// Unique among roles.
+	Name string `json:"name"`
+	// What it is for.
+	Description *string `json:"description,omitempty"`
+	// What it grants.
+	Levels *LevelsInput `json:"levels,omitempty"`
+}
+
 // A new stream.
 type CreateStreamInput struct {
 	// Unique among streams.
@@ -95,6 +155,26 @@ type CreateTargetInput struct {
 	Properties []PairInput `json:"properties"`
 	// Lets streams that its health stopped go on by themselves once it is healthy.
 	AutoResume bool `json:"autoResume"`
+}
+
+// A new API token.
+type CreateTokenInput struct {
+	// What it is for. Unique among its user's tokens.
+	Name string `json:"name"`
+	// The id or name of the user that it acts as; the caller by default.
+	User *string `json:"user,omitempty"`
+	// When it stops working; never by default.
+	ExpiresAt *time.Time `json:"expiresAt,omitempty"`
+}
+
+// A new user.
+type CreateUserInput struct {
+	// Unique among users.
+	Name string `json:"name"`
+	// Whoever first signs in with this address, verified, becomes this user.
+	Email *string `json:"email,omitempty"`
+	// Roles' ids or names.
+	Roles []string `json:"roles,omitempty"`
 }
 
 // A page of rows as they would be sent.
@@ -162,7 +242,7 @@ type FeaturePayload struct {
 // The result of a change to a folder.
 type FolderPayload struct {
 	// The folder; null if refused.
-	Folder *stream.Folder `json:"folder,omitempty"`
+	Folder *Folder `json:"folder,omitempty"`
 	// Why it was refused.
 	UserErrors []UserError `json:"userErrors"`
 }
@@ -201,6 +281,30 @@ type KeysPayload struct {
 	UserErrors []UserError `json:"userErrors"`
 }
 
+// A level for each claim.
+type Levels struct {
+	// Streams and folders.
+	Streams Level `json:"streams"`
+	// Export targets.
+	ExportTargets Level `json:"exportTargets"`
+	// Golden records, imports and vocabularies.
+	Records Level `json:"records"`
+	// Users, roles, other users' tokens, feature flags and the audit log.
+	Administration Level `json:"administration"`
+}
+
+// Levels to set. One that is omitted stays as it is, which in a new role is NONE.
+type LevelsInput struct {
+	// Streams and folders.
+	Streams *Level `json:"streams,omitempty"`
+	// Export targets.
+	ExportTargets *Level `json:"exportTargets,omitempty"`
+	// Golden records, imports and vocabularies.
+	Records *Level `json:"records,omitempty"`
+	// Users, roles, other users' tokens, feature flags and the audit log.
+	Administration *Level `json:"administration,omitempty"`
+}
+
 // How far a load has come.
 type LoadProgress struct {
 	// How many records are done.
@@ -227,6 +331,14 @@ type Mapping struct {
 	Type *string `json:"type,omitempty"`
 }
 
+// The result of a change of owners.
+type OwnersPayload struct {
+	// The owners as they are now; empty if refused.
+	Owners []access.Owner `json:"owners"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
 // A named text.
 type PairInput struct {
 	// The name.
@@ -249,6 +361,14 @@ type ParkedRecordConnection struct {
 	Nodes []ParkedRecord `json:"nodes"`
 	// Where the page ends.
 	PageInfo page.Info `json:"pageInfo"`
+}
+
+// Whether the caller may do something.
+type Permission struct {
+	// Whether they may.
+	Allowed bool `json:"allowed"`
+	// Why not; null if they may.
+	Reason *string `json:"reason,omitempty"`
 }
 
 // A record's value for a vocabulary key.
@@ -333,6 +453,14 @@ type RecordsPayload struct {
 	UserErrors []UserError `json:"userErrors"`
 }
 
+// The result of a change to a role.
+type RolePayload struct {
+	// The role; null if refused.
+	Role *access.Role `json:"role,omitempty"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
 // The result of a stream action.
 type StreamActionPayload struct {
 	// The run that `run-export` queued; null for other actions, and if refused.
@@ -383,6 +511,26 @@ type TestTargetPayload struct {
 	UserErrors []UserError `json:"userErrors"`
 }
 
+// The result of creating a token.
+type TokenPayload struct {
+	// The token; null if refused.
+	Token *access.Token `json:"token,omitempty"`
+	// What to send as `Authorization: Bearer SECRET`. It is shown only here; null if refused.
+	Secret *string `json:"secret,omitempty"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// An edit to a role. What is omitted or null stays.
+type UpdateRoleInput struct {
+	// Unique among roles.
+	Name *string `json:"name,omitempty"`
+	// What it is for.
+	Description *string `json:"description,omitempty"`
+	// What it grants.
+	Levels *LevelsInput `json:"levels,omitempty"`
+}
+
 // An edit to a stream. What is omitted stays, and null removes.
 type UpdateStreamInput struct {
 	// Refuses the save if the stream's `version` is another.
@@ -419,6 +567,28 @@ type UpdateTargetInput struct {
 	AutoResume *bool `json:"autoResume,omitempty"`
 }
 
+// An edit to a user. What is omitted stays.
+type UpdateUserInput struct {
+	// Unique among users.
+	Name *string `json:"name,omitempty"`
+	// Null removes it.
+	Email graphql.Omittable[*string] `json:"email,omitempty"`
+	// Disabling also ends the user's sessions.
+	Disabled *bool `json:"disabled,omitempty"`
+	// Replaces the roles that an administrator gave, by id or name.
+	Roles []string `json:"roles,omitempty"`
+	// Forgets the account at the sign-in provider, with its roles and sessions, so that the next sign-in is matched by e-mail.
+	Unlink bool `json:"unlink"`
+}
+
+// A page of users.
+type UserConnection struct {
+	// The users.
+	Nodes []access.User `json:"nodes"`
+	// Where the page ends.
+	PageInfo page.Info `json:"pageInfo"`
+}
+
 // Why a mutation was refused.
 type UserError struct {
 	// The kind of error.
@@ -429,10 +599,222 @@ type UserError struct {
 	Message string `json:"message"`
 }
 
+// The result of a change to a user.
+type UserPayload struct {
+	// The user; null if refused.
+	User *access.User `json:"user,omitempty"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
 // The keys that share a prefix.
 type Vocabulary struct {
 	// The prefix, such as `customer`.
 	Name string `json:"name"`
 	// Its keys, by name.
 	Keys []RecordField `json:"keys"`
+}
+
+// What an audit entry is about.
+type AuditKind string
+
+const (
+	// A stream.
+	AuditKindStream AuditKind = "STREAM"
+	// A folder.
+	AuditKindFolder AuditKind = "FOLDER"
+	// An export target.
+	AuditKindTarget AuditKind = "TARGET"
+	// A vocabulary.
+	AuditKindVocabulary AuditKind = "VOCABULARY"
+	// A feature flag.
+	AuditKindFeature AuditKind = "FEATURE"
+	// A user.
+	AuditKindUser AuditKind = "USER"
+	// A role.
+	AuditKindRole AuditKind = "ROLE"
+	// An API token.
+	AuditKindToken AuditKind = "TOKEN"
+	// The key of the stored secrets.
+	AuditKindSecretKey AuditKind = "SECRET_KEY"
+)
+
+var AllAuditKind = []AuditKind{
+	AuditKindStream,
+	AuditKindFolder,
+	AuditKindTarget,
+	AuditKindVocabulary,
+	AuditKindFeature,
+	AuditKindUser,
+	AuditKindRole,
+	AuditKindToken,
+	AuditKindSecretKey,
+}
+
+func (e AuditKind) IsValid() bool {
+	switch e {
+	case AuditKindStream, AuditKindFolder, AuditKindTarget, AuditKindVocabulary, AuditKindFeature, AuditKindUser, AuditKindRole, AuditKindToken, AuditKindSecretKey:
+		return true
+	}
+	return false
+}
+
+func (e AuditKind) String() string {
+	return string(e)
+}
+
+func (e *AuditKind) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = AuditKind(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid AuditKind", str)
+	}
+	return nil
+}
+
+func (e AuditKind) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *AuditKind) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e AuditKind) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// How much of a claim is granted. Each level includes those before it.
+type Level string
+
+const (
+	// Nothing.
+	LevelNone Level = "NONE"
+	// Read.
+	LevelInformed Level = "INFORMED"
+	// Create, and change what one owns.
+	LevelConsulted Level = "CONSULTED"
+	// Change anything.
+	LevelAccountable Level = "ACCOUNTABLE"
+)
+
+var AllLevel = []Level{
+	LevelNone,
+	LevelInformed,
+	LevelConsulted,
+	LevelAccountable,
+}
+
+func (e Level) IsValid() bool {
+	switch e {
+	case LevelNone, LevelInformed, LevelConsulted, LevelAccountable:
+		return true
+	}
+	return false
+}
+
+func (e Level) String() string {
+	return string(e)
+}
+
+func (e *Level) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = Level(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid Level", str)
+	}
+	return nil
+}
+
+func (e Level) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *Level) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e Level) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// What can have owners.
+type OwnedKind string
+
+const (
+	// A stream.
+	OwnedKindStream OwnedKind = "STREAM"
+	// A folder. Its owners do not thereby own its streams.
+	OwnedKindFolder OwnedKind = "FOLDER"
+	// An export target.
+	OwnedKindTarget OwnedKind = "TARGET"
+)
+
+var AllOwnedKind = []OwnedKind{
+	OwnedKindStream,
+	OwnedKindFolder,
+	OwnedKindTarget,
+}
+
+func (e OwnedKind) IsValid() bool {
+	switch e {
+	case OwnedKindStream, OwnedKindFolder, OwnedKindTarget:
+		return true
+	}
+	return false
+}
+
+func (e OwnedKind) String() string {
+	return string(e)
+}
+
+func (e *OwnedKind) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = OwnedKind(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid OwnedKind", str)
+	}
+	return nil
+}
+
+func (e OwnedKind) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *OwnedKind) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e OwnedKind) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
 }

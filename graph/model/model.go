@@ -43,6 +43,17 @@ type Export struct {
 	Stream Stream
 }
 
+// Folder is a folder among its peers.
+type Folder struct {
+	*stream.Folder
+	Peers *loader.Peers[*stream.Folder]
+}
+
+// Folders makes folders peers.
+func Folders(folders ...*stream.Folder) []Folder {
+	return loader.Group(folders, func(f *stream.Folder, peers *loader.Peers[*stream.Folder]) Folder { return Folder{f, peers} })
+}
+
 // Target is a target among its peers.
 type Target struct {
 	*target.Target
@@ -89,7 +100,7 @@ func (p ParkedRecord) ChangeType() connector.Change { return p.Change }
 // RecordID returns the record's Id.
 func (p ParkedRecord) RecordID() string { return p.Key }
 
-// StreamListItem is a *stream.Folder or a Stream.
+// StreamListItem is a Folder or a Stream.
 type StreamListItem any
 
 // Counted is a page whose total is counted only if it is asked for.

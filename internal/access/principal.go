@@ -4,6 +4,7 @@ package access
 
 import (
 	"context"
+	"time"
 
 	"github.com/sluice/sluice/internal/fault"
 )
@@ -43,6 +44,10 @@ type Principal struct {
 	UserID string
 	Name   string
 	Levels map[Claim]Level
+
+	// credential is the hash of the stored token or session that the principal came with, if any.
+	credential []byte
+	expires    *time.Time
 }
 
 type principalKey struct{}

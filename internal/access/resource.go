@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -19,6 +20,10 @@ const (
 	KindTarget     Kind = "target"
 	KindVocabulary Kind = "vocabulary"
 	KindFeature    Kind = "feature"
+	KindUser       Kind = "user"
+	KindRole       Kind = "role"
+	KindToken      Kind = "token"
+	KindSecretKey  Kind = "secret_key"
 )
 
 // Resource is one thing of some kind.
@@ -27,23 +32,37 @@ type Resource struct {
 	ID, Name string
 }
 
-func (r Resource) claim() Claim {
-	if r.Kind == KindTarget {
+// claim returns the claim that covers things of the kind.
+func (k Kind) claim() Claim {
+	switch k {
+	case KindTarget:
 		return Targets
+	case KindVocabulary:
+		return Records
+	case KindFeature, KindUser, KindRole, KindToken, KindSecretKey:
+		return Administration
+	default:
+		return Streams
 	}
-	return Streams
 }
 
 // RequireChange refuses a caller who is neither accountable nor a consulted owner of r.
 func RequireChange(ctx context.Context, q database.Querier, r Resource) error {
-	if err := Require(ctx, r.claim(), Consulted); err != nil || From(ctx).Levels[r.claim()] == Accountable {
+	return RequireChangeAmong(ctx, r, func() ([]Owner, error) {
+		owners, err := ownersOf(ctx, q, r.Kind, r.ID)
+		return owners[r.ID], err
+	})
+}
+
+// RequireChangeAmong is RequireChange with another source of r's owners, which it asks only if they matter.
+func RequireChangeAmong(ctx context.Context, r Resource, owners func() ([]Owner, error)) error {
+	caller, claim := From(ctx), r.Kind.claim()
+	if err := Require(ctx, claim, Consulted); err != nil || caller.Levels[claim] == Accountable {
 		return err
 	}
-	var owns bool
-	err := q.QueryRow(ctx, "select exists (select from owner where kind = $1 and resource_id = $2 and user_id = $3)",
-		r.Kind, r.ID, From(ctx).UserID).Scan(&owns)
-	if err == nil && !owns {
-		return fault.Forbidden("only its owners, and those accountable for %s, can change %s %q", claimTitles[r.claim()], r.Kind, r.Name)
+	all, err := owners()
+	if err == nil && !slices.ContainsFunc(all, func(o Owner) bool { return o.ID == caller.UserID }) {
+		return fault.Forbidden("only its owners, and those accountable for %s, can change %s %q", claimTitles[claim], r.Kind, r.Name)
 	}
 	return err
 }

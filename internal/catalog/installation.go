@@ -29,7 +29,30 @@ func (c *Catalog) Installation(ctx context.Context, box *secret.Box) (Installati
 	}
 	installation.HashKey, err = box.Open(sealed)
 	if errors.Is(err, secret.ErrWrongKey) {
-		err = errors.New("this database's secrets were sealed with another key; set SLUICE_SECRET_KEY to the key of the server that first used it")
+		err = errors.New("this database's secrets were sealed with another key; set SLUICE_SECRET_KEY to that key or, to change the key, SLUICE_SECRET_KEY_PREVIOUS")
 	}
 	return installation, err
+}
+
+// SealingKey returns the one of box's keys that the stored secrets are under. New
+// secrets must be sealed with it: while the key is being changed, it is the only one that every server has.
+func (tx *Tx) SealingKey(ctx context.Context, box *secret.Box) (*secret.Box, error) {
+	var sealed []byte
+	if err := tx.QueryRow(ctx, "select hash_key from installation").Scan(&sealed); err != nil {
+		return nil, err
+	}
+	return box.SealerOf(sealed)
+}
+
+// ResealInstallation makes box's own key the sealing key. The same change must reseal all other secrets.
+func (tx *Tx) ResealInstallation(ctx context.Context, box *secret.Box) error {
+	var sealed []byte
+	err := tx.QueryRow(ctx, "select hash_key from installation").Scan(&sealed)
+	if err == nil {
+		sealed, err = box.Reseal(sealed)
+	}
+	if err == nil {
+		_, err = tx.Exec(ctx, "update installation set hash_key = $1", sealed)
+	}
+	return err
 }

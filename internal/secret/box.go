@@ -7,6 +7,7 @@ import (
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"unicode/utf8"
@@ -30,7 +31,11 @@ var ErrWrongKey = fault.Conflict("a stored secret cannot be read with this serve
 	"set SLUICE_SECRET_KEY to the key that it was saved under, or enter the secret again")
 
 // Box seals and opens values under one key. It is safe for concurrent use.
-type Box struct{ aead cipher.AEAD }
+type Box struct {
+	aead        cipher.AEAD
+	fingerprint string
+	previous    *Box
+}
 
 // NewBox takes any key of 16 or more characters. The key is not stretched, so
 // it should be random rather than memorable.
@@ -50,8 +55,17 @@ func NewBox(key string) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create cipher: %w", err)
 	}
-	return &Box{aead: aead}, nil
+	fingerprint := sha256.Sum256(derived)
+	return &Box{aead: aead, fingerprint: hex.EncodeToString(fingerprint[:8])}, nil
 }
+
+// WithPrevious returns a box with b's key that also opens what previous has sealed.
+func (b *Box) WithPrevious(previous *Box) *Box {
+	return &Box{aead: b.aead, fingerprint: b.fingerprint, previous: previous}
+}
+
+// Fingerprint tells the key that b seals under from others, without giving it away.
+func (b *Box) Fingerprint() string { return b.fingerprint }
 
 // Seal encrypts plain. Equal values give different results.
 func (b *Box) Seal(plain []byte) []byte {
@@ -60,15 +74,36 @@ func (b *Box) Seal(plain []byte) []byte {
 
 // Open decrypts what Seal returned, or fails with ErrWrongKey.
 func (b *Box) Open(sealed []byte) ([]byte, error) {
+	plain, _, err := b.open(sealed)
+	return plain, err
+}
+
+// SealerOf returns the box, b or its previous one, whose key a value was sealed under.
+func (b *Box) SealerOf(sealed []byte) (*Box, error) {
+	_, sealer, err := b.open(sealed)
+	return sealer, err
+}
+
+// Reseal returns a sealed value under b's own key.
+func (b *Box) Reseal(sealed []byte) ([]byte, error) {
+	plain, err := b.Open(sealed)
+	if err != nil {
+		return nil, err
+	}
+	return b.Seal(plain), nil
+}
+
+func (b *Box) open(sealed []byte) ([]byte, *Box, error) {
 	if len(sealed) < 1+b.aead.Overhead() {
-		return nil, errors.New("a stored secret is cut short")
+		return nil, nil, errors.New("a stored secret is cut short")
 	}
 	if sealed[0] != format {
-		return nil, fmt.Errorf("a stored secret has unknown format %d; a newer Sluice may have saved it", sealed[0])
+		return nil, nil, fmt.Errorf("a stored secret has unknown format %d; a newer Sluice may have saved it", sealed[0])
 	}
-	plain, err := b.aead.Open(nil, nil, sealed[1:], sealed[:1])
-	if err != nil {
-		return nil, ErrWrongKey
+	for box := b; box != nil; box = box.previous {
+		if plain, err := box.aead.Open(nil, nil, sealed[1:], sealed[:1]); err == nil {
+			return plain, box, nil
+		}
 	}
-	return plain, nil
+	return nil, nil, ErrWrongKey
 }

@@ -33,7 +33,8 @@ func Command(version string) *cobra.Command {
 
 Each flag has a variable: --data-dir is SLUICE_DATA_DIR. SLUICE_ADMIN_TOKEN sets the
 administrator's token, and SLUICE_SECRET_KEY the key for stored secrets; otherwise both are
-generated into the data directory. Servers that share a database need the same key.`,
+generated into the data directory. Servers that share a database need the same key. To change
+it, restart each with the new key, and with the old one as SLUICE_SECRET_KEY_PREVIOUS.`,
 		Example: `  sluice serve --demo
   sluice serve --listen 0.0.0.0:8080 --database-url postgres://sluice@db.example.com/sluice`,
 		Args: cobra.NoArgs,
@@ -42,6 +43,7 @@ generated into the data directory. Servers that share a database need the same k
 				return err
 			}
 			o.AdminToken, o.SecretKey = os.Getenv("SLUICE_ADMIN_TOKEN"), os.Getenv("SLUICE_SECRET_KEY")
+			o.PreviousSecretKey, o.OIDC.ClientSecret = os.Getenv("SLUICE_SECRET_KEY_PREVIOUS"), os.Getenv("SLUICE_OIDC_CLIENT_SECRET")
 			return o.run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}
@@ -53,6 +55,8 @@ generated into the data directory. Servers that share a database need the same k
 	flags.StringVar(&o.ExportDir, "export-dir", "", "folder that file targets write under (default: exports in the data directory)")
 	flags.DurationVar(&o.HealthInterval, "health-interval", DefaultHealthInterval, "time between a target's health checks")
 	flags.DurationVar(&o.History, "history", DefaultHistory, "how long superseded versions, logs and health checks are kept")
+	tlsFlags(flags, &o.Config)
+	signInFlags(flags, &o.Config)
 	flags.BoolVar(&o.demo, "demo", false, "add sample records and running streams")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
@@ -117,7 +121,7 @@ func (o *options) run(ctx context.Context, stdout, stderr io.Writer) (err error)
 }
 
 func (s *Server) addDemo(ctx context.Context, out io.Writer) error {
-	admin, err := s.services.access.Authenticate(ctx, s.config.AdminToken)
+	admin, err := s.services.Access.Authenticate(ctx, s.config.AdminToken)
 	if err != nil {
 		return err
 	}

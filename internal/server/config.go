@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/sluice/sluice/internal/access/openid"
 	"github.com/sluice/sluice/internal/datadir"
 )
 
@@ -32,6 +33,14 @@ type Config struct {
 	History time.Duration
 	// AdminToken and SecretKey are generated into DataDir if they are not given.
 	AdminToken, SecretKey string
+	// PreviousSecretKey is the key that SecretKey replaces.
+	PreviousSecretKey string
+	// TLSCert and TLSKey are PEM files. With them the server speaks https.
+	TLSCert, TLSKey string
+	// PublicURL is where browsers reach the server; by default, where it listens.
+	PublicURL string
+	// OIDC turns signing in on, if it has an issuer.
+	OIDC openid.Config
 
 	Version string
 	Log     *slog.Logger

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/graph"
-	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/playground"
 )
 
@@ -24,7 +22,8 @@ const (
 
 func (s *services) routes(pool *pgxpool.Pool) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/graphql", s.authenticated(limited(graph.NewHandler(&s.Services, s.config.Log))))
+	mux.Handle("/graphql", s.authenticatedOrUpgrading(limited(graph.NewHandler(&s.Services, s.config.Log))))
+	s.signInRoutes(mux)
 	mux.Handle("GET /playground", playground.Handler())
 	mux.Handle("GET /playground/", playground.Handler())
 	mux.Handle("GET /{$}", http.RedirectHandler("/playground", http.StatusFound))
@@ -39,22 +38,6 @@ func (s *services) routes(pool *pgxpool.Pool) http.Handler {
 		_, _ = io.WriteString(w, "ok\n")
 	})
 	return mux
-}
-
-func (s *services) authenticated(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") {
-			token = ""
-		}
-		principal, err := s.access.Authenticate(r.Context(), strings.TrimSpace(token))
-		if errors.Is(err, access.ErrUnauthenticated) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, "UNAUTHENTICATED", err.Error())
-			return
-		}
-		next.ServeHTTP(w, r.WithContext(access.With(r.Context(), principal)))
-	})
 }
 
 // limited bounds a request's size. A file upload has its own, larger limit.

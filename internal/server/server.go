@@ -2,7 +2,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -29,6 +31,7 @@ type Server struct {
 
 	config   Config
 	dir      *datadir.Dir
+	tls      *tls.Config
 	services *services
 	failed   chan error
 	// closers undo the start, last first.
@@ -48,11 +51,15 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if s.dir, err = s.config.complete(); err != nil {
 		return err
 	}
+	if s.tls, err = s.config.loadTLS(); err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	s.URL = localURL(listener.Addr().(*net.TCPAddr))
+	s.URL = s.localURL(listener.Addr().(*net.TCPAddr))
+	s.config.PublicURL = cmp.Or(s.config.PublicURL, s.URL)
 	s.onClose(func() { _ = listener.Close() })
 
 	pool, err := s.openDatabase(ctx)
@@ -95,12 +102,13 @@ func (s *Server) serve(listener net.Listener, handler http.Handler) {
 	requests, abandon := context.WithCancel(context.Background())
 	web := &http.Server{
 		Handler:           handler,
+		TLSConfig:         s.tls,
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
-	go func() { s.failed <- web.Serve(listener) }()
+	go func() { s.failed <- accept(web, listener) }()
 	s.closers = append(s.closers, func(ctx context.Context) error {
 		defer abandon()
 		if web.Shutdown(ctx) != nil {
@@ -110,12 +118,16 @@ func (s *Server) serve(listener net.Listener, handler http.Handler) {
 	})
 }
 
-func localURL(address *net.TCPAddr) string {
+func (s *Server) localURL(address *net.TCPAddr) string {
 	host := address.IP
 	if host.IsUnspecified() {
 		host = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + net.JoinHostPort(host.String(), strconv.Itoa(address.Port))
+	scheme := "http://"
+	if s.tls != nil {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(host.String(), strconv.Itoa(address.Port))
 }
 
 func (s *Server) onClose(undo func()) {

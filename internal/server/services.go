@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/access/openid"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export"
@@ -19,7 +20,6 @@ import (
 	"github.com/sluice/sluice/internal/importer"
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/stream"
 	"github.com/sluice/sluice/internal/target"
 	"github.com/sluice/sluice/internal/vocabulary"
@@ -30,7 +30,9 @@ import (
 type services struct {
 	graph.Services
 	config   Config
-	access   *access.Service
+	site     *site
+	provider *openid.Provider
+	keys     *keyKeeper
 	store    *record.Store
 	engine   *delivery.Engine
 	importer *importer.Service
@@ -38,16 +40,20 @@ type services struct {
 }
 
 func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*services, error) {
-	box, err := secret.NewBox(config.SecretKey)
+	box, err := newBox(config)
 	if err != nil {
-		return nil, fmt.Errorf("SLUICE_SECRET_KEY: %w", err)
+		return nil, err
 	}
 	definitions := catalog.New(pool)
 	installation, err := definitions.Installation(ctx, box)
 	if err != nil {
 		return nil, err
 	}
-	s := &services{config: config, access: access.New(config.AdminToken)}
+	s := &services{config: config}
+	if err := s.prepareSignIn(); err != nil {
+		return nil, err
+	}
+	s.Access = access.New(pool, definitions, config.AdminToken, config.Log)
 	if s.queue, err = jobs.NewQueue(pool, atLeast(config.Log, slog.LevelWarn)); err != nil {
 		return nil, err
 	}
@@ -65,7 +71,8 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Manifests = &manifest.Service{Catalog: definitions, Vocabularies: s.Vocabularies, Targets: s.Targets, Streams: s.Streams}
 	s.Features = &feature.Service{Pool: pool, Catalog: definitions}
 	s.Version = config.Version
-	return s, nil
+	s.keys = newKeyKeeper(s.Targets)
+	return s, s.keys.join(ctx)
 }
 
 // start begins the background work. stop lets jobs finish until its context ends.
@@ -76,6 +83,8 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	loops.Go(func() { s.engine.Run(ctx) })
+	loops.Go(func() { s.Access.Run(ctx) })
+	loops.Go(func() { s.keys.run(ctx) })
 	loops.Go(func() { s.Targets.Watch(ctx, s.config.HealthInterval) })
 	return func(ctx context.Context) error {
 		s.importer.Close()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/page"
@@ -83,7 +84,7 @@ func (w Where) streams(args *database.Args) string {
 		conditions = append(conditions, "s.folder_id = "+FolderTable.Reference(args.Bind(w.Folder)))
 	}
 	if w.Owner != "" {
-		conditions = append(conditions, "s.id in (select resource_id from owner where kind = 'stream' and user_id = "+args.Bind(w.Owner)+")")
+		conditions = append(conditions, "s.id in (select resource_id from owner where kind = 'stream' and user_id = "+access.UserTable.Reference(args.Bind(w.Owner))+")")
 	}
 	return strings.Join(conditions, " and ")
 }

@@ -171,19 +171,45 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Target, in Input
 	return t, catalog.Updated, err
 }
 
-func (s *Service) seal(t *Target) []byte {
+func (s *Service) seal(ctx context.Context, tx *catalog.Tx, t *Target) ([]byte, error) {
+	box, err := tx.SealingKey(ctx, s.Box)
+	if err != nil {
+		return nil, err
+	}
 	settings, _ := json.Marshal(t.given) // A map of strings always encodes.
-	return s.Box.Seal(settings)
+	return box.Seal(settings), nil
+}
+
+// Reseal seals every target's settings again, in the change that has replaced the sealing key.
+func (s *Service) Reseal(ctx context.Context, tx *catalog.Tx) error {
+	targets, err := s.query(ctx, tx, "true")
+	if err != nil {
+		return err
+	}
+	for _, t := range targets {
+		sealed, err := s.seal(ctx, tx, t)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, "update target set settings = $2 where id = $1", t.ID, sealed); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) insert(ctx context.Context, tx *catalog.Tx, t *Target, verdict error) (_ *Target, err error) {
 	if t.ID, err = Table.NewID(ctx, tx); err != nil {
 		return nil, err
 	}
+	sealed, err := s.seal(ctx, tx, t)
+	if err != nil {
+		return nil, err
+	}
 	// A new target takes its first verdict: it is unhealthy unless that check passed.
 	t.Health = Unhealthy
 	_, err = tx.Exec(ctx, `insert into target (id, name, description, connector, settings, location, auto_resume, health)
-		values ($1, $2, $3, $4, $5, $6, $7, $8)`, t.ID, t.Name, t.Description, t.Spec.Name, s.seal(t), t.Location, t.AutoResume, t.Health)
+		values ($1, $2, $3, $4, $5, $6, $7, $8)`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume, t.Health)
 	if err != nil {
 		return nil, err
 	}
@@ -199,8 +225,12 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old, t *Target) (*
 			return nil, fault.At(err, "connector")
 		}
 	}
-	_, err := tx.Exec(ctx, `update target set name = $2, description = $3, connector = $4, settings = $5, location = $6, auto_resume = $7,
-		version = version + 1, updated_at = now() where id = $1`, t.ID, t.Name, t.Description, t.Spec.Name, s.seal(t), t.Location, t.AutoResume)
+	sealed, err := s.seal(ctx, tx, t)
+	if err != nil {
+		return nil, err
+	}
+	_, err = tx.Exec(ctx, `update target set name = $2, description = $3, connector = $4, settings = $5, location = $6, auto_resume = $7,
+		version = version + 1, updated_at = now() where id = $1`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,48 @@
+package access
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/catalog"
+)
+
+// AdminID is the id and the name of the built-in user, who can do anything and cannot be changed.
+const AdminID = "admin"
+
+// Service keeps users, roles, tokens, sessions and owners, and reads the audit log.
+type Service struct {
+	pool       *pgxpool.Pool
+	catalog    *catalog.Catalog
+	log        *slog.Logger
+	adminToken digest
+
+	recent   recent
+	watchers watchers
+}
+
+// New returns the service. adminToken is the built-in user's token on this server.
+func New(pool *pgxpool.Pool, definitions *catalog.Catalog, adminToken string, log *slog.Logger) *Service {
+	return &Service{pool: pool, catalog: definitions, log: log, adminToken: digestOf(adminToken)}
+}
+
+func mayInspect(ctx context.Context) error { return Require(ctx, Administration, Informed) }
+
+// mayGrant guards all that gives anybody access. Whoever passes could give themselves anything, so no lower level does.
+func mayGrant(ctx context.Context) error { return Require(ctx, Administration, Accountable) }
+
+// change runs a change to who may do what. This server obeys it at once, and the others within cacheTime.
+func change[T any](ctx context.Context, s *Service, work func(*catalog.Tx) (*T, error)) (*T, error) {
+	defer s.recent.forget()
+	return catalog.Make(ctx, s.catalog, work)
+}
+
+// grant is change for what only mayGrant allows.
+func grant[T any](ctx context.Context, s *Service, work func(*catalog.Tx) (*T, error)) (*T, error) {
+	if err := mayGrant(ctx); err != nil {
+		return nil, err
+	}
+	return change(ctx, s, work)
+}

@@ -1,0 +1,148 @@
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/fault"
+)
+
+// SessionTime is how long a sign-in lasts, and so how stale the roles from the provider can be.
+const SessionTime = 12 * time.Hour
+
+// Identity is what an OpenID Connect provider vouches for.
+type Identity struct {
+	Issuer, Subject string
+	// Name is what to call a new user. It may be "".
+	Name string
+	// Email is "" unless the provider has verified it.
+	Email string
+	// Roles are the ids or names of the roles that the person has by the provider's word.
+	Roles []string
+}
+
+// SignIn finds or makes the user of an identity and returns the secret of a new session.
+func (s *Service) SignIn(ctx context.Context, identity Identity) (string, error) {
+	ctx = AsSluice(ctx)
+	if !isEmail(identity.Email) {
+		identity.Email = ""
+	}
+	session, hash := newSecret(sessionPrefix)
+	// What a refused sign-in has learnt is kept: a user whose groups are gone loses their roles.
+	u, err := change(ctx, s, func(tx *catalog.Tx) (*User, error) {
+		u, err := s.link(ctx, tx, identity)
+		if err != nil || u.Disabled {
+			return u, err
+		}
+		_, err = tx.Exec(ctx, `with ended as (delete from credential where name is null and expires_at < now())
+			insert into credential (id, hash, user_id, expires_at) values ($1, $2, $3, now() + $4::interval)`, rand.Text(), hash, u.ID, SessionTime)
+		return u, err
+	})
+	if err != nil {
+		return "", err
+	}
+	if u.Disabled {
+		return "", fault.Forbidden("the user %q is disabled; ask an administrator", u.Name)
+	}
+	return session, nil
+}
+
+// link ties an identity to its user, whose roles from the provider it replaces.
+func (s *Service) link(ctx context.Context, tx *catalog.Tx, identity Identity) (*User, error) {
+	roleIDs, err := s.knownRoles(ctx, tx, identity.Roles)
+	if err != nil {
+		return nil, err
+	}
+	old, err := match(ctx, tx, identity)
+	var id string
+	switch {
+	case err != nil:
+	case old != nil:
+		id = old.ID
+	case len(roleIDs) == 0:
+		err = fault.Forbidden("you have no role in Sluice; ask an administrator to add a user with your verified e-mail address")
+	default:
+		id, err = enrol(ctx, tx, identity)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var batch pgx.Batch
+	batch.Queue("update app_user set issuer = $2, subject = $3 where id = $1", id, identity.Issuer, identity.Subject)
+	queueRoles(&batch, id, roleIDs, true)
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+		return nil, err
+	}
+	return auditUser(ctx, tx, id, old)
+}
+
+func (s *Service) knownRoles(ctx context.Context, tx *catalog.Tx, references []string) (ids []string, err error) {
+	for _, reference := range references {
+		id, err := roleTable.Find(ctx, tx, reference)
+		switch {
+		case fault.Has(err, fault.CodeNotFound):
+			s.log.Warn("the sign-in settings name a role that does not exist", "error", err)
+		case err != nil:
+			return nil, err
+		default:
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+// match returns the user that has signed in with an identity before, or else the one that waits for its address, or nil.
+func match(ctx context.Context, tx *catalog.Tx, identity Identity) (*User, error) {
+	users, err := queryUsers(ctx, tx, "(issuer, subject) = ($1, $2)", identity.Issuer, identity.Subject)
+	if len(users) > 0 {
+		return users[0], nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Only ASCII letters are folded: Unicode folds some other characters to them, and those addresses are other people's.
+	users, err = queryUsers(ctx, tx, `lower(email collate "C") = lower($1 collate "C")`, identity.Email)
+	if len(users) == 0 {
+		return nil, err
+	}
+	if users[0].Linked {
+		return nil, fault.Forbidden("the user with your e-mail address signs in with another account; an administrator can unlink it")
+	}
+	return users[0], nil
+}
+
+// enrol makes the user of an identity, under a name that is free.
+func enrol(ctx context.Context, tx *catalog.Tx, identity Identity) (string, error) {
+	id, err := UserTable.NewID(ctx, tx)
+	if err != nil {
+		return "", err
+	}
+	in := UserInput{Name: "user-" + id, Email: identity.Email}
+	for _, name := range []string{strings.TrimSpace(identity.Name), identity.Email} {
+		if !isName(name) {
+			continue
+		}
+		var free bool
+		if err := tx.QueryRow(ctx, "select "+UserTable.Reference("$1")+" is null", name).Scan(&free); err != nil {
+			return "", err
+		}
+		if free {
+			in.Name = name
+			break
+		}
+	}
+	return id, saveUser(ctx, tx, id, in)
+}
+
+// SignOut ends a session. One that has ended already is no error.
+func (s *Service) SignOut(ctx context.Context, session string) error {
+	defer s.recent.forget()
+	hash := digestOf(session)
+	_, err := s.pool.Exec(ctx, "delete from credential where hash = $1 and name is null", hash[:])
+	return err
+}

@@ -1,0 +1,136 @@
+package access
+
+import (
+	"context"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/fault"
+)
+
+const (
+	credentialTable catalog.Table = "credential"
+	// maxTokens is how many tokens one user can have.
+	maxTokens = 100
+)
+
+// Token is what is known of an API token. Its secret is not.
+type Token struct {
+	ID         string     `json:"-"`
+	Name       string     `json:"name"`
+	UserName   string     `json:"user"`
+	CreatedAt  time.Time  `json:"-"`
+	ExpiresAt  *time.Time `json:"expires_at"`
+	LastUsedAt *time.Time `json:"-"`
+}
+
+// TokenInput describes a new token.
+type TokenInput struct {
+	Name string
+	// User is an id or name, or "" for the caller.
+	User string
+	// ExpiresAt is nil for never.
+	ExpiresAt *time.Time
+}
+
+func (t *Token) resource() Resource { return Resource{Kind: KindToken, ID: t.ID, Name: t.Name} }
+
+func tokensOf(ctx context.Context, q database.Querier, u *User) ([]*Token, error) {
+	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Token], `select id, name, $2::text, created_at, expires_at, last_used_at
+		from credential where user_id = $1 and name is not null order by name`, u.ID, u.Name)
+}
+
+// Tokens returns a user's tokens, by name. user is an id or name, or "" for the caller.
+func (s *Service) Tokens(ctx context.Context, user string) ([]*Token, error) {
+	u, err := s.subject(ctx, s.pool, user, mayInspect)
+	if err != nil {
+		return nil, err
+	}
+	return tokensOf(ctx, s.pool, u)
+}
+
+// CreateToken makes a token that acts as its user, and returns the only copy of its secret.
+func (s *Service) CreateToken(ctx context.Context, in TokenInput) (*Token, string, error) {
+	secret, hash := newSecret(tokenPrefix)
+	t, err := s.changeTokens(ctx, in.User, func(tx *catalog.Tx, u *User, tokens []*Token) (_ *Token, err error) {
+		if err := in.check(u, tokens); err != nil {
+			return nil, err
+		}
+		t := &Token{Name: in.Name, UserName: u.Name, ExpiresAt: in.ExpiresAt}
+		if t.ID, err = credentialTable.NewID(ctx, tx); err != nil {
+			return nil, err
+		}
+		err = tx.QueryRow(ctx, "insert into credential (id, hash, user_id, name, expires_at) values ($1, $2, $3, $4, $5) returning created_at",
+			t.ID, hash, u.ID, t.Name, t.ExpiresAt).Scan(&t.CreatedAt)
+		if err != nil {
+			return nil, err
+		}
+		return t, Audit(ctx, tx, t.resource(), "create", nil, t)
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	return t, secret, nil
+}
+
+func (in TokenInput) check(u *User, tokens []*Token) error {
+	switch {
+	case !isName(in.Name):
+		return fault.At(fault.Invalid("a token's name has 1 to %d characters, no control character and no space at either end", catalog.MaxName), "name")
+	case in.ExpiresAt != nil && !in.ExpiresAt.After(time.Now()):
+		return fault.At(fault.Invalid("this time has passed"), "expires_at")
+	case len(tokens) >= maxTokens:
+		return fault.Limit("a user has at most %d tokens; revoke one first", maxTokens)
+	}
+	for _, t := range tokens {
+		if t.Name == in.Name {
+			return fault.At(fault.Conflict("user %q has a token named %q already", u.Name, t.Name), "name")
+		}
+	}
+	return nil
+}
+
+func isName(text string) bool {
+	return text != "" && text == strings.TrimSpace(text) && utf8.ValidString(text) &&
+		utf8.RuneCountInString(text) <= catalog.MaxName && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+// RevokeToken deletes the token with an id or name among a user's, and returns it. user is "" for the caller.
+func (s *Service) RevokeToken(ctx context.Context, user, reference string) (*Token, error) {
+	return s.changeTokens(ctx, user, func(tx *catalog.Tx, u *User, tokens []*Token) (*Token, error) {
+		var found *Token
+		var names []string
+		for _, t := range tokens {
+			if names = append(names, t.Name); t.ID == reference || t.Name == reference && found == nil {
+				found = t
+			}
+		}
+		if found == nil {
+			return nil, fault.NotFound("user %q has no token %s%s", u.Name, fault.Quote(reference), fault.Suggest(reference, names))
+		}
+		if _, err := tx.Exec(ctx, "delete from credential where id = $1", found.ID); err != nil {
+			return nil, err
+		}
+		return found, Audit(ctx, tx, found.resource(), "revoke", found, nil)
+	})
+}
+
+func (s *Service) changeTokens(ctx context.Context, user string, work func(*catalog.Tx, *User, []*Token) (*Token, error)) (*Token, error) {
+	u, err := s.subject(ctx, s.pool, user, mayGrant)
+	if err != nil {
+		return nil, err
+	}
+	return change(ctx, s, func(tx *catalog.Tx) (*Token, error) {
+		tokens, err := tokensOf(ctx, tx, u)
+		if err != nil {
+			return nil, err
+		}
+		return work(tx, u, tokens)
+	})
+}

@@ -1,0 +1,127 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/internal/target"
+)
+
+const (
+	// keyInterval is how often a server says which key it has.
+	keyInterval = 2 * time.Second
+	// keyPatience is how long a silent server counts as running.
+	keyPatience = 30 * time.Second
+)
+
+// keyKeeper moves the stored secrets to this server's key once no running
+// server has another. Until then all servers seal under the stored key, so a
+// rolling restart changes the key without any server failing to read a secret.
+type keyKeeper struct {
+	pool     *pgxpool.Pool
+	catalog  *catalog.Catalog
+	box      *secret.Box
+	targets  *target.Service
+	log      *slog.Logger
+	serverID string
+	// waiting is true while the secrets are under the previous key.
+	waiting bool
+}
+
+func newBox(config Config) (*secret.Box, error) {
+	box, err := secret.NewBox(config.SecretKey)
+	if err != nil {
+		return nil, fmt.Errorf("SLUICE_SECRET_KEY: %w", err)
+	}
+	if config.PreviousSecretKey == "" {
+		return box, nil
+	}
+	previous, err := secret.NewBox(config.PreviousSecretKey)
+	if err != nil {
+		return nil, fmt.Errorf("SLUICE_SECRET_KEY_PREVIOUS: %w", err)
+	}
+	return box.WithPrevious(previous), nil
+}
+
+func newKeyKeeper(targets *target.Service) *keyKeeper {
+	return &keyKeeper{pool: targets.Pool, catalog: targets.Catalog, box: targets.Box, targets: targets, log: targets.Log, serverID: rand.Text()}
+}
+
+// join enters the server among the key holders. It fails if the key has just been changed to one that the server lacks.
+func (k *keyKeeper) join(ctx context.Context) error {
+	k.waiting = true
+	if err := k.step(ctx); err != nil {
+		return err
+	}
+	if k.waiting {
+		k.log.Info("the stored secrets will move to the new key once every running server has it")
+	}
+	return nil
+}
+
+// run keeps the server among the key holders until ctx ends.
+func (k *keyKeeper) run(ctx context.Context) {
+	ticker := time.NewTicker(keyInterval)
+	defer ticker.Stop()
+	for failing := false; ctx.Err() == nil; {
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+			err := k.step(ctx)
+			if err != nil && !failing && ctx.Err() == nil {
+				k.log.Error("looking after the secret key failed; trying again until it works", "error", err)
+			}
+			failing = err != nil
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_, _ = k.pool.Exec(ctx, "delete from key_holder where server_id = $1", k.serverID) // Otherwise the row goes stale.
+}
+
+func (k *keyKeeper) step(ctx context.Context) error {
+	_, err := k.pool.Exec(ctx, `with stale as (delete from key_holder where server_id in (select server_id from key_holder
+			where server_id <> $1 and seen_at < now() - $3::interval for update skip locked))
+		insert into key_holder (server_id, fingerprint) values ($1, $2) on conflict (server_id) do update set seen_at = now()`,
+		k.serverID, k.box.Fingerprint(), keyPatience)
+	if err != nil || !k.waiting {
+		return err
+	}
+	return k.catalog.Change(ctx, func(tx *catalog.Tx) error { return k.rotate(ctx, tx) })
+}
+
+func (k *keyKeeper) rotate(ctx context.Context, tx *catalog.Tx) error {
+	stored, err := tx.SealingKey(ctx, k.box)
+	if err != nil {
+		return err
+	}
+	if stored.Fingerprint() == k.box.Fingerprint() {
+		k.waiting = false
+		return nil
+	}
+	var others bool
+	err = tx.QueryRow(ctx, "select exists (select from key_holder where fingerprint <> $1)", k.box.Fingerprint()).Scan(&others)
+	if err != nil || others {
+		return err
+	}
+	if err := tx.ResealInstallation(ctx, k.box); err != nil {
+		return err
+	}
+	if err := k.targets.Reseal(ctx, tx); err != nil {
+		return err
+	}
+	tx.AfterCommit(func(context.Context) error {
+		k.waiting = false
+		k.log.Info("the stored secrets have moved to the new key; SLUICE_SECRET_KEY_PREVIOUS is no longer needed")
+		return nil
+	})
+	return access.Audit(access.AsSluice(ctx), tx, access.Resource{Kind: access.KindSecretKey, ID: "secret-key", Name: "secret key"}, "rotate", nil, nil)
+}
