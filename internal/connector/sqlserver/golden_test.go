@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,8 @@ import (
 )
 
 var update = flag.Bool("update", false, "rewrite the files in testdata")
+
+var survey = regexp.MustCompile(`select ('checkpoint'|'column'|top \(1\) 1)`)
 
 // scenarios between them send every kind of statement. Each has a file in testdata.
 var scenarios = map[string]func(*testing.T) *fixture{
@@ -169,7 +172,11 @@ func TestSendsTheStatementsOnFile(t *testing.T) {
 	for scenario, run := range scenarios {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
-			path, sent := filepath.Join("testdata", scenario+".sql"), transcript(run(t).server.take())
+			requests := run(t).server.take()
+			if scenario != "reprocess" { // Its file has the queries that every step starts with.
+				requests = slices.DeleteFunc(requests, func(r request) bool { return survey.MatchString(r.sql) })
+			}
+			path, sent := filepath.Join("testdata", scenario+".sql"), transcript(requests)
 			if *update {
 				require.NoError(t, os.WriteFile(path, []byte(sent), 0o644))
 			}
