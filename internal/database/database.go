@@ -52,6 +52,7 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
 	maps.Copy(config.ConnConfig.RuntimeParams, sessionSettings)
+	config.ConnConfig.Tracer = statementCounter{}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err

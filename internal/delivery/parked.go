@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/fault"
 )
 
 // Parked is a change that could not be delivered.
@@ -51,6 +52,15 @@ func (e *Engine) DismissParked(ctx context.Context, tx pgx.Tx, id string, parked
 func (e *Engine) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, parkedIDs []int64) (count int64, err error) {
 	if _, err := tx.Exec(ctx, "update reader set revision = revision + 1, retry_at = null where id = $1", id); err != nil {
 		return 0, err
+	}
+	// Every attempt at a file must have the same events: one may have been published already.
+	var writing bool
+	err = tx.QueryRow(ctx, "select exists (select from export_run where reader_id = $1 and finished_at is null and state = 'RUNNING')", id).Scan(&writing)
+	if err != nil {
+		return 0, err
+	}
+	if writing {
+		return 0, fault.Conflict("a file is being written; try again when that run is done")
 	}
 	if err := tx.QueryRow(ctx, sql, id, parkedIDs).Scan(&count); err != nil {
 		return 0, err

@@ -87,7 +87,7 @@ func (w *batchWorker) inspect(ctx context.Context) (connector.Checkpoint, error)
 }
 
 func (w *batchWorker) load() connector.Load {
-	return connector.Load{ID: hex.EncodeToString(w.generation[:]), Replace: w.replace || w.synchronized()}
+	return connector.Load{ID: hex.EncodeToString(w.generation[:]), Replace: w.replace}
 }
 
 // begin takes the container as it finds it, whatever its token.

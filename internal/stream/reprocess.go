@@ -74,6 +74,9 @@ func (s *Service) restart(ctx context.Context, tx *catalog.Tx, st *Stream) error
 	if err == nil && t != nil {
 		assignment.NextRun, err = t.NextRun(ctx)
 	}
+	if err == nil && t != nil && st.Definition.Export.Mode == connector.Synchronized {
+		err = s.Engine.SetReplace(ctx, tx, st.ID, true)
+	}
 	if err != nil {
 		return err
 	}
