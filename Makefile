@@ -8,7 +8,7 @@ build: ## Build bin/sluice
 test: ## Run the tests on a throwaway PostgreSQL; TESTFLAGS go to go test
 	$(WITHPG) go test $(TESTFLAGS) ./...
 
-bench: ## Run the benchmarks on a throwaway, durable PostgreSQL; BENCH holds their arguments
+bench: build ## Run the benchmarks on a throwaway, durable PostgreSQL; BENCH holds their arguments
 	$(WITHPG) -durable go run ./internal/bench $(BENCH)
 
 generate: ## Regenerate the generated code

@@ -80,8 +80,8 @@ func (c *Config) complete(target connector.Spec) error {
 	slices.Sort(c.Edges)
 	c.Edges = slices.Compact(c.Edges)
 
-	var builtins []string
-	for _, column := range connector.BuiltinColumns(c.Mode) {
+	var builtins []string // Without the event columns, by which a receiver orders events and knows a repeat.
+	for _, column := range connector.BuiltinColumns(connector.Synchronized) {
 		builtins = append(builtins, column.Name)
 	}
 	for i, name := range c.Omit {
@@ -89,7 +89,7 @@ func (c *Config) complete(target connector.Spec) error {
 			return fault.At(fault.Invalid("the %s connector needs all built-in columns", target.Name), "omit")
 		}
 		if !slices.Contains(builtins, name) {
-			faults = append(faults, fault.At(fault.Invalid("%s is none of the built-in columns, %s", fault.Quote(name), strings.Join(builtins, ", ")), "omit", i))
+			faults = append(faults, fault.At(fault.Invalid("%s is none of the columns that can be left out: %s", fault.Quote(name), strings.Join(builtins, ", ")), "omit", i))
 		}
 	}
 	c.Omit = slices.Compact(slices.Sorted(slices.Values(c.Omit)))

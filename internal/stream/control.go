@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
@@ -170,15 +169,9 @@ func (s *Service) RunAction(ctx context.Context, reference, action string) (run 
 		if err != nil {
 			return err
 		}
-		var offered []string
-		if t != nil {
-			for _, a := range t.Spec.Actions {
-				offered = append(offered, a.Name)
-			}
-		}
-		if !slices.Contains(offered, action) || action != connector.RunExport.Name {
-			return fault.At(fault.Invalid("stream %q does not offer %s; its target's actions are [%s]",
-				st.Name, fault.Quote(action), strings.Join(offered, ", ")), "action")
+		if t == nil || action != connector.RunExport.Name || !slices.Contains(t.Spec.Actions, connector.RunExport) {
+			return fault.At(fault.Invalid("the target of stream %q does not offer %s; `sluice stream actions` lists what it does",
+				st.Name, fault.Quote(action)), "action")
 		}
 		if st.Status != Streaming && st.Status != Paused {
 			return fault.Conflict("stream %q is %s; start it first", st.Name, st.Status)

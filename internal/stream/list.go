@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/page"
@@ -105,12 +106,20 @@ func (l Listing) streams(args *database.Args) string {
 	return l.Where.streams(args)
 }
 
-func (l Listing) check(ctx context.Context, after *listCursor) error {
+func (l Listing) check(ctx context.Context, q database.Querier, after *listCursor) error {
 	if err := errors.Join(mayRead(ctx), l.Read(after)); err != nil {
 		return err
 	}
 	if err := value.CheckText(l.Where.Search + l.Where.Target + l.Where.Folder + l.Where.Owner + after.Key + after.ID); err != nil {
 		return fault.At(fault.Invalid("the text %v", err), "where")
+	}
+	for table, reference := range map[catalog.Table]string{target.Table: l.Where.Target, FolderTable: l.Where.Folder} {
+		if reference == "" {
+			continue
+		}
+		if _, err := table.Find(ctx, q, reference); err != nil {
+			return fault.At(err, "where", table)
+		}
 	}
 	return nil
 }
@@ -119,7 +128,7 @@ func (l Listing) check(ctx context.Context, after *listCursor) error {
 func (s *Service) List(ctx context.Context, l Listing) (page.Page[Row], error) {
 	var after listCursor
 	var rows []Row
-	err := l.check(ctx, &after)
+	err := l.check(ctx, s.Pool, &after)
 	if err == nil && l.Root && !after.PastFolders {
 		rows, err = s.listFolders(ctx, l, after)
 		after = listCursor{}
@@ -165,7 +174,7 @@ func (s *Service) listFolders(ctx context.Context, l Listing, after listCursor) 
 
 // Count returns how many rows a listing has on all pages.
 func (s *Service) Count(ctx context.Context, l Listing) (count int64, err error) {
-	if err := l.check(ctx, &listCursor{}); err != nil {
+	if err := l.check(ctx, s.Pool, &listCursor{}); err != nil {
 		return 0, err
 	}
 	var args database.Args

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// properties are each record's 12, with their types in Sluice and in PostgreSQL. As JSON they come to about 600 bytes.
+var properties = []struct{ name, kind, column string }{
+	{"id", "integer", "bigint"}, {"company", "text", "text"}, {"email", "text", "text"}, {"phone", "text", "text"},
+	{"street", "text", "text"}, {"city", "text", "text"}, {"country", "text", "text"}, {"segment", "integer", "bigint"},
+	{"credit", "number", "numeric"}, {"active", "boolean", "boolean"}, {"since", "datetime", "timestamptz"}, {"notes", "text", "text"},
+}
+
+// segments is how many values the property segment has.
+const segments = 1000
+
+var words = strings.Fields("alder birch cedar harbour north quay trading works supply freight münster łódź annual review invoice terms contact prefers delivery weekly")
+
+func vocabulary() string {
+	var keys []string
+	for _, p := range properties {
+		keys = append(keys, p.name+": "+p.kind)
+	}
+	return "{kind: vocabulary, metadata: {name: customer}, spec: {keys: {" + strings.Join(keys, ", ") + "}}}"
+}
+
+// streamDocument exports every property under its short name, with the e-mail address masked.
+func streamDocument(name, target string) string {
+	var mappings []string
+	for _, p := range properties {
+		mappings = append(mappings, fmt.Sprintf("{source: customer.%s, name: %[1]s}", p.name))
+	}
+	return fmt.Sprintf(`{kind: stream, metadata: {name: %s}, spec: {filter: {field: EntityType, op: equals, value: /Customer},
+		actions: [{type: mask, field: customer.email}], export: {target: %s, mappings: [%s]}}}`, name, target, strings.Join(mappings, ", "))
+}
+
+func sampleRecord(id int) map[string]any {
+	random := rand.New(rand.NewPCG(uint64(id), 0))
+	text := func(count int) string {
+		chosen := make([]string, count)
+		for i := range chosen {
+			chosen[i] = words[random.IntN(len(words))]
+		}
+		return strings.Join(chosen, " ")
+	}
+	return map[string]any{
+		"id": id, "company": text(4), "email": fmt.Sprintf("orders-%d@example.com", id), "phone": fmt.Sprintf("+44 20 %08d", random.IntN(1e8)),
+		"street": strconv.Itoa(random.IntN(300)) + " " + text(3), "city": text(1), "country": text(1), "segment": id % segments,
+		"credit": json.Number(fmt.Sprintf("%d.%02d", random.IntN(100_000), random.IntN(100))), "active": id%7 != 0,
+		"since": time.Unix(1_500_000_000+random.Int64N(250_000_000), 0).UTC(), "notes": text(42),
+	}
+}
+
+// growTo imports records until there are that many.
+func (r *rig) growTo(count int) error {
+	if count <= r.records {
+		return nil
+	}
+	file, err := os.Create(r.path("customers.jsonl"))
+	if err != nil {
+		return err
+	}
+	lines := bufio.NewWriter(file)
+	encoder := json.NewEncoder(lines)
+	for id := r.records + 1; id <= count && err == nil; id++ {
+		err = encoder.Encode(sampleRecord(id))
+	}
+	info, statErr := file.Stat()
+	if err := errors.Join(err, statErr, lines.Flush(), file.Close()); err != nil {
+		return err
+	}
+	began, added := time.Now(), count-r.records
+	if err := r.sluice(nil, "records", "import", file.Name(), "--type", "/Customer", "--key", "id"); err != nil {
+		return err
+	}
+	fmt.Printf("\nimported %d records of %d bytes at %.0f records/s\n", added, info.Size()/int64(added), float64(added)/time.Since(began).Seconds())
+	r.records = count
+	// Autovacuum would otherwise do this in the middle of a measurement.
+	_, err = r.own.Exec(r.ctx, "vacuum analyze")
+	return err
+}
+
+// flatten makes a plain table of the stored JSON documents, and returns the
+// query that turns it into the rows that Sluice exports. It computes neither Id nor hash.
+func (r *rig) flatten() (string, error) {
+	_, err := r.own.Exec(r.ctx, `drop table if exists documents; create table documents as
+		select record_id as id, code, properties as doc from sluice.record_version`)
+	if err == nil {
+		_, err = r.own.Exec(r.ctx, "vacuum analyze documents")
+	}
+	columns := []string{`id as "Id"`, `1 as "PersistVersion"`, `'0123456789abcdef01234567' as "PersistHash"`,
+		`code as "OriginEntityCode"`, `'/Customer' as "EntityType"`, `now() as "Timestamp"`}
+	for _, p := range properties {
+		source := "doc ->> 'customer." + p.name + "'"
+		if p.name == "email" {
+			source = "'********'"
+		}
+		columns = append(columns, source+" as "+p.name)
+	}
+	return "select " + strings.Join(columns, ", ") + " from documents", err
+}
+
+// load is the side on which a new stream to a target makes its first load.
+func (r *rig) load(name, target string, check func() error) side {
+	exists := false
+	return side{
+		name: "Sluice",
+		prepare: func() error {
+			if exists {
+				if err := r.remove(name); err != nil {
+					return err
+				}
+			}
+			exists = true
+			return r.apply("%s", streamDocument(name, target))
+		},
+		work: func() error {
+			_, err := r.query(`mutation { startStream(id: %q) { userErrors { message } }
+				awaitStream(id: %[1]q, timeoutSeconds: 1800, strict: true) { userErrors { message } } }`, name)
+			return err
+		},
+		check: check,
+	}
+}
+
+func (r *rig) remove(stream string) error { return r.sluice(nil, "stream", "delete", stream, "--drop-data") }
+
+func (r *rig) expectAll(count int, err error) error {
+	if err == nil && count != r.records {
+		return fmt.Errorf("found %d rows instead of %d", count, r.records)
+	}
+	return err
+}

@@ -1,0 +1,3 @@
+package main
+
+func loadUnderSubscribers(*rig) error { return nil }
