@@ -36,6 +36,7 @@ models:
   Operator: {model: github.com/sluice/sluice/graph/model.Operator}
   SettingKind: {model: github.com/sluice/sluice/graph/model.SettingKind}
 
+  ActivitySpan: {model: github.com/sluice/sluice/internal/monitor.Span}
   ApplyOutcome: {model: github.com/sluice/sluice/internal/catalog.Outcome}
   ApplyResult: {model: github.com/sluice/sluice/internal/manifest.Result}
   Column: {model: github.com/sluice/sluice/internal/connector.Column}
@@ -56,15 +57,19 @@ models:
     fields: {error: {resolver: true}}
   ImportProblem: {model: github.com/sluice/sluice/internal/importer.Problem}
   ImportState: {model: github.com/sluice/sluice/internal/importer.State}
+  LoadProgress: {model: github.com/sluice/sluice/internal/monitor.Load}
   LogArea: {model: github.com/sluice/sluice/internal/delivery.Area}
   LogSeverity: {model: github.com/sluice/sluice/internal/delivery.Severity}
   LogWhere: {model: github.com/sluice/sluice/internal/delivery.LogFilter}
   ManifestFileInput: {model: github.com/sluice/sluice/internal/manifest.File}
   Owner: {model: github.com/sluice/sluice/internal/access.Owner}
+  Monitoring: {model: github.com/sluice/sluice/internal/monitor.Figures}
   PageInfo: {model: github.com/sluice/sluice/internal/page.Info}
   Role:
     model: github.com/sluice/sluice/internal/access.Role
     fields: {levels: {resolver: true}}
+  Stage: {model: github.com/sluice/sluice/internal/monitor.Stage}
+  StreamChangeKind: {model: github.com/sluice/sluice/internal/stream.ChangeKind}
   StreamIndicator: {model: github.com/sluice/sluice/internal/stream.Indicator}
   StreamSort: {model: github.com/sluice/sluice/internal/stream.Sort}
   StreamStatus: {model: github.com/sluice/sluice/internal/stream.Status}

@@ -80,18 +80,22 @@ func presentErrors(log *slog.Logger) graphql.FieldMiddleware {
 		if err == nil {
 			return result, nil
 		}
-		if faults := fault.List(err); faults != nil {
-			presented := coded(string(faults[0].Code), errors.Join(mapSlice(faults, func(e *fault.Error) error { return e })...).Error())
-			if len(faults[0].Path) > 0 {
-				presented.Extensions["field"] = schemaPath(faults[0].Path)
-			}
-			return nil, presented
-		}
-		if ctx.Err() == nil {
-			log.Error("request failed", "path", graphql.GetPath(ctx).String(), "error", err)
-		}
-		return nil, coded("INTERNAL", errInternal.Error())
+		return nil, present(ctx, log, err)
 	}
+}
+
+func present(ctx context.Context, log *slog.Logger, err error) *gqlerror.Error {
+	if faults := fault.List(err); faults != nil {
+		presented := coded(string(faults[0].Code), errors.Join(mapSlice(faults, func(e *fault.Error) error { return e })...).Error())
+		if len(faults[0].Path) > 0 {
+			presented.Extensions["field"] = schemaPath(faults[0].Path)
+		}
+		return presented
+	}
+	if ctx.Err() == nil {
+		log.Error("request failed", "path", graphql.GetPath(ctx).String(), "error", err)
+	}
+	return coded("INTERNAL", errInternal.Error())
 }
 
 func logPanic(log *slog.Logger) graphql.RecoverFunc {

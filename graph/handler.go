@@ -1,29 +1,50 @@
 package graph
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/99designs/gqlgen/graphql/handler/extension"
-	"github.com/99designs/gqlgen/graphql/handler/transport"
 
 	"github.com/sluice/sluice/graph/generated"
-	"github.com/sluice/sluice/internal/importer"
 )
 
-// uploadMemory is the size from which an uploaded file waits on disk.
-const uploadMemory = 4 << 20
+// Handler is the API. A request's context must say who is calling (see package access), unless it IsWebSocket.
+type Handler struct {
+	http.Handler
+	connections *connections
+	end         context.CancelFunc
+}
 
-// NewHandler returns the API. The request's context must say who is calling; see package access.
-func NewHandler(services *Services, log *slog.Logger) http.Handler {
+// NewHandler returns the API.
+func NewHandler(services *Services, log *slog.Logger) *Handler {
+	open, end := context.WithCancel(context.Background())
+	connections := &connections{access: services.Access, open: open}
 	server := handler.New(generated.NewExecutableSchema(generated.Config{Resolvers: root{services}}))
-	server.AddTransport(transport.GET{})
-	server.AddTransport(transport.POST{})
-	server.AddTransport(transport.MultipartForm{MaxUploadSize: importer.MaxFileBytes + uploadMemory, MaxMemory: uploadMemory})
+	server.AddTransport(socketTransport{connections})
+	server.AddTransport(newUploadTransport())
+	server.AddTransport(httpTransport{connections})
 	server.Use(extension.Introspection{})
+	server.Use(limits{})
 	server.Use(exactNumbers{})
+	server.AroundOperations(pumpEvents(log))
+	server.AroundResponses(logOperations(log))
 	server.AroundFields(presentErrors(log))
 	server.SetRecoverFunc(logPanic(log))
-	return server
+	return &Handler{server, connections, end}
+}
+
+// EndSubscriptions tells subscribers, present and future, that the server is shutting down.
+func (h *Handler) EndSubscriptions() { h.end() }
+
+// AwaitWebSockets returns once they have all closed, or ctx has ended. No new request may come meanwhile.
+func (h *Handler) AwaitWebSockets(ctx context.Context) {
+	ctx, closed := context.WithCancel(ctx)
+	go func() {
+		h.connections.sockets.Wait()
+		closed()
+	}()
+	<-ctx.Done()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/feature"
 	"github.com/sluice/sluice/internal/golden"
 	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/monitor"
 	"github.com/sluice/sluice/internal/page"
 	"github.com/sluice/sluice/internal/stream"
 	"github.com/sluice/sluice/internal/target"
@@ -28,6 +29,7 @@ type Services struct {
 	Vocabularies *vocabulary.Service
 	Streams      *stream.Service
 	Targets      *target.Service
+	Monitor      *monitor.Service
 	Manifests    *manifest.Service
 	Features     *feature.Service
 }

@@ -161,11 +161,3 @@ func (f streamFields) LagSeconds(ctx context.Context, st *model.Stream) (float64
 	backlog, err := f.backlog(ctx, st)
 	return backlog.Lag.Seconds(), err
 }
-
-func (f streamFields) Load(ctx context.Context, st *model.Stream) (*model.LoadProgress, error) {
-	backlog, err := f.backlog(ctx, st)
-	if !backlog.Loading {
-		return nil, err
-	}
-	return &model.LoadProgress{Done: backlog.Loaded, Total: backlog.LoadSize}, err
-}

@@ -27,6 +27,7 @@ import (
 	"github.com/sluice/sluice/internal/filter"
 	"github.com/sluice/sluice/internal/importer"
 	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/monitor"
 	"github.com/sluice/sluice/internal/page"
 	"github.com/sluice/sluice/internal/stream"
 	"github.com/sluice/sluice/internal/target"
@@ -61,6 +62,7 @@ type ResolverRoot interface {
 	Stream() StreamResolver
 	StreamConnection() StreamConnectionResolver
 	StreamListConnection() StreamListConnectionResolver
+	Subscription() SubscriptionResolver
 	Target() TargetResolver
 	User() UserResolver
 	FilterInput() FilterInputResolver
@@ -83,6 +85,14 @@ type ComplexityRoot struct {
 		Type        func(childComplexity int) int
 		Value       func(childComplexity int) int
 		When        func(childComplexity int) int
+	}
+
+	ActivitySpan struct {
+		Exceptions func(childComplexity int) int
+		Ingestion  func(childComplexity int) int
+		Processing func(childComplexity int) int
+		Publishing func(childComplexity int) int
+		Start      func(childComplexity int) int
 	}
 
 	ApplyPayload struct {
@@ -295,8 +305,9 @@ type ComplexityRoot struct {
 	}
 
 	LoadProgress struct {
-		Done  func(childComplexity int) int
-		Total func(childComplexity int) int
+		Done        func(childComplexity int) int
+		SecondsLeft func(childComplexity int) int
+		Total       func(childComplexity int) int
 	}
 
 	LogConnection struct {
@@ -315,10 +326,30 @@ type ComplexityRoot struct {
 		Severity       func(childComplexity int) int
 	}
 
+	LogUpdate struct {
+		Lines  func(childComplexity int) int
+		Missed func(childComplexity int) int
+	}
+
 	Mapping struct {
 		Name   func(childComplexity int) int
 		Source func(childComplexity int) int
 		Type   func(childComplexity int) int
+	}
+
+	Monitoring struct {
+		At                 func(childComplexity int) int
+		Backlog            func(childComplexity int) int
+		Exceptions         func(childComplexity int) int
+		Indicators         func(childComplexity int) int
+		Ingestion          func(childComplexity int) int
+		LagSeconds         func(childComplexity int) int
+		Load               func(childComplexity int) int
+		NotExportingReason func(childComplexity int) int
+		Parked             func(childComplexity int) int
+		Processing         func(childComplexity int) int
+		Publishing         func(childComplexity int) int
+		Status             func(childComplexity int) int
 	}
 
 	Mutation struct {
@@ -506,8 +537,14 @@ type ComplexityRoot struct {
 		UserErrors func(childComplexity int) int
 	}
 
+	Stage struct {
+		Count     func(childComplexity int) int
+		PerSecond func(childComplexity int) int
+	}
+
 	Stream struct {
 		Actions            func(childComplexity int) int
+		Activity           func(childComplexity int, minutes int, stepMinutes int) int
 		AuditLog           func(childComplexity int, first int, after *string) int
 		Backlog            func(childComplexity int) int
 		CanChange          func(childComplexity int) int
@@ -525,6 +562,7 @@ type ComplexityRoot struct {
 		LagSeconds         func(childComplexity int) int
 		Load               func(childComplexity int) int
 		Log                func(childComplexity int, where *delivery.LogFilter, first int, after *string) int
+		Monitoring         func(childComplexity int) int
 		Name               func(childComplexity int) int
 		NextRunAt          func(childComplexity int) int
 		NotExportingReason func(childComplexity int) int
@@ -544,6 +582,17 @@ type ComplexityRoot struct {
 		UserErrors func(childComplexity int) int
 	}
 
+	StreamChange struct {
+		At             func(childComplexity int) int
+		Kind           func(childComplexity int) int
+		Name           func(childComplexity int) int
+		PreviousStatus func(childComplexity int) int
+		Reason         func(childComplexity int) int
+		Status         func(childComplexity int) int
+		Stream         func(childComplexity int) int
+		StreamID       func(childComplexity int) int
+	}
+
 	StreamConnection struct {
 		Nodes      func(childComplexity int) int
 		PageInfo   func(childComplexity int) int
@@ -559,6 +608,14 @@ type ComplexityRoot struct {
 	StreamPayload struct {
 		Stream     func(childComplexity int) int
 		UserErrors func(childComplexity int) int
+	}
+
+	Subscription struct {
+		ExportRuns       func(childComplexity int, stream string) int
+		StreamChanges    func(childComplexity int) int
+		StreamLog        func(childComplexity int, id string, where *delivery.LogFilter, last int) int
+		StreamMonitoring func(childComplexity int, id string) int
+		TargetHealth     func(childComplexity int, id *string) int
 	}
 
 	Target struct {
@@ -777,7 +834,9 @@ type StreamResolver interface {
 	Exported(ctx context.Context, obj *model.Stream) (int64, error)
 	Failed(ctx context.Context, obj *model.Stream) (int64, error)
 	LagSeconds(ctx context.Context, obj *model.Stream) (float64, error)
-	Load(ctx context.Context, obj *model.Stream) (*model.LoadProgress, error)
+	Load(ctx context.Context, obj *model.Stream) (*monitor.Load, error)
+	Monitoring(ctx context.Context, obj *model.Stream) (*monitor.Figures, error)
+	Activity(ctx context.Context, obj *model.Stream, minutes int, stepMinutes int) ([]monitor.Span, error)
 	Data(ctx context.Context, obj *model.Stream, first int, after *string) (*model.DataConnection, error)
 	Log(ctx context.Context, obj *model.Stream, where *delivery.LogFilter, first int, after *string) (*model.LogConnection, error)
 	ParkedRecords(ctx context.Context, obj *model.Stream, first int, after *string) (*model.ParkedRecordConnection, error)
@@ -793,6 +852,13 @@ type StreamConnectionResolver interface {
 }
 type StreamListConnectionResolver interface {
 	TotalCount(ctx context.Context, obj *model.StreamListConnection) (int64, error)
+}
+type SubscriptionResolver interface {
+	StreamMonitoring(ctx context.Context, id string) (<-chan *monitor.Figures, error)
+	StreamLog(ctx context.Context, id string, where *delivery.LogFilter, last int) (<-chan *model.LogUpdate, error)
+	StreamChanges(ctx context.Context) (<-chan []model.StreamChange, error)
+	TargetHealth(ctx context.Context, id *string) (<-chan []model.Target, error)
+	ExportRuns(ctx context.Context, stream string) (<-chan []delivery.Run, error)
 }
 type TargetResolver interface {
 	Properties(ctx context.Context, obj *model.Target) ([]model.Pair, error)
@@ -905,6 +971,37 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Action.When(childComplexity), true
+
+	case "ActivitySpan.exceptions":
+		if e.ComplexityRoot.ActivitySpan.Exceptions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ActivitySpan.Exceptions(childComplexity), true
+	case "ActivitySpan.ingestion":
+		if e.ComplexityRoot.ActivitySpan.Ingestion == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ActivitySpan.Ingestion(childComplexity), true
+	case "ActivitySpan.processing":
+		if e.ComplexityRoot.ActivitySpan.Processing == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ActivitySpan.Processing(childComplexity), true
+	case "ActivitySpan.publishing":
+		if e.ComplexityRoot.ActivitySpan.Publishing == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ActivitySpan.Publishing(childComplexity), true
+	case "ActivitySpan.start":
+		if e.ComplexityRoot.ActivitySpan.Start == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ActivitySpan.Start(childComplexity), true
 
 	case "ApplyPayload.results":
 		if e.ComplexityRoot.ApplyPayload.Results == nil {
@@ -1707,6 +1804,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.LoadProgress.Done(childComplexity), true
+	case "LoadProgress.secondsLeft":
+		if e.ComplexityRoot.LoadProgress.SecondsLeft == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LoadProgress.SecondsLeft(childComplexity), true
 	case "LoadProgress.total":
 		if e.ComplexityRoot.LoadProgress.Total == nil {
 			break
@@ -1776,6 +1879,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.LogLine.Severity(childComplexity), true
 
+	case "LogUpdate.lines":
+		if e.ComplexityRoot.LogUpdate.Lines == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LogUpdate.Lines(childComplexity), true
+	case "LogUpdate.missed":
+		if e.ComplexityRoot.LogUpdate.Missed == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LogUpdate.Missed(childComplexity), true
+
 	case "Mapping.name":
 		if e.ComplexityRoot.Mapping.Name == nil {
 			break
@@ -1794,6 +1910,79 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mapping.Type(childComplexity), true
+
+	case "Monitoring.at":
+		if e.ComplexityRoot.Monitoring.At == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.At(childComplexity), true
+	case "Monitoring.backlog":
+		if e.ComplexityRoot.Monitoring.Backlog == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Backlog(childComplexity), true
+	case "Monitoring.exceptions":
+		if e.ComplexityRoot.Monitoring.Exceptions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Exceptions(childComplexity), true
+	case "Monitoring.indicators":
+		if e.ComplexityRoot.Monitoring.Indicators == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Indicators(childComplexity), true
+	case "Monitoring.ingestion":
+		if e.ComplexityRoot.Monitoring.Ingestion == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Ingestion(childComplexity), true
+	case "Monitoring.lagSeconds":
+		if e.ComplexityRoot.Monitoring.LagSeconds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.LagSeconds(childComplexity), true
+	case "Monitoring.load":
+		if e.ComplexityRoot.Monitoring.Load == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Load(childComplexity), true
+	case "Monitoring.notExportingReason":
+		if e.ComplexityRoot.Monitoring.NotExportingReason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.NotExportingReason(childComplexity), true
+	case "Monitoring.parked":
+		if e.ComplexityRoot.Monitoring.Parked == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Parked(childComplexity), true
+	case "Monitoring.processing":
+		if e.ComplexityRoot.Monitoring.Processing == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Processing(childComplexity), true
+	case "Monitoring.publishing":
+		if e.ComplexityRoot.Monitoring.Publishing == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Publishing(childComplexity), true
+	case "Monitoring.status":
+		if e.ComplexityRoot.Monitoring.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.Status(childComplexity), true
 
 	case "Mutation.addOwner":
 		if e.ComplexityRoot.Mutation.AddOwner == nil {
@@ -2858,12 +3047,36 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.RolePayload.UserErrors(childComplexity), true
 
+	case "Stage.count":
+		if e.ComplexityRoot.Stage.Count == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Stage.Count(childComplexity), true
+	case "Stage.perSecond":
+		if e.ComplexityRoot.Stage.PerSecond == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Stage.PerSecond(childComplexity), true
+
 	case "Stream.actions":
 		if e.ComplexityRoot.Stream.Actions == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Stream.Actions(childComplexity), true
+	case "Stream.activity":
+		if e.ComplexityRoot.Stream.Activity == nil {
+			break
+		}
+
+		args, err := ec.field_Stream_activity_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Stream.Activity(childComplexity, args["minutes"].(int), args["stepMinutes"].(int)), true
 	case "Stream.auditLog":
 		if e.ComplexityRoot.Stream.AuditLog == nil {
 			break
@@ -2986,6 +3199,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Stream.Log(childComplexity, args["where"].(*delivery.LogFilter), args["first"].(int), args["after"].(*string)), true
+	case "Stream.monitoring":
+		if e.ComplexityRoot.Stream.Monitoring == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Stream.Monitoring(childComplexity), true
 	case "Stream.name":
 		if e.ComplexityRoot.Stream.Name == nil {
 			break
@@ -3077,6 +3296,55 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.StreamActionPayload.UserErrors(childComplexity), true
 
+	case "StreamChange.at":
+		if e.ComplexityRoot.StreamChange.At == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.At(childComplexity), true
+	case "StreamChange.kind":
+		if e.ComplexityRoot.StreamChange.Kind == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.Kind(childComplexity), true
+	case "StreamChange.name":
+		if e.ComplexityRoot.StreamChange.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.Name(childComplexity), true
+	case "StreamChange.previousStatus":
+		if e.ComplexityRoot.StreamChange.PreviousStatus == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.PreviousStatus(childComplexity), true
+	case "StreamChange.reason":
+		if e.ComplexityRoot.StreamChange.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.Reason(childComplexity), true
+	case "StreamChange.status":
+		if e.ComplexityRoot.StreamChange.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.Status(childComplexity), true
+	case "StreamChange.stream":
+		if e.ComplexityRoot.StreamChange.Stream == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.Stream(childComplexity), true
+	case "StreamChange.streamId":
+		if e.ComplexityRoot.StreamChange.StreamID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamChange.StreamID(childComplexity), true
+
 	case "StreamConnection.nodes":
 		if e.ComplexityRoot.StreamConnection.Nodes == nil {
 			break
@@ -3127,6 +3395,57 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.StreamPayload.UserErrors(childComplexity), true
+
+	case "Subscription.exportRuns":
+		if e.ComplexityRoot.Subscription.ExportRuns == nil {
+			break
+		}
+
+		args, err := ec.field_Subscription_exportRuns_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.ExportRuns(childComplexity, args["stream"].(string)), true
+	case "Subscription.streamChanges":
+		if e.ComplexityRoot.Subscription.StreamChanges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Subscription.StreamChanges(childComplexity), true
+	case "Subscription.streamLog":
+		if e.ComplexityRoot.Subscription.StreamLog == nil {
+			break
+		}
+
+		args, err := ec.field_Subscription_streamLog_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.StreamLog(childComplexity, args["id"].(string), args["where"].(*delivery.LogFilter), args["last"].(int)), true
+	case "Subscription.streamMonitoring":
+		if e.ComplexityRoot.Subscription.StreamMonitoring == nil {
+			break
+		}
+
+		args, err := ec.field_Subscription_streamMonitoring_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.StreamMonitoring(childComplexity, args["id"].(string)), true
+	case "Subscription.targetHealth":
+		if e.ComplexityRoot.Subscription.TargetHealth == nil {
+			break
+		}
+
+		args, err := ec.field_Subscription_targetHealth_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.TargetHealth(childComplexity, args["id"].(*string)), true
 
 	case "Target.auditLog":
 		if e.ComplexityRoot.Target.AuditLog == nil {
@@ -3564,6 +3883,23 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 				Data: buf.Bytes(),
 			}
 		}
+	case ast.Subscription:
+		next := ec._Subscription(ctx, opCtx.Operation.SelectionSet)
+
+		var buf bytes.Buffer
+		return func(ctx context.Context) *graphql.Response {
+			buf.Reset()
+			data := next(ctx)
+
+			if data == nil {
+				return nil
+			}
+			data.MarshalGQL(&buf)
+
+			return &graphql.Response{
+				Data: buf.Bytes(),
+			}
+		}
 
 	default:
 		return graphql.OneShot(graphql.ErrorResponse(ctx, "unsupported GraphQL operation"))
@@ -3611,6 +3947,7 @@ scalar Object
 "A file, sent as in the GraphQL multipart request specification."
 scalar Upload
 
+"What can be read."
 type Query {
   "The server's version."
   version: String!
@@ -3719,6 +4056,7 @@ type Query {
   ): AuditConnection!
 }
 
+"What can be changed. A refusal changes nothing, and says why in ` + "`" + `userErrors` + "`" + `."
 type Mutation {
   "Creates or changes one golden record."
   writeRecord("The record's new values." input: RecordInput!): RecordPayload!
@@ -3815,6 +4153,27 @@ type Mutation {
   addOwner("What it is." kind: OwnedKind!, "Its id or name." id: ID!, "The user's id or name." user: ID!): OwnersPayload!
   "Takes a stream, folder or target from one of its owners. The last owner stays."
   removeOwner("What it is." kind: OwnedKind!, "Its id or name." id: ID!, "The user's id or name." user: ID!): OwnersPayload!
+}
+
+"Each subscription sends the present state first, and then only what changes. One that ends by itself says why in a last event, with ` + "`" + `errors` + "`" + `."
+type Subscription {
+  "A stream's figures, at most about once a second. A slow subscriber skips to the latest."
+  streamMonitoring("Its id or name." id: ID!): Monitoring!
+  "A stream's newest log lines, and then new ones, about once a second."
+  streamLog(
+    "Its id or name."
+    id: ID!
+    "Which lines."
+    where: LogWhere
+    "How many lines the first event has, at most 1,000."
+    last: Int! = 0
+  ): LogUpdate!
+  "Every stream as it is, and then each creation, change of status and deletion, in order. None is skipped."
+  streamChanges: [StreamChange!]!
+  "Export targets, and then those that are new or whose ` + "`" + `health` + "`" + ` or ` + "`" + `healthMessage` + "`" + ` has changed."
+  targetHealth("The id or name of the only target to watch." id: ID): [Target!]!
+  "A stream's 20 newest file runs, oldest first, and then those that are new or whose ` + "`" + `state` + "`" + ` or ` + "`" + `error` + "`" + ` has changed."
+  exportRuns("The stream's id or name." stream: ID!): [ExportRun!]!
 }
 
 # ---- Common ----
@@ -4439,6 +4798,15 @@ type Stream {
   lagSeconds: Float!
   "The progress of the first load or a reprocess; null if there is none to do."
   load: LoadProgress
+  "Its counts and rates now. The subscription ` + "`" + `streamMonitoring` + "`" + ` sends the same."
+  monitoring: Monitoring!
+  "Its counts and rates over time, oldest first, for charts. The last step is not over yet."
+  activity(
+    "How far back, at most 1,440."
+    minutes: Int! = 1440
+    "The length of a step. It must divide ` + "`" + `minutes` + "`" + `."
+    stepMinutes: Int! = 15
+  ): [ActivitySpan!]!
   "The rows as they would be sent now."
   data(
     "The page's size, at most 1,000."
@@ -4528,6 +4896,8 @@ type LoadProgress {
   done: Count!
   "How many there are."
   total: Count!
+  "The time left at the present rate; null unless the load is moving."
+  secondsLeft: Float
 }
 
 "Where and how a stream sends."
@@ -4931,6 +5301,98 @@ type ExportRunConnection {
   nodes: [ExportRun!]!
   "Where the page ends."
   pageInfo: PageInfo!
+}
+
+# ---- Monitoring ----
+
+"What a stream is doing at one moment. Counts are since its target was last emptied, and rates the mean of about the last five seconds."
+type Monitoring {
+  "When the figures were read."
+  at: DateTime!
+  "Whether it queues and sends."
+  status: StreamStatus!
+  "What is missing, and whether records flow."
+  indicators: [StreamIndicator!]!
+  "The reason behind NOT_EXPORTING; null without that indicator."
+  notExportingReason: String
+  "The record versions that it has looked at."
+  ingestion: Stage!
+  "Those that concerned it, and went through its actions and mappings."
+  processing: Stage!
+  "The rows that the target took."
+  publishing: Stage!
+  "Parked changes and failed attempts."
+  exceptions: Stage!
+  "How many records and changes wait to be sent."
+  backlog: Count!
+  "The age of the oldest change that waits, in seconds; 0 if none does."
+  lagSeconds: Float!
+  "How many changes are parked now."
+  parked: Count!
+  "The progress of the first load or a reprocess; null if there is none to do."
+  load: LoadProgress
+}
+
+"How much has passed a stage of delivery, and how fast."
+type Stage {
+  "How many."
+  count: Count!
+  "How many a second."
+  perSecond: Float!
+}
+
+"What a stream did in one step of time."
+type ActivitySpan {
+  "When the step began."
+  start: DateTime!
+  "The record versions that it looked at."
+  ingestion: Stage!
+  "Those that concerned it."
+  processing: Stage!
+  "The rows that the target took."
+  publishing: Stage!
+  "Parked changes and failed attempts."
+  exceptions: Stage!
+}
+
+"Some lines of a stream's log."
+type LogUpdate {
+  "The lines, oldest first."
+  lines: [LogLine!]!
+  "How many lines were left out since the last event, because they came too fast or the subscriber was slow. ` + "`" + `Stream.log` + "`" + ` has them."
+  missed: Count!
+}
+
+"A change to the list of streams."
+type StreamChange {
+  "What happened."
+  kind: StreamChangeKind!
+  "When it happened; for CURRENT, when the stream was read."
+  at: DateTime!
+  "The stream's id."
+  streamId: ID!
+  "Its name at the time."
+  name: String!
+  "Its status after the change; null for DELETED."
+  status: StreamStatus
+  "Its status before; null unless the kind is STATUS_CHANGED."
+  previousStatus: StreamStatus
+  "Why it stopped by itself; null if it did not."
+  reason: String
+  "The stream as it was a moment after the change; null if it was gone by then."
+  stream: Stream
+}
+
+"What a StreamChange reports."
+enum StreamChangeKind {
+  "No change: the stream as it was when the subscription began."
+  CURRENT
+  "The stream is new."
+  CREATED
+  "It was started, paused or stopped."
+  STATUS_CHANGED
+  "It was deleted."
+  DELETED
 }
 
 # ---- Export targets ----
@@ -5524,6 +5986,22 @@ func (ec *executionContext) childFields_Action(ctx context.Context, field graphq
 	return nil, fmt.Errorf("no field named %q was found under type Action", field.Name)
 }
 
+func (ec *executionContext) childFields_ActivitySpan(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "start":
+		return ec.fieldContext_ActivitySpan_start(ctx, field)
+	case "ingestion":
+		return ec.fieldContext_ActivitySpan_ingestion(ctx, field)
+	case "processing":
+		return ec.fieldContext_ActivitySpan_processing(ctx, field)
+	case "publishing":
+		return ec.fieldContext_ActivitySpan_publishing(ctx, field)
+	case "exceptions":
+		return ec.fieldContext_ActivitySpan_exceptions(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ActivitySpan", field.Name)
+}
+
 func (ec *executionContext) childFields_ApplyPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "results":
@@ -5948,6 +6426,8 @@ func (ec *executionContext) childFields_LoadProgress(ctx context.Context, field 
 		return ec.fieldContext_LoadProgress_done(ctx, field)
 	case "total":
 		return ec.fieldContext_LoadProgress_total(ctx, field)
+	case "secondsLeft":
+		return ec.fieldContext_LoadProgress_secondsLeft(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type LoadProgress", field.Name)
 }
@@ -5984,6 +6464,16 @@ func (ec *executionContext) childFields_LogLine(ctx context.Context, field graph
 	return nil, fmt.Errorf("no field named %q was found under type LogLine", field.Name)
 }
 
+func (ec *executionContext) childFields_LogUpdate(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "lines":
+		return ec.fieldContext_LogUpdate_lines(ctx, field)
+	case "missed":
+		return ec.fieldContext_LogUpdate_missed(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LogUpdate", field.Name)
+}
+
 func (ec *executionContext) childFields_Mapping(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "source":
@@ -5994,6 +6484,36 @@ func (ec *executionContext) childFields_Mapping(ctx context.Context, field graph
 		return ec.fieldContext_Mapping_type(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Mapping", field.Name)
+}
+
+func (ec *executionContext) childFields_Monitoring(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "at":
+		return ec.fieldContext_Monitoring_at(ctx, field)
+	case "status":
+		return ec.fieldContext_Monitoring_status(ctx, field)
+	case "indicators":
+		return ec.fieldContext_Monitoring_indicators(ctx, field)
+	case "notExportingReason":
+		return ec.fieldContext_Monitoring_notExportingReason(ctx, field)
+	case "ingestion":
+		return ec.fieldContext_Monitoring_ingestion(ctx, field)
+	case "processing":
+		return ec.fieldContext_Monitoring_processing(ctx, field)
+	case "publishing":
+		return ec.fieldContext_Monitoring_publishing(ctx, field)
+	case "exceptions":
+		return ec.fieldContext_Monitoring_exceptions(ctx, field)
+	case "backlog":
+		return ec.fieldContext_Monitoring_backlog(ctx, field)
+	case "lagSeconds":
+		return ec.fieldContext_Monitoring_lagSeconds(ctx, field)
+	case "parked":
+		return ec.fieldContext_Monitoring_parked(ctx, field)
+	case "load":
+		return ec.fieldContext_Monitoring_load(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Monitoring", field.Name)
 }
 
 func (ec *executionContext) childFields_Owner(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6234,6 +6754,16 @@ func (ec *executionContext) childFields_RolePayload(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type RolePayload", field.Name)
 }
 
+func (ec *executionContext) childFields_Stage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "count":
+		return ec.fieldContext_Stage_count(ctx, field)
+	case "perSecond":
+		return ec.fieldContext_Stage_perSecond(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Stage", field.Name)
+}
+
 func (ec *executionContext) childFields_Stream(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -6274,6 +6804,10 @@ func (ec *executionContext) childFields_Stream(ctx context.Context, field graphq
 		return ec.fieldContext_Stream_lagSeconds(ctx, field)
 	case "load":
 		return ec.fieldContext_Stream_load(ctx, field)
+	case "monitoring":
+		return ec.fieldContext_Stream_monitoring(ctx, field)
+	case "activity":
+		return ec.fieldContext_Stream_activity(ctx, field)
 	case "data":
 		return ec.fieldContext_Stream_data(ctx, field)
 	case "log":
@@ -6308,6 +6842,28 @@ func (ec *executionContext) childFields_StreamActionPayload(ctx context.Context,
 		return ec.fieldContext_StreamActionPayload_userErrors(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type StreamActionPayload", field.Name)
+}
+
+func (ec *executionContext) childFields_StreamChange(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "kind":
+		return ec.fieldContext_StreamChange_kind(ctx, field)
+	case "at":
+		return ec.fieldContext_StreamChange_at(ctx, field)
+	case "streamId":
+		return ec.fieldContext_StreamChange_streamId(ctx, field)
+	case "name":
+		return ec.fieldContext_StreamChange_name(ctx, field)
+	case "status":
+		return ec.fieldContext_StreamChange_status(ctx, field)
+	case "previousStatus":
+		return ec.fieldContext_StreamChange_previousStatus(ctx, field)
+	case "reason":
+		return ec.fieldContext_StreamChange_reason(ctx, field)
+	case "stream":
+		return ec.fieldContext_StreamChange_stream(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type StreamChange", field.Name)
 }
 
 func (ec *executionContext) childFields_StreamConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7730,6 +8286,28 @@ func (ec *executionContext) field_Record_incomingEdges_args(ctx context.Context,
 	return args, nil
 }
 
+func (ec *executionContext) field_Stream_activity_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "minutes",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["minutes"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "stepMinutes",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["stepMinutes"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Stream_auditLog_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7845,6 +8423,78 @@ func (ec *executionContext) field_Stream_parkedRecords_args(ctx context.Context,
 		return nil, err
 	}
 	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Subscription_exportRuns_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "stream",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["stream"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Subscription_streamLog_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "where",
+		func(ctx context.Context, v any) (*delivery.LogFilter, error) {
+			return ec.unmarshalOLogWhere2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdeliveryᚐLogFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["where"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "last",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["last"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Subscription_streamMonitoring_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Subscription_targetHealth_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOID2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
 	return args, nil
 }
 
@@ -8240,6 +8890,157 @@ func (ec *executionContext) _Action_when(ctx context.Context, field graphql.Coll
 }
 func (ec *executionContext) fieldContext_Action_when(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Action", field, false, false, "Object")
+}
+
+func (ec *executionContext) _ActivitySpan_start(ctx context.Context, field graphql.CollectedField, obj *monitor.Span) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ActivitySpan_start(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Start, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ActivitySpan_start(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ActivitySpan", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _ActivitySpan_ingestion(ctx context.Context, field graphql.CollectedField, obj *monitor.Span) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ActivitySpan_ingestion(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Ingestion, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ActivitySpan_ingestion(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ActivitySpan",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ActivitySpan_processing(ctx context.Context, field graphql.CollectedField, obj *monitor.Span) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ActivitySpan_processing(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Processing, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ActivitySpan_processing(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ActivitySpan",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ActivitySpan_publishing(ctx context.Context, field graphql.CollectedField, obj *monitor.Span) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ActivitySpan_publishing(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Publishing, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ActivitySpan_publishing(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ActivitySpan",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ActivitySpan_exceptions(ctx context.Context, field graphql.CollectedField, obj *monitor.Span) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ActivitySpan_exceptions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Exceptions, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ActivitySpan_exceptions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ActivitySpan",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _ApplyPayload_results(ctx context.Context, field graphql.CollectedField, obj *model.ApplyPayload) (ret graphql.Marshaler) {
@@ -11474,7 +12275,7 @@ func (ec *executionContext) fieldContext_Levels_administration(_ context.Context
 	return graphql.NewScalarFieldContext("Levels", field, false, false, "Level")
 }
 
-func (ec *executionContext) _LoadProgress_done(ctx context.Context, field graphql.CollectedField, obj *model.LoadProgress) (ret graphql.Marshaler) {
+func (ec *executionContext) _LoadProgress_done(ctx context.Context, field graphql.CollectedField, obj *monitor.Load) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -11497,7 +12298,7 @@ func (ec *executionContext) fieldContext_LoadProgress_done(_ context.Context, fi
 	return graphql.NewScalarFieldContext("LoadProgress", field, false, false, "Count")
 }
 
-func (ec *executionContext) _LoadProgress_total(ctx context.Context, field graphql.CollectedField, obj *model.LoadProgress) (ret graphql.Marshaler) {
+func (ec *executionContext) _LoadProgress_total(ctx context.Context, field graphql.CollectedField, obj *monitor.Load) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -11518,6 +12319,29 @@ func (ec *executionContext) _LoadProgress_total(ctx context.Context, field graph
 }
 func (ec *executionContext) fieldContext_LoadProgress_total(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("LoadProgress", field, false, false, "Count")
+}
+
+func (ec *executionContext) _LoadProgress_secondsLeft(ctx context.Context, field graphql.CollectedField, obj *monitor.Load) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LoadProgress_secondsLeft(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.SecondsLeft, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_LoadProgress_secondsLeft(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LoadProgress", field, false, false, "Float")
 }
 
 func (ec *executionContext) _LogConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.LogConnection) (ret graphql.Marshaler) {
@@ -11777,6 +12601,61 @@ func (ec *executionContext) fieldContext_LogLine_record(_ context.Context, field
 	return fc, nil
 }
 
+func (ec *executionContext) _LogUpdate_lines(ctx context.Context, field graphql.CollectedField, obj *model.LogUpdate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LogUpdate_lines(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Lines, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.LogLine) graphql.Marshaler {
+			return ec.marshalNLogLine2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLogLineᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LogUpdate_lines(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "LogUpdate",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LogLine(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _LogUpdate_missed(ctx context.Context, field graphql.CollectedField, obj *model.LogUpdate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LogUpdate_missed(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Missed, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LogUpdate_missed(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LogUpdate", field, false, false, "Count")
+}
+
 func (ec *executionContext) _Mapping_source(ctx context.Context, field graphql.CollectedField, obj *model.Mapping) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11844,6 +12723,327 @@ func (ec *executionContext) _Mapping_type(ctx context.Context, field graphql.Col
 }
 func (ec *executionContext) fieldContext_Mapping_type(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Mapping", field, false, false, "String")
+}
+
+func (ec *executionContext) _Monitoring_at(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_at(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.At, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_at(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _Monitoring_status(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_status(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Status, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v stream.Status) graphql.Marshaler {
+			return ec.marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_status(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "StreamStatus")
+}
+
+func (ec *executionContext) _Monitoring_indicators(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_indicators(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Indicators, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []stream.Indicator) graphql.Marshaler {
+			return ec.marshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicatorᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_indicators(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "StreamIndicator")
+}
+
+func (ec *executionContext) _Monitoring_notExportingReason(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_notExportingReason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NotExportingReason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_notExportingReason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "String")
+}
+
+func (ec *executionContext) _Monitoring_ingestion(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_ingestion(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Ingestion, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_ingestion(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Monitoring",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Monitoring_processing(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_processing(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Processing, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_processing(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Monitoring",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Monitoring_publishing(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_publishing(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Publishing, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_publishing(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Monitoring",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Monitoring_exceptions(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_exceptions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Exceptions, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+			return ec.marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_exceptions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Monitoring",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Monitoring_backlog(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_backlog(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Backlog, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_backlog(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "Count")
+}
+
+func (ec *executionContext) _Monitoring_lagSeconds(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_lagSeconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LagSeconds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_lagSeconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Monitoring_parked(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_parked(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Parked, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_parked(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "Count")
+}
+
+func (ec *executionContext) _Monitoring_load(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_load(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Load, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *monitor.Load) graphql.Marshaler {
+			return ec.marshalOLoadProgress2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐLoad(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_load(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Monitoring",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LoadProgress(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _Mutation_writeRecord(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
@@ -16255,6 +17455,52 @@ func (ec *executionContext) fieldContext_RolePayload_userErrors(_ context.Contex
 	return fc, nil
 }
 
+func (ec *executionContext) _Stage_count(ctx context.Context, field graphql.CollectedField, obj *monitor.Stage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stage_count(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Count, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stage_count(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Stage", field, false, false, "Count")
+}
+
+func (ec *executionContext) _Stage_perSecond(ctx context.Context, field graphql.CollectedField, obj *monitor.Stage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stage_perSecond(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PerSecond, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stage_perSecond(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Stage", field, false, false, "Float")
+}
+
 func (ec *executionContext) _Stream_id(ctx context.Context, field graphql.CollectedField, obj *model.Stream) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -16708,8 +17954,8 @@ func (ec *executionContext) _Stream_load(ctx context.Context, field graphql.Coll
 			return ec.Resolvers.Stream().Load(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.LoadProgress) graphql.Marshaler {
-			return ec.marshalOLoadProgress2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLoadProgress(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *monitor.Load) graphql.Marshaler {
+			return ec.marshalOLoadProgress2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐLoad(ctx, selections, v)
 		},
 		true,
 		false,
@@ -16724,6 +17970,82 @@ func (ec *executionContext) fieldContext_Stream_load(_ context.Context, field gr
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_LoadProgress(ctx, field)
 		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stream_monitoring(ctx context.Context, field graphql.CollectedField, obj *model.Stream) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stream_monitoring(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Stream().Monitoring(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *monitor.Figures) graphql.Marshaler {
+			return ec.marshalNMonitoring2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐFigures(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stream_monitoring(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stream",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Monitoring(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Stream_activity(ctx context.Context, field graphql.CollectedField, obj *model.Stream) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stream_activity(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Stream().Activity(ctx, obj, fc.Args["minutes"].(int), fc.Args["stepMinutes"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []monitor.Span) graphql.Marshaler {
+			return ec.marshalNActivitySpan2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐSpanᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stream_activity(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Stream",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ActivitySpan(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Stream_activity_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -17177,6 +18499,199 @@ func (ec *executionContext) fieldContext_StreamActionPayload_userErrors(_ contex
 	return fc, nil
 }
 
+func (ec *executionContext) _StreamChange_kind(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v stream.ChangeKind) graphql.Marshaler {
+			return ec.marshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐChangeKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamChange", field, false, false, "StreamChangeKind")
+}
+
+func (ec *executionContext) _StreamChange_at(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_at(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.At, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_at(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamChange", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _StreamChange_streamId(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_streamId(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.StreamID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_streamId(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamChange", field, false, false, "ID")
+}
+
+func (ec *executionContext) _StreamChange_name(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamChange", field, false, false, "String")
+}
+
+func (ec *executionContext) _StreamChange_status(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_status(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Status, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *stream.Status) graphql.Marshaler {
+			return ec.marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_status(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamChange", field, false, false, "StreamStatus")
+}
+
+func (ec *executionContext) _StreamChange_previousStatus(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_previousStatus(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PreviousStatus, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *stream.Status) graphql.Marshaler {
+			return ec.marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_previousStatus(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamChange", field, false, false, "StreamStatus")
+}
+
+func (ec *executionContext) _StreamChange_reason(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamChange", field, false, false, "String")
+}
+
+func (ec *executionContext) _StreamChange_stream(ctx context.Context, field graphql.CollectedField, obj *model.StreamChange) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamChange_stream(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Stream, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Stream) graphql.Marshaler {
+			return ec.marshalOStream2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStream(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_StreamChange_stream(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "StreamChange",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stream(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _StreamConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.StreamConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -17402,6 +18917,214 @@ func (ec *executionContext) fieldContext_StreamPayload_userErrors(_ context.Cont
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_UserError(ctx, field)
 		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_streamMonitoring(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_streamMonitoring(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().StreamMonitoring(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *monitor.Figures) graphql.Marshaler {
+			return ec.marshalNMonitoring2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐFigures(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_streamMonitoring(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Monitoring(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_streamMonitoring_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_streamLog(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_streamLog(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().StreamLog(ctx, fc.Args["id"].(string), fc.Args["where"].(*delivery.LogFilter), fc.Args["last"].(int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.LogUpdate) graphql.Marshaler {
+			return ec.marshalNLogUpdate2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLogUpdate(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_streamLog(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LogUpdate(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_streamLog_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_streamChanges(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_streamChanges(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Subscription().StreamChanges(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.StreamChange) graphql.Marshaler {
+			return ec.marshalNStreamChange2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStreamChangeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_streamChanges(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_StreamChange(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_targetHealth(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_targetHealth(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().TargetHealth(ctx, fc.Args["id"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.Target) graphql.Marshaler {
+			return ec.marshalNTarget2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTargetᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_targetHealth(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Target(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_targetHealth_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subscription_exportRuns(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_exportRuns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().ExportRuns(ctx, fc.Args["stream"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []delivery.Run) graphql.Marshaler {
+			return ec.marshalNExportRun2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdeliveryᚐRunᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_exportRuns(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ExportRun(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_exportRuns_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -21998,6 +23721,59 @@ func (ec *executionContext) _Action(ctx context.Context, sel ast.SelectionSet, o
 	return out
 }
 
+var activitySpanImplementors = []string{"ActivitySpan"}
+
+func (ec *executionContext) _ActivitySpan(ctx context.Context, sel ast.SelectionSet, obj *monitor.Span) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, activitySpanImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ActivitySpan")
+		case "start":
+			out.Values[i] = ec._ActivitySpan_start(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "ingestion":
+			out.Values[i] = ec._ActivitySpan_ingestion(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "processing":
+			out.Values[i] = ec._ActivitySpan_processing(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "publishing":
+			out.Values[i] = ec._ActivitySpan_publishing(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "exceptions":
+			out.Values[i] = ec._ActivitySpan_exceptions(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var applyPayloadImplementors = []string{"ApplyPayload"}
 
 func (ec *executionContext) _ApplyPayload(ctx context.Context, sel ast.SelectionSet, obj *model.ApplyPayload) graphql.Marshaler {
@@ -23405,7 +25181,7 @@ func (ec *executionContext) _Levels(ctx context.Context, sel ast.SelectionSet, o
 
 var loadProgressImplementors = []string{"LoadProgress"}
 
-func (ec *executionContext) _LoadProgress(ctx context.Context, sel ast.SelectionSet, obj *model.LoadProgress) graphql.Marshaler {
+func (ec *executionContext) _LoadProgress(ctx context.Context, sel ast.SelectionSet, obj *monitor.Load) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, loadProgressImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -23422,6 +25198,11 @@ func (ec *executionContext) _LoadProgress(ctx context.Context, sel ast.Selection
 		case "total":
 			out.Values[i] = ec._LoadProgress_total(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "secondsLeft":
+			out.Values[i] = ec._LoadProgress_secondsLeft(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -23548,6 +25329,44 @@ func (ec *executionContext) _LogLine(ctx context.Context, sel ast.SelectionSet, 
 	return out
 }
 
+var logUpdateImplementors = []string{"LogUpdate"}
+
+func (ec *executionContext) _LogUpdate(ctx context.Context, sel ast.SelectionSet, obj *model.LogUpdate) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, logUpdateImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("LogUpdate")
+		case "lines":
+			out.Values[i] = ec._LogUpdate_lines(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "missed":
+			out.Values[i] = ec._LogUpdate_missed(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var mappingImplementors = []string{"Mapping"}
 
 func (ec *executionContext) _Mapping(ctx context.Context, sel ast.SelectionSet, obj *model.Mapping) graphql.Marshaler {
@@ -23571,6 +25390,94 @@ func (ec *executionContext) _Mapping(ctx context.Context, sel ast.SelectionSet, 
 			}
 		case "type":
 			out.Values[i] = ec._Mapping_type(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var monitoringImplementors = []string{"Monitoring"}
+
+func (ec *executionContext) _Monitoring(ctx context.Context, sel ast.SelectionSet, obj *monitor.Figures) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, monitoringImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Monitoring")
+		case "at":
+			out.Values[i] = ec._Monitoring_at(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "status":
+			out.Values[i] = ec._Monitoring_status(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "indicators":
+			out.Values[i] = ec._Monitoring_indicators(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "notExportingReason":
+			out.Values[i] = ec._Monitoring_notExportingReason(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "ingestion":
+			out.Values[i] = ec._Monitoring_ingestion(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "processing":
+			out.Values[i] = ec._Monitoring_processing(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "publishing":
+			out.Values[i] = ec._Monitoring_publishing(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "exceptions":
+			out.Values[i] = ec._Monitoring_exceptions(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "backlog":
+			out.Values[i] = ec._Monitoring_backlog(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "lagSeconds":
+			out.Values[i] = ec._Monitoring_lagSeconds(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "parked":
+			out.Values[i] = ec._Monitoring_parked(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "load":
+			out.Values[i] = ec._Monitoring_load(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -24900,6 +26807,44 @@ func (ec *executionContext) _RolePayload(ctx context.Context, sel ast.SelectionS
 	return out
 }
 
+var stageImplementors = []string{"Stage"}
+
+func (ec *executionContext) _Stage(ctx context.Context, sel ast.SelectionSet, obj *monitor.Stage) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, stageImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Stage")
+		case "count":
+			out.Values[i] = ec._Stage_count(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "perSecond":
+			out.Values[i] = ec._Stage_perSecond(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var streamImplementors = []string{"Stream", "StreamListItem"}
 
 func (ec *executionContext) _Stream(ctx context.Context, sel ast.SelectionSet, obj *model.Stream) graphql.Marshaler {
@@ -25016,6 +26961,18 @@ func (ec *executionContext) _Stream(ctx context.Context, sel ast.SelectionSet, o
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Stream_load(ctx, field, obj)
 				})
+		case "monitoring":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Stream_monitoring(ctx, field, obj)
+				})
+		case "activity":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Stream_activity(ctx, field, obj)
+				})
 		case "data":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -25116,6 +27073,74 @@ func (ec *executionContext) _StreamActionPayload(ctx context.Context, sel ast.Se
 		case "userErrors":
 			out.Values[i] = ec._StreamActionPayload_userErrors(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var streamChangeImplementors = []string{"StreamChange"}
+
+func (ec *executionContext) _StreamChange(ctx context.Context, sel ast.SelectionSet, obj *model.StreamChange) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, streamChangeImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("StreamChange")
+		case "kind":
+			out.Values[i] = ec._StreamChange_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "at":
+			out.Values[i] = ec._StreamChange_at(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "streamId":
+			out.Values[i] = ec._StreamChange_streamId(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "name":
+			out.Values[i] = ec._StreamChange_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "status":
+			out.Values[i] = ec._StreamChange_status(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "previousStatus":
+			out.Values[i] = ec._StreamChange_previousStatus(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "reason":
+			out.Values[i] = ec._StreamChange_reason(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "stream":
+			out.Values[i] = ec._StreamChange_stream(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -25259,6 +27284,34 @@ func (ec *executionContext) _StreamPayload(ctx context.Context, sel ast.Selectio
 	}
 
 	return out
+}
+
+var subscriptionImplementors = []string{"Subscription"}
+
+func (ec *executionContext) _Subscription(ctx context.Context, sel ast.SelectionSet) func(ctx context.Context) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, subscriptionImplementors)
+	ctx = graphql.WithFieldContext(ctx, &graphql.FieldContext{
+		Object: "Subscription",
+	})
+	if len(fields) != 1 {
+		graphql.AddErrorf(ctx, "must subscribe to exactly one stream")
+		return nil
+	}
+
+	switch fields[0].Name {
+	case "streamMonitoring":
+		return ec._Subscription_streamMonitoring(ctx, fields[0])
+	case "streamLog":
+		return ec._Subscription_streamLog(ctx, fields[0])
+	case "streamChanges":
+		return ec._Subscription_streamChanges(ctx, fields[0])
+	case "targetHealth":
+		return ec._Subscription_targetHealth(ctx, fields[0])
+	case "exportRuns":
+		return ec._Subscription_exportRuns(ctx, fields[0])
+	default:
+		panic("unknown field " + strconv.Quote(fields[0].Name))
+	}
 }
 
 var targetImplementors = []string{"Target"}
@@ -26283,6 +28336,26 @@ func (ec *executionContext) marshalNActionType2githubᚗcomᚋsluiceᚋ
 	return res
 }
 
+func (ec *executionContext) marshalNActivitySpan2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐSpan(ctx context.Context, sel ast.SelectionSet, v monitor.Span) graphql.Marshaler {
+	return ec._ActivitySpan(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNActivitySpan2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐSpanᚄ(ctx context.Context, sel ast.SelectionSet, v []monitor.Span) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNActivitySpan2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐSpan(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) unmarshalNApplyInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐApplyInput(ctx context.Context, v any) (model.ApplyInput, error) {
 	res, err := ec.unmarshalInputApplyInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -27098,6 +29171,14 @@ func (ec *executionContext) marshalNLogSeverity2githubᚗcomᚋsluice�
 	return res
 }
 
+func (ec *executionContext) marshalNLogUpdate2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLogUpdate(ctx context.Context, sel ast.SelectionSet, v *model.LogUpdate) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "LogUpdate!")
+		return graphql.Null
+	}
+	return ec._LogUpdate(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNManifestFileInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐFile(ctx context.Context, v any) (manifest.File, error) {
 	res, err := ec.unmarshalInputManifestFileInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -27140,6 +29221,14 @@ func (ec *executionContext) marshalNMapping2ᚕgithubᚗcomᚋsluiceᚋ
 func (ec *executionContext) unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMapping(ctx context.Context, v any) (export.Mapping, error) {
 	res, err := ec.unmarshalInputMappingInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNMonitoring2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐFigures(ctx context.Context, sel ast.SelectionSet, v *monitor.Figures) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Monitoring!")
+		return graphql.Null
+	}
+	return ec._Monitoring(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx context.Context, v any) (filter.Op, error) {
@@ -27488,6 +29577,10 @@ func (ec *executionContext) marshalNSettingKind2githubᚗcomᚋsluice�
 	return res
 }
 
+func (ec *executionContext) marshalNStage2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐStage(ctx context.Context, sel ast.SelectionSet, v monitor.Stage) graphql.Marshaler {
+	return ec._Stage(ctx, sel, &v)
+}
+
 func (ec *executionContext) marshalNStream2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStream(ctx context.Context, sel ast.SelectionSet, v model.Stream) graphql.Marshaler {
 	return ec._Stream(ctx, sel, &v)
 }
@@ -27514,6 +29607,41 @@ func (ec *executionContext) marshalNStreamActionPayload2ᚖgithubᚗcomᚋseed�
 		return graphql.Null
 	}
 	return ec._StreamActionPayload(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNStreamChange2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStreamChange(ctx context.Context, sel ast.SelectionSet, v model.StreamChange) graphql.Marshaler {
+	return ec._StreamChange(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNStreamChange2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStreamChangeᚄ(ctx context.Context, sel ast.SelectionSet, v []model.StreamChange) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNStreamChange2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStreamChange(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) unmarshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐChangeKind(ctx context.Context, v any) (stream.ChangeKind, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := stream.ChangeKind(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐChangeKind(ctx context.Context, sel ast.SelectionSet, v stream.ChangeKind) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "StreamChangeKind!")
+	}
+	return res
 }
 
 func (ec *executionContext) marshalNStreamConnection2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStreamConnection(ctx context.Context, sel ast.SelectionSet, v *model.StreamConnection) graphql.Marshaler {
@@ -28364,6 +30492,23 @@ func (ec *executionContext) unmarshalOFilterInput2ᚖgithubᚗcomᚋseedᚑd6466
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalOFloat2ᚖfloat64(ctx context.Context, v any) (*float64, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalFloatContext(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOFloat2ᚖfloat64(ctx context.Context, sel ast.SelectionSet, v *float64) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	res := graphql.MarshalFloatContext(*v)
+	return graphql.WrapContextMarshaler(ctx, res)
+}
+
 func (ec *executionContext) marshalOFolder2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐFolder(ctx context.Context, sel ast.SelectionSet, v *model.Folder) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -28568,7 +30713,7 @@ func (ec *executionContext) marshalOLiteral2ᚖstring(ctx context.Context, sel a
 	return res
 }
 
-func (ec *executionContext) marshalOLoadProgress2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLoadProgress(ctx context.Context, sel ast.SelectionSet, v *model.LoadProgress) graphql.Marshaler {
+func (ec *executionContext) marshalOLoadProgress2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmonitorᚐLoad(ctx context.Context, sel ast.SelectionSet, v *monitor.Load) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -28774,6 +30919,25 @@ func (ec *executionContext) marshalOStreamStatus2ᚕgithubᚗcomᚋseedᚑd6466a
 	}
 
 	return ret
+}
+
+func (ec *executionContext) unmarshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx context.Context, v any) (*stream.Status, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := stream.Status(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx context.Context, sel ast.SelectionSet, v *stream.Status) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
 }
 
 func (ec *executionContext) unmarshalOStreamType2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐTypeᚄ(ctx context.Context, v any) ([]stream.Type, error) {

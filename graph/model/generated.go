@@ -305,20 +305,20 @@ type LevelsInput struct {
 	Administration *Level `json:"administration,omitempty"`
 }
 
-// How far a load has come.
-type LoadProgress struct {
-	// How many records are done.
-	Done int64 `json:"done"`
-	// How many there are.
-	Total int64 `json:"total"`
-}
-
 // A page of a log.
 type LogConnection struct {
 	// The lines.
 	Nodes []LogLine `json:"nodes"`
 	// Where the page ends.
 	PageInfo page.Info `json:"pageInfo"`
+}
+
+// Some lines of a stream's log.
+type LogUpdate struct {
+	// The lines, oldest first.
+	Lines []LogLine `json:"lines"`
+	// How many lines were left out since the last event, because they came too fast or the subscriber was slow. `Stream.log` has them.
+	Missed int64 `json:"missed"`
 }
 
 // One exported field.

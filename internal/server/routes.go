@@ -5,24 +5,19 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/playground"
 )
 
-const (
-	// maxRequestBytes bounds a request without a file.
-	maxRequestBytes = 32 << 20
-	readyTimeout    = 2 * time.Second
-)
+const readyTimeout = 2 * time.Second
 
 func (s *services) routes(pool *pgxpool.Pool) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/graphql", s.authenticatedOrUpgrading(limited(graph.NewHandler(&s.Services, s.config.Log))))
+	mux.Handle("/graphql", s.authenticatedOrUpgrading(s.api))
+	mux.Handle("GET /metrics", s.authenticated(http.HandlerFunc(s.metrics)))
 	s.signInRoutes(mux)
 	mux.Handle("GET /playground", playground.Handler())
 	mux.Handle("GET /playground/", playground.Handler())
@@ -38,20 +33,6 @@ func (s *services) routes(pool *pgxpool.Pool) http.Handler {
 		_, _ = io.WriteString(w, "ok\n")
 	})
 	return mux
-}
-
-// limited bounds a request's size. A file upload has its own, larger limit.
-func limited(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/form-data") {
-			if r.ContentLength > maxRequestBytes {
-				refuse(w, http.StatusRequestEntityTooLarge, "LIMIT", "a request has at most 32 MiB; send smaller batches, or import a file")
-				return
-			}
-			r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
-		}
-		next.ServeHTTP(w, r)
-	})
 }
 
 // refuse answers in the shape of a GraphQL error.

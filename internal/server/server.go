@@ -111,6 +111,8 @@ func (s *Server) serve(listener net.Listener, handler http.Handler) {
 	go func() { s.failed <- accept(web, listener) }()
 	s.closers = append(s.closers, func(ctx context.Context) error {
 		defer abandon()
+		s.services.api.EndSubscriptions()
+		defer s.services.api.AwaitWebSockets(ctx)
 		if web.Shutdown(ctx) != nil {
 			return web.Close()
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice/sluice/internal/golden"
 	"github.com/sluice/sluice/internal/importer"
 	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/monitor"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/stream"
 	"github.com/sluice/sluice/internal/target"
@@ -30,6 +31,7 @@ import (
 type services struct {
 	graph.Services
 	config   Config
+	api      *graph.Handler
 	site     *site
 	provider *openid.Provider
 	keys     *keyKeeper
@@ -70,7 +72,9 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Vocabularies = &vocabulary.Service{Pool: pool, Catalog: definitions, Store: s.store, Dependents: s.Streams}
 	s.Manifests = &manifest.Service{Catalog: definitions, Vocabularies: s.Vocabularies, Targets: s.Targets, Streams: s.Streams}
 	s.Features = &feature.Service{Pool: pool, Catalog: definitions}
+	s.Monitor = monitor.New(s.Streams, s.Targets, s.engine, config.Log)
 	s.Version = config.Version
+	s.api = graph.NewHandler(&s.Services, config.Log)
 	s.keys = newKeyKeeper(s.Targets)
 	return s, s.keys.join(ctx)
 }
@@ -83,6 +87,7 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	loops.Go(func() { s.engine.Run(ctx) })
+	loops.Go(func() { s.Monitor.Run(ctx) })
 	loops.Go(func() { s.Access.Run(ctx) })
 	loops.Go(func() { s.keys.run(ctx) })
 	loops.Go(func() { s.Targets.Watch(ctx, s.config.HealthInterval) })

@@ -64,6 +64,18 @@ type Response struct {
 // Post sends an operation. Variables come as pairs of a name and a value.
 func (c Client) Post(tb testing.TB, operation string, variables ...any) Response {
 	tb.Helper()
+	answer, err := http.DefaultClient.Do(c.request(tb, operation, variables))
+	require.NoError(tb, err)
+	defer answer.Body.Close()
+	response := Response{Status: answer.StatusCode}
+	decoder := json.NewDecoder(answer.Body)
+	decoder.UseNumber()
+	require.NoError(tb, decoder.Decode(&response))
+	return response
+}
+
+func (c Client) request(tb testing.TB, operation string, variables []any) *http.Request {
+	tb.Helper()
 	byName := map[string]any{}
 	for i := 0; i < len(variables); i += 2 {
 		byName[variables[i].(string)] = variables[i+1]
@@ -76,14 +88,7 @@ func (c Client) Post(tb testing.TB, operation string, variables ...any) Response
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	answer, err := http.DefaultClient.Do(request)
-	require.NoError(tb, err)
-	defer answer.Body.Close()
-	response := Response{Status: answer.StatusCode}
-	decoder := json.NewDecoder(answer.Body)
-	decoder.UseNumber()
-	require.NoError(tb, decoder.Decode(&response))
-	return response
+	return request
 }
 
 // Query sends an operation that must have no top-level error, and returns its first field.

@@ -1,0 +1,63 @@
+# Prometheus alert rules for Sluice; see docs/monitoring.md.
+# Every server reports every stream and target, so each rule takes the maximum or minimum over the servers.
+groups:
+  - name: sluice
+    rules:
+      - alert: SluiceDown
+        expr: absent(sluice_subscriptions)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No Sluice server can be scraped.
+          description: The servers or their database are down, or the scraper's token has been revoked.
+
+      - alert: SluiceTargetUnhealthy
+        expr: min by (target) (sluice_target_healthy) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Target {{ $labels.target }} is unhealthy, and its streams have stopped.
+          description: "`sluice target get` has the reason. The streams keep their queues."
+
+      - alert: SluiceStreamNotExporting
+        expr: max by (stream) (sluice_stream_not_exporting) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Stream {{ $labels.stream }} should be sending and cannot.
+          description: "`sluice stream get` has the reason."
+
+      # A file stream's changes wait for its next run, so it needs a threshold that suits its schedule.
+      - alert: SluiceStreamLagging
+        expr: |
+          max by (stream) (sluice_stream_lag_seconds) > 300
+            and on (stream) sluice_stream_status{status="STREAMING"} == 1
+            unless on (stream) (sluice_stream_info and on (target) sluice_target_healthy{connector="file"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Stream {{ $labels.stream }} is {{ $value | humanizeDuration }} behind.
+          description: "`sluice stream watch` shows whether it is catching up."
+
+      - alert: SluiceRecordsParked
+        expr: max by (stream) (sluice_stream_parked) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Stream {{ $labels.stream }} has {{ $value }} parked changes.
+          description: "`sluice stream parked` lists them with their reasons; retry or dismiss them."
+
+      - alert: SluiceStreamExceptions
+        expr: max by (stream) (rate(sluice_stream_exceptions_total[5m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Stream {{ $labels.stream }} has had exceptions for half an hour.
+          description: "`sluice stream log --severity error` lists them."
+
+      - alert: SluiceQueueHoldsHistory
+        expr: max by (stream) (sluice_stream_lag_seconds) > 7 * 24 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: Stream {{ $labels.stream }} has queued changes for over a week.
+          description: No record version after its place can be pruned. Start the stream, or stop it to drop its queue.

@@ -1,0 +1,55 @@
+package monitor_test
+
+import (
+	"net/http"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/server/servertest"
+)
+
+func TestMetricsCoverEachStreamAndTarget(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start()
+	s.deliver("good", 4)
+	s.deliver("bad", 1)
+	s.do("pauseStream", "items")
+	s.write("/Item", "good", 2)
+	s.apply("kind: stream\nmetadata: {name: 'a \"quoted\" name'}\nspec: {}")
+
+	status, metrics := scrape(t, s.userWith("prometheus", "streams: INFORMED"))
+	require.Equal(t, http.StatusOK, status)
+	for _, line := range []string{
+		`sluice_stream_published_total{stream="items"} 4`, `sluice_stream_processed_total{stream="items"} 5`,
+		`sluice_stream_parked{stream="items"} 1`, `sluice_stream_backlog{stream="items"} 2`,
+		`sluice_stream_status{status="PAUSED",stream="items"} 1`, `sluice_stream_status{status="STREAMING",stream="items"} 0`,
+		`sluice_stream_status{status="NEW",stream="a \"quoted\" name"} 1`, `sluice_target_healthy{connector="postgres",target="warehouse"} 1`,
+		"# TYPE go_goroutines gauge",
+	} {
+		require.Contains(t, metrics, line+"\n")
+	}
+	require.Regexp(t, `sluice_stream_info\{folder="Stock",id="\w{8}",stream="items",target="warehouse",type="EXPORT"\} 1`, metrics)
+
+	status, _ = scrape(t, s.userWith("clerk", "records: ACCOUNTABLE"))
+	require.Equal(t, http.StatusForbidden, status)
+	status, _ = scrape(t, servertest.Client{URL: s.URL})
+	require.Equal(t, http.StatusUnauthorized, status)
+}
+
+func TestAlertsAndTheManualNameOnlyMetricsThatExist(t *testing.T) {
+	t.Parallel()
+	namesIn := func(text string) []string { return regexp.MustCompile(`\bsluice_[a-z_]+\b`).FindAllString(text, -1) }
+	_, metrics := scrape(t, newSite(t).Client)
+	alerts, err := os.ReadFile("../../examples/alerts.yml")
+	require.NoError(t, err)
+	manual, err := os.ReadFile("../../docs/monitoring.md")
+	require.NoError(t, err)
+
+	require.NotEmpty(t, namesIn(string(alerts)))
+	require.Subset(t, namesIn(metrics), namesIn(string(alerts)+string(manual)))
+	require.Subset(t, namesIn(string(manual)), namesIn(metrics))
+}
