@@ -63,11 +63,13 @@ const send = GraphiQL.createFetcher({
   subscriptionUrl: `${location.origin.replace(/^http/, "ws")}/graphql`,
 });
 
+const examples = await (await fetch("/playground/examples.graphql")).text();
+
 ReactDOM.createRoot(document.getElementById("playground")).render(
   React.createElement(GraphiQL, {
     // GraphiQL asks for the schema before its Headers editor exists.
     fetcher: (request, options) => send(request, { ...options, headers: options?.headers ?? parseObject(savedHeaders()) }),
-    defaultQuery: "{ streams(first: 10) { nodes { name status } } }\n",
+    defaultQuery: examples,
     defaultHeaders: headers,
     defaultEditorToolsVisibility: "headers",
     shouldPersistHeaders: true,
