@@ -159,8 +159,8 @@ func TestTheAuditLogIsFilteredAndPaged(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	ana := f.as(f.newUser("ana", "viewer"))
-	f.updateUser("ana", func(*access.UserInput) {})
-	f.updateUser("ana", func(in *access.UserInput) { in.Name, in.Roles = "anna", []string{"steward"} })
+	f.updateAna(func(*access.UserInput) {})
+	f.updateAna(func(in *access.UserInput) { in.Name, in.Roles = "anna", []string{"steward"} })
 	_, err := f.RevokeToken(ana, "", "test")
 	require.NoError(t, err)
 

@@ -79,9 +79,9 @@ func (f *fixture) newUser(name string, roles ...string) string {
 	return secret
 }
 
-func (f *fixture) updateUser(name string, edit func(*access.UserInput)) {
+func (f *fixture) updateAna(edit func(*access.UserInput)) {
 	f.t.Helper()
-	_, err := f.UpdateUser(f.admin, name, edit)
+	_, err := f.UpdateUser(f.admin, "ana", edit)
 	require.NoError(f.t, err)
 }
 

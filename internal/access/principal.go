@@ -65,9 +65,12 @@ func From(ctx context.Context) *Principal {
 	return &Principal{}
 }
 
+// ownName is what the audit log calls the server.
+const ownName = "Sluice"
+
 // AsSluice returns a context for what the server does by itself.
 func AsSluice(ctx context.Context) context.Context {
-	return With(ctx, &Principal{Name: "Sluice", Levels: everything()})
+	return With(ctx, &Principal{Name: ownName, Levels: everything()})
 }
 
 func everything() map[Claim]Level {

@@ -33,11 +33,13 @@ func (s *Service) SignIn(ctx context.Context, identity Identity) (string, error)
 		identity.Email = ""
 	}
 	session, hash := newSecret(sessionPrefix)
-	// What a refused sign-in has learnt is kept: a user whose groups are gone loses their roles.
-	u, err := change(ctx, s, func(tx *catalog.Tx) (*User, error) {
+	_, err := change(ctx, s, func(tx *catalog.Tx) (*User, error) {
 		u, err := s.link(ctx, tx, identity)
-		if err != nil || u.Disabled {
-			return u, err
+		if err != nil {
+			return nil, err
+		}
+		if u.Disabled {
+			return nil, fault.Forbidden("the user %q is disabled; ask an administrator", u.Name)
 		}
 		_, err = tx.Exec(ctx, `with ended as (delete from credential where name is null and expires_at < now())
 			insert into credential (id, hash, user_id, expires_at) values ($1, $2, $3, now() + $4::interval)`, rand.Text(), hash, u.ID, SessionTime)
@@ -45,9 +47,6 @@ func (s *Service) SignIn(ctx context.Context, identity Identity) (string, error)
 	})
 	if err != nil {
 		return "", err
-	}
-	if u.Disabled {
-		return "", fault.Forbidden("the user %q is disabled; ask an administrator", u.Name)
 	}
 	return session, nil
 }
@@ -124,7 +123,7 @@ func enrol(ctx context.Context, tx *catalog.Tx, identity Identity) (string, erro
 	}
 	in := UserInput{Name: "user-" + id, Email: identity.Email}
 	for _, name := range []string{strings.TrimSpace(identity.Name), identity.Email} {
-		if !isName(name) {
+		if !isName(name) || strings.EqualFold(name, ownName) {
 			continue
 		}
 		var free bool

@@ -37,16 +37,19 @@ func TestAnAddressIsMatchedOnceAndTheSubjectAfterThat(t *testing.T) {
 	elsewhere := access.Identity{Issuer: "b", Subject: "1", Email: "ana.k@example.com"}
 	_, err = f.SignIn(t.Context(), elsewhere)
 	requireFault(t, err, fault.CodeForbidden, "another account")
-	f.updateUser("ana", func(in *access.UserInput) { in.Unlink = true })
+	f.updateAna(func(in *access.UserInput) { in.Unlink = true })
 	_, p = f.signIn(elsewhere)
 	require.Equal(t, ana.ID, p.UserID)
 }
 
 func TestANameFromTheProviderClaimsNobody(t *testing.T) {
 	t.Parallel()
-	_, p := newFixture(t).signIn(access.Identity{Issuer: "a", Subject: "1", Name: "admin", Roles: []string{"viewer", "misspelt"}})
-	require.Equal(t, "user-"+p.UserID, p.Name)
-	require.Equal(t, access.None, p.Levels[access.Administration])
+	f := newFixture(t)
+	for _, name := range []string{"admin", "Sluice", "a\nb"} {
+		_, p := f.signIn(access.Identity{Issuer: "a", Subject: name, Name: name, Roles: []string{"viewer", "misspelt"}})
+		require.Equal(t, "user-"+p.UserID, p.Name)
+		require.Equal(t, access.None, p.Levels[access.Administration])
+	}
 }
 
 func TestASignInReplacesOnlyTheProvidersRoles(t *testing.T) {
@@ -54,7 +57,7 @@ func TestASignInReplacesOnlyTheProvidersRoles(t *testing.T) {
 	f := newFixture(t)
 	_, p := f.signIn(access.Identity{Issuer: "a", Subject: "1", Name: "ana", Roles: []string{"administrator"}})
 	require.Equal(t, access.Accountable, p.Levels[access.Streams])
-	f.updateUser("ana", func(in *access.UserInput) { in.Roles = []string{"viewer"} })
+	f.updateAna(func(in *access.UserInput) { in.Roles = []string{"viewer"} })
 	_, p = f.signIn(access.Identity{Issuer: "a", Subject: "1"})
 	require.Equal(t, access.Informed, p.Levels[access.Streams])
 }
@@ -77,10 +80,10 @@ func TestASessionEndsOnSignOutAndForGoodWithItsUser(t *testing.T) {
 	_, err = f.AuthenticateSession(t.Context(), second)
 	require.NoError(t, err)
 
-	f.updateUser("ana", func(in *access.UserInput) { in.Disabled = true })
+	f.updateAna(func(in *access.UserInput) { in.Disabled = true })
 	_, err = f.SignIn(t.Context(), identity)
 	requireFault(t, err, fault.CodeForbidden, "disabled")
-	f.updateUser("ana", func(in *access.UserInput) { in.Disabled = false })
+	f.updateAna(func(in *access.UserInput) { in.Disabled = false })
 	_, err = f.AuthenticateSession(t.Context(), second)
 	require.ErrorIs(t, err, access.ErrUnauthenticated)
 }

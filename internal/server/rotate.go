@@ -34,6 +34,8 @@ type keyKeeper struct {
 	serverID string
 	// waiting is true while the secrets are under the previous key.
 	waiting bool
+	// The server has reached the database without a long gap from steadySince to lastSeen.
+	steadySince, lastSeen time.Time
 }
 
 func newBox(config Config) (*secret.Box, error) {
@@ -88,10 +90,19 @@ func (k *keyKeeper) run(ctx context.Context) {
 }
 
 func (k *keyKeeper) step(ctx context.Context) error {
-	_, err := k.pool.Exec(ctx, `with stale as (delete from key_holder where server_id in (select server_id from key_holder
-			where server_id <> $1 and seen_at < now() - $3::interval for update skip locked))
-		insert into key_holder (server_id, fingerprint) values ($1, $2) on conflict (server_id) do update set seen_at = now()`,
-		k.serverID, k.box.Fingerprint(), keyPatience)
+	_, err := k.pool.Exec(ctx, "insert into key_holder (server_id, fingerprint) values ($1, $2) on conflict (server_id) do update set seen_at = now()",
+		k.serverID, k.box.Fingerprint())
+	if err != nil {
+		return err
+	}
+	if time.Since(k.lastSeen) > keyPatience/2 {
+		k.steadySince = time.Now()
+	}
+	k.lastSeen = time.Now()
+	// After an outage of the database every server has been silent, and needs time to be heard again.
+	if time.Since(k.steadySince) > keyPatience/2 {
+		_, err = k.pool.Exec(ctx, "delete from key_holder where seen_at < now() - $1::interval", keyPatience)
+	}
 	if err != nil || !k.waiting {
 		return err
 	}
