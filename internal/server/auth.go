@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/access"
 )
 
@@ -19,7 +20,7 @@ func (s *services) authenticated(next http.Handler) http.Handler {
 // a token through with no principal: browsers can send one only in the first message.
 // next must serve such a request nothing before it has authenticated it.
 func (s *services) authenticatedOrUpgrading(next http.Handler) http.Handler {
-	return s.guard(next, func(r *http.Request) bool { return isUpgrade(r) && r.Header.Get("Authorization") == "" })
+	return s.guard(next, func(r *http.Request) bool { return graph.IsWebSocket(r) && r.Header.Get("Authorization") == "" })
 }
 
 func (s *services) guard(next http.Handler, mayWait func(*http.Request) bool) http.Handler {
@@ -60,8 +61,4 @@ func (s *services) identify(r *http.Request) (*access.Principal, error) {
 		return nil, errCrossSite
 	}
 	return s.Access.AuthenticateSession(r.Context(), session)
-}
-
-func isUpgrade(r *http.Request) bool {
-	return r.Method == http.MethodGet && strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
 }
