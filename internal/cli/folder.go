@@ -60,5 +60,6 @@ func (a *app) folderCommand() *cobra.Command {
 				}
 				return a.out.deleted("folder", deleted.DeleteFolder.DeletedId)
 			},
-		}))
+		}),
+		a.ownersCommand(client.OwnedKindFolder, "Sales"))
 }

@@ -14,7 +14,7 @@ import (
 func (a *app) targetCommand() *cobra.Command {
 	return newGroup("target", "targets", "Define and check export targets",
 		a.listTargetsCommand(), a.getTargetCommand(), a.createTargetCommand(), a.updateTargetCommand(), a.deleteTargetCommand(),
-		a.testTargetCommand(), a.checkTargetCommand(), a.healthChecksCommand())
+		a.testTargetCommand(), a.checkTargetCommand(), a.healthChecksCommand(), a.ownersCommand(client.OwnedKindTarget, "warehouse"))
 }
 
 func (a *app) listTargetsCommand() *cobra.Command {

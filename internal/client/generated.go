@@ -5,6 +5,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/Khan/genqlient/graphql"
@@ -219,6 +220,27 @@ var AllActionType = []ActionType{
 	ActionTypeExpression,
 }
 
+// AddOwnerAddOwnerOwnersPayload includes the requested fields of the GraphQL type OwnersPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change of owners.
+type AddOwnerAddOwnerOwnersPayload struct {
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetUserErrors returns AddOwnerAddOwnerOwnersPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *AddOwnerAddOwnerOwnersPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// AddOwnerResponse is returned by AddOwner on success.
+type AddOwnerResponse struct {
+	// Makes a user an owner of a stream, folder or target.
+	AddOwner AddOwnerAddOwnerOwnersPayload `json:"addOwner"`
+}
+
+// GetAddOwner returns AddOwnerResponse.AddOwner, and is useful for accessing the field via an interface.
+func (v *AddOwnerResponse) GetAddOwner() AddOwnerAddOwnerOwnersPayload { return v.AddOwner }
+
 // ApplyApplyApplyPayload includes the requested fields of the GraphQL type ApplyPayload.
 // The GraphQL type's documentation follows.
 //
@@ -315,6 +337,145 @@ type ApplyResponse struct {
 
 // GetApply returns ApplyResponse.Apply, and is useful for accessing the field via an interface.
 func (v *ApplyResponse) GetApply() ApplyApplyApplyPayload { return v.Apply }
+
+// AuditEntry includes the requested fields of the GraphQL type AuditEntry.
+// The GraphQL type's documentation follows.
+//
+// One change. Its names are those of the time.
+type AuditEntry struct {
+	// Its id.
+	Id string `json:"id"`
+	// When it was made.
+	At time.Time `json:"at"`
+	// Who made it; null if Sluice did by itself.
+	UserId *string `json:"user_id"`
+	// That user's name, or `Sluice`.
+	UserName string `json:"user_name"`
+	// The kind of thing that changed.
+	Kind AuditKind `json:"kind"`
+	// The thing's id.
+	ResourceId string `json:"resource_id"`
+	// The thing's name.
+	ResourceName string `json:"resource_name"`
+	// What was done, such as `create`, `update`, `start` or `add-owner`.
+	Action string `json:"action"`
+	// What it was, without secrets; null if there is nothing to show, or the caller cannot read things of this kind.
+	Before *json.RawMessage `json:"before"`
+	// What it became, or null, as for `before`.
+	After *json.RawMessage `json:"after"`
+}
+
+// GetId returns AuditEntry.Id, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetId() string { return v.Id }
+
+// GetAt returns AuditEntry.At, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetAt() time.Time { return v.At }
+
+// GetUserId returns AuditEntry.UserId, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetUserId() *string { return v.UserId }
+
+// GetUserName returns AuditEntry.UserName, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetUserName() string { return v.UserName }
+
+// GetKind returns AuditEntry.Kind, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetKind() AuditKind { return v.Kind }
+
+// GetResourceId returns AuditEntry.ResourceId, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetResourceId() string { return v.ResourceId }
+
+// GetResourceName returns AuditEntry.ResourceName, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetResourceName() string { return v.ResourceName }
+
+// GetAction returns AuditEntry.Action, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetAction() string { return v.Action }
+
+// GetBefore returns AuditEntry.Before, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetBefore() *json.RawMessage { return v.Before }
+
+// GetAfter returns AuditEntry.After, and is useful for accessing the field via an interface.
+func (v *AuditEntry) GetAfter() *json.RawMessage { return v.After }
+
+// What an audit entry is about.
+type AuditKind string
+
+const (
+	// A stream.
+	AuditKindStream AuditKind = "STREAM"
+	// A folder.
+	AuditKindFolder AuditKind = "FOLDER"
+	// An export target.
+	AuditKindTarget AuditKind = "TARGET"
+	// A vocabulary.
+	AuditKindVocabulary AuditKind = "VOCABULARY"
+	// A feature flag.
+	AuditKindFeature AuditKind = "FEATURE"
+	// A user.
+	AuditKindUser AuditKind = "USER"
+	// A role.
+	AuditKindRole AuditKind = "ROLE"
+	// An API token.
+	AuditKindToken AuditKind = "TOKEN"
+	// The key of the stored secrets.
+	AuditKindSecretKey AuditKind = "SECRET_KEY"
+)
+
+var AllAuditKind = []AuditKind{
+	AuditKindStream,
+	AuditKindFolder,
+	AuditKindTarget,
+	AuditKindVocabulary,
+	AuditKindFeature,
+	AuditKindUser,
+	AuditKindRole,
+	AuditKindToken,
+	AuditKindSecretKey,
+}
+
+// AuditPage includes the GraphQL fields of AuditConnection requested by the fragment AuditPage.
+// The GraphQL type's documentation follows.
+//
+// A page of the audit log.
+type AuditPage struct {
+	// The entries.
+	Nodes []AuditEntry `json:"nodes"`
+	// Where the page ends.
+	PageInfo PageInfo `json:"pageInfo"`
+}
+
+// GetNodes returns AuditPage.Nodes, and is useful for accessing the field via an interface.
+func (v *AuditPage) GetNodes() []AuditEntry { return v.Nodes }
+
+// GetPageInfo returns AuditPage.PageInfo, and is useful for accessing the field via an interface.
+func (v *AuditPage) GetPageInfo() PageInfo { return v.PageInfo }
+
+// Which audit entries to list. All of its fields must hold.
+type AuditWhere struct {
+	// About things of this kind.
+	Kind *AuditKind `json:"kind"`
+	// About the thing with this id, or that has ever had this name.
+	Resource *string `json:"resource"`
+	// Made by the user with this id or name.
+	User *string `json:"user"`
+	// At or after this time.
+	From *time.Time `json:"from"`
+	// Before this time.
+	To *time.Time `json:"to"`
+}
+
+// GetKind returns AuditWhere.Kind, and is useful for accessing the field via an interface.
+func (v *AuditWhere) GetKind() *AuditKind { return v.Kind }
+
+// GetResource returns AuditWhere.Resource, and is useful for accessing the field via an interface.
+func (v *AuditWhere) GetResource() *string { return v.Resource }
+
+// GetUser returns AuditWhere.User, and is useful for accessing the field via an interface.
+func (v *AuditWhere) GetUser() *string { return v.User }
+
+// GetFrom returns AuditWhere.From, and is useful for accessing the field via an interface.
+func (v *AuditWhere) GetFrom() *time.Time { return v.From }
+
+// GetTo returns AuditWhere.To, and is useful for accessing the field via an interface.
+func (v *AuditWhere) GetTo() *time.Time { return v.To }
 
 // AwaitStreamAwaitStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
 // The GraphQL type's documentation follows.
@@ -558,6 +719,51 @@ func (v *CreateFolderResponse) GetCreateFolder() CreateFolderCreateFolderFolderP
 	return v.CreateFolder
 }
 
+// CreateRoleCreateRoleRolePayload includes the requested fields of the GraphQL type RolePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a role.
+type CreateRoleCreateRoleRolePayload struct {
+	// The role; null if refused.
+	Role *Role `json:"role"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetRole returns CreateRoleCreateRoleRolePayload.Role, and is useful for accessing the field via an interface.
+func (v *CreateRoleCreateRoleRolePayload) GetRole() *Role { return v.Role }
+
+// GetUserErrors returns CreateRoleCreateRoleRolePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CreateRoleCreateRoleRolePayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// A new role.
+type CreateRoleInput struct {
+	// Unique among roles.
+	Name string `json:"name"`
+	// What it is for.
+	Description *string `json:"description"`
+	// What it grants.
+	Levels *LevelsInput `json:"levels"`
+}
+
+// GetName returns CreateRoleInput.Name, and is useful for accessing the field via an interface.
+func (v *CreateRoleInput) GetName() string { return v.Name }
+
+// GetDescription returns CreateRoleInput.Description, and is useful for accessing the field via an interface.
+func (v *CreateRoleInput) GetDescription() *string { return v.Description }
+
+// GetLevels returns CreateRoleInput.Levels, and is useful for accessing the field via an interface.
+func (v *CreateRoleInput) GetLevels() *LevelsInput { return v.Levels }
+
+// CreateRoleResponse is returned by CreateRole on success.
+type CreateRoleResponse struct {
+	// Creates a role.
+	CreateRole CreateRoleCreateRoleRolePayload `json:"createRole"`
+}
+
+// GetCreateRole returns CreateRoleResponse.CreateRole, and is useful for accessing the field via an interface.
+func (v *CreateRoleResponse) GetCreateRole() CreateRoleCreateRoleRolePayload { return v.CreateRole }
+
 // CreateStreamCreateStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
 // The GraphQL type's documentation follows.
 //
@@ -676,6 +882,103 @@ type CreateTargetResponse struct {
 func (v *CreateTargetResponse) GetCreateTarget() CreateTargetCreateTargetTargetPayload {
 	return v.CreateTarget
 }
+
+// CreateTokenCreateTokenTokenPayload includes the requested fields of the GraphQL type TokenPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of creating a token.
+type CreateTokenCreateTokenTokenPayload struct {
+	// The token; null if refused.
+	Token *Token `json:"token"`
+	// What to send as `Authorization: Bearer SECRET`. It is shown only here; null if refused.
+	Secret *string `json:"secret"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetToken returns CreateTokenCreateTokenTokenPayload.Token, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateTokenTokenPayload) GetToken() *Token { return v.Token }
+
+// GetSecret returns CreateTokenCreateTokenTokenPayload.Secret, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateTokenTokenPayload) GetSecret() *string { return v.Secret }
+
+// GetUserErrors returns CreateTokenCreateTokenTokenPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateTokenTokenPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// A new API token.
+type CreateTokenInput struct {
+	// What it is for. Unique among its user's tokens.
+	Name string `json:"name"`
+	// The id or name of the user that it acts as; the caller by default.
+	User *string `json:"user"`
+	// When it stops working; never by default.
+	ExpiresAt *time.Time `json:"expiresAt"`
+}
+
+// GetName returns CreateTokenInput.Name, and is useful for accessing the field via an interface.
+func (v *CreateTokenInput) GetName() string { return v.Name }
+
+// GetUser returns CreateTokenInput.User, and is useful for accessing the field via an interface.
+func (v *CreateTokenInput) GetUser() *string { return v.User }
+
+// GetExpiresAt returns CreateTokenInput.ExpiresAt, and is useful for accessing the field via an interface.
+func (v *CreateTokenInput) GetExpiresAt() *time.Time { return v.ExpiresAt }
+
+// CreateTokenResponse is returned by CreateToken on success.
+type CreateTokenResponse struct {
+	// Creates an API token, which acts as its user. A user has at most 100.
+	CreateToken CreateTokenCreateTokenTokenPayload `json:"createToken"`
+}
+
+// GetCreateToken returns CreateTokenResponse.CreateToken, and is useful for accessing the field via an interface.
+func (v *CreateTokenResponse) GetCreateToken() CreateTokenCreateTokenTokenPayload {
+	return v.CreateToken
+}
+
+// CreateUserCreateUserUserPayload includes the requested fields of the GraphQL type UserPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a user.
+type CreateUserCreateUserUserPayload struct {
+	// The user; null if refused.
+	User *User `json:"user"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetUser returns CreateUserCreateUserUserPayload.User, and is useful for accessing the field via an interface.
+func (v *CreateUserCreateUserUserPayload) GetUser() *User { return v.User }
+
+// GetUserErrors returns CreateUserCreateUserUserPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CreateUserCreateUserUserPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// A new user.
+type CreateUserInput struct {
+	// Unique among users.
+	Name string `json:"name"`
+	// Whoever first signs in with this address, verified, becomes this user.
+	Email *string `json:"email"`
+	// Roles' ids or names.
+	Roles []string `json:"roles"`
+}
+
+// GetName returns CreateUserInput.Name, and is useful for accessing the field via an interface.
+func (v *CreateUserInput) GetName() string { return v.Name }
+
+// GetEmail returns CreateUserInput.Email, and is useful for accessing the field via an interface.
+func (v *CreateUserInput) GetEmail() *string { return v.Email }
+
+// GetRoles returns CreateUserInput.Roles, and is useful for accessing the field via an interface.
+func (v *CreateUserInput) GetRoles() []string { return v.Roles }
+
+// CreateUserResponse is returned by CreateUser on success.
+type CreateUserResponse struct {
+	// Creates a user, who can call once they have a token or sign in with their e-mail address.
+	CreateUser CreateUserCreateUserUserPayload `json:"createUser"`
+}
+
+// GetCreateUser returns CreateUserResponse.CreateUser, and is useful for accessing the field via an interface.
+func (v *CreateUserResponse) GetCreateUser() CreateUserCreateUserUserPayload { return v.CreateUser }
 
 // DataRow includes the requested fields of the GraphQL type DataRow.
 // The GraphQL type's documentation follows.
@@ -815,6 +1118,32 @@ type DeleteRecordsResponse struct {
 func (v *DeleteRecordsResponse) GetDeleteRecords() DeleteRecordsDeleteRecordsRecordsPayload {
 	return v.DeleteRecords
 }
+
+// DeleteRoleDeleteRoleDeletePayload includes the requested fields of the GraphQL type DeletePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a deletion.
+type DeleteRoleDeleteRoleDeletePayload struct {
+	// The id of what was deleted; null if refused.
+	DeletedId *string `json:"deletedId"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetDeletedId returns DeleteRoleDeleteRoleDeletePayload.DeletedId, and is useful for accessing the field via an interface.
+func (v *DeleteRoleDeleteRoleDeletePayload) GetDeletedId() *string { return v.DeletedId }
+
+// GetUserErrors returns DeleteRoleDeleteRoleDeletePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *DeleteRoleDeleteRoleDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// DeleteRoleResponse is returned by DeleteRole on success.
+type DeleteRoleResponse struct {
+	// Deletes a role that is not built in. Its users lose it.
+	DeleteRole DeleteRoleDeleteRoleDeletePayload `json:"deleteRole"`
+}
+
+// GetDeleteRole returns DeleteRoleResponse.DeleteRole, and is useful for accessing the field via an interface.
+func (v *DeleteRoleResponse) GetDeleteRole() DeleteRoleDeleteRoleDeletePayload { return v.DeleteRole }
 
 // DeleteStreamDeleteStreamDeletePayload includes the requested fields of the GraphQL type DeletePayload.
 // The GraphQL type's documentation follows.
@@ -1319,6 +1648,73 @@ var AllFieldType = []FieldType{
 	FieldTypeList,
 }
 
+// Figures includes the requested fields of the GraphQL type Monitoring.
+// The GraphQL type's documentation follows.
+//
+// What a stream is doing at one moment. Counts are since its target was last emptied, and rates the mean of about the last five seconds.
+type Figures struct {
+	// When the figures were read.
+	At time.Time `json:"at"`
+	// Whether it queues and sends.
+	Status StreamStatus `json:"status"`
+	// What is missing, and whether records flow.
+	Indicators []StreamIndicator `json:"indicators"`
+	// The reason behind NOT_EXPORTING; null without that indicator.
+	NotExportingReason *string `json:"not_exporting_reason"`
+	// The record versions that it has looked at.
+	Ingestion Stage `json:"ingestion"`
+	// Those that concerned it, and went through its actions and mappings.
+	Processing Stage `json:"processing"`
+	// The rows that the target took.
+	Publishing Stage `json:"publishing"`
+	// Parked changes and failed attempts.
+	Exceptions Stage `json:"exceptions"`
+	// How many records and changes wait to be sent.
+	Backlog int64 `json:"backlog"`
+	// The age of the oldest change that waits, in seconds; 0 if none does.
+	LagSeconds float64 `json:"lag_seconds"`
+	// How many changes are parked now.
+	Parked int64 `json:"parked"`
+	// The progress of the first load or a reprocess; null if there is none to do.
+	Load *LoadFigures `json:"load"`
+}
+
+// GetAt returns Figures.At, and is useful for accessing the field via an interface.
+func (v *Figures) GetAt() time.Time { return v.At }
+
+// GetStatus returns Figures.Status, and is useful for accessing the field via an interface.
+func (v *Figures) GetStatus() StreamStatus { return v.Status }
+
+// GetIndicators returns Figures.Indicators, and is useful for accessing the field via an interface.
+func (v *Figures) GetIndicators() []StreamIndicator { return v.Indicators }
+
+// GetNotExportingReason returns Figures.NotExportingReason, and is useful for accessing the field via an interface.
+func (v *Figures) GetNotExportingReason() *string { return v.NotExportingReason }
+
+// GetIngestion returns Figures.Ingestion, and is useful for accessing the field via an interface.
+func (v *Figures) GetIngestion() Stage { return v.Ingestion }
+
+// GetProcessing returns Figures.Processing, and is useful for accessing the field via an interface.
+func (v *Figures) GetProcessing() Stage { return v.Processing }
+
+// GetPublishing returns Figures.Publishing, and is useful for accessing the field via an interface.
+func (v *Figures) GetPublishing() Stage { return v.Publishing }
+
+// GetExceptions returns Figures.Exceptions, and is useful for accessing the field via an interface.
+func (v *Figures) GetExceptions() Stage { return v.Exceptions }
+
+// GetBacklog returns Figures.Backlog, and is useful for accessing the field via an interface.
+func (v *Figures) GetBacklog() int64 { return v.Backlog }
+
+// GetLagSeconds returns Figures.LagSeconds, and is useful for accessing the field via an interface.
+func (v *Figures) GetLagSeconds() float64 { return v.LagSeconds }
+
+// GetParked returns Figures.Parked, and is useful for accessing the field via an interface.
+func (v *Figures) GetParked() int64 { return v.Parked }
+
+// GetLoad returns Figures.Load, and is useful for accessing the field via an interface.
+func (v *Figures) GetLoad() *LoadFigures { return v.Load }
+
 // A group, with `all` or `any`, or a rule, with `field` and `op`.
 type FilterInput struct {
 	// Matches if every member does.
@@ -1393,6 +1789,15 @@ type GetManifestResponse struct {
 // GetManifest returns GetManifestResponse.Manifest, and is useful for accessing the field via an interface.
 func (v *GetManifestResponse) GetManifest() string { return v.Manifest }
 
+// GetMeResponse is returned by GetMe on success.
+type GetMeResponse struct {
+	// The caller.
+	Me User `json:"me"`
+}
+
+// GetMe returns GetMeResponse.Me, and is useful for accessing the field via an interface.
+func (v *GetMeResponse) GetMe() User { return v.Me }
+
 // GetRecordResponse is returned by GetRecord on success.
 type GetRecordResponse struct {
 	// The golden record with an Id, an origin code or a further code; null if there is none.
@@ -1419,6 +1824,15 @@ type GetTargetResponse struct {
 
 // GetTarget returns GetTargetResponse.Target, and is useful for accessing the field via an interface.
 func (v *GetTargetResponse) GetTarget() *Target { return v.Target }
+
+// GetUserResponse is returned by GetUser on success.
+type GetUserResponse struct {
+	// A user; null if there is none with this id or name.
+	User *User `json:"user"`
+}
+
+// GetUser returns GetUserResponse.User, and is useful for accessing the field via an interface.
+func (v *GetUserResponse) GetUser() *User { return v.User }
 
 // GetVersionResponse is returned by GetVersion on success.
 type GetVersionResponse struct {
@@ -1769,6 +2183,87 @@ func (v *KeyInput) GetName() string { return v.Name }
 // GetType returns KeyInput.Type, and is useful for accessing the field via an interface.
 func (v *KeyInput) GetType() FieldType { return v.Type }
 
+// How much of a claim is granted. Each level includes those before it.
+type Level string
+
+const (
+	// Nothing.
+	LevelNone Level = "NONE"
+	// Read.
+	LevelInformed Level = "INFORMED"
+	// Create, and change what one owns.
+	LevelConsulted Level = "CONSULTED"
+	// Change anything.
+	LevelAccountable Level = "ACCOUNTABLE"
+)
+
+var AllLevel = []Level{
+	LevelNone,
+	LevelInformed,
+	LevelConsulted,
+	LevelAccountable,
+}
+
+// Levels includes the GraphQL fields of Levels requested by the fragment Levels.
+// The GraphQL type's documentation follows.
+//
+// A level for each claim.
+type Levels struct {
+	// Streams and folders.
+	Streams Level `json:"streams"`
+	// Export targets.
+	ExportTargets Level `json:"export_targets"`
+	// Golden records, imports and vocabularies.
+	Records Level `json:"records"`
+	// Users, roles, other users' tokens, feature flags and the audit log.
+	Administration Level `json:"administration"`
+}
+
+// GetStreams returns Levels.Streams, and is useful for accessing the field via an interface.
+func (v *Levels) GetStreams() Level { return v.Streams }
+
+// GetExportTargets returns Levels.ExportTargets, and is useful for accessing the field via an interface.
+func (v *Levels) GetExportTargets() Level { return v.ExportTargets }
+
+// GetRecords returns Levels.Records, and is useful for accessing the field via an interface.
+func (v *Levels) GetRecords() Level { return v.Records }
+
+// GetAdministration returns Levels.Administration, and is useful for accessing the field via an interface.
+func (v *Levels) GetAdministration() Level { return v.Administration }
+
+// Levels to set. One that is omitted stays as it is, which in a new role is NONE.
+type LevelsInput struct {
+	// Streams and folders.
+	Streams *Level `json:"streams"`
+	// Export targets.
+	ExportTargets *Level `json:"exportTargets"`
+	// Golden records, imports and vocabularies.
+	Records *Level `json:"records"`
+	// Users, roles, other users' tokens, feature flags and the audit log.
+	Administration *Level `json:"administration"`
+}
+
+// GetStreams returns LevelsInput.Streams, and is useful for accessing the field via an interface.
+func (v *LevelsInput) GetStreams() *Level { return v.Streams }
+
+// GetExportTargets returns LevelsInput.ExportTargets, and is useful for accessing the field via an interface.
+func (v *LevelsInput) GetExportTargets() *Level { return v.ExportTargets }
+
+// GetRecords returns LevelsInput.Records, and is useful for accessing the field via an interface.
+func (v *LevelsInput) GetRecords() *Level { return v.Records }
+
+// GetAdministration returns LevelsInput.Administration, and is useful for accessing the field via an interface.
+func (v *LevelsInput) GetAdministration() *Level { return v.Administration }
+
+// ListAuditResponse is returned by ListAudit on success.
+type ListAuditResponse struct {
+	// Every change to a definition, status, owner, user, role or token, newest first.
+	AuditLog AuditPage `json:"auditLog"`
+}
+
+// GetAuditLog returns ListAuditResponse.AuditLog, and is useful for accessing the field via an interface.
+func (v *ListAuditResponse) GetAuditLog() AuditPage { return v.AuditLog }
+
 // ListConnectorsResponse is returned by ListConnectors on success.
 type ListConnectorsResponse struct {
 	// The kinds of target, with their settings.
@@ -1835,6 +2330,37 @@ type ListFieldsResponse struct {
 
 // GetFields returns ListFieldsResponse.Fields, and is useful for accessing the field via an interface.
 func (v *ListFieldsResponse) GetFields() []Field { return v.Fields }
+
+// ListFolderOwnersFoldersFolder includes the requested fields of the GraphQL type Folder.
+// The GraphQL type's documentation follows.
+//
+// A group of streams. Folders do not nest.
+type ListFolderOwnersFoldersFolder struct {
+	// Eight hexadecimal digits.
+	Id string `json:"id"`
+	// Unique among folders.
+	Name string `json:"name"`
+	// Its owners, earliest first.
+	Owners []Owner `json:"owners"`
+}
+
+// GetId returns ListFolderOwnersFoldersFolder.Id, and is useful for accessing the field via an interface.
+func (v *ListFolderOwnersFoldersFolder) GetId() string { return v.Id }
+
+// GetName returns ListFolderOwnersFoldersFolder.Name, and is useful for accessing the field via an interface.
+func (v *ListFolderOwnersFoldersFolder) GetName() string { return v.Name }
+
+// GetOwners returns ListFolderOwnersFoldersFolder.Owners, and is useful for accessing the field via an interface.
+func (v *ListFolderOwnersFoldersFolder) GetOwners() []Owner { return v.Owners }
+
+// ListFolderOwnersResponse is returned by ListFolderOwners on success.
+type ListFolderOwnersResponse struct {
+	// All folders, by name.
+	Folders []ListFolderOwnersFoldersFolder `json:"folders"`
+}
+
+// GetFolders returns ListFolderOwnersResponse.Folders, and is useful for accessing the field via an interface.
+func (v *ListFolderOwnersResponse) GetFolders() []ListFolderOwnersFoldersFolder { return v.Folders }
 
 // ListFoldersResponse is returned by ListFolders on success.
 type ListFoldersResponse struct {
@@ -2060,6 +2586,15 @@ type ListRecordsResponse struct {
 // GetRecords returns ListRecordsResponse.Records, and is useful for accessing the field via an interface.
 func (v *ListRecordsResponse) GetRecords() ListRecordsRecordsRecordConnection { return v.Records }
 
+// ListRolesResponse is returned by ListRoles on success.
+type ListRolesResponse struct {
+	// All roles, by name.
+	Roles []Role `json:"roles"`
+}
+
+// GetRoles returns ListRolesResponse.Roles, and is useful for accessing the field via an interface.
+func (v *ListRolesResponse) GetRoles() []Role { return v.Roles }
+
 // ListStreamActionsResponse is returned by ListStreamActions on success.
 type ListStreamActionsResponse struct {
 	// A stream; null if there is none with this id or name.
@@ -2085,6 +2620,27 @@ func (v *ListStreamActionsStream) GetId() string { return v.Id }
 
 // GetTargetActions returns ListStreamActionsStream.TargetActions, and is useful for accessing the field via an interface.
 func (v *ListStreamActionsStream) GetTargetActions() []TargetAction { return v.TargetActions }
+
+// ListStreamAuditResponse is returned by ListStreamAudit on success.
+type ListStreamAuditResponse struct {
+	// A stream; null if there is none with this id or name.
+	Stream *ListStreamAuditStream `json:"stream"`
+}
+
+// GetStream returns ListStreamAuditResponse.Stream, and is useful for accessing the field via an interface.
+func (v *ListStreamAuditResponse) GetStream() *ListStreamAuditStream { return v.Stream }
+
+// ListStreamAuditStream includes the requested fields of the GraphQL type Stream.
+// The GraphQL type's documentation follows.
+//
+// A stream keeps a filtered, masked and renamed copy of golden records in a target.
+type ListStreamAuditStream struct {
+	// Changes to its definition, status and owners, newest first.
+	AuditLog AuditPage `json:"auditLog"`
+}
+
+// GetAuditLog returns ListStreamAuditStream.AuditLog, and is useful for accessing the field via an interface.
+func (v *ListStreamAuditStream) GetAuditLog() AuditPage { return v.AuditLog }
 
 // ListStreamDataResponse is returned by ListStreamData on success.
 type ListStreamDataResponse struct {
@@ -2152,6 +2708,27 @@ type ListStreamNamesStreamsStreamConnection struct {
 // GetNodes returns ListStreamNamesStreamsStreamConnection.Nodes, and is useful for accessing the field via an interface.
 func (v *ListStreamNamesStreamsStreamConnection) GetNodes() []Name { return v.Nodes }
 
+// ListStreamOwnersResponse is returned by ListStreamOwners on success.
+type ListStreamOwnersResponse struct {
+	// A stream; null if there is none with this id or name.
+	Stream *ListStreamOwnersStream `json:"stream"`
+}
+
+// GetStream returns ListStreamOwnersResponse.Stream, and is useful for accessing the field via an interface.
+func (v *ListStreamOwnersResponse) GetStream() *ListStreamOwnersStream { return v.Stream }
+
+// ListStreamOwnersStream includes the requested fields of the GraphQL type Stream.
+// The GraphQL type's documentation follows.
+//
+// A stream keeps a filtered, masked and renamed copy of golden records in a target.
+type ListStreamOwnersStream struct {
+	// Its owners, earliest first.
+	Owners []Owner `json:"owners"`
+}
+
+// GetOwners returns ListStreamOwnersStream.Owners, and is useful for accessing the field via an interface.
+func (v *ListStreamOwnersStream) GetOwners() []Owner { return v.Owners }
+
 // ListStreamsResponse is returned by ListStreams on success.
 type ListStreamsResponse struct {
 	// Streams, whatever their folder.
@@ -2178,6 +2755,27 @@ func (v *ListStreamsStreamsStreamConnection) GetNodes() []Stream { return v.Node
 // GetPageInfo returns ListStreamsStreamsStreamConnection.PageInfo, and is useful for accessing the field via an interface.
 func (v *ListStreamsStreamsStreamConnection) GetPageInfo() PageInfo { return v.PageInfo }
 
+// ListTargetAuditResponse is returned by ListTargetAudit on success.
+type ListTargetAuditResponse struct {
+	// An export target; null if there is none with this id or name.
+	Target *ListTargetAuditTarget `json:"target"`
+}
+
+// GetTarget returns ListTargetAuditResponse.Target, and is useful for accessing the field via an interface.
+func (v *ListTargetAuditResponse) GetTarget() *ListTargetAuditTarget { return v.Target }
+
+// ListTargetAuditTarget includes the requested fields of the GraphQL type Target.
+// The GraphQL type's documentation follows.
+//
+// A connector with its settings.
+type ListTargetAuditTarget struct {
+	// Changes to its definition and owners, newest first.
+	AuditLog AuditPage `json:"auditLog"`
+}
+
+// GetAuditLog returns ListTargetAuditTarget.AuditLog, and is useful for accessing the field via an interface.
+func (v *ListTargetAuditTarget) GetAuditLog() AuditPage { return v.AuditLog }
+
 // ListTargetNamesResponse is returned by ListTargetNames on success.
 type ListTargetNamesResponse struct {
 	// Export targets, by name.
@@ -2200,6 +2798,27 @@ type ListTargetNamesTargetsTargetConnection struct {
 
 // GetNodes returns ListTargetNamesTargetsTargetConnection.Nodes, and is useful for accessing the field via an interface.
 func (v *ListTargetNamesTargetsTargetConnection) GetNodes() []Name { return v.Nodes }
+
+// ListTargetOwnersResponse is returned by ListTargetOwners on success.
+type ListTargetOwnersResponse struct {
+	// An export target; null if there is none with this id or name.
+	Target *ListTargetOwnersTarget `json:"target"`
+}
+
+// GetTarget returns ListTargetOwnersResponse.Target, and is useful for accessing the field via an interface.
+func (v *ListTargetOwnersResponse) GetTarget() *ListTargetOwnersTarget { return v.Target }
+
+// ListTargetOwnersTarget includes the requested fields of the GraphQL type Target.
+// The GraphQL type's documentation follows.
+//
+// A connector with its settings.
+type ListTargetOwnersTarget struct {
+	// Its owners, earliest first.
+	Owners []Owner `json:"owners"`
+}
+
+// GetOwners returns ListTargetOwnersTarget.Owners, and is useful for accessing the field via an interface.
+func (v *ListTargetOwnersTarget) GetOwners() []Owner { return v.Owners }
 
 // ListTargetsResponse is returned by ListTargets on success.
 type ListTargetsResponse struct {
@@ -2227,6 +2846,41 @@ func (v *ListTargetsTargetsTargetConnection) GetNodes() []Target { return v.Node
 // GetPageInfo returns ListTargetsTargetsTargetConnection.PageInfo, and is useful for accessing the field via an interface.
 func (v *ListTargetsTargetsTargetConnection) GetPageInfo() PageInfo { return v.PageInfo }
 
+// ListTokensResponse is returned by ListTokens on success.
+type ListTokensResponse struct {
+	// A user's API tokens, by name, expired ones included.
+	Tokens []Token `json:"tokens"`
+}
+
+// GetTokens returns ListTokensResponse.Tokens, and is useful for accessing the field via an interface.
+func (v *ListTokensResponse) GetTokens() []Token { return v.Tokens }
+
+// ListUsersResponse is returned by ListUsers on success.
+type ListUsersResponse struct {
+	// Users, by name.
+	Users ListUsersUsersUserConnection `json:"users"`
+}
+
+// GetUsers returns ListUsersResponse.Users, and is useful for accessing the field via an interface.
+func (v *ListUsersResponse) GetUsers() ListUsersUsersUserConnection { return v.Users }
+
+// ListUsersUsersUserConnection includes the requested fields of the GraphQL type UserConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of users.
+type ListUsersUsersUserConnection struct {
+	// The users.
+	Nodes []User `json:"nodes"`
+	// Where the page ends.
+	PageInfo PageInfo `json:"pageInfo"`
+}
+
+// GetNodes returns ListUsersUsersUserConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListUsersUsersUserConnection) GetNodes() []User { return v.Nodes }
+
+// GetPageInfo returns ListUsersUsersUserConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListUsersUsersUserConnection) GetPageInfo() PageInfo { return v.PageInfo }
+
 // ListVocabulariesResponse is returned by ListVocabularies on success.
 type ListVocabulariesResponse struct {
 	// All vocabularies, by name.
@@ -2235,6 +2889,28 @@ type ListVocabulariesResponse struct {
 
 // GetVocabularies returns ListVocabulariesResponse.Vocabularies, and is useful for accessing the field via an interface.
 func (v *ListVocabulariesResponse) GetVocabularies() []Vocabulary { return v.Vocabularies }
+
+// LoadFigures includes the requested fields of the GraphQL type LoadProgress.
+// The GraphQL type's documentation follows.
+//
+// How far a load has come.
+type LoadFigures struct {
+	// How many records are done.
+	Done int64 `json:"done"`
+	// How many there are.
+	Total int64 `json:"total"`
+	// The time left at the present rate; null unless the load is moving.
+	SecondsLeft *float64 `json:"seconds_left"`
+}
+
+// GetDone returns LoadFigures.Done, and is useful for accessing the field via an interface.
+func (v *LoadFigures) GetDone() int64 { return v.Done }
+
+// GetTotal returns LoadFigures.Total, and is useful for accessing the field via an interface.
+func (v *LoadFigures) GetTotal() int64 { return v.Total }
+
+// GetSecondsLeft returns LoadFigures.SecondsLeft, and is useful for accessing the field via an interface.
+func (v *LoadFigures) GetSecondsLeft() *float64 { return v.SecondsLeft }
 
 // What a log line is about.
 type LogArea string
@@ -2439,6 +3115,46 @@ var AllOperator = []Operator{
 	OperatorLess,
 	OperatorLessOrEqual,
 }
+
+// What can have owners.
+type OwnedKind string
+
+const (
+	// A stream.
+	OwnedKindStream OwnedKind = "STREAM"
+	// A folder. Its owners do not thereby own its streams.
+	OwnedKindFolder OwnedKind = "FOLDER"
+	// An export target.
+	OwnedKindTarget OwnedKind = "TARGET"
+)
+
+var AllOwnedKind = []OwnedKind{
+	OwnedKindStream,
+	OwnedKindFolder,
+	OwnedKindTarget,
+}
+
+// Owner includes the GraphQL fields of Owner requested by the fragment Owner.
+// The GraphQL type's documentation follows.
+//
+// A user who may change a stream, folder or target at the level CONSULTED.
+type Owner struct {
+	// The user's id.
+	Id string `json:"id"`
+	// The user's name.
+	Name string `json:"name"`
+	// Whether the user is disabled.
+	Disabled bool `json:"disabled"`
+}
+
+// GetId returns Owner.Id, and is useful for accessing the field via an interface.
+func (v *Owner) GetId() string { return v.Id }
+
+// GetName returns Owner.Name, and is useful for accessing the field via an interface.
+func (v *Owner) GetName() string { return v.Name }
+
+// GetDisabled returns Owner.Disabled, and is useful for accessing the field via an interface.
+func (v *Owner) GetDisabled() bool { return v.Disabled }
 
 // A named text.
 type PairInput struct {
@@ -2697,6 +3413,29 @@ func (v *RecordInput) GetRemoveEdges() []EdgeInput { return v.RemoveEdges }
 // GetClearEdgeTypes returns RecordInput.ClearEdgeTypes, and is useful for accessing the field via an interface.
 func (v *RecordInput) GetClearEdgeTypes() []string { return v.ClearEdgeTypes }
 
+// RemoveOwnerRemoveOwnerOwnersPayload includes the requested fields of the GraphQL type OwnersPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change of owners.
+type RemoveOwnerRemoveOwnerOwnersPayload struct {
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetUserErrors returns RemoveOwnerRemoveOwnerOwnersPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *RemoveOwnerRemoveOwnerOwnersPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// RemoveOwnerResponse is returned by RemoveOwner on success.
+type RemoveOwnerResponse struct {
+	// Takes a stream, folder or target from one of its owners. The last owner stays.
+	RemoveOwner RemoveOwnerRemoveOwnerOwnersPayload `json:"removeOwner"`
+}
+
+// GetRemoveOwner returns RemoveOwnerResponse.RemoveOwner, and is useful for accessing the field via an interface.
+func (v *RemoveOwnerResponse) GetRemoveOwner() RemoveOwnerRemoveOwnerOwnersPayload {
+	return v.RemoveOwner
+}
+
 // RenameFolderRenameFolderFolderPayload includes the requested fields of the GraphQL type FolderPayload.
 // The GraphQL type's documentation follows.
 //
@@ -2783,6 +3522,78 @@ func (v *RetryParkedRetryParkedRecordsParkedPayload) GetCount() int64 { return v
 // GetUserErrors returns RetryParkedRetryParkedRecordsParkedPayload.UserErrors, and is useful for accessing the field via an interface.
 func (v *RetryParkedRetryParkedRecordsParkedPayload) GetUserErrors() []UserError { return v.UserErrors }
 
+// RevokeTokenResponse is returned by RevokeToken on success.
+type RevokeTokenResponse struct {
+	// Deletes an API token. Every server refuses it within a second.
+	RevokeToken RevokeTokenRevokeTokenDeletePayload `json:"revokeToken"`
+}
+
+// GetRevokeToken returns RevokeTokenResponse.RevokeToken, and is useful for accessing the field via an interface.
+func (v *RevokeTokenResponse) GetRevokeToken() RevokeTokenRevokeTokenDeletePayload {
+	return v.RevokeToken
+}
+
+// RevokeTokenRevokeTokenDeletePayload includes the requested fields of the GraphQL type DeletePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a deletion.
+type RevokeTokenRevokeTokenDeletePayload struct {
+	// The id of what was deleted; null if refused.
+	DeletedId *string `json:"deletedId"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetDeletedId returns RevokeTokenRevokeTokenDeletePayload.DeletedId, and is useful for accessing the field via an interface.
+func (v *RevokeTokenRevokeTokenDeletePayload) GetDeletedId() *string { return v.DeletedId }
+
+// GetUserErrors returns RevokeTokenRevokeTokenDeletePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *RevokeTokenRevokeTokenDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// Role includes the GraphQL fields of Role requested by the fragment Role.
+// The GraphQL type's documentation follows.
+//
+// A named grant of each claim at a level.
+type Role struct {
+	// Eight hexadecimal digits, or a built-in role's name.
+	Id string `json:"id"`
+	// Unique among roles.
+	Name string `json:"name"`
+	// Empty if it has none.
+	Description string `json:"description"`
+	// A built-in role cannot be changed.
+	BuiltIn bool `json:"built_in"`
+	// What it grants.
+	Levels Levels `json:"levels"`
+}
+
+// GetId returns Role.Id, and is useful for accessing the field via an interface.
+func (v *Role) GetId() string { return v.Id }
+
+// GetName returns Role.Name, and is useful for accessing the field via an interface.
+func (v *Role) GetName() string { return v.Name }
+
+// GetDescription returns Role.Description, and is useful for accessing the field via an interface.
+func (v *Role) GetDescription() string { return v.Description }
+
+// GetBuiltIn returns Role.BuiltIn, and is useful for accessing the field via an interface.
+func (v *Role) GetBuiltIn() bool { return v.BuiltIn }
+
+// GetLevels returns Role.Levels, and is useful for accessing the field via an interface.
+func (v *Role) GetLevels() Levels { return v.Levels }
+
+// RoleName includes the GraphQL fields of Role requested by the fragment RoleName.
+// The GraphQL type's documentation follows.
+//
+// A named grant of each claim at a level.
+type RoleName struct {
+	// Unique among roles.
+	Name string `json:"name"`
+}
+
+// GetName returns RoleName.Name, and is useful for accessing the field via an interface.
+func (v *RoleName) GetName() string { return v.Name }
+
 // RunStreamActionResponse is returned by RunStreamAction on success.
 type RunStreamActionResponse struct {
 	// Runs one of the stream's `targetActions`.
@@ -2867,6 +3678,23 @@ var AllSettingKind = []SettingKind{
 	SettingKindBoolean,
 	SettingKindChoice,
 }
+
+// Stage includes the GraphQL fields of Stage requested by the fragment Stage.
+// The GraphQL type's documentation follows.
+//
+// How much has passed a stage of delivery, and how fast.
+type Stage struct {
+	// How many.
+	Count int64 `json:"count"`
+	// How many a second.
+	PerSecond float64 `json:"per_second"`
+}
+
+// GetCount returns Stage.Count, and is useful for accessing the field via an interface.
+func (v *Stage) GetCount() int64 { return v.Count }
+
+// GetPerSecond returns Stage.PerSecond, and is useful for accessing the field via an interface.
+func (v *Stage) GetPerSecond() float64 { return v.PerSecond }
 
 // StartStreamResponse is returned by StartStream on success.
 type StartStreamResponse struct {
@@ -3314,6 +4142,88 @@ func (v *TestTargetTestTargetTestTargetPayload) GetPassed() bool { return v.Pass
 // GetUserErrors returns TestTargetTestTargetTestTargetPayload.UserErrors, and is useful for accessing the field via an interface.
 func (v *TestTargetTestTargetTestTargetPayload) GetUserErrors() []UserError { return v.UserErrors }
 
+// Token includes the GraphQL fields of Token requested by the fragment Token.
+// The GraphQL type's documentation follows.
+//
+// An API token. Only a hash of its secret is stored.
+type Token struct {
+	// Eight hexadecimal digits.
+	Id string `json:"id"`
+	// Unique among its user's tokens.
+	Name string `json:"name"`
+	// The name of the user that it acts as.
+	UserName string `json:"user_name"`
+	// When it was created.
+	CreatedAt time.Time `json:"created_at"`
+	// When it stops working; null for never.
+	ExpiresAt *time.Time `json:"expires_at"`
+	// When it was last used, to the minute; null if never.
+	LastUsedAt *time.Time `json:"last_used_at"`
+}
+
+// GetId returns Token.Id, and is useful for accessing the field via an interface.
+func (v *Token) GetId() string { return v.Id }
+
+// GetName returns Token.Name, and is useful for accessing the field via an interface.
+func (v *Token) GetName() string { return v.Name }
+
+// GetUserName returns Token.UserName, and is useful for accessing the field via an interface.
+func (v *Token) GetUserName() string { return v.UserName }
+
+// GetCreatedAt returns Token.CreatedAt, and is useful for accessing the field via an interface.
+func (v *Token) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetExpiresAt returns Token.ExpiresAt, and is useful for accessing the field via an interface.
+func (v *Token) GetExpiresAt() *time.Time { return v.ExpiresAt }
+
+// GetLastUsedAt returns Token.LastUsedAt, and is useful for accessing the field via an interface.
+func (v *Token) GetLastUsedAt() *time.Time { return v.LastUsedAt }
+
+// An edit to a role. What is omitted or null stays.
+type UpdateRoleInput struct {
+	// Unique among roles.
+	Name *string `json:"name"`
+	// What it is for.
+	Description *string `json:"description"`
+	// What it grants.
+	Levels *LevelsInput `json:"levels"`
+}
+
+// GetName returns UpdateRoleInput.Name, and is useful for accessing the field via an interface.
+func (v *UpdateRoleInput) GetName() *string { return v.Name }
+
+// GetDescription returns UpdateRoleInput.Description, and is useful for accessing the field via an interface.
+func (v *UpdateRoleInput) GetDescription() *string { return v.Description }
+
+// GetLevels returns UpdateRoleInput.Levels, and is useful for accessing the field via an interface.
+func (v *UpdateRoleInput) GetLevels() *LevelsInput { return v.Levels }
+
+// UpdateRoleResponse is returned by UpdateRole on success.
+type UpdateRoleResponse struct {
+	// Edits a role that is not built in.
+	UpdateRole UpdateRoleUpdateRoleRolePayload `json:"updateRole"`
+}
+
+// GetUpdateRole returns UpdateRoleResponse.UpdateRole, and is useful for accessing the field via an interface.
+func (v *UpdateRoleResponse) GetUpdateRole() UpdateRoleUpdateRoleRolePayload { return v.UpdateRole }
+
+// UpdateRoleUpdateRoleRolePayload includes the requested fields of the GraphQL type RolePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a role.
+type UpdateRoleUpdateRoleRolePayload struct {
+	// The role; null if refused.
+	Role *Role `json:"role"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetRole returns UpdateRoleUpdateRoleRolePayload.Role, and is useful for accessing the field via an interface.
+func (v *UpdateRoleUpdateRoleRolePayload) GetRole() *Role { return v.Role }
+
+// GetUserErrors returns UpdateRoleUpdateRoleRolePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *UpdateRoleUpdateRoleRolePayload) GetUserErrors() []UserError { return v.UserErrors }
+
 // An edit to a stream. What is omitted stays, and null removes.
 type UpdateStreamInput struct {
 	// Refuses the save if the stream's `version` is another.
@@ -3448,6 +4358,113 @@ func (v *UpdateTargetUpdateTargetTargetPayload) GetTarget() *Target { return v.T
 // GetUserErrors returns UpdateTargetUpdateTargetTargetPayload.UserErrors, and is useful for accessing the field via an interface.
 func (v *UpdateTargetUpdateTargetTargetPayload) GetUserErrors() []UserError { return v.UserErrors }
 
+// An edit to a user. What is omitted stays.
+type UpdateUserInput struct {
+	// Unique among users.
+	Name *string `json:"name"`
+	// Null removes it.
+	Email *string `json:"email,omitempty"`
+	// Disabling also ends the user's sessions.
+	Disabled *bool `json:"disabled"`
+	// Replaces the roles that an administrator gave, by id or name.
+	Roles []string `json:"roles"`
+	// Forgets the account at the sign-in provider, with its roles and sessions, so that the next sign-in is matched by e-mail.
+	Unlink bool `json:"unlink"`
+}
+
+// GetName returns UpdateUserInput.Name, and is useful for accessing the field via an interface.
+func (v *UpdateUserInput) GetName() *string { return v.Name }
+
+// GetEmail returns UpdateUserInput.Email, and is useful for accessing the field via an interface.
+func (v *UpdateUserInput) GetEmail() *string { return v.Email }
+
+// GetDisabled returns UpdateUserInput.Disabled, and is useful for accessing the field via an interface.
+func (v *UpdateUserInput) GetDisabled() *bool { return v.Disabled }
+
+// GetRoles returns UpdateUserInput.Roles, and is useful for accessing the field via an interface.
+func (v *UpdateUserInput) GetRoles() []string { return v.Roles }
+
+// GetUnlink returns UpdateUserInput.Unlink, and is useful for accessing the field via an interface.
+func (v *UpdateUserInput) GetUnlink() bool { return v.Unlink }
+
+// UpdateUserResponse is returned by UpdateUser on success.
+type UpdateUserResponse struct {
+	// Edits, disables or enables a user. The built-in `admin` cannot be changed.
+	UpdateUser UpdateUserUpdateUserUserPayload `json:"updateUser"`
+}
+
+// GetUpdateUser returns UpdateUserResponse.UpdateUser, and is useful for accessing the field via an interface.
+func (v *UpdateUserResponse) GetUpdateUser() UpdateUserUpdateUserUserPayload { return v.UpdateUser }
+
+// UpdateUserUpdateUserUserPayload includes the requested fields of the GraphQL type UserPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a user.
+type UpdateUserUpdateUserUserPayload struct {
+	// The user; null if refused.
+	User *User `json:"user"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetUser returns UpdateUserUpdateUserUserPayload.User, and is useful for accessing the field via an interface.
+func (v *UpdateUserUpdateUserUserPayload) GetUser() *User { return v.User }
+
+// GetUserErrors returns UpdateUserUpdateUserUserPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *UpdateUserUpdateUserUserPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// User includes the GraphQL fields of User requested by the fragment User.
+// The GraphQL type's documentation follows.
+//
+// A person or a program that calls the API.
+type User struct {
+	// Eight hexadecimal digits, or `admin`.
+	Id string `json:"id"`
+	// Unique among users.
+	Name string `json:"name"`
+	// Null if the user has none.
+	Email *string `json:"email"`
+	// A disabled user's tokens and sign-ins are refused.
+	Disabled bool `json:"disabled"`
+	// Whether an account at the sign-in provider has been matched to the user.
+	Linked bool `json:"linked"`
+	// The roles that an administrator gave, by name.
+	Roles []RoleName `json:"roles"`
+	// The roles that the last sign-in gave, by name.
+	ProviderRoles []RoleName `json:"provider_roles"`
+	// The highest level of each claim among all these roles.
+	Levels Levels `json:"levels"`
+	// When the user was created.
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// GetId returns User.Id, and is useful for accessing the field via an interface.
+func (v *User) GetId() string { return v.Id }
+
+// GetName returns User.Name, and is useful for accessing the field via an interface.
+func (v *User) GetName() string { return v.Name }
+
+// GetEmail returns User.Email, and is useful for accessing the field via an interface.
+func (v *User) GetEmail() *string { return v.Email }
+
+// GetDisabled returns User.Disabled, and is useful for accessing the field via an interface.
+func (v *User) GetDisabled() bool { return v.Disabled }
+
+// GetLinked returns User.Linked, and is useful for accessing the field via an interface.
+func (v *User) GetLinked() bool { return v.Linked }
+
+// GetRoles returns User.Roles, and is useful for accessing the field via an interface.
+func (v *User) GetRoles() []RoleName { return v.Roles }
+
+// GetProviderRoles returns User.ProviderRoles, and is useful for accessing the field via an interface.
+func (v *User) GetProviderRoles() []RoleName { return v.ProviderRoles }
+
+// GetLevels returns User.Levels, and is useful for accessing the field via an interface.
+func (v *User) GetLevels() Levels { return v.Levels }
+
+// GetCreatedAt returns User.CreatedAt, and is useful for accessing the field via an interface.
+func (v *User) GetCreatedAt() time.Time { return v.CreatedAt }
+
 // Vocabulary includes the requested fields of the GraphQL type Vocabulary.
 // The GraphQL type's documentation follows.
 //
@@ -3464,6 +4481,41 @@ func (v *Vocabulary) GetName() string { return v.Name }
 
 // GetKeys returns Vocabulary.Keys, and is useful for accessing the field via an interface.
 func (v *Vocabulary) GetKeys() []Key { return v.Keys }
+
+// WatchFiguresResponse is returned by WatchFigures on success.
+type WatchFiguresResponse struct {
+	// A stream's figures, at most about once a second. A slow subscriber skips to the latest.
+	StreamMonitoring Figures `json:"streamMonitoring"`
+}
+
+// GetStreamMonitoring returns WatchFiguresResponse.StreamMonitoring, and is useful for accessing the field via an interface.
+func (v *WatchFiguresResponse) GetStreamMonitoring() Figures { return v.StreamMonitoring }
+
+// WatchLogResponse is returned by WatchLog on success.
+type WatchLogResponse struct {
+	// A stream's newest log lines, and then new ones, about once a second.
+	StreamLog WatchLogStreamLogLogUpdate `json:"streamLog"`
+}
+
+// GetStreamLog returns WatchLogResponse.StreamLog, and is useful for accessing the field via an interface.
+func (v *WatchLogResponse) GetStreamLog() WatchLogStreamLogLogUpdate { return v.StreamLog }
+
+// WatchLogStreamLogLogUpdate includes the requested fields of the GraphQL type LogUpdate.
+// The GraphQL type's documentation follows.
+//
+// Some lines of a stream's log.
+type WatchLogStreamLogLogUpdate struct {
+	// How many lines were left out since the last event, because they came too fast or the subscriber was slow. `Stream.log` has them.
+	Missed int64 `json:"missed"`
+	// The lines, oldest first.
+	Lines []LogLine `json:"lines"`
+}
+
+// GetMissed returns WatchLogStreamLogLogUpdate.Missed, and is useful for accessing the field via an interface.
+func (v *WatchLogStreamLogLogUpdate) GetMissed() int64 { return v.Missed }
+
+// GetLines returns WatchLogStreamLogLogUpdate.Lines, and is useful for accessing the field via an interface.
+func (v *WatchLogStreamLogLogUpdate) GetLines() []LogLine { return v.Lines }
 
 // WriteRecordResponse is returned by WriteRecord on success.
 type WriteRecordResponse struct {
@@ -3497,6 +4549,22 @@ func (v *WriteRecordWriteRecordRecordPayload) GetChanged() bool { return v.Chang
 
 // GetUserErrors returns WriteRecordWriteRecordRecordPayload.UserErrors, and is useful for accessing the field via an interface.
 func (v *WriteRecordWriteRecordRecordPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// __AddOwnerInput is used internally by genqlient
+type __AddOwnerInput struct {
+	Kind OwnedKind `json:"kind"`
+	Id   string    `json:"id"`
+	User string    `json:"user"`
+}
+
+// GetKind returns __AddOwnerInput.Kind, and is useful for accessing the field via an interface.
+func (v *__AddOwnerInput) GetKind() OwnedKind { return v.Kind }
+
+// GetId returns __AddOwnerInput.Id, and is useful for accessing the field via an interface.
+func (v *__AddOwnerInput) GetId() string { return v.Id }
+
+// GetUser returns __AddOwnerInput.User, and is useful for accessing the field via an interface.
+func (v *__AddOwnerInput) GetUser() string { return v.User }
 
 // __ApplyInput is used internally by genqlient
 type __ApplyInput struct {
@@ -3550,6 +4618,14 @@ type __CreateFolderInput struct {
 // GetName returns __CreateFolderInput.Name, and is useful for accessing the field via an interface.
 func (v *__CreateFolderInput) GetName() string { return v.Name }
 
+// __CreateRoleInput is used internally by genqlient
+type __CreateRoleInput struct {
+	Input CreateRoleInput `json:"input"`
+}
+
+// GetInput returns __CreateRoleInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateRoleInput) GetInput() CreateRoleInput { return v.Input }
+
 // __CreateStreamInput is used internally by genqlient
 type __CreateStreamInput struct {
 	Input CreateStreamInput `json:"input"`
@@ -3565,6 +4641,22 @@ type __CreateTargetInput struct {
 
 // GetInput returns __CreateTargetInput.Input, and is useful for accessing the field via an interface.
 func (v *__CreateTargetInput) GetInput() CreateTargetInput { return v.Input }
+
+// __CreateTokenInput is used internally by genqlient
+type __CreateTokenInput struct {
+	Input CreateTokenInput `json:"input"`
+}
+
+// GetInput returns __CreateTokenInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateTokenInput) GetInput() CreateTokenInput { return v.Input }
+
+// __CreateUserInput is used internally by genqlient
+type __CreateUserInput struct {
+	Input CreateUserInput `json:"input"`
+}
+
+// GetInput returns __CreateUserInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateUserInput) GetInput() CreateUserInput { return v.Input }
 
 // __DeclareKeysInput is used internally by genqlient
 type __DeclareKeysInput struct {
@@ -3589,6 +4681,14 @@ type __DeleteRecordsInput struct {
 
 // GetIds returns __DeleteRecordsInput.Ids, and is useful for accessing the field via an interface.
 func (v *__DeleteRecordsInput) GetIds() []string { return v.Ids }
+
+// __DeleteRoleInput is used internally by genqlient
+type __DeleteRoleInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __DeleteRoleInput.Id, and is useful for accessing the field via an interface.
+func (v *__DeleteRoleInput) GetId() string { return v.Id }
 
 // __DeleteStreamInput is used internally by genqlient
 type __DeleteStreamInput struct {
@@ -3678,6 +4778,14 @@ type __GetTargetInput struct {
 // GetId returns __GetTargetInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetTargetInput) GetId() string { return v.Id }
 
+// __GetUserInput is used internally by genqlient
+type __GetUserInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __GetUserInput.Id, and is useful for accessing the field via an interface.
+func (v *__GetUserInput) GetId() string { return v.Id }
+
 // __ImportRecordsInput is used internally by genqlient
 type __ImportRecordsInput struct {
 	File  Upload      `json:"file"`
@@ -3689,6 +4797,22 @@ func (v *__ImportRecordsInput) GetFile() Upload { return v.File }
 
 // GetInput returns __ImportRecordsInput.Input, and is useful for accessing the field via an interface.
 func (v *__ImportRecordsInput) GetInput() ImportInput { return v.Input }
+
+// __ListAuditInput is used internally by genqlient
+type __ListAuditInput struct {
+	Where *AuditWhere `json:"where"`
+	First int         `json:"first"`
+	After *string     `json:"after"`
+}
+
+// GetWhere returns __ListAuditInput.Where, and is useful for accessing the field via an interface.
+func (v *__ListAuditInput) GetWhere() *AuditWhere { return v.Where }
+
+// GetFirst returns __ListAuditInput.First, and is useful for accessing the field via an interface.
+func (v *__ListAuditInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListAuditInput.After, and is useful for accessing the field via an interface.
+func (v *__ListAuditInput) GetAfter() *string { return v.After }
 
 // __ListExportRunsInput is used internally by genqlient
 type __ListExportRunsInput struct {
@@ -3822,6 +4946,22 @@ type __ListStreamActionsInput struct {
 // GetId returns __ListStreamActionsInput.Id, and is useful for accessing the field via an interface.
 func (v *__ListStreamActionsInput) GetId() string { return v.Id }
 
+// __ListStreamAuditInput is used internally by genqlient
+type __ListStreamAuditInput struct {
+	Id    string  `json:"id"`
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetId returns __ListStreamAuditInput.Id, and is useful for accessing the field via an interface.
+func (v *__ListStreamAuditInput) GetId() string { return v.Id }
+
+// GetFirst returns __ListStreamAuditInput.First, and is useful for accessing the field via an interface.
+func (v *__ListStreamAuditInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListStreamAuditInput.After, and is useful for accessing the field via an interface.
+func (v *__ListStreamAuditInput) GetAfter() *string { return v.After }
+
 // __ListStreamDataInput is used internally by genqlient
 type __ListStreamDataInput struct {
 	Id    string  `json:"id"`
@@ -3845,6 +4985,14 @@ type __ListStreamNamesInput struct {
 
 // GetSearch returns __ListStreamNamesInput.Search, and is useful for accessing the field via an interface.
 func (v *__ListStreamNamesInput) GetSearch() string { return v.Search }
+
+// __ListStreamOwnersInput is used internally by genqlient
+type __ListStreamOwnersInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __ListStreamOwnersInput.Id, and is useful for accessing the field via an interface.
+func (v *__ListStreamOwnersInput) GetId() string { return v.Id }
 
 // __ListStreamsInput is used internally by genqlient
 type __ListStreamsInput struct {
@@ -3870,6 +5018,30 @@ func (v *__ListStreamsInput) GetFirst() int { return v.First }
 // GetAfter returns __ListStreamsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListStreamsInput) GetAfter() *string { return v.After }
 
+// __ListTargetAuditInput is used internally by genqlient
+type __ListTargetAuditInput struct {
+	Id    string  `json:"id"`
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetId returns __ListTargetAuditInput.Id, and is useful for accessing the field via an interface.
+func (v *__ListTargetAuditInput) GetId() string { return v.Id }
+
+// GetFirst returns __ListTargetAuditInput.First, and is useful for accessing the field via an interface.
+func (v *__ListTargetAuditInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListTargetAuditInput.After, and is useful for accessing the field via an interface.
+func (v *__ListTargetAuditInput) GetAfter() *string { return v.After }
+
+// __ListTargetOwnersInput is used internally by genqlient
+type __ListTargetOwnersInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __ListTargetOwnersInput.Id, and is useful for accessing the field via an interface.
+func (v *__ListTargetOwnersInput) GetId() string { return v.Id }
+
 // __ListTargetsInput is used internally by genqlient
 type __ListTargetsInput struct {
 	First int     `json:"first"`
@@ -3882,6 +5054,26 @@ func (v *__ListTargetsInput) GetFirst() int { return v.First }
 // GetAfter returns __ListTargetsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListTargetsInput) GetAfter() *string { return v.After }
 
+// __ListTokensInput is used internally by genqlient
+type __ListTokensInput struct {
+	User *string `json:"user"`
+}
+
+// GetUser returns __ListTokensInput.User, and is useful for accessing the field via an interface.
+func (v *__ListTokensInput) GetUser() *string { return v.User }
+
+// __ListUsersInput is used internally by genqlient
+type __ListUsersInput struct {
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetFirst returns __ListUsersInput.First, and is useful for accessing the field via an interface.
+func (v *__ListUsersInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListUsersInput.After, and is useful for accessing the field via an interface.
+func (v *__ListUsersInput) GetAfter() *string { return v.After }
+
 // __PauseStreamInput is used internally by genqlient
 type __PauseStreamInput struct {
 	Id string `json:"id"`
@@ -3889,6 +5081,22 @@ type __PauseStreamInput struct {
 
 // GetId returns __PauseStreamInput.Id, and is useful for accessing the field via an interface.
 func (v *__PauseStreamInput) GetId() string { return v.Id }
+
+// __RemoveOwnerInput is used internally by genqlient
+type __RemoveOwnerInput struct {
+	Kind OwnedKind `json:"kind"`
+	Id   string    `json:"id"`
+	User string    `json:"user"`
+}
+
+// GetKind returns __RemoveOwnerInput.Kind, and is useful for accessing the field via an interface.
+func (v *__RemoveOwnerInput) GetKind() OwnedKind { return v.Kind }
+
+// GetId returns __RemoveOwnerInput.Id, and is useful for accessing the field via an interface.
+func (v *__RemoveOwnerInput) GetId() string { return v.Id }
+
+// GetUser returns __RemoveOwnerInput.User, and is useful for accessing the field via an interface.
+func (v *__RemoveOwnerInput) GetUser() string { return v.User }
 
 // __RenameFolderInput is used internally by genqlient
 type __RenameFolderInput struct {
@@ -3921,6 +5129,18 @@ func (v *__RetryParkedInput) GetStream() string { return v.Stream }
 
 // GetIds returns __RetryParkedInput.Ids, and is useful for accessing the field via an interface.
 func (v *__RetryParkedInput) GetIds() []string { return v.Ids }
+
+// __RevokeTokenInput is used internally by genqlient
+type __RevokeTokenInput struct {
+	Id   string  `json:"id"`
+	User *string `json:"user"`
+}
+
+// GetId returns __RevokeTokenInput.Id, and is useful for accessing the field via an interface.
+func (v *__RevokeTokenInput) GetId() string { return v.Id }
+
+// GetUser returns __RevokeTokenInput.User, and is useful for accessing the field via an interface.
+func (v *__RevokeTokenInput) GetUser() *string { return v.User }
 
 // __RunStreamActionInput is used internally by genqlient
 type __RunStreamActionInput struct {
@@ -3970,6 +5190,18 @@ type __TestTargetInput struct {
 // GetInput returns __TestTargetInput.Input, and is useful for accessing the field via an interface.
 func (v *__TestTargetInput) GetInput() TestTargetInput { return v.Input }
 
+// __UpdateRoleInput is used internally by genqlient
+type __UpdateRoleInput struct {
+	Id    string          `json:"id"`
+	Input UpdateRoleInput `json:"input"`
+}
+
+// GetId returns __UpdateRoleInput.Id, and is useful for accessing the field via an interface.
+func (v *__UpdateRoleInput) GetId() string { return v.Id }
+
+// GetInput returns __UpdateRoleInput.Input, and is useful for accessing the field via an interface.
+func (v *__UpdateRoleInput) GetInput() UpdateRoleInput { return v.Input }
+
 // __UpdateStreamInput is used internally by genqlient
 type __UpdateStreamInput struct {
 	Id    string            `json:"id"`
@@ -3994,6 +5226,42 @@ func (v *__UpdateTargetInput) GetId() string { return v.Id }
 // GetInput returns __UpdateTargetInput.Input, and is useful for accessing the field via an interface.
 func (v *__UpdateTargetInput) GetInput() UpdateTargetInput { return v.Input }
 
+// __UpdateUserInput is used internally by genqlient
+type __UpdateUserInput struct {
+	Id    string          `json:"id"`
+	Input UpdateUserInput `json:"input"`
+}
+
+// GetId returns __UpdateUserInput.Id, and is useful for accessing the field via an interface.
+func (v *__UpdateUserInput) GetId() string { return v.Id }
+
+// GetInput returns __UpdateUserInput.Input, and is useful for accessing the field via an interface.
+func (v *__UpdateUserInput) GetInput() UpdateUserInput { return v.Input }
+
+// __WatchFiguresInput is used internally by genqlient
+type __WatchFiguresInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __WatchFiguresInput.Id, and is useful for accessing the field via an interface.
+func (v *__WatchFiguresInput) GetId() string { return v.Id }
+
+// __WatchLogInput is used internally by genqlient
+type __WatchLogInput struct {
+	Id    string    `json:"id"`
+	Where *LogWhere `json:"where"`
+	Last  int       `json:"last"`
+}
+
+// GetId returns __WatchLogInput.Id, and is useful for accessing the field via an interface.
+func (v *__WatchLogInput) GetId() string { return v.Id }
+
+// GetWhere returns __WatchLogInput.Where, and is useful for accessing the field via an interface.
+func (v *__WatchLogInput) GetWhere() *LogWhere { return v.Where }
+
+// GetLast returns __WatchLogInput.Last, and is useful for accessing the field via an interface.
+func (v *__WatchLogInput) GetLast() int { return v.Last }
+
 // __WriteRecordInput is used internally by genqlient
 type __WriteRecordInput struct {
 	Input RecordInput `json:"input"`
@@ -4001,6 +5269,48 @@ type __WriteRecordInput struct {
 
 // GetInput returns __WriteRecordInput.Input, and is useful for accessing the field via an interface.
 func (v *__WriteRecordInput) GetInput() RecordInput { return v.Input }
+
+// The mutation executed by AddOwner.
+const AddOwner_Operation = `
+mutation AddOwner ($kind: OwnedKind!, $id: ID!, $user: ID!) {
+	addOwner(kind: $kind, id: $id, user: $user) {
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func AddOwner(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	kind OwnedKind,
+	id string,
+	user string,
+) (data_ *AddOwnerResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "AddOwner",
+		Query:  AddOwner_Operation,
+		Variables: &__AddOwnerInput{
+			Kind: kind,
+			Id:   id,
+			User: user,
+		},
+	}
+
+	data_ = &AddOwnerResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
 
 // The mutation executed by Apply.
 const Apply_Operation = `
@@ -4296,6 +5606,62 @@ func CreateFolder(
 	return data_, err_
 }
 
+// The mutation executed by CreateRole.
+const CreateRole_Operation = `
+mutation CreateRole ($input: CreateRoleInput!) {
+	createRole(input: $input) {
+		role {
+			... Role
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment Role on Role {
+	id
+	name
+	description
+	built_in: builtIn
+	levels {
+		... Levels
+	}
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func CreateRole(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input CreateRoleInput,
+) (data_ *CreateRoleResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateRole",
+		Query:  CreateRole_Operation,
+		Variables: &__CreateRoleInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateRoleResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by CreateStream.
 const CreateStream_Operation = `
 mutation CreateStream ($input: CreateStreamInput!) {
@@ -4459,6 +5825,123 @@ func CreateTarget(
 	return data_, err_
 }
 
+// The mutation executed by CreateToken.
+const CreateToken_Operation = `
+mutation CreateToken ($input: CreateTokenInput!) {
+	createToken(input: $input) {
+		token {
+			... Token
+		}
+		secret
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment Token on Token {
+	id
+	name
+	user_name: userName
+	created_at: createdAt
+	expires_at: expiresAt
+	last_used_at: lastUsedAt
+}
+`
+
+func CreateToken(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input CreateTokenInput,
+) (data_ *CreateTokenResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateToken",
+		Query:  CreateToken_Operation,
+		Variables: &__CreateTokenInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateTokenResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by CreateUser.
+const CreateUser_Operation = `
+mutation CreateUser ($input: CreateUserInput!) {
+	createUser(input: $input) {
+		user {
+			... User
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment User on User {
+	id
+	name
+	email
+	disabled
+	linked
+	roles {
+		... RoleName
+	}
+	provider_roles: providerRoles {
+		... RoleName
+	}
+	levels {
+		... Levels
+	}
+	created_at: createdAt
+}
+fragment RoleName on Role {
+	name
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func CreateUser(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input CreateUserInput,
+) (data_ *CreateUserResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateUser",
+		Query:  CreateUser_Operation,
+		Variables: &__CreateUserInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateUserResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by DeclareKeys.
 const DeclareKeys_Operation = `
 mutation DeclareKeys ($input: [KeyInput!]!) {
@@ -4570,6 +6053,45 @@ func DeleteRecords(
 	}
 
 	data_ = &DeleteRecordsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by DeleteRole.
+const DeleteRole_Operation = `
+mutation DeleteRole ($id: ID!) {
+	deleteRole(id: $id) {
+		deletedId
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func DeleteRole(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *DeleteRoleResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteRole",
+		Query:  DeleteRole_Operation,
+		Variables: &__DeleteRoleInput{
+			Id: id,
+		},
+	}
+
+	data_ = &DeleteRoleResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -4893,6 +6415,62 @@ func GetManifest(
 	return data_, err_
 }
 
+// The query executed by GetMe.
+const GetMe_Operation = `
+query GetMe {
+	me {
+		... User
+	}
+}
+fragment User on User {
+	id
+	name
+	email
+	disabled
+	linked
+	roles {
+		... RoleName
+	}
+	provider_roles: providerRoles {
+		... RoleName
+	}
+	levels {
+		... Levels
+	}
+	created_at: createdAt
+}
+fragment RoleName on Role {
+	name
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func GetMe(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *GetMeResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetMe",
+		Query:  GetMe_Operation,
+	}
+
+	data_ = &GetMeResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetRecord.
 const GetRecord_Operation = `
 query GetRecord ($id: ID!) {
@@ -5104,6 +6682,66 @@ func GetTarget(
 	return data_, err_
 }
 
+// The query executed by GetUser.
+const GetUser_Operation = `
+query GetUser ($id: ID!) {
+	user(id: $id) {
+		... User
+	}
+}
+fragment User on User {
+	id
+	name
+	email
+	disabled
+	linked
+	roles {
+		... RoleName
+	}
+	provider_roles: providerRoles {
+		... RoleName
+	}
+	levels {
+		... Levels
+	}
+	created_at: createdAt
+}
+fragment RoleName on Role {
+	name
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func GetUser(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *GetUserResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetUser",
+		Query:  GetUser_Operation,
+		Variables: &__GetUserInput{
+			Id: id,
+		},
+	}
+
+	data_ = &GetUserResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetVersion.
 const GetVersion_Operation = `
 query GetVersion {
@@ -5187,6 +6825,62 @@ func ImportRecords(
 	}
 
 	data_ = &ImportRecordsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListAudit.
+const ListAudit_Operation = `
+query ListAudit ($where: AuditWhere, $first: Int!, $after: String) {
+	auditLog(where: $where, first: $first, after: $after) {
+		... AuditPage
+	}
+}
+fragment AuditPage on AuditConnection {
+	nodes {
+		id
+		at
+		user_id: userId
+		user_name: userName
+		kind
+		resource_id: resourceId
+		resource_name: resourceName
+		action
+		before
+		after
+	}
+	pageInfo {
+		hasNextPage
+		endCursor
+	}
+}
+`
+
+func ListAudit(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	where *AuditWhere,
+	first int,
+	after *string,
+) (data_ *ListAuditResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListAudit",
+		Query:  ListAudit_Operation,
+		Variables: &__ListAuditInput{
+			Where: where,
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListAuditResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -5380,6 +7074,45 @@ func ListFields(
 	}
 
 	data_ = &ListFieldsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListFolderOwners.
+const ListFolderOwners_Operation = `
+query ListFolderOwners {
+	folders {
+		id
+		name
+		owners {
+			... Owner
+		}
+	}
+}
+fragment Owner on Owner {
+	id
+	name
+	disabled
+}
+`
+
+func ListFolderOwners(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ListFolderOwnersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListFolderOwners",
+		Query:  ListFolderOwners_Operation,
+	}
+
+	data_ = &ListFolderOwnersResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -5769,6 +7502,51 @@ func ListRecords(
 	return data_, err_
 }
 
+// The query executed by ListRoles.
+const ListRoles_Operation = `
+query ListRoles {
+	roles {
+		... Role
+	}
+}
+fragment Role on Role {
+	id
+	name
+	description
+	built_in: builtIn
+	levels {
+		... Levels
+	}
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func ListRoles(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ListRolesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListRoles",
+		Query:  ListRoles_Operation,
+	}
+
+	data_ = &ListRolesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListStreamActions.
 const ListStreamActions_Operation = `
 query ListStreamActions ($id: ID!) {
@@ -5800,6 +7578,64 @@ func ListStreamActions(
 	}
 
 	data_ = &ListStreamActionsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListStreamAudit.
+const ListStreamAudit_Operation = `
+query ListStreamAudit ($id: ID!, $first: Int!, $after: String) {
+	stream(id: $id) {
+		auditLog(first: $first, after: $after) {
+			... AuditPage
+		}
+	}
+}
+fragment AuditPage on AuditConnection {
+	nodes {
+		id
+		at
+		user_id: userId
+		user_name: userName
+		kind
+		resource_id: resourceId
+		resource_name: resourceName
+		action
+		before
+		after
+	}
+	pageInfo {
+		hasNextPage
+		endCursor
+	}
+}
+`
+
+func ListStreamAudit(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	first int,
+	after *string,
+) (data_ *ListStreamAuditResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListStreamAudit",
+		Query:  ListStreamAudit_Operation,
+		Variables: &__ListStreamAuditInput{
+			Id:    id,
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListStreamAuditResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -5888,6 +7724,47 @@ func ListStreamNames(
 	}
 
 	data_ = &ListStreamNamesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListStreamOwners.
+const ListStreamOwners_Operation = `
+query ListStreamOwners ($id: ID!) {
+	stream(id: $id) {
+		owners {
+			... Owner
+		}
+	}
+}
+fragment Owner on Owner {
+	id
+	name
+	disabled
+}
+`
+
+func ListStreamOwners(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *ListStreamOwnersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListStreamOwners",
+		Query:  ListStreamOwners_Operation,
+		Variables: &__ListStreamOwnersInput{
+			Id: id,
+		},
+	}
+
+	data_ = &ListStreamOwnersResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6004,6 +7881,64 @@ func ListStreams(
 	return data_, err_
 }
 
+// The query executed by ListTargetAudit.
+const ListTargetAudit_Operation = `
+query ListTargetAudit ($id: ID!, $first: Int!, $after: String) {
+	target(id: $id) {
+		auditLog(first: $first, after: $after) {
+			... AuditPage
+		}
+	}
+}
+fragment AuditPage on AuditConnection {
+	nodes {
+		id
+		at
+		user_id: userId
+		user_name: userName
+		kind
+		resource_id: resourceId
+		resource_name: resourceName
+		action
+		before
+		after
+	}
+	pageInfo {
+		hasNextPage
+		endCursor
+	}
+}
+`
+
+func ListTargetAudit(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	first int,
+	after *string,
+) (data_ *ListTargetAuditResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListTargetAudit",
+		Query:  ListTargetAudit_Operation,
+		Variables: &__ListTargetAuditInput{
+			Id:    id,
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListTargetAuditResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListTargetNames.
 const ListTargetNames_Operation = `
 query ListTargetNames {
@@ -6025,6 +7960,47 @@ func ListTargetNames(
 	}
 
 	data_ = &ListTargetNamesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListTargetOwners.
+const ListTargetOwners_Operation = `
+query ListTargetOwners ($id: ID!) {
+	target(id: $id) {
+		owners {
+			... Owner
+		}
+	}
+}
+fragment Owner on Owner {
+	id
+	name
+	disabled
+}
+`
+
+func ListTargetOwners(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *ListTargetOwnersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListTargetOwners",
+		Query:  ListTargetOwners_Operation,
+		Variables: &__ListTargetOwnersInput{
+			Id: id,
+		},
+	}
+
+	data_ = &ListTargetOwnersResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6091,6 +8067,116 @@ func ListTargets(
 	}
 
 	data_ = &ListTargetsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListTokens.
+const ListTokens_Operation = `
+query ListTokens ($user: ID) {
+	tokens(user: $user) {
+		... Token
+	}
+}
+fragment Token on Token {
+	id
+	name
+	user_name: userName
+	created_at: createdAt
+	expires_at: expiresAt
+	last_used_at: lastUsedAt
+}
+`
+
+func ListTokens(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	user *string,
+) (data_ *ListTokensResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListTokens",
+		Query:  ListTokens_Operation,
+		Variables: &__ListTokensInput{
+			User: user,
+		},
+	}
+
+	data_ = &ListTokensResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListUsers.
+const ListUsers_Operation = `
+query ListUsers ($first: Int!, $after: String) {
+	users(first: $first, after: $after) {
+		nodes {
+			... User
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment User on User {
+	id
+	name
+	email
+	disabled
+	linked
+	roles {
+		... RoleName
+	}
+	provider_roles: providerRoles {
+		... RoleName
+	}
+	levels {
+		... Levels
+	}
+	created_at: createdAt
+}
+fragment RoleName on Role {
+	name
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func ListUsers(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	first int,
+	after *string,
+) (data_ *ListUsersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListUsers",
+		Query:  ListUsers_Operation,
+		Variables: &__ListUsersInput{
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListUsersResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6223,6 +8309,48 @@ func PauseStream(
 	}
 
 	data_ = &PauseStreamResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RemoveOwner.
+const RemoveOwner_Operation = `
+mutation RemoveOwner ($kind: OwnedKind!, $id: ID!, $user: ID!) {
+	removeOwner(kind: $kind, id: $id, user: $user) {
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func RemoveOwner(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	kind OwnedKind,
+	id string,
+	user string,
+) (data_ *RemoveOwnerResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RemoveOwner",
+		Query:  RemoveOwner_Operation,
+		Variables: &__RemoveOwnerInput{
+			Kind: kind,
+			Id:   id,
+			User: user,
+		},
+	}
+
+	data_ = &RemoveOwnerResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6410,6 +8538,47 @@ func RetryParked(
 	}
 
 	data_ = &RetryParkedResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RevokeToken.
+const RevokeToken_Operation = `
+mutation RevokeToken ($id: ID!, $user: ID) {
+	revokeToken(id: $id, user: $user) {
+		deletedId
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func RevokeToken(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	user *string,
+) (data_ *RevokeTokenResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RevokeToken",
+		Query:  RevokeToken_Operation,
+		Variables: &__RevokeTokenInput{
+			Id:   id,
+			User: user,
+		},
+	}
+
+	data_ = &RevokeTokenResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6762,6 +8931,64 @@ func TestTarget(
 	return data_, err_
 }
 
+// The mutation executed by UpdateRole.
+const UpdateRole_Operation = `
+mutation UpdateRole ($id: ID!, $input: UpdateRoleInput!) {
+	updateRole(id: $id, input: $input) {
+		role {
+			... Role
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment Role on Role {
+	id
+	name
+	description
+	built_in: builtIn
+	levels {
+		... Levels
+	}
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func UpdateRole(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	input UpdateRoleInput,
+) (data_ *UpdateRoleResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "UpdateRole",
+		Query:  UpdateRole_Operation,
+		Variables: &__UpdateRoleInput{
+			Id:    id,
+			Input: input,
+		},
+	}
+
+	data_ = &UpdateRoleResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by UpdateStream.
 const UpdateStream_Operation = `
 mutation UpdateStream ($id: ID!, $input: UpdateStreamInput!) {
@@ -6928,6 +9155,223 @@ func UpdateTarget(
 	)
 
 	return data_, err_
+}
+
+// The mutation executed by UpdateUser.
+const UpdateUser_Operation = `
+mutation UpdateUser ($id: ID!, $input: UpdateUserInput!) {
+	updateUser(id: $id, input: $input) {
+		user {
+			... User
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment User on User {
+	id
+	name
+	email
+	disabled
+	linked
+	roles {
+		... RoleName
+	}
+	provider_roles: providerRoles {
+		... RoleName
+	}
+	levels {
+		... Levels
+	}
+	created_at: createdAt
+}
+fragment RoleName on Role {
+	name
+}
+fragment Levels on Levels {
+	streams
+	export_targets: exportTargets
+	records
+	administration
+}
+`
+
+func UpdateUser(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	input UpdateUserInput,
+) (data_ *UpdateUserResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "UpdateUser",
+		Query:  UpdateUser_Operation,
+		Variables: &__UpdateUserInput{
+			Id:    id,
+			Input: input,
+		},
+	}
+
+	data_ = &UpdateUserResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The subscription executed by WatchFigures.
+const WatchFigures_Operation = `
+subscription WatchFigures ($id: ID!) {
+	streamMonitoring(id: $id) {
+		at
+		status
+		indicators
+		not_exporting_reason: notExportingReason
+		ingestion {
+			... Stage
+		}
+		processing {
+			... Stage
+		}
+		publishing {
+			... Stage
+		}
+		exceptions {
+			... Stage
+		}
+		backlog
+		lag_seconds: lagSeconds
+		parked
+		load {
+			done
+			total
+			seconds_left: secondsLeft
+		}
+	}
+}
+fragment Stage on Stage {
+	count
+	per_second: perSecond
+}
+`
+
+// To unsubscribe, use [graphql.WebSocketClient.Unsubscribe]
+func WatchFigures(
+	ctx_ context.Context,
+	client_ graphql.WebSocketClient,
+	id string,
+) (dataChan_ chan WatchFiguresWsResponse, subscriptionID_ string, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "WatchFigures",
+		Query:  WatchFigures_Operation,
+		Variables: &__WatchFiguresInput{
+			Id: id,
+		},
+	}
+
+	dataChan_ = make(chan WatchFiguresWsResponse)
+	subscriptionID_, err_ = client_.Subscribe(req_, dataChan_, WatchFiguresForwardData)
+
+	return dataChan_, subscriptionID_, err_
+}
+
+type WatchFiguresWsResponse graphql.BaseResponse[*WatchFiguresResponse]
+
+func WatchFiguresForwardData(interfaceChan interface{}, jsonRawMsg json.RawMessage) error {
+	var gqlResp graphql.Response
+	var wsResp WatchFiguresWsResponse
+	err := json.Unmarshal(jsonRawMsg, &gqlResp)
+	if err != nil {
+		return err
+	}
+	if len(gqlResp.Errors) == 0 {
+		err = json.Unmarshal(jsonRawMsg, &wsResp)
+		if err != nil {
+			return err
+		}
+	} else {
+		wsResp.Errors = gqlResp.Errors
+	}
+	dataChan_, ok := interfaceChan.(chan WatchFiguresWsResponse)
+	if !ok {
+		return errors.New("failed to cast interface into 'chan WatchFiguresWsResponse'")
+	}
+	dataChan_ <- wsResp
+	return nil
+}
+
+// The subscription executed by WatchLog.
+const WatchLog_Operation = `
+subscription WatchLog ($id: ID!, $where: LogWhere, $last: Int!) {
+	streamLog(id: $id, where: $where, last: $last) {
+		missed
+		lines {
+			at
+			severity
+			area
+			message
+			record_id: recordId
+			change_type: changeType
+			persist_version: persistVersion
+		}
+	}
+}
+`
+
+// To unsubscribe, use [graphql.WebSocketClient.Unsubscribe]
+func WatchLog(
+	ctx_ context.Context,
+	client_ graphql.WebSocketClient,
+	id string,
+	where *LogWhere,
+	last int,
+) (dataChan_ chan WatchLogWsResponse, subscriptionID_ string, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "WatchLog",
+		Query:  WatchLog_Operation,
+		Variables: &__WatchLogInput{
+			Id:    id,
+			Where: where,
+			Last:  last,
+		},
+	}
+
+	dataChan_ = make(chan WatchLogWsResponse)
+	subscriptionID_, err_ = client_.Subscribe(req_, dataChan_, WatchLogForwardData)
+
+	return dataChan_, subscriptionID_, err_
+}
+
+type WatchLogWsResponse graphql.BaseResponse[*WatchLogResponse]
+
+func WatchLogForwardData(interfaceChan interface{}, jsonRawMsg json.RawMessage) error {
+	var gqlResp graphql.Response
+	var wsResp WatchLogWsResponse
+	err := json.Unmarshal(jsonRawMsg, &gqlResp)
+	if err != nil {
+		return err
+	}
+	if len(gqlResp.Errors) == 0 {
+		err = json.Unmarshal(jsonRawMsg, &wsResp)
+		if err != nil {
+			return err
+		}
+	} else {
+		wsResp.Errors = gqlResp.Errors
+	}
+	dataChan_, ok := interfaceChan.(chan WatchLogWsResponse)
+	if !ok {
+		return errors.New("failed to cast interface into 'chan WatchLogWsResponse'")
+	}
+	dataChan_ <- wsResp
+	return nil
 }
 
 // The mutation executed by WriteRecord.

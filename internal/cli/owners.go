@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/client"
+)
+
+var ownerTable = &table[client.Owner]{
+	empty:  "No owners.",
+	header: []string{"ID", "NAME", "DISABLED"},
+	row:    func(o client.Owner) []string { return []string{o.Id, o.Name, yesNo(o.Disabled)} },
+}
+
+// ownersCommand returns `owners` for a kind of thing, one of which is named example.
+func (a *app) ownersCommand(kind client.OwnedKind, example string) *cobra.Command {
+	var add, remove []string
+	noun := strings.ToLower(string(kind))
+	line := "sluice " + noun + " owners " + example
+	cmd := a.newCommand(command{
+		use:      "owners " + string(kind),
+		help:     "List, add and remove a " + noun + "'s owners.\n\nOwners are added first, and then removed, one at a time. The last owner stays.",
+		examples: []string{line, line + " --add analyst --remove admin"},
+		run: func(ctx context.Context, args []string) error {
+			for _, user := range add {
+				if _, err := client.AddOwner(ctx, a.api, kind, args[0], user); err != nil {
+					return err
+				}
+			}
+			for _, user := range remove {
+				if _, err := client.RemoveOwner(ctx, a.api, kind, args[0], user); err != nil {
+					return err
+				}
+			}
+			owners, err := a.owners(ctx, kind, args[0])
+			if owners == nil {
+				return cmp.Or(err, notFound(noun, args[0]))
+			}
+			return ownerTable.print(a.out, listed(owners, err))
+		},
+	})
+	cmd.Flags().StringArrayVar(&add, "add", nil, "a `user` to make an owner; repeatable")
+	cmd.Flags().StringArrayVar(&remove, "remove", nil, "a `user` to take it from; repeatable")
+	return cmd
+}
+
+// owners returns nil if there is no such thing.
+func (a *app) owners(ctx context.Context, kind client.OwnedKind, id string) (owners []client.Owner, err error) {
+	switch kind {
+	case client.OwnedKindStream:
+		found, err := client.ListStreamOwners(ctx, a.api, id)
+		if found.Stream == nil {
+			return nil, err
+		}
+		return found.Stream.Owners, err
+	case client.OwnedKindTarget:
+		found, err := client.ListTargetOwners(ctx, a.api, id)
+		if found.Target == nil {
+			return nil, err
+		}
+		return found.Target.Owners, err
+	default:
+		found, err := client.ListFolderOwners(ctx, a.api)
+		for _, f := range found.Folders {
+			if f.Id == id || f.Name == id && owners == nil {
+				owners = f.Owners
+			}
+		}
+		return owners, err
+	}
+}
