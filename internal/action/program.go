@@ -36,7 +36,6 @@ type step struct {
 // Program is a compiled list of actions. It is immutable and safe for concurrent use.
 type Program struct {
 	steps  []step
-	made   []int // The slots of the keys that the actions make.
 	hidden []field.Slot
 }
 
@@ -49,7 +48,7 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 		return nil, fault.Limit("a stream has at most %d actions, not %d", MaxActions, len(actions))
 	}
 	c := compiler{layout: layout, hashKey: slices.Clone(hashKey), sources: map[int]slotSet{}, hidden: slotSet{}}
-	p, slotsBefore := &Program{}, len(layout.Slots())
+	p := &Program{}
 	var faults []error
 	for i := range actions {
 		s, err := c.step(i, &actions[i])
@@ -59,9 +58,6 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 		return nil, err
 	}
 	for _, slot := range layout.Slots() {
-		if slot.Stored == "" && slot.Index >= slotsBefore {
-			p.made = append(p.made, slot.Index)
-		}
 		if slot.Stored != "" && c.hidden[slot.Index] {
 			p.hidden = append(p.hidden, slot)
 		}
@@ -70,14 +66,11 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 }
 
 // Run applies the actions in place to row, which is indexed by the layout's
-// slots, may be longer, and holds canonical text of the stored types.
+// slots, may be longer, and holds canonical text of their initial types.
 //
 // An error is a fault that names the action and no value. The row is then only
 // partly masked, and must be neither sent nor kept.
 func (p *Program) Run(row []value.Value) error {
-	for _, index := range p.made {
-		row[index] = value.Value{} // The caller may be reusing the row.
-	}
 	for _, s := range p.steps {
 		if s.when != nil && !s.when(row) {
 			continue

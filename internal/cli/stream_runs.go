@@ -79,6 +79,9 @@ func (a *app) runExportCommand() *cobra.Command {
 			if run.State == client.ExportRunStateCancelled {
 				return fmt.Errorf("export run %s was cancelled, as the stream was stopped or edited", run.Id)
 			}
+			if stream, err := a.getStream(ctx, args[0]); err == nil && stream.Failed > 0 {
+				a.out.warnf("%d records are parked and not in the file; `sluice stream parked` says why", stream.Failed)
+			}
 			return a.out.resultf(run, "Wrote %s (rows: %s, bytes: %s)", text(run.Location), text(run.Rows), text(run.Bytes))
 		},
 	})

@@ -68,6 +68,12 @@ type BatchTarget interface {
 	Drop(ctx context.Context, container Container) error
 }
 
+// Stager is a BatchTarget that builds a load beside its container.
+type Stager interface {
+	// Abandon drops what an unfinished load of this owner has staged, and leaves the container.
+	Abandon(ctx context.Context, container Container) error
+}
+
 // BatchLimiter is a BatchTarget that wants smaller batches than the engine would choose.
 type BatchLimiter interface {
 	// MaxRows is the most rows to give one Stage or Write. It is at least 1.

@@ -51,12 +51,21 @@ func (e *Engine) Restart(ctx context.Context, tx pgx.Tx, id string, a Assignment
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `update reader set target_id = nullif($2, ''), definition = $3, next_definition = null, next_run_at = $4
-		where id = $1`, id, a.TargetID, a.Definition, a.NextRun)
+	return e.restartAt(ctx, tx, id, a, &head)
+}
+
+// RestartBeforeQueue loads anew as of where the reader's queue begins, and so keeps the queue.
+func (e *Engine) RestartBeforeQueue(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
+	return e.restartAt(ctx, tx, id, a, nil)
+}
+
+func (e *Engine) restartAt(ctx context.Context, tx pgx.Tx, id string, a Assignment, position *int64) error {
+	err := tx.QueryRow(ctx, `update reader set target_id = nullif($2, ''), definition = $3, next_definition = null, next_run_at = $4
+		where id = $1 returning coalesce($5, position)`, id, a.TargetID, a.Definition, a.NextRun, position).Scan(&position)
 	if err != nil {
 		return err
 	}
-	if err := newGeneration(ctx, tx, id, &head); err != nil {
+	if err := newGeneration(ctx, tx, id, position); err != nil {
 		return err
 	}
 	return e.enqueue(ctx, tx, id)
@@ -64,9 +73,10 @@ func (e *Engine) Restart(ctx context.Context, tx pgx.Tx, id string, a Assignment
 
 // RestartAfterQueue lets the reader deliver what is queued now as it is defined
 // now, and then restarts it with another definition for the same container.
-func (e *Engine) RestartAfterQueue(ctx context.Context, tx pgx.Tx, id string, definition json.RawMessage) error {
-	_, err := tx.Exec(ctx, `update reader set next_definition = $2, next_at = (select head from record_log), revision = revision + 1
-		where id = $1`, id, definition)
+// A second edit does not extend that queue: what follows the first may need its masks.
+func (e *Engine) RestartAfterQueue(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
+	_, err := tx.Exec(ctx, `update reader set target_id = $2, next_definition = $3, revision = revision + 1, retry_at = null,
+		next_at = coalesce(next_at, (select head from record_log)) where id = $1`, id, a.TargetID, a.Definition)
 	if err != nil {
 		return err
 	}
@@ -119,9 +129,10 @@ func (e *Engine) Hold(ctx context.Context, tx pgx.Tx, id string) error {
 	return err
 }
 
-// Reconnect makes a target's readers take up its new settings at once. nextRun, if set, replaces their next run's time.
+// Reconnect makes a target's readers take up its new settings at once. nextRun, if set, replaces their next run's time unless that has come.
 func (e *Engine) Reconnect(ctx context.Context, tx pgx.Tx, targetID string, nextRun *time.Time) error {
-	_, err := tx.Exec(ctx, `update reader set revision = revision + 1, retry_at = null, next_run_at = coalesce($2, next_run_at)
+	_, err := tx.Exec(ctx, `update reader set revision = revision + 1, retry_at = null,
+		next_run_at = case when next_run_at <= now() then next_run_at else coalesce($2, next_run_at) end
 		where target_id = $1 and position is not null`, targetID, nextRun)
 	return err
 }

@@ -73,15 +73,25 @@ func (e *Engine) repeat(ctx context.Context, name string, interval time.Duration
 	}
 }
 
-// heartbeat also frees leases that no job of this server has, as when the answer to taking or releasing one was lost.
+// heartbeat also ends the turns that are over, and frees leases that no job of
+// this server has, as when the answer to taking or releasing one was lost.
 func (e *Engine) heartbeat(ctx context.Context) error {
 	e.mu.Lock()
-	draining := slices.AppendSeq([]string{}, maps.Keys(e.draining))
+	draining, turns := slices.AppendSeq([]string{}, maps.Keys(e.draining)), maps.Clone(e.turns)
 	e.mu.Unlock()
-	return e.lazily(ctx, nil, `with orphans as (
+	var over []turn
+	err := e.lazily(ctx, func(row pgx.Row) error { return row.Scan(&over) }, `with orphans as (
 			update reader set lease_server = null where id in (select id from reader
-				where lease_server = $1 and id <> all($2) and served_at < now() - interval '3 seconds' for no key update skip locked))
-		insert into server values ($1, now()) on conflict (id) do update set heartbeat_at = now()`, e.server, draining)
+				where lease_server = $1 and id <> all($2) and served_at < now() - interval '3 seconds' for no key update skip locked)
+		), beat as (
+			insert into server values ($1, now()) on conflict (id) do update set heartbeat_at = now())
+		select json_agg(t) from jsonb_to_recordset($3) as t (id text, epoch bigint, generation uuid)
+		where not exists (select from reader where id = t.id and lease_epoch = t.epoch and generation = t.generation)`,
+		e.server, draining, slices.AppendSeq([]turn{}, maps.Keys(turns)))
+	for _, t := range over {
+		turns[t]()
+	}
+	return err
 }
 
 // dispatch gives a job to each reader that has work and no job, longest waiting

@@ -32,8 +32,6 @@ type Planner interface {
 type Destination struct {
 	Target connector.Target
 	Spec   connector.Spec
-	// Location is from Connector.Locate.
-	Location string
 	// Release ends this use of Target.
 	Release func()
 }
@@ -86,13 +84,21 @@ type Engine struct {
 
 	mu       sync.Mutex
 	draining map[string]int // This server's running jobs, by reader.
+	turns    map[turn]context.CancelFunc
+}
+
+// turn is one worker's time with a reader.
+type turn struct {
+	ID         string    `json:"id"`
+	Epoch      int64     `json:"epoch"`
+	Generation uuid.UUID `json:"generation"`
 }
 
 // New returns an engine. Nothing is delivered until Run is called and the queue's workers call Drain.
 func New(pool *pgxpool.Pool, queue task.Queue, planner Planner, log *slog.Logger) *Engine {
 	return &Engine{
 		pool: pool, queue: queue, planner: planner, log: log,
-		server: uuid.New(), wake: make(chan struct{}, 1), draining: map[string]int{},
+		server: uuid.New(), wake: make(chan struct{}, 1), draining: map[string]int{}, turns: map[turn]context.CancelFunc{},
 	}
 }
 

@@ -26,14 +26,14 @@ type Parked struct {
 // Parked lists up to limit of a reader's parked changes after an id, oldest first.
 func (e *Engine) Parked(ctx context.Context, id string, after int64, limit int) ([]*Parked, error) {
 	return database.Collect(ctx, e.pool, pgx.RowToAddrOfStructByPos[Parked], `select id, key, change, reason, held, retry, parked_at
-		from parked where reader_id = $1 and id > $2 order by id limit $3`, id, after, limit)
+		from parked where reader_id = $1 and id > $2 and not dismissed order by id limit $3`, id, after, limit)
 }
 
 // RetryParked has the given parked changes, or with nil all, sent again, each
 // with the other events of its record. It returns how many that makes.
 func (e *Engine) RetryParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
 	return e.changeParked(ctx, tx, id, `with marked as (
-			update parked set retry = true where reader_id = $1
+			update parked set retry = true where reader_id = $1 and not dismissed
 				and ($2::bigint[] is null or key in (select key from parked where reader_id = $1 and id = any($2))) returning 1)
 		select count(*) from marked`, parkedIDs)
 }
@@ -41,12 +41,16 @@ func (e *Engine) RetryParked(ctx context.Context, tx pgx.Tx, id string, parkedID
 // DismissParked gives up the given parked changes or, with nil, all that are not
 // merely held. The events that they held back are sent. It returns how many it gave up.
 func (e *Engine) DismissParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
-	return e.changeParked(ctx, tx, id, `with dismissed as (
-			delete from parked where reader_id = $1 and coalesce(id = any($2::bigint[]), not held) returning id, key
+	return e.changeParked(ctx, tx, id, `with chosen as (
+			select id, key from parked where reader_id = $1 and not dismissed and coalesce(id = any($2::bigint[]), not held)
+		), deleted as (
+			delete from parked where id in (select id from chosen) and not has_gaps
+		), hidden as (
+			update parked set dismissed = true, retry = false where id in (select id from chosen) and has_gaps
 		), freed as (
 			update parked set retry = true
-			where reader_id = $1 and key in (select key from dismissed) and id not in (select id from dismissed))
-		select count(*) from dismissed`, parkedIDs)
+			where reader_id = $1 and key in (select key from chosen) and id not in (select id from chosen))
+		select count(*) from chosen`, parkedIDs)
 }
 
 func (e *Engine) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, parkedIDs []int64) (count int64, err error) {
@@ -54,13 +58,12 @@ func (e *Engine) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, pa
 		return 0, err
 	}
 	// Every attempt at a file must have the same events: one may have been published already.
-	var writing bool
-	err = tx.QueryRow(ctx, "select exists (select from export_run where reader_id = $1 and finished_at is null and state = 'RUNNING')", id).Scan(&writing)
+	writing, err := e.RunningFile(ctx, tx, id)
 	if err != nil {
 		return 0, err
 	}
-	if writing {
-		return 0, fault.Conflict("a file is being written; try again when that run is done")
+	if writing != "" {
+		return 0, fault.Conflict("%s is being written; try again when that run is done", writing)
 	}
 	if err := tx.QueryRow(ctx, sql, id, parkedIDs).Scan(&count); err != nil {
 		return 0, err

@@ -63,7 +63,7 @@ func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string
 			coalesce((select now() - written_at from record_version where position = r.position + 1), '0'),
 			definition, generation, phase, position, head, seen, next_at is not null, tally_position, tally, load_total
 		from reader r, record_log, lateral (
-			select count(*) as total, coalesce(bool_or(retry), false) as retrying from parked where reader_id = r.id) parked
+			select count(*) as total, coalesce(bool_or(retry), false) as retrying from parked where reader_id = r.id and not dismissed) parked
 		where id = any($1)`, ids)
 	byID := make(map[string]*Progress, len(all))
 	for _, p := range all {

@@ -56,3 +56,9 @@ func (e *Engine) Runs(ctx context.Context, id string, before int64, limit int) (
 	return database.Collect(ctx, e.pool, pgx.RowToAddrOfStructByPos[Run],
 		"select "+runColumns+" from export_run where reader_id = $1 and id < $2 order by id desc limit $3", id, before, limit)
 }
+
+// RunningFile returns the name of the file that a reader has begun and not finished, or "".
+func (e *Engine) RunningFile(ctx context.Context, q database.Querier, id string) (name string, err error) {
+	err = q.QueryRow(ctx, "select coalesce(min(file_name), '') from export_run where reader_id = $1 and finished_at is null", id).Scan(&name)
+	return name, err
+}

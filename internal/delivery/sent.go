@@ -15,10 +15,10 @@ import (
 
 func (w *batchWorker) tracksKeys() bool { return w.destination.Spec.NeedsDeletes && w.synchronized() }
 
-// place identifies the container, so that a stream can leave one and come back to it.
-func (w *batchWorker) place() uuid.UUID {
-	return uuid.NewSHA1(uuid.Nil, []byte(w.destination.Location+"\x00"+w.container.Name))
-}
+// place identifies the container, so that a stream can leave one and come back to
+// it. The location is no part of it: another address may lead to the same
+// system, and where it does not, a spare delete does no harm.
+func (w *batchWorker) place() uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(w.container.Name)) }
 
 func keysOf(items []Item, deletes bool) []string {
 	var keys []string

@@ -77,9 +77,13 @@ func (e *Engine) Drain(ctx context.Context, id string) error {
 		return fmt.Errorf("lease reader %s: %w", id, err)
 	}
 	if working {
-		err = w.work(ctx, targetID, definition)
+		ctx, done := e.cancelOnRestart(ctx, w)
+		if err = w.work(ctx, targetID, definition); ctx.Err() != nil {
+			err = nil
+		}
+		done()
 	}
-	if ctx.Err() != nil || errors.Is(err, errInterrupted) {
+	if errors.Is(err, errInterrupted) {
 		err = nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upkeepTimeout)
@@ -97,6 +101,22 @@ func (e *Engine) track(id string) (done func()) {
 		if e.draining[id]--; e.draining[id] == 0 {
 			delete(e.draining, id)
 		}
+	}
+}
+
+// cancelOnRestart returns a context that the heartbeat ends once the worker's
+// reader has been stopped, restarted or taken, so that a stalled write does not hold up what follows.
+func (e *Engine) cancelOnRestart(ctx context.Context, w *worker) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	turn := turn{ID: w.id, Epoch: w.epoch, Generation: w.generation}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.turns[turn] = cancel
+	return ctx, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.turns, turn)
+		cancel()
 	}
 }
 
@@ -175,10 +195,10 @@ func (w *worker) whileOurs(ctx context.Context, change func(pgx.Tx) error) error
 func (w *worker) reload(ctx context.Context, why string) error {
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		var at, dropped int64
-		// The head is not before the reader's position, so it is pinned already.
+		// An event log keeps its queue. The head is not before the reader's position, so it is pinned already.
 		err := tx.QueryRow(ctx, `update reader set replace = replace or $2 where id = $1
-			returning case when position >= next_at then position else (select head from record_log) end,
-				(select count(*) from parked where reader_id = $1)`, w.id, w.synchronized()).Scan(&at, &dropped)
+			returning case when $2 then (select head from record_log) else position end,
+				(select count(*) from parked where reader_id = $1 and not dismissed)`, w.id, w.synchronized()).Scan(&at, &dropped)
 		if err != nil {
 			return err
 		}

@@ -39,10 +39,11 @@ func TestBadDefinitionsNameTheirCauseAndChangeNothing(t *testing.T) {
 		`export: {target: dw, mappings: [{source: item.n, name: x}, {source: Name, name: x}]}`: `mappings\[1\].name: .*the mapping of item.n`,
 		`export: {target: dw, mappings: [{source: item.n, name: ` + long + `1}, {source: Name, name: ` + long + `2}]}`: `(?s)mappings\[0\].*allows 63.*mappings\[1\]`,
 		`export: {target: dw, mappings: [{source: item.n, name: ` + strings.Repeat("é", 32) + `}]}`:                    `mappings\[0\].*64 bytes`,
-		`export: {target: dw, name: theirs}`: `table "theirs" exists and this stream did not make it.*take_over`,
-		`export: {target: dw, name: taken}`:  `belongs to stream "first"`,
-		`export: {target: "${NOT_SET}"}`:     `the variable NOT_SET is not set`,
-		`export: [`:                          `not valid YAML`,
+		`export: {target: dw, name: theirs}`:                              `table "theirs" exists and this stream did not make it.*take_over`,
+		`export: {target: dw, name: taken}`:                               `belongs to stream "first"`,
+		`export: {target: "${NOT_SET}"}`:                                  `the variable NOT_SET is not set`,
+		`export: {target: dw, mappings: [{source: Tags, type: integer}]}`: `mappings\[0\].type: Tags has type list`,
+		`export: [`: `not valid YAML`,
 	} {
 		good := "{kind: vocabulary, metadata: {name: extra}, spec: {keys: {a: text}}}\n---\n"
 		require.Regexp(t, message, w.applyRefused("%s", good+streamDocument("s", spec)), spec)

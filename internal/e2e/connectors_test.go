@@ -2,9 +2,11 @@ package e2e_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -123,4 +125,22 @@ func TestStreamOffersOnlyItsTargetsActions(t *testing.T) {
 	require.Empty(t, w.stream("items", "targetActions { name }").At("targetActions").Items())
 	require.Contains(t, w.refused("stream", "run-export", "items"), `does not offer "run-export"`)
 	require.Equal(t, "postgres sqlserver elasticsearch file http kafka", strings.Join(w.Query(t, "{ connectors { name } }").Each("name"), " "))
+}
+
+func TestSecretsInAWebhooksURLAreHiddenAndStayWithTheirEndpoint(t *testing.T) {
+	w := newWorld(t)
+	var last atomic.Value
+	endpoint := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		user, _, _ := request.BasicAuth()
+		last.Store(user + " " + request.URL.RequestURI())
+	}))
+	t.Cleanup(endpoint.Close)
+	const query = "?v=2&token=short&x=0123456789abcdef"
+	w.addTargetOf("hook", "http", "url: %q", strings.Replace(endpoint.URL, "//", "//apikey@", 1)+"/in"+query)
+	require.Equal(t, endpoint.URL+"/in?v=2", w.Query(t, `{ target(id: "hook") { properties { value } } }`).At("properties.0.value").String())
+
+	w.addTargetOf("hook", "http", "url: %q", endpoint.URL+"/in?v=3")
+	require.Equal(t, "apikey /in"+strings.Replace(query, "2", "3", 1), last.Load())
+	w.addTargetOf("hook", "http", "url: %q", endpoint.URL+"/elsewhere")
+	require.Equal(t, " /elsewhere", last.Load())
 }

@@ -182,3 +182,17 @@ func TestUnhealthyTargetStopsItsStreamsAndLosesNoEvent(t *testing.T) {
 		})
 	}
 }
+
+func TestEditDoesNotWaitForAStalledWrite(t *testing.T) {
+	w := newWorld(t)
+	p := w.throughProxy()
+	w.fill(1)
+	w.run("items", itemsSpec("synchronized"))
+	stalled := p.stallAfter(0)
+	w.set(2, "n", 2)
+	<-stalled
+	elsewhere := newWarehouse(t)
+	w.addTarget(elsewhere.warehouseURL)
+	w.sluice("stream", "wait", "items", "--timeout", "45s") // The write itself has a minute.
+	elsewhere.expect(mirror, "1 1", "2 2")
+}

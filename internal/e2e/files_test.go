@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -127,4 +129,28 @@ func TestRunWaitsForAnImportInProgress(t *testing.T) {
 	require.True(t, <-imported)
 	own.eventually("select state from sluice.export_run", "DONE")
 	require.Equal(t, []string{"1", "2", "3"}, members(w.files("out")[0], "n"))
+}
+
+func TestRunThatFellDueWhileTheTargetWasUnhealthyIsMade(t *testing.T) {
+	w := newFileWorld(t, "")
+	folder := filepath.Join(w.server.Config.ExportDir, "out")
+	require.NoError(t, os.RemoveAll(folder))
+	require.NoError(t, os.WriteFile(folder, nil, 0o600))
+	for range 3 {
+		w.try("", "target", "check", "out")
+	}
+	require.Equal(t, "STOPPED", w.stream("items", "status").At("status").String())
+	own := newOwnDatabase(w)
+	own.exec("update sluice.reader set next_run_at = now()")
+
+	require.NoError(t, os.Remove(folder))
+	w.sluice("stream", "start", "items")
+	own.eventually("select state from sluice.export_run", "DONE")
+}
+
+func TestTwoStreamsCannotWriteTheSameFile(t *testing.T) {
+	w := newWorld(t)
+	w.addTargetOf("out", "file", "url: out, name_pattern: latest.csv")
+	w.define("first", "export: {target: out}")
+	require.Contains(t, w.applyRefused("%s", streamDocument("second", "export: {target: out}")), `stream "first" writes files of the same names`)
 }

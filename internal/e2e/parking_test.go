@@ -76,6 +76,8 @@ func TestParkedRecordGetsTheEdgesThatItMissed(t *testing.T) {
 	w.write(object{"code": code(2), "edges": []object{{"type": "/To", "to": code(1)}}})
 	w.wait("items")
 	w.expect(`select "FromCode" from "itemsIncomingEdges"`)
+	w.sluice("stream", "dismiss", "items")
+	require.Empty(t, w.parked("id"))
 
 	w.set(1, "n", 14)
 	w.wait("items")

@@ -123,16 +123,17 @@ func TestChangingAKeysTypeReprocessesOrChangesNothing(t *testing.T) {
 func TestMaskedValuesLeaveByNoSideDoor(t *testing.T) {
 	w := newWorld(t)
 	const secret = "orders@alder.example"
+	w.fill(600) // More than a sample, and none with the masked field.
 	w.write(object{"code": code(1), "name": "Desk <" + secret + ">", "properties": object{"item.mail": secret, "item.n": 1}})
 	const masked = `actions: [{type: mask, field: item.mail}], export: {target: dw, mappings: [{source: item.mail, name: mail}%s]}`
 	require.Contains(t, w.define("leaky", masked, ", {source: Name}"), `item.mail is masked, but its value still goes out through the column "Name"`)
 	require.NotContains(t, w.define("items", masked, ""), "masked")
 
 	w.run("items", masked, "")
-	hash := w.rows(`select "PersistHash" from items`)
+	hash := w.rows(`select "PersistHash" from items where mail is not null`)
 	w.set(1, "mail", "sales@alder.example")
 	w.wait("items")
-	w.expect(`select "PersistVersion", "PersistHash" from items`, "2 "+hash[0])
+	w.expect(`select "PersistVersion", "PersistHash" from items where mail is not null`, "3 "+hash[0])
 
 	w.set(1, "mail", secret)
 	w.run("failing", `actions: [{type: normalize_date, field: item.mail}, {type: mask, field: item.mail}], export: {target: dw, auto_select: true}`)
@@ -148,6 +149,8 @@ func TestAutoSelectNeverAddsALaterKey(t *testing.T) {
 	w.write(object{"code": "/Other#test:1", "properties": object{"other.n": 1}})
 	w.run("items", `filter: {field: EntityType, op: equals, value: Item}, export: {target: dw, auto_select: true}`)
 	w.set(1, "secret", "x")
+	require.Regexp(t, `(?s)unchanged.*appeared after.*item\.secret`,
+		w.define("items", `filter: {field: EntityType, op: equals, value: Item}, export: {target: dw, auto_select: true}`))
 	w.sluice("stream", "reprocess", "items")
 	w.wait("items")
 	w.expect(`select column_name from information_schema.columns where table_name = 'items' and column_name like '%.%'`, "item.n")

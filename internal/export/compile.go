@@ -27,7 +27,7 @@ type mappedColumn struct {
 
 func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 	layout := field.NewLayout(fields)
-	f := &Feed{store: c.Store, edgeChanges: d.EdgeChanges}
+	f := &Feed{store: c.Store, filter: d.Filter, fields: fields, edgeChanges: d.EdgeChanges}
 	var filterErr, actionErr, exportErr error
 	f.selection.Filter, filterErr = filter.Compile(d.Filter, fields.Lookup)
 	f.program, actionErr = action.Compile(d.Actions, layout, c.HashKey)
@@ -49,7 +49,10 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 		return nil, fault.Limit("the stream uses %d fields, and the limit is %d; split it in two", len(layout.Slots()), MaxFields)
 	}
 	for _, slot := range layout.Slots() {
-		f.selection.Fields = append(f.selection.Fields, field.Field{Name: slot.Name, Type: slot.Stored})
+		f.selection.Fields = append(f.selection.Fields, field.Field{Name: slot.Name, Type: slot.Initial})
+		if slot.Stored != "" {
+			f.stored = append(f.stored, field.Field{Name: slot.Name, Type: slot.Stored})
+		}
 	}
 	return f, nil
 }
@@ -117,7 +120,17 @@ func (m Mapping) resolve(layout *field.Layout) (mappedColumn, error) {
 	} else {
 		column.Native = m.Type
 	}
+	if !converts(source.Type, column.Type) {
+		return column, fault.At(fault.Invalid("%s has type %s, so none of its values is of type %s", source.Name, source.Type, column.Type), "type")
+	}
 	return column, nil
+}
+
+// converts reports whether some value of one type is also one of another.
+func converts(from, to value.Type) bool {
+	both := func(types ...value.Type) bool { return slices.Contains(types, from) && slices.Contains(types, to) }
+	either := func(t value.Type) bool { return from == t || to == t }
+	return from == to || either(value.Text) || either(value.JSON) || both(value.Integer, value.Number) || both(value.Date, value.DateTime)
 }
 
 // InSpec moves faults about the feed's container, from a connector, to their paths in the spec.

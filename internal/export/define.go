@@ -34,7 +34,7 @@ func (c Compiler) Define(spec Spec, owner string, fields *field.Catalog, target 
 		return d, nil, err
 	}
 	if feed.selection.Filter.IsEmpty() {
-		d.Filter = nil
+		d.Filter, feed.filter = nil, nil
 	}
 	if d.Export != nil {
 		d.Export.Mappings = slices.Clone(d.Export.Mappings)
@@ -48,7 +48,7 @@ func (c Compiler) Define(spec Spec, owner string, fields *field.Catalog, target 
 
 // Fields returns the stored fields that the feed reads, by name.
 func (f *Feed) Fields() []field.Field {
-	fields := slices.DeleteFunc(slices.Concat(f.selection.Filter.Fields(), f.selection.Fields), func(f field.Field) bool { return f.Type == "" })
+	fields := slices.Concat(f.selection.Filter.Fields(), f.stored)
 	slices.SortFunc(fields, func(a, b field.Field) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(fields)
 }

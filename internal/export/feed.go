@@ -7,13 +7,20 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/filter"
 	"github.com/sluice/sluice/internal/record"
 )
 
 // Feed is a compiled definition. It implements delivery.Feed, and is safe for concurrent use.
 type Feed struct {
-	store       *record.Store
-	selection   record.Selection
+	store     *record.Store
+	selection record.Selection
+	// filter is the source of the selection's, and fields what it was compiled against.
+	filter *filter.Node
+	fields *field.Catalog
+	// stored are the selection's fields that no action makes.
+	stored      []field.Field
 	program     *action.Program
 	container   connector.Container
 	mapped      []mappedColumn

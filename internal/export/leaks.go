@@ -9,64 +9,79 @@ import (
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/filter"
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/value"
 )
 
 const (
-	// leakSample is how many records Leaks looks at.
+	// leakSample is how many records Leaks looks at for each field.
 	leakSample = 500
 	// distinctiveLength is the length from which a text does not turn up elsewhere by chance.
 	distinctiveLength = 6
 )
 
 // Leaks returns a warning for each way in which a masked or hashed value still
-// goes out, judging by the first of the selected records. None repeats a value.
+// goes out, judging by the first selected records that have it. None repeats a value.
 func (f *Feed) Leaks(ctx context.Context) ([]string, error) {
-	hidden := f.program.Hidden()
-	if len(hidden) == 0 || len(f.container.Columns) == 0 {
+	if len(f.container.Columns) == 0 {
 		return nil, nil
+	}
+	var warnings []string
+	for _, slot := range f.program.Hidden() {
+		entries, err := f.sampleWith(ctx, slot.Name)
+		if err != nil {
+			return nil, err
+		}
+		exits := f.exitsOf(slot, entries)
+		if (f.container.Outgoing || f.container.Incoming) && (slot.Name == field.OriginEntityCode || slot.Name == field.Codes) {
+			exits = append(exits, "edges, which name records by their codes")
+		}
+		for _, exit := range exits {
+			warnings = append(warnings, fmt.Sprintf("%s is masked, but its value still goes out through %s.", slot.Name, exit))
+		}
+	}
+	return warnings, nil
+}
+
+func (f *Feed) sampleWith(ctx context.Context, name string) ([]record.Entry, error) {
+	narrowed := filter.Node{Field: name, Op: filter.Exists}
+	if f.filter != nil {
+		narrowed = filter.Node{All: []filter.Node{narrowed, *f.filter}}
+	}
+	selection := f.selection
+	if compiled, err := filter.Compile(&narrowed, f.fields.Lookup); err == nil { // A filter at its limits cannot be narrowed.
+		selection.Filter = compiled
 	}
 	head, err := f.store.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := f.store.Collect(ctx, f.selection, head, 0, leakSample)
-	if err != nil {
-		return nil, err
-	}
-	type leak struct{ field, exit string }
-	found, certain, masked := map[leak]int{}, map[leak]bool{}, map[string]int{}
+	return f.store.Collect(ctx, selection, head, 0, leakSample)
+}
+
+// exitsOf returns the exits through which the entries give a hidden slot's values away.
+func (f *Feed) exitsOf(hidden field.Slot, entries []record.Entry) []string {
+	isMapped := slices.ContainsFunc(f.mapped, func(c mappedColumn) bool { return c.source.Index == hidden.Index })
+	found, certain, secrets := map[string]int{}, map[string]bool{}, 0
 	rows := f.newRowMaker(len(entries))
 	for i := range entries {
-		stored := slices.Clone(entries[i].Values)
+		stored, code := entries[i].Values[hidden.Index], field.Code(entries[i].Values[f.code].Text)
 		row := connector.Row{Change: connector.Insert}
-		if rows.fill(&row, &entries[i]) != nil {
-			continue
+		if rows.fill(&row, &entries[i]) != nil || isMapped && entries[i].Values[hidden.Index] == stored {
+			continue // It is parked, or a condition spares it.
 		}
-		exits := f.exits(&row, field.Code(stored[f.code].Text))
-		for _, slot := range hidden {
-			if entries[i].Values[slot.Index] == stored[slot.Index] && slices.ContainsFunc(f.mapped, func(c mappedColumn) bool { return c.source.Index == slot.Index }) {
-				continue // A condition spared this record.
-			}
-			for _, secret := range textsOf(slot.Stored, stored[slot.Index]) {
-				masked[slot.Name]++
-				for exit, text := range exits {
-					if l := (leak{slot.Name, exit}); strings.Contains(strings.ToLower(text), strings.ToLower(secret)) {
-						found[l]++
-						certain[l] = certain[l] || len(secret) >= distinctiveLength
-					}
+		for _, secret := range textsOf(hidden.Stored, stored) {
+			secrets++
+			for exit, text := range f.exits(&row, code) {
+				if strings.Contains(strings.ToLower(text), strings.ToLower(secret)) {
+					found[exit]++
+					certain[exit] = certain[exit] || len(secret) >= distinctiveLength
 				}
 			}
 		}
 	}
-	var warnings []string
-	for l, count := range found {
-		if certain[l] || 2*count > masked[l.field] {
-			warnings = append(warnings, fmt.Sprintf("%s is masked, but its value still goes out through %s.", l.field, l.exit))
-		}
-	}
-	slices.Sort(warnings)
-	return warnings, nil
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(exit string) bool { return !certain[exit] && 2*found[exit] <= secrets })
 }
 
 func textsOf(t value.Type, v value.Value) []string {

@@ -15,8 +15,11 @@ type Slot struct {
 	// Field has the type that the slot holds after the actions compiled so far.
 	Field
 	Index int
-	// Stored is the type in the store, or "" for a field that an action makes.
+	// Stored is the type in the store, or "" for a key that an action makes.
 	Stored value.Type
+	// Initial is the type before the first action. A made key is read from the
+	// record too, since records may come to have it.
+	Initial value.Type
 }
 
 // NewLayout returns a layout without slots.
@@ -37,7 +40,7 @@ func (l *Layout) Slot(name string) (Slot, error) {
 }
 
 // Define is Slot for a field that is written to: an unknown name makes a new
-// key of type t, which exists on the exported copy only.
+// key of type t, without registering it.
 func (l *Layout) Define(name string, t value.Type) (Slot, error) {
 	slot, err := l.Slot(name)
 	if err == nil || CheckKeyName(name) != nil {
@@ -53,7 +56,7 @@ func (l *Layout) Retype(index int, t value.Type) { l.slots[index].Type = t }
 func (l *Layout) Slots() []Slot { return l.slots }
 
 func (l *Layout) add(f Field, stored value.Type) Slot {
-	slot := Slot{Field: f, Index: len(l.slots), Stored: stored}
+	slot := Slot{Field: f, Index: len(l.slots), Stored: stored, Initial: f.Type}
 	l.slots = append(l.slots, slot)
 	l.byName[Fold(f.Name)] = slot.Index
 	return slot

@@ -57,7 +57,8 @@ type Result struct {
 	Outcome        catalog.Outcome
 	Warnings       []string
 
-	stream *stream.Stream
+	stream     *stream.Stream
+	autoSelect bool
 }
 
 // Apply creates or updates what the files define, by kind and name: all of it
@@ -83,15 +84,33 @@ func (s *Service) Apply(ctx context.Context, files []File, variables map[string]
 		return nil, err
 	}
 	for _, result := range results {
-		if result.stream != nil && result.Outcome != catalog.Unchanged {
-			leaks, err := s.Streams.Warnings(ctx, result.stream)
-			if err != nil {
+		if result.stream != nil {
+			if result.Warnings, err = s.warnings(ctx, result); err != nil {
 				return nil, err
 			}
-			result.Warnings = append(result.Warnings, leaks...)
 		}
 	}
 	return results, nil
+}
+
+func (s *Service) warnings(ctx context.Context, result *Result) (warnings []string, err error) {
+	st := result.stream
+	if result.Outcome != catalog.Unchanged {
+		if warnings, err = s.Streams.Warnings(ctx, st); err != nil {
+			return nil, err
+		}
+	}
+	if !result.autoSelect {
+		return warnings, nil
+	}
+	if len(st.Definition.Export.Mappings) == 0 {
+		return append(warnings, "auto_select found no keys, as no matching record has any; import the records and apply again."), nil
+	}
+	later, err := s.Streams.UnmappedKeys(ctx, st)
+	if len(later) > 0 {
+		warnings = append(warnings, "These keys appeared after auto_select ran, and go out only if mappings lists them: "+strings.Join(later, ", "))
+	}
+	return warnings, err
 }
 
 func check(documents []*document) error {
@@ -232,8 +251,6 @@ func (s *Service) applyStream(ctx context.Context, tx *catalog.Tx, d *document, 
 		return err
 	}
 	result.ID, result.Outcome, result.stream = st.ID, outcome, st
-	if spec.Export != nil && spec.Export.AutoSelect && len(st.Definition.Export.Mappings) == 0 {
-		result.Warnings = []string{"auto_select found no keys, as no matching record has any; import the records and apply again."}
-	}
+	result.autoSelect = spec.Export != nil && spec.Export.AutoSelect
 	return nil
 }

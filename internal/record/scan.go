@@ -81,19 +81,11 @@ func (q *query) entry(columns []value.Value) (Entry, error) {
 
 // conform returns null for a text from before its key's type changed, as filters do.
 func conform(t value.Type, v value.Value) value.Value {
-	switch {
-	case t == value.List:
+	if t == value.List {
 		return value.OfList(v.Items())
-	case !v.Present || t == value.Text:
+	}
+	if v.Present && value.IsCanonical(t, v.Text) {
 		return v
-	case t == value.JSON:
-		if json.Valid([]byte(v.Text)) {
-			return v
-		}
-	default:
-		if text, err := value.Parse(t, v.Text); err == nil && text == v.Text {
-			return v
-		}
 	}
 	return value.Value{}
 }

@@ -15,7 +15,7 @@ import (
 type Selection struct {
 	// Filter may be nil, for every record.
 	Filter *filter.Filter
-	// Fields become Entry.Values. One without a type is left null, for the caller to fill.
+	// Fields become Entry.Values.
 	Fields []field.Field
 	// Outgoing asks for Entry.Edges. Incoming asks for Entry.Codes, and for the
 	// entries that only change incoming edges.
@@ -140,11 +140,7 @@ func (q *query) project(subquery string) string {
 		columns[colCodes] = allCodes("d")
 	}
 	for _, f := range q.Fields {
-		if f.Type == "" {
-			columns = append(columns, "null")
-		} else {
-			columns = append(columns, q.column("d", f))
-		}
+		columns = append(columns, q.column("d", f))
 	}
 	return "select " + strings.Join(columns, ", ") + " from (" + subquery + ") d order by position"
 }

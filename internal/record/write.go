@@ -2,6 +2,8 @@ package record
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -141,6 +143,11 @@ func (s *Store) commitGroup(ctx context.Context, group []*request) {
 func (s *Store) commit(ctx context.Context, writes []Write) (outcomes []Outcome, err error) {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	defer func() { // Every other writer of this server waits for this one to return.
+		if cause := recover(); cause != nil {
+			outcomes, err = nil, fmt.Errorf("writing records panicked: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		outcomes, err = s.writeIn(ctx, tx, writes)
 		return err

@@ -46,21 +46,25 @@ func (s *Service) checkStart(ctx context.Context, tx *catalog.Tx, st *Stream) er
 
 func (s *Service) start(ctx context.Context, tx *catalog.Tx, st *Stream) error {
 	progress, err := s.progress(ctx, tx, st)
-	if err == nil && !progress.HasQueue() {
-		err = s.restart(ctx, tx, st)
-	}
 	if err != nil {
 		return err
 	}
-	var nextRun *time.Time
-	t, err := s.targetOf(ctx, tx, st)
-	if err == nil && t != nil {
-		nextRun, err = t.NextRun(ctx)
-	}
+	assignment, err := s.assignment(ctx, tx, st)
 	if err != nil {
 		return err
 	}
-	if err := s.Engine.Send(ctx, tx, st.ID, nextRun); err != nil {
+	if !progress.HasQueue() {
+		if config := st.Definition.Export; config != nil && config.Mode == connector.Synchronized {
+			err = s.Engine.SetReplace(ctx, tx, st.ID, true)
+		}
+		if err := errors.Join(err, s.Engine.Restart(ctx, tx, st.ID, assignment)); err != nil {
+			return err
+		}
+	}
+	if st.ResumeTo != nil && *st.ResumeTo == Streaming {
+		assignment.NextRun = progress.NextRun // A run that fell due while the target was unhealthy is made now.
+	}
+	if err := s.Engine.Send(ctx, tx, st.ID, assignment.NextRun); err != nil {
 		return err
 	}
 	return setStatus(ctx, tx, st, "start", Streaming, nil)

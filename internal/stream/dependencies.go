@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -33,16 +34,36 @@ func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target
 	tx.BeforeCommit(func(ctx context.Context) error {
 		return eachStream(ctx, tx, func(st *Stream) error {
 			d, err := s.draft(access.AsSluice(ctx), tx, st, st.input())
-			if err != nil || !moved {
+			if err != nil {
 				return err
 			}
 			if _, err := tx.Exec(ctx, "update stream set place = $2 where id = $1", st.ID, d.place); err != nil {
 				return err
 			}
+			if !moved {
+				return s.checkRunningFile(ctx, tx, st, t)
+			}
 			return s.reprocess(ctx, tx, st, st.Definition.Export, true)
 		}, "target_id = $1", t.ID)
 	})
 	return s.Engine.Reconnect(ctx, tx, t.ID, nextRun)
+}
+
+// checkRunningFile refuses another format for a file that has its name and may have been published.
+func (s *Service) checkRunningFile(ctx context.Context, tx *catalog.Tx, st *Stream, t *target.Target) error {
+	running, err := s.Engine.RunningFile(ctx, tx, st.ID)
+	if err != nil || running == "" {
+		return err
+	}
+	feed, err := s.Compiler.Feed(st.Definition)
+	if err != nil {
+		return err
+	}
+	name, err := t.SampleFileName(ctx, st.ID, feed.Container())
+	if err == nil && path.Ext(name) != path.Ext(running) {
+		return fault.Conflict("it is writing %s; change the format when that run is done, or stop the stream", running)
+	}
+	return err
 }
 
 // KeysRetyped reprocesses the streams that use the keys, or refuses if one no longer makes sense.
@@ -53,7 +74,9 @@ func (s *Service) KeysRetyped(tx *catalog.Tx, keys []field.Field) {
 	}
 	tx.BeforeCommit(func(ctx context.Context) error {
 		return eachStream(ctx, tx, func(st *Stream) error {
-			_, err := s.update(access.AsSluice(ctx), tx, st, st.input())
+			in := st.input()
+			in.retyped = true
+			_, err := s.update(access.AsSluice(ctx), tx, st, in)
 			return err
 		}, usesKey+" = any($1))", names)
 	})

@@ -1,11 +1,9 @@
 package stream
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -32,14 +30,14 @@ type draft struct {
 func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Stream, in Input) (*draft, error) {
 	d := &draft{Stream: *old}
 	d.Name, d.Description = in.Name, in.Description
-	if !bytes.Equal(toJSON(content(in.Spec)), toJSON(content(old.Definition.Spec))) || in.Export != nil && in.Export.AutoSelect {
+	if !sameJSON(content(in.Spec), content(old.Definition.Spec)) || in.Export != nil && in.Export.AutoSelect {
 		if err := mayReadRecords(ctx); err != nil {
 			return nil, fault.About(err, "changing what a stream exports")
 		}
 	}
 	var folderErr error
 	d.FolderID, d.FolderName, folderErr = placeInFolder(ctx, tx, in.Folder)
-	err := errors.Join(Table.CheckName(ctx, tx, d.Name, d.ID), catalog.CheckDescription(d.Description), folderErr, s.define(ctx, tx, d, old, in.Spec))
+	err := errors.Join(Table.CheckName(ctx, tx, d.Name, d.ID), catalog.CheckDescription(d.Description), folderErr, s.define(ctx, tx, d, old, in))
 	return d, err
 }
 
@@ -53,15 +51,15 @@ func content(spec export.Spec) export.Spec {
 	return spec
 }
 
-func (s *Service) define(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, spec export.Spec) error {
+func (s *Service) define(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, in Input) error {
+	spec := in.Spec
 	fields, err := s.Store.Catalog(ctx, tx)
 	if err != nil {
 		return err
 	}
-	owner := s.InstallationID + "/" + d.ID
 	if spec.Export == nil {
 		d.moved = old.TargetID() != ""
-		d.Definition, _, err = s.Compiler.Define(spec, owner, fields, connector.Spec{})
+		d.Definition, _, err = s.compile(old, in, spec, fields, connector.Spec{})
 		return err
 	}
 
@@ -78,18 +76,31 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, d *draft, old *Str
 		return fault.At(err, "export", "target")
 	}
 	config.Target, config.Name = t.ID, cmp.Or(config.Name, d.Name)
-	definition, feed, err := s.Compiler.Define(spec, owner, fields, t.Spec)
-	if err == nil && config.AutoSelect {
-		if config.Mappings, err = s.autoSelect(ctx, tx, old, definition, feed); err != nil {
+	definition, feed, err := s.compile(old, in, spec, fields, t.Spec)
+	autoSelect := config.AutoSelect
+	if err == nil && autoSelect {
+		if config.Mappings, err = s.autoSelect(ctx, tx, old.Definition, definition, fields, in.declared); err != nil {
 			return err
 		}
 		config.AutoSelect = false
-		definition, feed, err = s.Compiler.Define(spec, owner, fields, t.Spec)
+		definition, feed, err = s.compile(old, in, spec, fields, t.Spec)
 	}
 	if err != nil {
 		return err
 	}
-	d.Definition, d.place = definition, placeOf(t, config.Name)
+	if before := old.Definition; autoSelect {
+		definition.AutoSelected = len(definition.Export.Mappings) > len(in.Export.Mappings)
+	} else if before.AutoSelected {
+		definition.AutoSelected = sameJSON(before.Export.Mappings, definition.Export.Mappings)
+	}
+	if err := feed.InSpec(t.Validate(feed.Container())); err != nil {
+		return err
+	}
+	place, err := t.Place(ctx, d.ID, feed.Container())
+	if err != nil {
+		return feed.InSpec(err)
+	}
+	d.Definition, d.place = definition, &place
 	var stored *uuid.UUID
 	if err := tx.QueryRow(ctx, "select (select place from stream where id = $1)", d.ID).Scan(&stored); err != nil {
 		return err
@@ -98,51 +109,34 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, d *draft, old *Str
 	return feed.InSpec(checkContainer(ctx, tx, d, t, feed.Container()))
 }
 
-func placeOf(t *target.Target, name string) *uuid.UUID {
-	return new(uuid.NewSHA1(uuid.Nil, []byte(t.Spec.Name+"\x00"+t.Location+"\x00"+name)))
+// compile keeps the keys' old types for a spec that has not changed: a key that
+// an action makes may have been registered since, which is no reason to reprocess.
+func (s *Service) compile(old *Stream, in Input, spec export.Spec, fields *field.Catalog, to connector.Spec) (export.Definition, *export.Feed, error) {
+	owner := s.InstallationID + "/" + old.ID
+	if !in.retyped {
+		definition, feed, err := s.Compiler.Define(spec, owner, field.NewCatalog(old.Definition.Keys...), to)
+		if err == nil && sameJSON(output(definition), output(old.Definition)) {
+			return definition, feed, nil
+		}
+	}
+	return s.Compiler.Define(spec, owner, fields, to)
 }
 
-// checkContainer refuses a container that the target cannot hold, or that is not this stream's to use.
+// checkContainer refuses a new container that is not this stream's to use.
 func checkContainer(ctx context.Context, tx *catalog.Tx, d *draft, t *target.Target, container connector.Container) error {
-	if err := t.Validate(container); err != nil || !d.moved {
-		return err
+	if !d.moved {
+		return nil
 	}
 	others, err := database.Collect(ctx, tx, pgx.RowTo[string], "select name from stream where place = $1 and id <> $2", d.place, d.ID)
 	if err != nil {
 		return err
 	}
 	if len(others) > 0 {
+		if t.Spec.Scheduled {
+			return fault.At(fault.Conflict("stream %q writes files of the same names; choose another name, "+
+				"and have {ContainerName} or {StreamId} in the target's name_pattern", others[0]), "name")
+		}
 		return fault.At(fault.Conflict("%s %q belongs to stream %q; choose another name", t.Spec.ContainerKind, container.Name, others[0]), "name")
 	}
 	return t.RequireOurs(tx, container, d.Version == 0)
-}
-
-// autoSelect returns the definition's mappings and one for each other key that
-// the matching records have. While the filter stays, so do the keys selected
-// before: a column does not go because its last value has.
-func (s *Service) autoSelect(ctx context.Context, tx *catalog.Tx, old *Stream, definition export.Definition, feed *export.Feed) ([]export.Mapping, error) {
-	keys, err := s.Store.KeysInUse(ctx, tx, feed.Selection())
-	if err != nil {
-		return nil, err
-	}
-	if before := old.Definition; before.Export != nil && bytes.Equal(toJSON(before.Filter), toJSON(definition.Filter)) {
-		for _, mapping := range before.Export.Mappings {
-			if slices.ContainsFunc(before.Keys, func(key field.Field) bool { return key.Name == mapping.Source }) && *mapping.Name == mapping.Source {
-				keys = append(keys, field.Field{Name: mapping.Source})
-			}
-		}
-	}
-	slices.SortFunc(keys, func(a, b field.Field) int { return cmp.Compare(field.Fold(a.Name), field.Fold(b.Name)) })
-	mappings := definition.Export.Mappings
-	mapped := map[string]bool{}
-	for _, mapping := range mappings {
-		mapped[mapping.Source] = true
-	}
-	for _, key := range keys {
-		if !mapped[key.Name] {
-			mapped[key.Name] = true
-			mappings = append(mappings, export.Mapping{Source: key.Name})
-		}
-	}
-	return mappings, nil
 }

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/sluice/sluice/internal/access"
@@ -23,24 +22,24 @@ func (s *Service) Reprocess(ctx context.Context, reference string) (*Stream, err
 
 // afterEdit reprocesses if the edit changes what is sent, or where.
 func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) error {
-	before := old.Definition.Export
-	if !bytes.Equal(toJSON(output(old.Definition)), toJSON(output(d.Definition))) {
-		return s.reprocess(ctx, tx, &d.Stream, before, d.moved || old.TargetID() != d.TargetID())
+	before, after := old.Definition.Export, d.Definition.Export
+	if !sameJSON(output(old.Definition), output(d.Definition)) {
+		return s.reprocess(ctx, tx, &d.Stream, before, d.moved)
 	}
-	if before == nil || before.TakeOver || !d.Definition.Export.TakeOver {
+	if before == nil || (before.TakeOver || !after.TakeOver) && (before.KeepHistory || !after.KeepHistory) {
 		return nil
 	}
-	// take_over matters only to a stream that has been kept from loading.
+	// Turning either on matters only to a load that has yet to begin.
 	progress, err := s.progress(ctx, tx, old)
-	if err != nil || !progress.Loading() {
+	if err != nil || progress.Begun() || !progress.HasQueue() && !after.KeepHistory {
 		return err
 	}
-	return s.reprocess(ctx, tx, &d.Stream, before, true)
+	return s.reprocess(ctx, tx, &d.Stream, before, false)
 }
 
-// output is a definition without the two settings that only say how to reprocess.
+// output is a definition without what only says how it came about, or how to reprocess.
 func output(definition export.Definition) export.Definition {
-	if definition.Export != nil {
+	if definition.AutoSelected = false; definition.Export != nil {
 		definition.Export = new(*definition.Export)
 		definition.Export.KeepHistory, definition.Export.TakeOver = false, false
 	}
@@ -59,26 +58,27 @@ func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *Stream, bef
 		return err
 	}
 	replace := replaces(before, st.Definition.Export)
-	if progress.HasQueue() && !replace && !moved && progress.Begun() {
-		return s.Engine.RestartAfterQueue(ctx, tx, st.ID, toJSON(st.Definition))
-	}
 	if err := s.Engine.SetReplace(ctx, tx, st.ID, replace); err != nil || !progress.HasQueue() {
 		return err
 	}
-	return s.restart(ctx, tx, st)
+	assignment, err := s.assignment(ctx, tx, st)
+	switch {
+	case err != nil:
+		return err
+	case replace:
+		return s.Engine.Restart(ctx, tx, st.ID, assignment)
+	case moved || progress.Loading():
+		// The old definition has nowhere to deliver the queue, or may be what the load is stuck on.
+		return s.Engine.RestartBeforeQueue(ctx, tx, st.ID, assignment)
+	}
+	return s.Engine.RestartAfterQueue(ctx, tx, st.ID, assignment)
 }
 
-func (s *Service) restart(ctx context.Context, tx *catalog.Tx, st *Stream) error {
+func (s *Service) assignment(ctx context.Context, tx *catalog.Tx, st *Stream) (delivery.Assignment, error) {
 	assignment := delivery.Assignment{TargetID: st.TargetID(), Definition: toJSON(st.Definition)}
 	t, err := s.targetOf(ctx, tx, st)
 	if err == nil && t != nil {
 		assignment.NextRun, err = t.NextRun(ctx)
 	}
-	if err == nil && t != nil && st.Definition.Export.Mode == connector.Synchronized {
-		err = s.Engine.SetReplace(ctx, tx, st.ID, true)
-	}
-	if err != nil {
-		return err
-	}
-	return s.Engine.Restart(ctx, tx, st.ID, assignment)
+	return assignment, err
 }

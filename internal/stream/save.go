@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/export"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/feature"
+	"github.com/sluice/sluice/internal/target"
 )
 
 // Input is a whole definition.
@@ -22,6 +22,11 @@ type Input struct {
 
 	// DropOldData drops the container that the edit leaves.
 	DropOldData bool `json:"-"`
+
+	// declared marks a definition from a file, whose auto_select may have been acted on before.
+	declared bool
+	// retyped asks for the definition to take up its keys' present types.
+	retyped bool
 }
 
 // input returns the definition. Saving it changes nothing.
@@ -52,6 +57,7 @@ func (s *Service) Update(ctx context.Context, reference string, expectedVersion 
 
 // Apply creates or updates the stream with the input's name, as part of a larger change.
 func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, in Input) (*Stream, catalog.Outcome, error) {
+	in.declared = true
 	id, err := Table.Named(ctx, tx, in.Name)
 	if err != nil {
 		return nil, "", err
@@ -105,10 +111,8 @@ func (s *Service) Delete(ctx context.Context, reference string, dropData bool) (
 			return nil, err
 		}
 	}
-	if dropData {
-		if err := s.drop(ctx, st); err != nil {
-			return nil, err
-		}
+	if err := s.leave(ctx, st, dropData); err != nil {
+		return nil, err
 	}
 	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Stream, error) {
 		if _, err := tx.Exec(ctx, "delete from stream where id = $1", st.ID); err != nil {
@@ -121,17 +125,25 @@ func (s *Service) Delete(ctx context.Context, reference string, dropData bool) (
 	})
 }
 
-// drop drops the container that st's definition names.
-func (s *Service) drop(ctx context.Context, st *Stream) error {
+// leave tidies up the container that st's definition names, and with dropData drops it.
+func (s *Service) leave(ctx context.Context, st *Stream, dropData bool) error {
 	t, err := s.targetOf(ctx, s.Pool, st)
 	if err != nil || t == nil {
 		return err
 	}
 	feed, err := s.Compiler.Feed(st.Definition)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case dropData:
+		return t.Drop(ctx, feed.Container())
+	case st.Status != New && t.Health == target.Healthy:
+		// A target that is down must not keep a stream from leaving it.
+		if err := t.Abandon(ctx, feed.Container()); err != nil {
+			s.Targets.Log.Warn("a stream may have left a staging copy behind", "stream", st.ID, "target", t.Name, "error", err)
+		}
 	}
-	return t.Drop(ctx, feed.Container())
+	return nil
 }
 
 func (s *Service) create(ctx context.Context, tx *catalog.Tx, in Input) (*Stream, error) {
@@ -165,7 +177,7 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Stream, in In
 	if err != nil {
 		return "", err
 	}
-	if d.Name == old.Name && d.Description == old.Description && d.FolderID == old.FolderID && bytes.Equal(toJSON(d.Definition), toJSON(old.Definition)) {
+	if d.Name == old.Name && d.Description == old.Description && d.FolderID == old.FolderID && sameJSON(d.Definition, old.Definition) {
 		return catalog.Unchanged, nil
 	}
 	_, err = tx.Exec(ctx, `update stream set name = $2, description = $3, folder_id = nullif($4, ''), definition = $5, target_id = nullif($6, ''),
@@ -176,8 +188,10 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Stream, in In
 	if err := access.Audit(ctx, tx, d.Resource(), "update", old.input(), d.input()); err != nil {
 		return "", err
 	}
-	if in.DropOldData && d.moved {
-		tx.AfterCommit(func(ctx context.Context) error { return fault.About(s.drop(ctx, old), "the edit is saved, but") })
+	if d.moved {
+		tx.AfterCommit(func(ctx context.Context) error {
+			return fault.About(s.leave(ctx, old, in.DropOldData), "the edit is saved, but")
+		})
 	}
 	return catalog.Updated, s.afterEdit(ctx, tx, old, d)
 }

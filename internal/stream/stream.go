@@ -2,6 +2,7 @@
 package stream
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"time"
@@ -163,3 +164,5 @@ func toJSON(definition any) json.RawMessage {
 	data, _ := json.Marshal(definition) // Definitions are plain data.
 	return data
 }
+
+func sameJSON(a, b any) bool { return bytes.Equal(toJSON(a), toJSON(b)) }

@@ -52,7 +52,7 @@ func (s *Service) Open(ctx context.Context, id string) (delivery.Destination, er
 		c.open[key] = shared
 	}
 	shared.users++
-	return delivery.Destination{Target: shared.target, Spec: t.Spec, Location: t.Location, Release: func() {
+	return delivery.Destination{Target: shared.target, Spec: t.Spec, Release: func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		shared.users--

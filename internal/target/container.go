@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/fault"
@@ -39,7 +41,7 @@ func (t *Target) Validate(container connector.Container) error {
 // RequireOurs refuses a container that exists and is not its owner's. A target
 // that does not answer passes: delivery will ask again before it writes.
 func (t *Target) RequireOurs(tx *catalog.Tx, container connector.Container, isNew bool) error {
-	if t.Spec.Scheduled || container.TakeOver {
+	if t.Spec.Scheduled {
 		return nil
 	}
 	if isNew {
@@ -70,6 +72,36 @@ func (t *Target) Drop(ctx context.Context, container connector.Container) error 
 		return fault.Conflict("%s %q could not be dropped: %v", t.Spec.ContainerKind, container.Name, err)
 	}
 	return nil
+}
+
+// Abandon drops what an unfinished load has staged beside a container.
+func (t *Target) Abandon(ctx context.Context, container connector.Container) error {
+	ctx, cancel := context.WithTimeout(ctx, catalog.ProbeTimeout)
+	defer cancel()
+	return t.use(ctx, func(target connector.Target) error {
+		if stager, ok := target.(connector.Stager); ok {
+			return stager.Abandon(ctx, container)
+		}
+		return nil
+	})
+}
+
+// Place identifies where a stream's container is. Two streams with the same place would overwrite each other.
+func (t *Target) Place(ctx context.Context, streamID string, container connector.Container) (_ uuid.UUID, err error) {
+	name := container.Name
+	if t.Spec.Scheduled {
+		name, err = t.SampleFileName(ctx, streamID, container)
+	}
+	return uuid.NewSHA1(uuid.Nil, []byte(t.Spec.Name+"\x00"+t.Location+"\x00"+name)), err
+}
+
+// SampleFileName returns what a target that takes files would call a stream's, at a fixed time.
+func (t *Target) SampleFileName(ctx context.Context, streamID string, container connector.Container) (name string, err error) {
+	err = t.use(ctx, func(target connector.Target) (err error) {
+		name, err = target.(connector.FileTarget).FileName(streamID, container, time.Unix(0, 0).UTC())
+		return err
+	})
+	return name, err
 }
 
 // NextRun returns when the next file is due, or nil if the target does not take files.

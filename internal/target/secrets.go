@@ -15,7 +15,10 @@ import (
 // passwordSetting is the setting that a URL's password is another way to give.
 const passwordSetting = "password"
 
-var secretParameter = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|auth(orization)?$|key$|^sig(nature)?$|^code$`)
+// keyLength is the length from which a value in a webhook's query is taken for a key.
+const keyLength = 16
+
+var secretParameter = regexp.MustCompile(`(?i)pass|pwd|secret|token|jwt|credential|auth(orization)?$|key$|^sig(nature)?$|^code$`)
 
 // Settings is what can be shown of a target's settings.
 type Settings struct {
@@ -43,7 +46,7 @@ func (t *Target) shown() Settings {
 		}
 		public := text
 		if setting.Kind == connector.KindURL {
-			public = splitURL(text).public()
+			public = splitURL(t.Spec, text).public()
 		}
 		if setting.Secret || public != text {
 			shown.Secrets = append(shown.Secrets, setting.Name)
@@ -63,8 +66,8 @@ func keepSecrets(spec connector.Spec, given, stored connector.Settings) connecto
 	_, hasNewPassword := given[passwordSetting]
 	for _, setting := range spec.Settings {
 		if text := given[setting.Name]; setting.Kind == connector.KindURL && text != "" {
-			typed := splitURL(text)
-			merged[setting.Name] = typed.keeping(splitURL(stored[setting.Name]), !hasNewPassword)
+			typed := splitURL(spec, text)
+			merged[setting.Name] = typed.keeping(splitURL(spec, stored[setting.Name]), !hasNewPassword)
 			hasNewPassword = hasNewPassword || typed.hasPassword()
 		}
 	}
@@ -83,15 +86,21 @@ type secretURL struct {
 	// parsed is nil if text is no URL. A connector refuses that, unless it is a path.
 	parsed                             *url.URL
 	publicParameters, secretParameters []string
+	// userIsSecret is set where a user name on its own is a token.
+	userIsSecret bool
 }
 
-func splitURL(text string) secretURL {
+func splitURL(spec connector.Spec, text string) secretURL {
 	u := secretURL{text: text}
-	if u.parsed, _ = url.Parse(text); u.parsed == nil || u.parsed.RawQuery == "" {
+	if u.parsed, _ = url.Parse(text); u.parsed == nil {
 		return u
 	}
-	for parameter := range strings.SplitSeq(u.parsed.RawQuery, "&") {
-		if secretParameter.MatchString(parameterName(parameter)) {
+	// A webhook's URL is often all that is needed to call it, and its parts have no agreed names.
+	isWebhook := strings.HasPrefix(u.parsed.Scheme, "http") &&
+		!slices.ContainsFunc(spec.Settings, func(s connector.Setting) bool { return s.Name == passwordSetting })
+	u.userIsSecret = isWebhook && u.parsed.User != nil && !u.hasPassword()
+	for parameter := range strings.FieldsFuncSeq(u.parsed.RawQuery, func(r rune) bool { return r == '&' }) {
+		if _, text, _ := strings.Cut(parameter, "="); secretParameter.MatchString(parameterName(parameter)) || isWebhook && len(text) >= keyLength {
 			u.secretParameters = append(u.secretParameters, parameter)
 		} else {
 			u.publicParameters = append(u.publicParameters, parameter)
@@ -117,13 +126,15 @@ func (u secretURL) hasPassword() bool {
 }
 
 func (u secretURL) public() string {
-	if !u.hasPassword() && u.secretParameters == nil {
+	if !u.hasPassword() && !u.userIsSecret && u.secretParameters == nil {
 		return u.text
 	}
 	public := *u.parsed
 	public.RawQuery = strings.Join(u.publicParameters, "&")
 	if u.hasPassword() {
 		public.User = url.User(public.User.Username())
+	} else if u.userIsSecret {
+		public.User = nil
 	}
 	return public.String()
 }
@@ -140,8 +151,13 @@ func (u secretURL) keeping(stored secretURL, keepPassword bool) string {
 	if keepPassword && !u.hasPassword() && stored.hasPassword() && merged.User.Username() == stored.parsed.User.Username() {
 		merged.User = stored.parsed.User
 	}
+	// Unlike a password, these are not tied to a user: they belong to the endpoint.
+	sameEndpoint := merged.Host == stored.parsed.Host && merged.Path == stored.parsed.Path
+	if sameEndpoint && stored.userIsSecret && merged.User == nil {
+		merged.User = stored.parsed.User
+	}
 	for _, parameter := range stored.secretParameters {
-		if !slices.ContainsFunc(u.secretParameters, func(own string) bool { return parameterName(own) == parameterName(parameter) }) {
+		if sameEndpoint && !slices.ContainsFunc(u.secretParameters, func(own string) bool { return parameterName(own) == parameterName(parameter) }) {
 			merged.RawQuery = strings.TrimPrefix(merged.RawQuery+"&"+parameter, "&")
 		}
 	}

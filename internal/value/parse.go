@@ -58,6 +58,24 @@ func Parse(t Type, text string) (string, error) {
 	return "", fmt.Errorf("has the unknown type %q", t)
 }
 
+// IsCanonical reports whether text is the canonical text of a value of type t. It
+// is asked of every stored value that is read, so the usual cases do not allocate.
+func IsCanonical(t Type, text string) bool {
+	switch {
+	case t == Text:
+		return true
+	case t == JSON:
+		return json.Valid([]byte(text))
+	case t == Integer && len(text) <= 18 && isCanonicalNumber(text):
+		return !strings.Contains(text, ".")
+	case t == DateTime && len(text) == len("2006-01-02T15:04:05Z") && text[len(text)-1] == 'Z':
+		instant, err := time.Parse(time.RFC3339, text)
+		return err == nil && instant.Year() > 0
+	}
+	canonical, err := Parse(t, text)
+	return err == nil && canonical == text
+}
+
 // CheckText refuses what PostgreSQL cannot hold as text.
 func CheckText(text string) error {
 	if strings.IndexByte(text, 0) >= 0 {

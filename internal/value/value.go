@@ -64,10 +64,11 @@ func OfList(items []string) Value {
 
 // Items returns the elements of a List. Null has none.
 func (v Value) Items() []string {
-	var items []string
-	if v.Present {
-		_ = json.Unmarshal([]byte(v.Text), &items) // A canonical List always decodes.
+	if !v.Present {
+		return nil
 	}
+	var items []string
+	_ = json.Unmarshal([]byte(v.Text), &items) // A canonical List always decodes.
 	return items
 }
 

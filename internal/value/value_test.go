@@ -65,6 +65,9 @@ func FuzzCanonicalTextIsItsOwnCanonicalText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, kind := range value.KeyTypes {
 			canonical, err := value.Parse(kind, text)
+			if kind != value.Text && kind != value.JSON {
+				require.Equal(t, err == nil && canonical == text, value.IsCanonical(kind, text), kind)
+			}
 			if err != nil {
 				continue
 			}

@@ -161,6 +161,15 @@ func (t *target) Write(ctx context.Context, container connector.Container, batch
 }
 
 func (t *target) Drop(ctx context.Context, container connector.Container) error {
+	return t.deleteOurs(ctx, container, false)
+}
+
+// Abandon implements connector.Stager.
+func (t *target) Abandon(ctx context.Context, container connector.Container) error {
+	return t.deleteOurs(ctx, container, true)
+}
+
+func (t *target) deleteOurs(ctx context.Context, container connector.Container, onlyHidden bool) error {
 	found, err := t.survey(ctx, container)
 	if fault.Has(err, fault.CodeConflict) {
 		return nil // A data stream, so not the owner's.
@@ -170,7 +179,7 @@ func (t *target) Drop(ctx context.Context, container connector.Container) error 
 	}
 	var changes actions
 	for _, index := range found.all {
-		if index.ours {
+		if index.ours && (!onlyHidden || !index.visible) {
 			changes.delete(index.name)
 		}
 	}

@@ -168,11 +168,11 @@ func (p *namePattern) name(streamID string, container connector.Container, dataT
 func checkFileName(name string) error {
 	reserved := func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune(reservedCharacters, r) }
 	switch {
-	case name == "" || name[0] == '.':
-		return fault.Invalid("the file name %s would be hidden; start it with something other than a dot", fault.Quote(name))
 	case strings.ContainsFunc(name, reserved) || !utf8.ValidString(name):
 		return fault.Invalid("the file name %s must be UTF-8 without control characters or any of %s; folders go in the target's url",
 			fault.Quote(name), reservedCharacters)
+	case name == "" || name[0] == '.':
+		return fault.Invalid("the file name %s would be hidden; start it with something other than a dot", fault.Quote(name))
 	case len(name) > maxNameBytes:
 		return fault.Invalid("the file name %s has %d bytes and may have %d; shorten it", fault.Quote(name), len(name), maxNameBytes)
 	}

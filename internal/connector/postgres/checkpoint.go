@@ -77,7 +77,7 @@ func (t *target) queueLock(tx *transaction, container connector.Container) *pgx.
 func (t *target) queueStep(tx *transaction, container connector.Container, loadID string, step connector.Step) *relational.Checkpoint {
 	t.queueLock(tx, container).Fn = func(results pgx.BatchResults) error {
 		_, err := results.Exec()
-		if code := serverError(err).Code; code == codeUnknownTable || code == codeUnknownSchema {
+		if serverError(err).Code == codeUnknownTable {
 			return connector.ErrLost
 		}
 		return err

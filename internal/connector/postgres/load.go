@@ -96,6 +96,17 @@ func (t *target) Drop(ctx context.Context, container connector.Container) error 
 	})
 }
 
+// Abandon implements connector.Stager.
+func (t *target) Abandon(ctx context.Context, container connector.Container) error {
+	return t.transact(ctx, func(tx *transaction) error {
+		at, err := t.readCheckpoint(ctx, tx, container)
+		if err == nil && at.Owner == container.Owner && at.Staged() {
+			relational.Site{Container: container, At: at, Editor: &editor{target: t, tx: tx, container: container}}.Abandon()
+		}
+		return err
+	})
+}
+
 func (e *editor) HasRows(ctx context.Context) (bool, error) {
 	return e.tx.ask(ctx, fmt.Sprintf("select exists (select from %s)", e.tables[0].identifier()))
 }

@@ -108,6 +108,12 @@ func (s Site) Publish(ctx context.Context, step connector.Step) (err error) {
 	return err
 }
 
+// Abandon is connector.Stager's, for a staged load of the container's owner.
+func (s Site) Abandon() {
+	s.Editor.DropStaging()
+	s.Editor.Save(Checkpoint{Token: "abandoned", Tables: s.At.Tables})
+}
+
 // Drop drops the tables of a container whose checkpoint is its owner's.
 func (s Site) Drop(ctx context.Context) error {
 	s.Editor.DropStaging()

@@ -67,6 +67,18 @@ func (t *target) Drop(ctx context.Context, container connector.Container) error 
 	})
 }
 
+// Abandon implements connector.Stager.
+func (t *target) Abandon(ctx context.Context, container connector.Container) error {
+	return t.edit(ctx, container, func(e *editor) error {
+		if site := e.site(); site.At.Owner == container.Owner && site.At.Staged() {
+			site.Abandon()
+		} else {
+			e.script = nil
+		}
+		return nil
+	})
+}
+
 // edit runs the script that plan writes, unless plan takes it away.
 func (t *target) edit(ctx context.Context, container connector.Container, plan func(*editor) error) error {
 	err := retry(ctx, func() error {

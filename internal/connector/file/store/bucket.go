@@ -123,6 +123,9 @@ func (b *bucket) explain(verb string, err error) error {
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err
 		}
+		if strings.Contains(err.Error(), "get credentials") { // The AWS SDK has no type for this.
+			err = fmt.Errorf("the server has no credentials of its own, so set %s and %s (%w)", settingAccessKeyID, settingSecretKey, err)
+		}
 		return fmt.Errorf("cannot %s %s: %w", verb, b.address, err)
 	}
 	message := fmt.Sprintf("cannot %s %s: the server answered %d %s", verb, b.address, a.status, a.code)
