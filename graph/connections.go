@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -33,12 +34,12 @@ func (e ending) Error() string { return e.message }
 
 // endingOf returns why the server has ended a context from hold, if it has.
 func endingOf(ctx context.Context) (end ending, ended bool) {
-	switch cause := context.Cause(ctx); cause { //nolint:errorlint // Causes are not wrapped.
-	case shuttingDown:
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, shuttingDown):
 		return shuttingDown, true
-	case access.ErrAccessEnded:
+	case errors.Is(cause, access.ErrAccessEnded):
 		return ending{"UNAUTHENTICATED", closeForbidden, cause.Error()}, true
-	case access.ErrLevelsChanged:
+	case errors.Is(cause, access.ErrLevelsChanged):
 		return ending{"FORBIDDEN", closeForbidden, cause.Error()}, true
 	}
 	return end, false

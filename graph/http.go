@@ -24,6 +24,9 @@ const (
 	eventStream = "text/event-stream"
 )
 
+// maxDocumentErrors is how many of a document's faults are reported.
+const maxDocumentErrors = 100
+
 // httpTransport is GraphQL over HTTP, and over server-sent events. gqlgen's own transports
 // miss the specification's status codes, and repeat a malformed body, secrets and all, in the log.
 type httpTransport struct{ connections *connections }
@@ -38,6 +41,7 @@ func (t httpTransport) Do(w http.ResponseWriter, r *http.Request, executor graph
 		return
 	}
 	operation, errs := executor.CreateOperationContext(r.Context(), params)
+	errs = errs[:min(len(errs), maxDocumentErrors)]
 	switch {
 	case errs == nil && operation.Operation.Operation == ast.Mutation && r.Method == http.MethodGet:
 		w.Header().Set("Allow", http.MethodPost)

@@ -20,12 +20,16 @@ const (
 	MaxRequestBytes = 32 << 20
 	// MaxMessageBytes bounds a WebSocket message. It is lower, as the first one comes from a caller who is not yet known.
 	MaxMessageBytes = 1 << 20
+	// MaxDocumentBytes bounds the text of a document. Variables do not count.
+	MaxDocumentBytes = 2 << 20
 	// MaxTokens bounds the names, values and punctuation of a document.
 	MaxTokens = 15_000
 	// MaxNesting bounds brackets of all kinds within each other.
 	MaxNesting = 128
 	// MaxSelections bounds a document's fields and fragment uses, with each use expanded.
 	MaxSelections = 1000
+	// MaxRepeats bounds the selections of one field in one place, which validation compares in pairs.
+	MaxRepeats = 50
 	// MaxDepth bounds fields within fields. The usual introspection query has 15.
 	MaxDepth = 20
 	// MaxCost bounds an operation's estimated work; see cost.
@@ -42,6 +46,9 @@ func (limits) ExtensionName() string                   { return "Limits" }
 func (limits) Validate(graphql.ExecutableSchema) error { return nil }
 
 func (limits) MutateOperationParameters(_ context.Context, params *graphql.RawParams) *gqlerror.Error {
+	if len(params.Query) > MaxDocumentBytes {
+		return pastLimit("a document has at most 2 MiB; pass large input as variables")
+	}
 	source := &ast.Source{Input: params.Query}
 	if err := checkTokens(source); err != nil {
 		return err
@@ -90,16 +97,32 @@ type shape struct {
 	open map[*ast.FragmentDefinition]bool
 }
 
+// place is a field of the response, or its root.
+type place struct {
+	depth, repeats int
+	fields         map[string]*place
+}
+
+func (p *place) field(name string) *place {
+	if p.fields == nil {
+		p.fields = map[string]*place{}
+	}
+	if p.fields[name] == nil {
+		p.fields[name] = &place{depth: p.depth + 1}
+	}
+	return p.fields[name]
+}
+
 func checkShape(document *ast.QueryDocument) *gqlerror.Error {
 	s := shape{document: document, open: map[*ast.FragmentDefinition]bool{}}
 	for _, operation := range document.Operations {
-		if err := s.walk(operation.SelectionSet, 1); err != nil {
+		if err := s.walk(operation.SelectionSet, &place{}); err != nil {
 			return err
 		}
 	}
 	for _, fragment := range document.Fragments {
 		if _, reached := s.open[fragment]; !reached {
-			if err := s.enter(fragment, 1); err != nil {
+			if err := s.enter(fragment, &place{}); err != nil {
 				return err
 			}
 		}
@@ -107,21 +130,25 @@ func checkShape(document *ast.QueryDocument) *gqlerror.Error {
 	return nil
 }
 
-func (s *shape) walk(selections ast.SelectionSet, depth int) (err *gqlerror.Error) {
+func (s *shape) walk(selections ast.SelectionSet, at *place) (err *gqlerror.Error) {
 	for _, selection := range selections {
 		if s.selections++; s.selections > MaxSelections {
 			return pastLimit("a document selects at most %d fields, with its fragments expanded; split it", MaxSelections)
 		}
 		switch selection := selection.(type) {
 		case *ast.Field:
-			if depth > MaxDepth {
-				return pastLimit("fields nest at most %d deep, and %q lies deeper; ask for it in a second operation", MaxDepth, selection.Name)
+			field := at.field(selection.Alias)
+			if field.repeats++; field.repeats > MaxRepeats {
+				return pastLimit("a field is selected at most %d times in one place, and %s is selected more often", MaxRepeats, fault.Quote(selection.Alias))
 			}
-			err = s.walk(selection.SelectionSet, depth+1)
+			if field.depth > MaxDepth {
+				return pastLimit("fields nest at most %d deep, and %s lies deeper; ask for it in a second operation", MaxDepth, fault.Quote(selection.Name))
+			}
+			err = s.walk(selection.SelectionSet, field)
 		case *ast.InlineFragment:
-			err = s.walk(selection.SelectionSet, depth)
+			err = s.walk(selection.SelectionSet, at)
 		case *ast.FragmentSpread:
-			err = s.enter(s.document.Fragments.ForName(selection.Name), depth)
+			err = s.enter(s.document.Fragments.ForName(selection.Name), at)
 		}
 		if err != nil {
 			return err
@@ -131,11 +158,11 @@ func (s *shape) walk(selections ast.SelectionSet, depth int) (err *gqlerror.Erro
 }
 
 // enter leaves unknown fragments and cycles to validation.
-func (s *shape) enter(fragment *ast.FragmentDefinition, depth int) *gqlerror.Error {
+func (s *shape) enter(fragment *ast.FragmentDefinition, at *place) *gqlerror.Error {
 	if fragment == nil || s.open[fragment] {
 		return nil
 	}
 	s.open[fragment] = true
 	defer func() { s.open[fragment] = false }()
-	return s.walk(fragment.SelectionSet, depth)
+	return s.walk(fragment.SelectionSet, at)
 }

@@ -37,11 +37,13 @@ func TestAnOperationPastALimitIsRefusedWithThatLimit(t *testing.T) {
 		"15000 tokens": {`{ records(filter: {field: "Name", op: IN, value: [` + strings.Repeat("1 ", graph.MaxTokens) + `]}) { totalCount } }`},
 		"128 brackets": {`{ records(filter: ` + strings.Repeat("{all: [", 70) + strings.Repeat("]}", 70) + `) { totalCount } }`},
 		"1000 fields": {
-			"{" + strings.Repeat(" version", graph.MaxSelections+1) + "}",
-			"{ ...f0 }" + numbered("fragment f%d on Query { ...f%[2]d ...f%[2]d }", 40) + "fragment f40 on Query { version }",
+			"{" + numbered(" v%d_%d: version", graph.MaxSelections+1) + "}",
+			"{ ...f0 }" + numbered("fragment f%d on Query { ...f%[2]d ...f%[2]d }", 40),
 			"{ version }" + numbered("fragment f%d on Query { ...f%[2]d ...f%[2]d }", 40),
 		},
-		"20 deep": {`{ stream(id: "a") { ` + strings.Repeat(loop, 7) + "id" + strings.Repeat("} } }", 7) + "} }"},
+		"2 MiB":    {"{" + strings.Repeat("v", graph.MaxDocumentBytes) + "}"},
+		"50 times": {"{" + strings.Repeat(" me { id id }", 26) + "}"},
+		"20 deep":  {`{ stream(id: "a") { ` + strings.Repeat(loop, 7) + "id" + strings.Repeat("} } }", 7) + "} }"},
 		"costs at most 1000000": {
 			`{ streams(first: 1000) { nodes { log(first: 1000) { nodes { at } } } } }`,
 			`query($n: Int! = 1000) { records(first: $n) { nodes { ...past } } } fragment past on Record { history(first: $n) { nodes { id } } }`,
@@ -67,7 +69,7 @@ func TestRealUseIsWithinTheLimits(t *testing.T) {
 	srv.Query(t, `{ streams(first: 1000) { totalCount nodes { id name status indicators backlog exported failed lagSeconds folder { name }
 		owners { name } export { target { name health } mappings { source name } } activity(minutes: 60, stepMinutes: 1) { publishing { count } }
 		monitoring { parked load { done total secondsLeft } ingestion { count perSecond } publishing { count perSecond } } } } }`)
-	srv.Query(t, "{"+strings.Repeat(" version", graph.MaxSelections)+"}")
+	srv.Query(t, "{ me {"+numbered(" v%d_%d: id", graph.MaxSelections-1)+"} }")
 
 	// Each of the command line's queries, with the largest page. Other variables matter neither to the limits nor here.
 	files, err := filepath.Glob("../internal/client/operations/*.graphql")

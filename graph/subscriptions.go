@@ -2,10 +2,6 @@ package graph
 
 import (
 	"context"
-	"log/slog"
-
-	"github.com/99designs/gqlgen/graphql"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
@@ -20,6 +16,7 @@ func (r root) Subscription() generated.SubscriptionResolver { return subscriptio
 
 func (r subscription) StreamMonitoring(ctx context.Context, id string) (<-chan *monitor.Figures, error) {
 	next, err := r.s.Monitor.WatchFigures(ctx, id)
+	pumpOf(ctx).plain = true
 	return events(ctx, next, func(figures *monitor.Figures) *monitor.Figures { return figures }), err
 }
 
@@ -43,48 +40,4 @@ func (r subscription) TargetHealth(ctx context.Context, id *string) (<-chan []mo
 func (r subscription) ExportRuns(ctx context.Context, st string) (<-chan []delivery.Run, error) {
 	next, err := r.s.Monitor.WatchRuns(ctx, st)
 	return events(ctx, next, values), err
-}
-
-// gqlgen reads a subscription's events from a channel, which can neither carry an error
-// nor tell when the subscriber is ready. So the channel is filled on demand, an event at
-// a time, and until then events stay with the monitor, which knows what to do about a slow subscriber.
-
-// pump puts the next event into the channel.
-type pump func() error
-
-type pumpKey struct{}
-
-func events[T, U any](ctx context.Context, next monitor.Subscription[T], convert func(T) U) <-chan U {
-	channel := make(chan U, 1)
-	if next != nil {
-		*ctx.Value(pumpKey{}).(*pump) = func() error {
-			event, err := next()
-			if err == nil {
-				channel <- convert(event)
-			}
-			return err
-		}
-	}
-	return channel
-}
-
-// pumpEvents runs the pump before each response. Its error is the last response.
-func pumpEvents(log *slog.Logger) graphql.OperationMiddleware {
-	return func(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
-		var fill pump
-		responses := next(context.WithValue(ctx, pumpKey{}, &fill))
-		if fill == nil {
-			return responses
-		}
-		var ended error
-		return func(ctx context.Context) *graphql.Response {
-			if ended != nil {
-				return nil
-			}
-			if ended = fill(); ended == nil || ctx.Err() != nil {
-				return responses(ctx)
-			}
-			return &graphql.Response{Errors: gqlerror.List{present(ctx, log, ended)}}
-		}
-	}
 }

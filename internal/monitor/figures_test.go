@@ -26,9 +26,13 @@ func TestFiguresFollowAStreamFromAnotherServer(t *testing.T) {
 	require.JSONEq(t, `{"status": "NEW", "backlog": 0, "lagSeconds": 0, "parked": 0, "load": null, "ingestion": {"count": 0},
 		"processing": {"count": 0}, "publishing": {"count": 0, "perSecond": 0}, "exceptions": {"count": 0}}`, events.Next(t).String())
 
+	statuses := s.Subscribe(t, `subscription { streamMonitoring(id: "items") { status } }`)
+	statuses.Next(t)
+
 	s.start()
 	loaded := events.Until(t, "publishing.count", "30")
 	require.True(t, positive(t, loaded.At("publishing.perSecond")))
+	statuses.Until(t, "status", "STREAMING")
 
 	s.deliver("bad", 2)
 	parked := events.Until(t, "processing.count", "32")
@@ -41,6 +45,7 @@ func TestFiguresFollowAStreamFromAnotherServer(t *testing.T) {
 	paused := events.Until(t, "backlog", "5")
 	require.Equal(t, "PAUSED", paused.At("status").String())
 	require.True(t, positive(t, paused.At("lagSeconds")))
+	require.Equal(t, "PAUSED", statuses.Next(t).At("status").String(), "changes to other figures make no event")
 	events.Until(t, "publishing.perSecond", "0")
 
 	asked := s.Query(t, `{ stream(id: "items") { monitoring { backlog parked publishing { count } } } }`)

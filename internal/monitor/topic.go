@@ -7,11 +7,7 @@ import (
 	"time"
 )
 
-const (
-	// greetingPause makes those who subscribe at about the same time share a greeting.
-	greetingPause = 50 * time.Millisecond
-	pollTimeout   = time.Minute
-)
+const pollTimeout = time.Minute
 
 // topic polls for all its watchers at once. greet and poll run on one goroutine,
 // so what only they touch of a watcher needs no lock. One that fails is tried again.
@@ -57,13 +53,14 @@ func (t *topic[W]) run(ctx context.Context, log *slog.Logger) {
 			due = true
 		case <-t.joined:
 		}
+		began := time.Now()
 		err := t.serve(ctx, due)
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Error("polling for subscribers failed; trying again until it works", "topic", t.name, "error", err)
 		}
 		failing = err != nil
-		if !due {
-			time.Sleep(greetingPause)
+		if !due { // In a crowd, those who join meanwhile share the next greeting.
+			time.Sleep(min(time.Since(began), quietInterval))
 		}
 	}
 }
