@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/Khan/genqlient/graphql"
 	"github.com/spf13/cobra"
 )
 
@@ -42,7 +41,7 @@ func Run(ctx context.Context, env Env, args []string, extra ...*cobra.Command) i
 // app is what the commands share.
 type app struct {
 	env Env
-	api graphql.Client
+	api *connection
 	out *printer
 }
 
@@ -67,6 +66,7 @@ Exit status: 1 refused or failed, 2 bad usage, 3 no server or token refused.`,
 	for _, cmd := range []*cobra.Command{
 		a.recordsCommand(), a.vocabularyCommand(), a.fieldsCommand(), a.applyCommand(), a.queryCommand(), a.streamCommand(),
 		a.targetCommand(), a.connectorCommand(), a.folderCommand(), a.featureCommand(), a.versionCommand(),
+		a.whoamiCommand(), a.userCommand(), a.roleCommand(), a.tokenCommand(), a.auditCommand(),
 	} {
 		flags := cmd.PersistentFlags()
 		flags.StringVar(&server.url, "url", "", "the server's address (default $SLUICE_URL)")

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/Khan/genqlient/graphql"
@@ -20,6 +22,20 @@ type connection struct {
 }
 
 func (c *connection) MakeRequest(ctx context.Context, request *graphql.Request, response *graphql.Response) error {
+	if err := c.connect(); err != nil {
+		return err
+	}
+	return c.client.MakeRequest(ctx, request, response)
+}
+
+func (c *connection) Subscribe(ctx context.Context, request *graphql.Request) iter.Seq2[json.RawMessage, error] {
+	if err := c.connect(); err != nil {
+		return listed[json.RawMessage](nil, err)
+	}
+	return c.client.Subscribe(ctx, request)
+}
+
+func (c *connection) connect() error {
 	if c.client == nil {
 		url, token := c.locate()
 		if url == "" {
@@ -31,7 +47,7 @@ func (c *connection) MakeRequest(ctx context.Context, request *graphql.Request, 
 		}
 		c.client = api
 	}
-	return c.client.MakeRequest(ctx, request, response)
+	return nil
 }
 
 func (c *connection) locate() (url, token string) {

@@ -81,7 +81,7 @@ func explain(cmd *cobra.Command, err error) []string {
 // flagsByInput names the flags that are not spelled as the API's inputs are.
 var flagsByInput = map[string]string{
 	"areas": "area", "columnTypes": "column-type", "dateFormats": "date-format", "edges": "edge", "entityType": "type",
-	"first": "limit", "kinds": "kind", "nullBadCells": "bad-cells", "nulls": "null", "properties": "prop",
+	"first": "limit", "kinds": "kind", "last": "limit", "nullBadCells": "bad-cells", "nulls": "null", "properties": "prop",
 	"severities": "severity", "statuses": "status", "tags": "tag", "timeoutSeconds": "timeout", "types": "type",
 }
 

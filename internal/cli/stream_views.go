@@ -116,6 +116,7 @@ var logTable = &table[client.LogLine]{
 
 func (a *app) logCommand() *cobra.Command {
 	var where client.LogWhere
+	var follow bool
 	var limit int
 	cmd := a.newCommand(command{
 		use:  "log STREAM",
@@ -124,8 +125,12 @@ func (a *app) logCommand() *cobra.Command {
 			"sluice stream log german-customers --limit 20",
 			"sluice stream log german-customers --severity warning,error --from 2h",
 			"sluice stream log german-customers --area health-check --from 2026-12-01 --to 2026-12-08",
+			"sluice stream log german-customers --follow",
 		},
 		run: func(ctx context.Context, args []string) error {
+			if follow {
+				return a.followLog(ctx, args[0], &where, cmp.Or(limit, followedLines))
+			}
 			return logTable.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.LogLine, client.PageInfo, error) {
 				found, err := client.ListLog(ctx, a.api, args[0], &where, first, after)
 				if found.Stream == nil {
@@ -139,6 +144,7 @@ func (a *app) logCommand() *cobra.Command {
 	enumsFlag(cmd, &where.Areas, client.AllLogArea, "area", "only these areas")
 	timeFlag(cmd, &where.From, "from", "only lines at or after this day, instant or time ago; UTC unless a zone is given")
 	timeFlag(cmd, &where.To, "to", "only lines before this day, instant or time ago")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "list the last 10 lines, or --limit, oldest first, and then new ones until interrupted")
 	limitFlag(cmd, &limit)
 	return cmd
 }

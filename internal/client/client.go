@@ -59,30 +59,38 @@ func (c *Client) MakeRequest(ctx context.Context, operation *graphql.Request, re
 		return c.unreachable(ctx, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
+	data, err := c.read(ctx, response)
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(strings.TrimSpace(operation.Query), "mutation") {
+		if err := refusal(data); err != nil {
+			return err
+		}
+	}
+	return json.Unmarshal(data, result.Data)
+}
 
+// read returns the data of a whole GraphQL response without errors.
+func (c *Client) read(ctx context.Context, response *http.Response) (json.RawMessage, error) {
 	var body struct {
 		Data   json.RawMessage
 		Errors gqlerror.List
 	}
-	err = json.NewDecoder(response.Body).Decode(&body)
+	err := json.NewDecoder(response.Body).Decode(&body)
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("%w by %s", ErrTokenRefused, c.server.Redacted())
+		return nil, fmt.Errorf("%w by %s", ErrTokenRefused, c.server.Redacted())
 	case err == nil && len(body.Errors) > 0:
-		return topLevelErrors(body.Errors)
+		return nil, topLevelErrors(body.Errors)
 	case response.StatusCode == http.StatusRequestEntityTooLarge:
-		return fault.Limit("the request is larger than the server, or a proxy before it, accepts")
+		return nil, fault.Limit("the request is larger than the server, or a proxy before it, accepts")
 	case response.StatusCode != http.StatusOK:
-		return c.unreachable(ctx, fmt.Errorf("the answer was HTTP %s", response.Status))
+		return nil, c.unreachable(ctx, fmt.Errorf("the answer was HTTP %s", response.Status))
 	case err != nil || body.Data == nil:
-		return c.unreachable(ctx, errors.New("the answer was not a whole GraphQL response"))
+		return nil, c.unreachable(ctx, errors.New("the answer was not a whole GraphQL response"))
 	}
-	if strings.HasPrefix(strings.TrimSpace(operation.Query), "mutation") {
-		if err := refusal(body.Data); err != nil {
-			return err
-		}
-	}
-	return json.Unmarshal(body.Data, result.Data)
+	return body.Data, nil
 }
 
 func (c *Client) newRequest(ctx context.Context, operation *graphql.Request) (*http.Request, error) {

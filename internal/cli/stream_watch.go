@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sluice/sluice/internal/client"
+)
+
+// followedLines is how many earlier lines `log --follow` starts with.
+const followedLines = 10
+
+func (a *app) watchCommand() *cobra.Command {
+	return a.newCommand(command{
+		use: "watch STREAM",
+		help: `Show a stream's counts, rates, backlog and load progress live, until interrupted.
+
+A terminal is redrawn in place. Anything else gets a line each time the figures change.`,
+		examples: []string{"sluice stream watch german-customers", "sluice stream watch german-customers -o json"},
+		run: func(ctx context.Context, args []string) error {
+			show := func(f client.Figures) error { return a.out.result(f, figuresLine(f)) }
+			if file, ok := a.env.Stdout.(*os.File); ok && a.out.format == formatText && term.IsTerminal(int(file.Fd())) {
+				panel := &panel{terminal: file}
+				show = func(f client.Figures) error { return panel.draw(figuresDetails(args[0], f)) }
+			}
+			for event, err := range client.FollowFigures(ctx, a.api, args[0]) {
+				if err == nil {
+					err = show(event.StreamMonitoring)
+				}
+				if err != nil {
+					return unlessInterrupted(err)
+				}
+			}
+			return nil
+		},
+	})
+}
+
+// followLog prints lines as they come, so its columns have fixed widths.
+func (a *app) followLog(ctx context.Context, stream string, where *client.LogWhere, last int) error {
+	for event, err := range client.FollowLog(ctx, a.api, stream, where, last) {
+		if err != nil {
+			return unlessInterrupted(err)
+		}
+		if missed := event.StreamLog.Missed; missed > 0 {
+			a.out.notef("Left out %s that came too fast; without --follow they are listed.", counted(missed, "line"))
+		}
+		for _, line := range event.StreamLog.Lines {
+			if err := a.out.resultf(line, "%s  %-7s  %-13s  %s", timestamp(line.At), line.Severity, line.Area, line.Message); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unlessInterrupted is for commands that have no other way to end.
+func unlessInterrupted(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func figuresLine(f client.Figures) string {
+	parts := []string{timestamp(f.At), string(f.Status)}
+	for _, row := range figureRows(f) {
+		parts = append(parts, row[0]+" "+row[1])
+	}
+	return strings.Join(parts, "  ")
+}
+
+func figuresDetails(name string, f client.Figures) details {
+	d := details{name}
+	d.add("status", string(f.Status))
+	d.addSet("indicators", joined(f.Indicators))
+	for _, row := range figureRows(f) {
+		d.add(row[0], row[1])
+	}
+	return d
+}
+
+func figureRows(f client.Figures) [][2]string {
+	stage := func(s client.Stage) string { return fmt.Sprintf("%d (%.1f/s)", s.Count, s.PerSecond) }
+	rows := [][2]string{
+		{"ingested", stage(f.Ingestion)}, {"processed", stage(f.Processing)}, {"published", stage(f.Publishing)},
+		{"exceptions", stage(f.Exceptions)}, {"parked", number(f.Parked)}, {"backlog", number(f.Backlog)}, {"lag", wholeSeconds(f.LagSeconds)},
+	}
+	if f.Load != nil {
+		load := fmt.Sprintf("%d of %d (%d%%)", f.Load.Done, f.Load.Total, f.Load.Done*100/max(f.Load.Total, 1))
+		if f.Load.SecondsLeft != nil {
+			load += ", " + wholeSeconds(*f.Load.SecondsLeft) + " left"
+		}
+		rows = append(rows, [2]string{"load", load})
+	}
+	if f.NotExportingReason != nil {
+		rows = append(rows, [2]string{"not exporting", *f.NotExportingReason})
+	}
+	return rows
+}
+
+func wholeSeconds(seconds float64) string {
+	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
+}
+
+// panel is lines on a terminal that are drawn over.
+type panel struct {
+	terminal *os.File
+	height   int
+}
+
+func (p *panel) draw(lines []string) error {
+	// A line that wrapped would spoil the count of those to go back over.
+	const wrapOff, wrapOn, lineUp, clearBelow = "\x1b[?7l", "\x1b[?7h", "\x1b[A", "\x1b[J"
+	_, err := fmt.Fprint(p.terminal, strings.Repeat(lineUp, p.height), "\r", clearBelow, wrapOff, strings.Join(mapped(lines, escape), "\n"), "\n", wrapOn)
+	p.height = len(lines)
+	return err
+}
