@@ -3,7 +3,7 @@ WITHPG := go run ./internal/pgtest/withpg
 .PHONY: build test bench generate lint help
 
 build: ## Build bin/sluice
-	CGO_ENABLED=0 go build -trimpath -o bin/sluice ./cmd/sluice
+	go build -o bin/sluice ./cmd/sluice
 
 test: ## Run the tests on a throwaway PostgreSQL; TESTFLAGS go to go test
 	$(WITHPG) go test $(TESTFLAGS) ./...

@@ -21,7 +21,7 @@ omit_slice_element_pointers: true
 autobind: [github.com/sluice/sluice/graph/model]
 
 models:
-  ID: {model: [github.com/99designs/gqlgen/graphql.ID, github.com/99designs/gqlgen/graphql.UUID]}
+  ID: {model: [github.com/sluice/sluice/graph/model.ID, github.com/99designs/gqlgen/graphql.UUID]}
   Int: {model: github.com/99designs/gqlgen/graphql.Int}
   Count: {model: github.com/99designs/gqlgen/graphql.Int64}
   DateTime: {model: github.com/sluice/sluice/graph/model.DateTime}

@@ -33,6 +33,17 @@ func UnmarshalDateTime(v any) (time.Time, error) {
 	return t, nil
 }
 
+// MarshalID writes an id.
+func MarshalID(id string) graphql.Marshaler { return graphql.MarshalID(id) }
+
+// UnmarshalID reads an id. Null, which gqlgen would read as the word, is no id.
+func UnmarshalID(v any) (string, error) {
+	if v == nil {
+		return "", nil
+	}
+	return graphql.UnmarshalID(v)
+}
+
 // MarshalLiteral writes a literal as a string.
 func MarshalLiteral(text string) graphql.Marshaler { return graphql.MarshalString(text) }
 

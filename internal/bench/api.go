@@ -8,19 +8,24 @@ import (
 )
 
 const (
-	streamCount = 1000
-	answerGoal  = 200 * time.Millisecond
+	streamCount  = 1000
+	startedCount = 50
+	answerGoal   = 200 * time.Millisecond
 )
 
-// listAndPreview has a stream for each segment. All have loaded; every tenth is
-// then paused, and records are changed before each request, so that it has backlogs to count.
+// listAndPreview has a stream for each segment. Only those on the first page have
+// loaded, as each load reads all records. Half of them are then paused, and
+// records are changed before each request, so that it has backlogs to count.
 func listAndPreview(r *rig) error {
 	var documents, names, paused []string
 	for segment := range streamCount {
 		name := fmt.Sprintf("segment-%04d", segment)
 		documents = append(documents, fmt.Sprintf(`{kind: stream, metadata: {name: %s, folder: folder-%d}, spec: {
 			filter: {field: customer.segment, op: equals, value: %d}, export: {target: warehouse, mappings: [{source: customer.company}]}}}`, name, segment%20, segment))
-		if names = append(names, name); segment%10 == 0 {
+		if segment >= startedCount {
+			continue
+		}
+		if names = append(names, name); segment%2 == 0 {
 			paused = append(paused, name)
 		}
 	}
@@ -42,7 +47,7 @@ func listAndPreview(r *rig) error {
 	const preview = `records(first: 50, filter: {field: %q, op: %s, value: %q}) { nodes { name originCode properties { key value } } }`
 	for _, request := range []struct{ name, selection string }{
 		{"a page of 50 streams", fmt.Sprintf(list, 50)},
-		{"a page of 200 streams", fmt.Sprintf(list, 200)},
+		{"a page of 1,000 streams", fmt.Sprintf(list, 1000)},
 		{"preview, 5% match", fmt.Sprintf(preview, "customer.country", "EQUALS", "Harbour")},
 		{"preview, 0.1% match", fmt.Sprintf(preview, "customer.segment", "EQUALS", "999")},
 		{"preview, no match", fmt.Sprintf(preview, "customer.country", "EQUALS", "Atlantis")},
@@ -59,7 +64,7 @@ func (r *rig) timeRequest(name, selection, lastStream string) error {
 	for range r.rounds {
 		var writes []string
 		for id := range 100 {
-			writes = append(writes, fmt.Sprintf(`{code: "/Customer#import:%d", properties: {customer: {company: "%d"}}}`, 10*(id+1), time.Now().UnixNano()))
+			writes = append(writes, fmt.Sprintf(`{code: "/Customer#import:%d", properties: {customer: {company: "%d"}}}`, id+1, time.Now().UnixNano()))
 		}
 		_, err := r.query(`mutation { writeRecords(input: [%s]) { userErrors { message } } awaitStream(id: %q) { userErrors { message } } }`,
 			strings.Join(writes, " "), lastStream)

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -32,7 +33,7 @@ func main() {
 	rounds := flag.Int("rounds", 5, "how many times each side runs")
 	scale := flag.Float64("scale", 1, "factor on the number of records")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *binary, *rounds, *scale, flag.Args())
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -112,7 +113,9 @@ func (r *rig) time(s side) (time.Duration, error) {
 	return time.Since(began), s.check()
 }
 
-func median(times []time.Duration) time.Duration { return slices.Sorted(slices.Values(times))[len(times)/2] }
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
 
 func against(met bool, goal string) string {
 	if met {

@@ -131,7 +131,9 @@ func (r *rig) load(name, target string, check func() error) side {
 	}
 }
 
-func (r *rig) remove(stream string) error { return r.sluice(nil, "stream", "delete", stream, "--drop-data") }
+func (r *rig) remove(stream string) error {
+	return r.sluice(nil, "stream", "delete", stream, "--drop-data")
+}
 
 func (r *rig) expectAll(count int, err error) error {
 	if err == nil && count != r.records {

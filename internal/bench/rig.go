@@ -186,4 +186,6 @@ func (r *rig) call(method, address, contentType string, body []byte) ([]byte, er
 	return answer, err
 }
 
-func (r *rig) path(elements ...string) string { return filepath.Join(append([]string{r.dir}, elements...)...) }
+func (r *rig) path(elements ...string) string {
+	return filepath.Join(append([]string{r.dir}, elements...)...)
+}

@@ -42,7 +42,9 @@ type Target interface {
 // one before, and may be repeated after a crash, so a target keeps what it
 // needs to know in the outside system.
 //
-// Stage and Write return nil once the target holds the batch durably. See
+// Stage and Write return nil once the target holds the batch durably. A
+// transactional target may leave that to Publish: if it loses a staged batch, it
+// loses the token with it, and the load starts again. See
 // RefusedError, ThrottledError, ErrFenced and ErrLost for the rest; any other
 // error is the target's, and the engine tries again with back-off.
 type BatchTarget interface {

@@ -45,7 +45,7 @@ func (w *worker) readAhead(ctx context.Context, after, until int64, read func(ct
 		// A read in progress is waited for: cancelling it would cost its connection.
 		defer func() {
 			close(stop)
-			for range results { //nolint:revive // Draining is the work.
+			for range results {
 			}
 		}()
 		for r := range results {

@@ -54,11 +54,15 @@ func (w *worker) attempt(ctx context.Context, next *outcome, write func(connecto
 		where id = $1 and lease_epoch = $2 and revision = $3 for share returning true`
 	scan := func(row pgx.Row) error { return row.Scan(nil) }
 	var err error
-	if w.destination.Spec.Transactional {
-		next.Token = step.To
-		err = scan(w.pool.QueryRow(ctx, announce, w.id, w.epoch, w.revision, step.To, next))
-	} else {
+	switch next.Token = step.To; {
+	case !w.destination.Spec.Transactional:
+		next.Token = ""
 		err = w.lazily(ctx, scan, announce, w.id, w.epoch, w.revision, step.To, outcome{cursor: next.cursor})
+	case w.cursor.Phase == phaseLoad:
+		// If a crash loses this, the target's token is unknown and the load starts again, which doubles nothing.
+		err = w.lazily(ctx, scan, announce, w.id, w.epoch, w.revision, step.To, next)
+	default:
+		err = scan(w.pool.QueryRow(ctx, announce, w.id, w.epoch, w.revision, step.To, next))
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errInterrupted

@@ -16,7 +16,7 @@ import (
 
 const (
 	// sliceTime is how long a job delivers before others get a turn.
-	sliceTime  = 2 * time.Second
+	sliceTime  = 5 * time.Second
 	minBackoff = 200 * time.Millisecond
 	maxBackoff = 10 * time.Second
 	// maxThrottle caps a target's own wish to be left alone.

@@ -48,6 +48,8 @@ func TestRootListHasFoldersFirstAndFiltersSortsAndPages(t *testing.T) {
 	require.Equal(t, []string{"Empty"}, root(`where: {search: "EMPT"}`))
 	require.Equal(t, []string{"Émile"}, flat(`where: {search: "about éMI"}`))
 	require.Empty(t, flat(`where: {search: "%"}`))
+	require.Len(t, flat(`where: {search: null, statuses: [], target: null, folder: null, owner: null}`), 6)
+	require.Contains(t, w.refused("stream", "list", "--folder", "Sails"), `did you mean "Sales"?`)
 	require.Equal(t, []string{"orders", "ledger", "Émile", "cherry", "Banana", "apple"}, flat("descending: true"))
 	require.Equal(t, "cherry", flat("sort: CREATED_AT, descending: true")[0])
 	require.Equal(t, []string{"cherry"}, flat(`where: {target: "dw", types: [EXPORT], owner: "admin"}`))

@@ -34,23 +34,28 @@ func (f *Feed) capped(edges connector.Edges) connector.Edges {
 	return edges
 }
 
-// addIncoming gives the items their incoming edges. A database gets only what
-// changed with an update, so a record with many costs no more than any other.
-// If the edges fill a page, it ends the page early.
-func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, entries []record.Entry) error {
-	var requests []record.IncomingRequest
-	var indexes []int
-	for i := range page.Items {
-		item, entry := &page.Items[i], &entries[i]
-		item.Incoming.Partial = f.edgeChanges && item.Change == connector.Update && !entry.CodesChanged
-		request := record.IncomingRequest{Codes: entry.Codes, At: item.Position}
-		if item.Incoming.Partial {
-			request.At, request.Changes = entry.EdgesAt, true
-		}
-		if item.Change != connector.Delete && request.At != 0 {
-			requests, indexes = append(requests, request), append(indexes, i)
-		}
+// incomingRequests asks for the incoming edges of the items of a page at some indexes.
+type incomingRequests struct {
+	requests []record.IncomingRequest
+	indexes  []int
+}
+
+// add asks, for a target that takes edge changes, only for what changed with an
+// update. A record with many edges then costs no more than any other.
+func (r *incomingRequests) add(index int, item *delivery.Item, entry *record.Entry, edgeChanges bool) {
+	item.Incoming.Partial = edgeChanges && item.Change == connector.Update && !entry.CodesChanged
+	request := record.IncomingRequest{Codes: entry.Codes, At: item.Position}
+	if item.Incoming.Partial {
+		request.At, request.Changes = entry.EdgesAt, true
 	}
+	if item.Change != connector.Delete && request.At != 0 {
+		r.requests, r.indexes = append(r.requests, request), append(r.indexes, index)
+	}
+}
+
+// addIncoming gives the items their incoming edges. If those fill a page, it ends the page early.
+func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, wanted incomingRequests) error {
+	requests, indexes := wanted.requests, wanted.indexes
 	limit := connector.MaxListedEdges + 1
 	if f.edgeChanges {
 		limit = 0

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sluice/sluice/internal/action"
 	"github.com/sluice/sluice/internal/connector"
@@ -34,31 +35,25 @@ func (f *Feed) Container() connector.Container { return f.container }
 
 // Snapshot implements delivery.Feed.
 func (f *Feed) Snapshot(ctx context.Context, at, after int64, limit int) (delivery.Page, error) {
-	page, err := f.store.Snapshot(ctx, f.selection, at, after, limit)
-	if err != nil {
-		return delivery.Page{}, err
-	}
-	return f.transform(ctx, page, at)
+	return f.transform(ctx, at, func(selection record.Selection) (record.Page, error) {
+		return f.store.Snapshot(ctx, selection, at, after, limit)
+	})
 }
 
 // Changes implements delivery.Feed.
 func (f *Feed) Changes(ctx context.Context, after, until int64, limit int) (delivery.Page, error) {
-	page, err := f.store.Changes(ctx, f.selection, after, until, limit)
-	if err != nil {
-		return delivery.Page{}, err
-	}
-	return f.transform(ctx, page, 0)
+	return f.transform(ctx, 0, func(selection record.Selection) (record.Page, error) {
+		return f.store.Changes(ctx, selection, after, until, limit)
+	})
 }
 
 // Current implements delivery.Feed.
 func (f *Feed) Current(ctx context.Context, at int64, keys []string) ([]delivery.Item, error) {
 	var items []delivery.Item
 	for after := int64(0); after < at; {
-		stored, err := f.store.At(ctx, f.selection, at, after, keys)
-		if err != nil {
-			return nil, err
-		}
-		page, err := f.transform(ctx, stored, at)
+		page, err := f.transform(ctx, at, func(selection record.Selection) (record.Page, error) {
+			return f.store.At(ctx, selection, at, after, keys)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -77,22 +72,31 @@ func (f *Feed) CountChanges(args *database.Args, after, until int64) string {
 	return record.Counter{Args: args}.Changes(f.selection, after, until)
 }
 
-// transform makes the items of a page. at is the position of a snapshot, or 0 for changes.
-func (f *Feed) transform(ctx context.Context, stored record.Page, at int64) (delivery.Page, error) {
-	page := delivery.Page{Items: make([]delivery.Item, len(stored.Entries)), Next: stored.Next, Full: stored.Bytes >= record.MaxPageBytes}
-	rows := f.newRowMaker(len(stored.Entries))
-	for i := range stored.Entries {
-		entry := &stored.Entries[i]
-		item := &page.Items[i]
-		item.Source, item.Key, item.Change, item.Position = entry.Position, entry.ID, changeOf(entry), max(at, entry.Position)
+// transform makes an item of each entry as it is read. at is the position of a snapshot, or 0 for changes.
+func (f *Feed) transform(ctx context.Context, at int64, read func(record.Selection) (record.Page, error)) (delivery.Page, error) {
+	var page delivery.Page
+	var incoming incomingRequests
+	rows, selection := f.newRowMaker(), f.selection
+	selection.Each = func(entry *record.Entry) {
+		if len(page.Items) == cap(page.Items) {
+			page.Items = slices.Grow(page.Items, 3*len(page.Items)+1) // Items are large, so they are seldom moved.
+		}
+		page.Items = append(page.Items, delivery.Item{Source: entry.Position})
+		item := &page.Items[len(page.Items)-1]
+		item.Key, item.Change, item.Position = entry.ID, changeOf(entry), max(at, entry.Position)
 		if err := rows.fill(&item.Row, entry); err != nil {
-			item.Row.Values, item.Failure = nil, err.Error()
+			item.Values, item.Failure = nil, err.Error()
+		}
+		if f.container.Incoming {
+			incoming.add(len(page.Items)-1, item, entry, f.edgeChanges)
 		}
 	}
-	if !f.container.Incoming {
-		return page, nil
+	stored, err := read(selection)
+	if err != nil {
+		return delivery.Page{}, err
 	}
-	err := f.addIncoming(ctx, &page, stored.Entries)
+	page.Next, page.Full = stored.Next, stored.Bytes >= record.MaxPageBytes
+	err = f.addIncoming(ctx, &page, incoming)
 	return page, err
 }
 

@@ -64,7 +64,7 @@ func (f *Feed) sampleWith(ctx context.Context, name string) ([]record.Entry, err
 func (f *Feed) exitsOf(hidden field.Slot, entries []record.Entry) []string {
 	isMapped := slices.ContainsFunc(f.mapped, func(c mappedColumn) bool { return c.source.Index == hidden.Index })
 	found, certain, secrets := map[string]int{}, map[string]bool{}, 0
-	rows := f.newRowMaker(len(entries))
+	rows := f.newRowMaker()
 	for i := range entries {
 		stored, code := entries[i].Values[hidden.Index], field.Code(entries[i].Values[f.code].Text)
 		row := connector.Row{Change: connector.Insert}

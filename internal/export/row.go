@@ -1,12 +1,13 @@
 package export
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/sluice/sluice/internal/action"
 	"github.com/sluice/sluice/internal/connector"
@@ -15,24 +16,31 @@ import (
 	"github.com/sluice/sluice/internal/value"
 )
 
-// persistHashBytes gives PersistHash its 24 characters.
-const persistHashBytes = 12
+const (
+	// persistHashBytes gives PersistHash its 24 characters.
+	persistHashBytes  = 12
+	rowsPerAllocation = 64
+)
 
 // rowMaker makes the rows of one page, with few allocations.
 type rowMaker struct {
 	*Feed
 	timestamp value.Value
 	values    []value.Value // Cut up among the rows.
+	made      int
 	hashed    []byte
 }
 
-func (f *Feed) newRowMaker(rows int) *rowMaker {
-	return &rowMaker{Feed: f, timestamp: value.OfTime(time.Now().Truncate(time.Microsecond)), values: make([]value.Value, rows*len(f.container.Columns))}
+func (f *Feed) newRowMaker() *rowMaker {
+	return &rowMaker{Feed: f, timestamp: value.OfTime(time.Now().Truncate(time.Microsecond))}
 }
 
 // fill gives a row, whose Change is set, all but its incoming edges. It changes the entry's values. An error has none of them.
 func (m *rowMaker) fill(row *connector.Row, entry *record.Entry) error {
 	width := len(m.container.Columns)
+	if m.made++; len(m.values) < width {
+		m.values = make([]value.Value, width*min(m.made, rowsPerAllocation))
+	}
 	row.Values, m.values = m.values[:width:width], m.values[width:]
 	slots := entry.Values
 	code := field.Code(slots[m.code].Text)
@@ -108,7 +116,8 @@ func (m *rowMaker) fillBuiltins(row *connector.Row, entry *record.Entry, persist
 	}
 }
 
-// persistHash covers the exported copy alone, so it tells nothing about what was masked or left out.
+// persistHash covers the exported copy alone, so it tells nothing about what was
+// masked or left out, and need not be a cryptographic hash.
 func (m *rowMaker) persistHash(row *connector.Row, entry *record.Entry) value.Value {
 	m.hashed = m.hashed[:0]
 	add := func(v value.Value) {
@@ -135,6 +144,6 @@ func (m *rowMaker) persistHash(row *connector.Row, entry *record.Entry) value.Va
 	for _, edge := range entry.Edges {
 		m.hashed = connector.AppendEdges(m.hashed, []connector.Edge{{Type: edge.Type, Code: string(edge.To), Properties: edge.Properties}}, "To")
 	}
-	sum := sha256.Sum256(m.hashed)
+	sum := xxh3.Hash128(m.hashed).Bytes()
 	return value.Of(hex.EncodeToString(sum[:persistHashBytes]))
 }

@@ -36,8 +36,8 @@ func (s *Store) Snapshot(ctx context.Context, selection Selection, at, after int
 func snapshot(ctx context.Context, db database.Querier, selection Selection, at, after int64, limit int) (Page, error) {
 	q := &query{Selection: selection}
 	until := min(at, after+window)
-	sql := q.project(fmt.Sprintf("%s from record_version v where v.position > %s and v.position <= %s and %s order by v.position limit %d",
-		currentColumns(), q.args.Bind(after), q.args.Bind(until), q.current(at), limit))
+	sql := q.project(fmt.Sprintf("%s from record_version v where v.position <= %s and %s order by v.position limit %d",
+		currentColumns(), q.args.Bind(until), q.current(after, at), limit))
 	return q.page(ctx, db, sql, at, until, limit)
 }
 
@@ -60,13 +60,9 @@ func (s *Store) At(ctx context.Context, selection Selection, at, after int64, id
 }
 
 func (q *query) page(ctx context.Context, db database.Querier, sql string, pin, until int64, limit int) (Page, error) {
-	page, cut, err := q.scanEntries(ctx, db, sql)
-	if err != nil {
+	page := Page{Next: until}
+	if err := q.scanEntries(ctx, db, sql, limit, &page); err != nil {
 		return Page{}, err
-	}
-	page.Next = until
-	if cut || len(page.Entries) == limit {
-		page.Next = page.Entries[len(page.Entries)-1].Position
 	}
 	// The horizon only rises, so if it is not past the pin now, it was not during the read.
 	var horizon int64
@@ -86,7 +82,7 @@ type Counter struct{ Args *database.Args }
 func (c Counter) Snapshot(selection Selection, at int64) string {
 	q := &query{Selection: selection, args: *c.Args}
 	defer func() { *c.Args = q.args }()
-	return "(select count(*) from record_version v where v.position <= " + q.args.Bind(at) + " and " + q.current(at) + ")"
+	return "(select count(*) from record_version v where " + q.current(0, at) + ")"
 }
 
 // Changes is an expression for the number of entries that Changes has in (after, until].
@@ -113,7 +109,7 @@ func (s *Store) KeysInUse(ctx context.Context, db database.Querier, selection Se
 	q := &query{Selection: selection}
 	sql := `select name, type from vocabulary_key where name in (
 		select distinct jsonb_object_keys(v.properties) from record_version v
-		where v.position <= ` + q.args.Bind(at) + " and " + q.current(at) + ") order by folded"
+		where ` + q.current(0, at) + ") order by folded"
 	return database.Collect(ctx, db, pgx.RowToStructByPos[field.Field], sql, q.args...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,25 +21,34 @@ const MaxPageBytes = 4 << 20
 const valueOverhead = 24
 
 // scanEntries runs a statement from project. It reads the columns as they come
-// off the wire, since they are canonical texts already. cut says that the page filled up.
-func (q *query) scanEntries(ctx context.Context, db database.Querier, sql string) (page Page, cut bool, err error) {
+// off the wire, since they are canonical texts already. It sets the page's Next
+// if the page filled up or has limit entries.
+func (q *query) scanEntries(ctx context.Context, db database.Querier, sql string, limit int, page *Page) error {
 	rows, err := db.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, q.args...)...)
 	if err != nil {
-		return page, false, err
+		return err
 	}
 	defer rows.Close()
 	columns := make([]value.Value, colFields+len(q.Fields))
-	for !cut && rows.Next() {
+	var entry Entry
+	for count := 1; rows.Next(); count++ {
 		page.Bytes += copyColumns(columns, rows.RawValues())
-		entry, err := q.entry(columns)
-		if err != nil {
-			return page, false, err
+		if entry, err = q.entry(columns); err != nil {
+			return err
 		}
-		page.Entries = append(page.Entries, entry)
-		cut = page.Bytes >= MaxPageBytes
+		if q.Each != nil {
+			q.Each(&entry)
+		} else {
+			entry.Values = slices.Clone(entry.Values)
+			page.Entries = append(page.Entries, entry)
+		}
+		if count == limit || page.Bytes >= MaxPageBytes {
+			page.Next = entry.Position
+			break
+		}
 	}
 	rows.Close()
-	return page, cut, rows.Err()
+	return rows.Err()
 }
 
 // copyColumns copies a row out of the connection's buffer in one allocation, and returns its size.
@@ -68,10 +78,10 @@ func (q *query) entry(columns []value.Value) (Entry, error) {
 	e := Entry{
 		Position: number(colPosition), ID: columns[colID].Text, Version: columns[colVersion].Text, EdgesAt: number(colEdgesAt),
 		Matches: flags&flagMatches != 0, Matched: flags&flagMatched != 0, IsNew: flags&flagNew != 0, CodesChanged: flags&flagCodesChanged != 0,
-		Codes: columns[colCodes].Items(), Values: make([]value.Value, len(q.Fields)),
+		Codes: columns[colCodes].Items(), Values: columns[colFields:],
 	}
 	for i, f := range q.Fields {
-		e.Values[i] = conform(f.Type, columns[colFields+i])
+		e.Values[i] = conform(f.Type, e.Values[i])
 	}
 	var err, previousErr error
 	e.Edges, err = decodeEdges(columns[colEdges])

@@ -20,6 +20,9 @@ type Selection struct {
 	// Outgoing asks for Entry.Edges. Incoming asks for Entry.Codes, and for the
 	// entries that only change incoming edges.
 	Outgoing, Incoming bool
+	// Each, if set, is given each entry instead of Page.Entries, while the database
+	// is producing the next. It must do no I/O, and not keep the entry's Values.
+	Each func(*Entry)
 }
 
 // Entry is a selected record, at one position of the log.
@@ -63,12 +66,15 @@ func (q *query) matches(alias string) string {
 	return "(" + condition + " and " + q.Filter.SQL(column, q.args.Bind) + ")"
 }
 
-// current is the SQL for "v matches, and was its record's current version at position at".
-// OFFSET 0 keeps the test an index probe: as a join, with the stale statistics
-// that follow an import, it can be planned as a quadratic loop.
-func (q *query) current(at int64) string {
-	return q.matches("v") + ` and not exists (select from record_version n
-		where n.previous = v.position and n.kind <> 't' and n.position <= ` + q.args.Bind(at) + " offset 0)"
+// current is the SQL for "v lies after a position, matches, and was its record's
+// current version at position at". Versions before the first superseded one need
+// no test. OFFSET 0 keeps the test an index probe: as a join, with the stale
+// statistics that follow an import, it can be planned as a quadratic loop.
+func (q *query) current(after, at int64) string {
+	return fmt.Sprintf(`v.position > %[1]s and v.position <= %[2]s and %[3]s and (
+		v.position < (select coalesce(min(previous), %[2]s + 1) from record_version where previous > %[1]s and kind <> 't')
+		or not exists (select from record_version n where n.previous = v.position and n.kind <> 't' and n.position <= %[2]s offset 0))`,
+		q.args.Bind(after)+"::bigint", q.args.Bind(at)+"::bigint", q.matches("v"))
 }
 
 // column is the SQL for a field's canonical text or, for a list, its jsonb.

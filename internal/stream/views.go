@@ -92,10 +92,7 @@ func (s *Service) identify(ctx context.Context, stored []*delivery.LogLine) ([]L
 	versions, err := s.Store.Identify(ctx, positions)
 	lines := make([]LogLine, len(stored))
 	for i, line := range stored {
-		lines[i] = LogLine{LogLine: line, Version: versions[line.Cursor.Position]}
-		if line.Area == delivery.AreaIngestion && line.Exported == nil && mayReadRecords(ctx) != nil {
-			line.Message = "Records were parked. " + withheld
-		}
+		lines[i] = LogLine{LogLine: line, Version: versions[line.Cursor.Position]}.For(ctx)
 	}
 	return lines, err
 }

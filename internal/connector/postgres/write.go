@@ -16,6 +16,7 @@ const copyThreshold = 1000
 // Stage implements connector.BatchTarget.
 func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {
 	return t.deliver(ctx, container, load.ID, batch, func(tx *transaction, at *relational.Checkpoint, tables []table) error {
+		tx.queue("set local synchronous_commit = off") // Publish's commit flushes all before it.
 		if err := tx.flush(ctx); err != nil {
 			return err
 		}

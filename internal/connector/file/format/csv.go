@@ -47,7 +47,7 @@ func (e *csvEncoder) add(row *connector.Row) error {
 	}
 	for _, member := range e.members {
 		e.scratch = member.appendText(e.scratch[:0], row)
-		line = append(appendField(line, e.scratch), ',')
+		line = append(appendField(line, string(e.scratch)), ',')
 	}
 	line[len(line)-1] = '\n'
 	e.bytes = line
@@ -66,20 +66,43 @@ func (e *csvEncoder) appendText(dst []byte, text string) []byte {
 	return appendField(dst, text)
 }
 
-// needsQuotes includes the separators that spreadsheets assume in other locales.
-var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true}
+// quoted are the bytes that a field is quoted for. They include the separators that spreadsheets assume in other locales.
+const quoted = ",\"\n\r;\t"
 
-func appendField[T string | []byte](dst []byte, text T) []byte {
-	for i := range len(text) {
-		if needsQuotes[text[i]] {
-			return appendQuoted(append(dst, '"'), text)
+var isQuoted = func() (table [256]bool) {
+	for i := range len(quoted) {
+		table[quoted[i]] = true
+	}
+	return table
+}()
+
+func needsQuotes(text string) bool {
+	if len(text) < 64 {
+		for i := range len(text) {
+			if isQuoted[text[i]] {
+				return true
+			}
 		}
+		return false
+	}
+	// A search for one byte is vectorised, and six of them beat one loop over a long text.
+	for i := range len(quoted) {
+		if strings.IndexByte(text, quoted[i]) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func appendField(dst []byte, text string) []byte {
+	if needsQuotes(text) {
+		return appendQuoted(append(dst, '"'), text)
 	}
 	return append(dst, text...)
 }
 
 // appendQuoted appends the rest of a field whose quote is open.
-func appendQuoted[T string | []byte](dst []byte, text T) []byte {
+func appendQuoted(dst []byte, text string) []byte {
 	start := 0
 	for i := range len(text) {
 		if text[i] == '"' {
