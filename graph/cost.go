@@ -13,6 +13,8 @@ import (
 const (
 	// statementCost is the price of a field that asks the database for each row anew. Other fields cost 1.
 	statementCost = 100
+	// scanCost is the price of a field that may read every record.
+	scanCost = 50_000
 	// What a list without pages is taken to hold.
 	usualItems   = 10
 	usualStreams = 100
@@ -20,6 +22,9 @@ const (
 
 // ownStatement has the fields, paged ones aside, that are not loaded for a whole list at once.
 var ownStatement = map[string]bool{"Stream.warnings": true, "Stream.activity": true, "Record.streams": true}
+
+// scans has those fields. A page of records is counted once, however often totalCount is selected.
+var scans = map[string]bool{"Query.records": true, "Stream.unmappedKeys": true}
 
 // cost estimates the work of validated selections: each field's price, times the sizes of the lists that it is in.
 // It goes by the schema's conventions, so that a new field has a price without anyone thinking of it.
@@ -39,6 +44,9 @@ func cost(selections ast.SelectionSet, variables map[string]any) (total float64)
 
 func price(field *ast.Field) float64 {
 	parent := field.ObjectDefinition.Name
+	if scans[parent+"."+field.Name] {
+		return scanCost
+	}
 	if parent == "Query" || parent == "Mutation" || isPaged(field) || ownStatement[parent+"."+field.Name] {
 		return statementCost
 	}
@@ -61,6 +69,8 @@ func size(field *ast.Field, variables map[string]any) int {
 		return max(argument("minutes", monitor.MaxActivityMinutes)/argument("stepMinutes", monitor.MaxActivityMinutes), 1)
 	case field.Definition.Type.Elem == nil, strings.HasSuffix(field.ObjectDefinition.Name, "Connection"):
 		return 1
+	case field.Definition.Type.Name() == "StreamChange": // The first event has every stream.
+		return page.MaxSize
 	case field.Definition.Type.Name() == "Stream":
 		return usualStreams
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -41,11 +42,12 @@ func (q query) Records(ctx context.Context, node *filter.Node, search *string, f
 	if err != nil {
 		return nil, err
 	}
-	return &model.RecordConnection{Nodes: model.Records(listing.Nodes...), PageInfo: listing.PageInfo, Count: listing.Count}, nil
+	count := sync.OnceValues(func() (int64, error) { return listing.Count(ctx) })
+	return &model.RecordConnection{Nodes: model.Records(listing.Nodes...), PageInfo: listing.PageInfo, Count: count}, nil
 }
 
-func (recordConnectionFields) TotalCount(ctx context.Context, c *model.RecordConnection) (int64, error) {
-	return c.Count(ctx)
+func (recordConnectionFields) TotalCount(_ context.Context, c *model.RecordConnection) (int64, error) {
+	return c.Count()
 }
 
 func (filterInputFields) Value(_ context.Context, node *filter.Node, operands []string) error {
@@ -83,7 +85,7 @@ func (f recordFields) Streams(ctx context.Context, r *model.Record) ([]model.Rec
 	streams := model.Streams(mapSlice(exports, func(e *stream.RecordExport) *stream.Stream { return e.Stream })...)
 	result := make([]model.RecordExport, len(exports))
 	for i, e := range exports {
-		result[i] = model.RecordExport{Stream: streams[i], ChangeType: e.Change, PersistVersion: e.PersistVersion, ExportedAt: e.ExportedAt}
+		result[i] = model.RecordExport{Stream: streams[i], PersistVersion: e.PersistVersion, ChangeType: model.Optional(e.Change), ExportedAt: model.Optional(e.ExportedAt)}
 	}
 	return result, err
 }

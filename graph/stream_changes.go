@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/export"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/page"
@@ -135,7 +136,12 @@ func eachStream(ctx context.Context, ids []string, control func(context.Context,
 
 func (m mutation) AwaitStream(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*model.StreamPayload, error) {
 	timeout := time.Duration(min(timeoutSeconds, 2*stream.MaxWait.Seconds()) * float64(time.Second))
-	return streamPayload(m.s.Streams.Await(ctx, id, timeout, strict))
+	waiting := m.s.Access.Watch(ctx, access.From(ctx)) // The wait may outlast the caller's token.
+	st, err := m.s.Streams.Await(waiting, id, timeout, strict)
+	if waiting.Err() != nil && ctx.Err() == nil {
+		return nil, fault.Forbidden("%v", context.Cause(waiting))
+	}
+	return streamPayload(st, err)
 }
 
 func (m mutation) RunStreamAction(ctx context.Context, id, action string) (*model.StreamActionPayload, error) {

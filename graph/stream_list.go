@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
@@ -19,12 +20,12 @@ func (root) StreamListConnection() generated.StreamListConnectionResolver {
 	return streamListConnectionFields{}
 }
 
-func (streamConnectionFields) TotalCount(ctx context.Context, c *model.StreamConnection) (int64, error) {
-	return c.Count(ctx)
+func (streamConnectionFields) TotalCount(_ context.Context, c *model.StreamConnection) (int64, error) {
+	return c.Count()
 }
 
-func (streamListConnectionFields) TotalCount(ctx context.Context, c *model.StreamListConnection) (int64, error) {
-	return c.Count(ctx)
+func (streamListConnectionFields) TotalCount(_ context.Context, c *model.StreamListConnection) (int64, error) {
+	return c.Count()
 }
 
 func (q query) Streams(ctx context.Context, where *stream.Where, sort stream.Sort, descending bool, first int, after *string) (*model.StreamConnection, error) {
@@ -42,7 +43,7 @@ func (q query) list(ctx context.Context, listing stream.Listing) (*model.StreamL
 	rows, err := q.s.Streams.List(ctx, listing)
 	list := &model.StreamListConnection{
 		PageInfo: rows.PageInfo,
-		Count:    func(ctx context.Context) (int64, error) { return q.s.Streams.Count(ctx, listing) },
+		Count:    sync.OnceValues(func() (int64, error) { return q.s.Streams.Count(ctx, listing) }),
 	}
 	var folders []*stream.Folder
 	var streams []*stream.Stream

@@ -73,6 +73,10 @@ func (f streamFields) Warnings(ctx context.Context, st *model.Stream) ([]string,
 	return f.s.Streams.Warnings(ctx, st.Stream)
 }
 
+func (f streamFields) UnmappedKeys(ctx context.Context, st *model.Stream) ([]string, error) {
+	return f.s.Streams.UnmappedKeys(ctx, st.Stream)
+}
+
 func (f exportFields) Target(ctx context.Context, e *model.Export) (*model.Target, error) {
 	return streamFields(f).target(ctx, &e.Stream)
 }

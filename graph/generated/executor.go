@@ -572,6 +572,7 @@ type ComplexityRoot struct {
 		StatusReason       func(childComplexity int) int
 		TargetActions      func(childComplexity int) int
 		Type               func(childComplexity int) int
+		UnmappedKeys       func(childComplexity int) int
 		UpdatedAt          func(childComplexity int) int
 		Version            func(childComplexity int) int
 		Warnings           func(childComplexity int) int
@@ -830,6 +831,7 @@ type StreamResolver interface {
 	Actions(ctx context.Context, obj *model.Stream) ([]model.Action, error)
 
 	Warnings(ctx context.Context, obj *model.Stream) ([]string, error)
+	UnmappedKeys(ctx context.Context, obj *model.Stream) ([]string, error)
 	Backlog(ctx context.Context, obj *model.Stream) (int64, error)
 	Exported(ctx context.Context, obj *model.Stream) (int64, error)
 	Failed(ctx context.Context, obj *model.Stream) (int64, error)
@@ -3264,6 +3266,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Stream.Type(childComplexity), true
+	case "Stream.unmappedKeys":
+		if e.ComplexityRoot.Stream.UnmappedKeys == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Stream.UnmappedKeys(childComplexity), true
 	case "Stream.updatedAt":
 		if e.ComplexityRoot.Stream.UpdatedAt == nil {
 			break
@@ -4282,7 +4290,7 @@ type Record {
     "The ` + "`" + `endCursor` + "`" + ` of the page before."
     after: String
   ): RecordVersionConnection!
-  "The streaming or paused streams whose log has this record, each with its last export."
+  "The streaming or paused streams that have exported it, each with its last export."
   streams: [RecordExport!]!
 }
 
@@ -4338,12 +4346,12 @@ type RecordVersionConnection {
 type RecordExport {
   "The stream."
   stream: Stream!
-  "What it was sent as."
-  changeType: ChangeType!
+  "What it was sent as; null if the stream's log does not say, as for an export older than the history, or in a file."
+  changeType: ChangeType
   "The version that was sent."
   persistVersion: Count!
-  "When the target took it."
-  exportedAt: DateTime!
+  "When the target took it; null if the stream's log does not say."
+  exportedAt: DateTime
 }
 
 "A write to a golden record. It merges: what is omitted stays, and null removes."
@@ -4788,6 +4796,8 @@ type Stream {
   export: Export
   "Ways in which a masked value still goes out, judging by a sample of the records."
   warnings: [String!]!
+  "The vocabulary keys that the matching records have and no mapping exports: what ` + "`" + `autoSelect` + "`" + ` would add. It reads all matching records."
+  unmappedKeys: [String!]!
   "How many records and changes wait to be sent."
   backlog: Count!
   "How many rows the target has taken since it was last emptied."
@@ -6794,6 +6804,8 @@ func (ec *executionContext) childFields_Stream(ctx context.Context, field graphq
 		return ec.fieldContext_Stream_export(ctx, field)
 	case "warnings":
 		return ec.fieldContext_Stream_warnings(ctx, field)
+	case "unmappedKeys":
+		return ec.fieldContext_Stream_unmappedKeys(ctx, field)
 	case "backlog":
 		return ec.fieldContext_Stream_backlog(ctx, field)
 	case "exported":
@@ -16935,11 +16947,11 @@ func (ec *executionContext) _RecordExport_changeType(ctx context.Context, field 
 			return obj.ChangeType, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v connector.Change) graphql.Marshaler {
-			return ec.marshalNChangeType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐChange(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *connector.Change) graphql.Marshaler {
+			return ec.marshalOChangeType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐChange(ctx, selections, v)
 		},
 		true,
-		true,
+		false,
 	)
 }
 func (ec *executionContext) fieldContext_RecordExport_changeType(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
@@ -16981,11 +16993,11 @@ func (ec *executionContext) _RecordExport_exportedAt(ctx context.Context, field 
 			return obj.ExportedAt, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
-			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalODateTime2ᚖtimeᚐTime(ctx, selections, v)
 		},
 		true,
-		true,
+		false,
 	)
 }
 func (ec *executionContext) fieldContext_RecordExport_exportedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
@@ -17847,6 +17859,29 @@ func (ec *executionContext) _Stream_warnings(ctx context.Context, field graphql.
 	)
 }
 func (ec *executionContext) fieldContext_Stream_warnings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Stream", field, true, true, "String")
+}
+
+func (ec *executionContext) _Stream_unmappedKeys(ctx context.Context, field graphql.CollectedField, obj *model.Stream) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Stream_unmappedKeys(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Stream().UnmappedKeys(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Stream_unmappedKeys(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Stream", field, true, true, "String")
 }
 
@@ -26551,7 +26586,7 @@ func (ec *executionContext) _RecordExport(ctx context.Context, sel ast.Selection
 			}
 		case "changeType":
 			out.Values[i] = ec._RecordExport_changeType(ctx, field, obj)
-			if out.Values[i] == graphql.Null {
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		case "persistVersion":
@@ -26561,7 +26596,7 @@ func (ec *executionContext) _RecordExport(ctx context.Context, sel ast.Selection
 			}
 		case "exportedAt":
 			out.Values[i] = ec._RecordExport_exportedAt(ctx, field, obj)
-			if out.Values[i] == graphql.Null {
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -26930,6 +26965,12 @@ func (ec *executionContext) _Stream(ctx context.Context, sel ast.SelectionSet, o
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Stream_warnings(ctx, field, obj)
+				})
+		case "unmappedKeys":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Stream_unmappedKeys(ctx, field, obj)
 				})
 		case "backlog":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,

@@ -385,12 +385,12 @@ type Property struct {
 type RecordExport struct {
 	// The stream.
 	Stream Stream `json:"stream"`
-	// What it was sent as.
-	ChangeType connector.Change `json:"changeType"`
+	// What it was sent as; null if the stream's log does not say, as for an export older than the history, or in a file.
+	ChangeType *connector.Change `json:"changeType,omitempty"`
 	// The version that was sent.
 	PersistVersion int64 `json:"persistVersion"`
-	// When the target took it.
-	ExportedAt time.Time `json:"exportedAt"`
+	// When the target took it; null if the stream's log does not say.
+	ExportedAt *time.Time `json:"exportedAt,omitempty"`
 }
 
 // A write to a golden record. It merges: what is omitted stays, and null removes.

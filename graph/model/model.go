@@ -3,8 +3,6 @@
 package model
 
 import (
-	"context"
-
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
@@ -107,7 +105,8 @@ type StreamListItem any
 type Counted[T any] struct {
 	Nodes    []T
 	PageInfo page.Info
-	Count    func(context.Context) (int64, error)
+	// Count counts once, however often it is called.
+	Count func() (int64, error)
 }
 
 // The connections with a total.

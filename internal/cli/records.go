@@ -190,7 +190,7 @@ func (a *app) recordStreamsCommand() *cobra.Command {
 		empty:  "No streaming or paused stream has exported this record.",
 		header: []string{"STREAM", "CHANGE", "VERSION", "EXPORTED"},
 		row: func(e client.RecordExport) []string {
-			return []string{string(e.Stream), string(e.ChangeType), number(e.PersistVersion), timestamp(e.ExportedAt)}
+			return []string{string(e.Stream), text(e.ChangeType), number(e.PersistVersion), text(e.ExportedAt)}
 		},
 	}
 	return a.newCommand(command{

@@ -14,7 +14,8 @@ import (
 
 func (a *app) streamCommand() *cobra.Command {
 	group := newGroup("stream", "streams", "Define, control and inspect streams",
-		a.listStreamsCommand(), a.getStreamCommand(), a.createStreamCommand(), a.updateStreamCommand(), a.deleteStreamCommand(),
+		a.listStreamsCommand(), a.rootListCommand(), a.unmappedKeysCommand(),
+		a.getStreamCommand(), a.createStreamCommand(), a.updateStreamCommand(), a.deleteStreamCommand(),
 		a.duplicateStreamCommand(), a.waitCommand(), a.previewConditionCommand(), a.dataCommand(), a.logCommand(), a.watchCommand(),
 		a.parkedCommand(), a.retryCommand(), a.dismissCommand(), a.ownersCommand(client.OwnedKindStream, "german-customers"),
 		a.actionsCommand(), a.runActionCommand(), a.runExportCommand(), a.runsCommand())

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/Khan/genqlient/graphql"
@@ -2502,7 +2503,7 @@ func (v *ListParkedStreamParkedRecordsParkedRecordConnection) GetPageInfo() Page
 //
 // One version of a golden record.
 type ListRecordExportsRecord struct {
-	// The streaming or paused streams whose log has this record, each with its last export.
+	// The streaming or paused streams that have exported it, each with its last export.
 	Streams []RecordExport `json:"streams"`
 }
 
@@ -2594,6 +2595,244 @@ type ListRolesResponse struct {
 
 // GetRoles returns ListRolesResponse.Roles, and is useful for accessing the field via an interface.
 func (v *ListRolesResponse) GetRoles() []Role { return v.Roles }
+
+// ListRootResponse is returned by ListRoot on success.
+type ListRootResponse struct {
+	// The root of the list: the folders, and then the streams that have none.
+	StreamList ListRootStreamListStreamListConnection `json:"streamList"`
+}
+
+// GetStreamList returns ListRootResponse.StreamList, and is useful for accessing the field via an interface.
+func (v *ListRootResponse) GetStreamList() ListRootStreamListStreamListConnection {
+	return v.StreamList
+}
+
+// ListRootStreamListStreamListConnection includes the requested fields of the GraphQL type StreamListConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of the root list.
+type ListRootStreamListStreamListConnection struct {
+	// Folders, and then streams.
+	Nodes []ListRootStreamListStreamListConnectionNodesStreamListItem `json:"-"`
+	// Where the page ends.
+	PageInfo PageInfo `json:"pageInfo"`
+}
+
+// GetNodes returns ListRootStreamListStreamListConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnection) GetNodes() []ListRootStreamListStreamListConnectionNodesStreamListItem {
+	return v.Nodes
+}
+
+// GetPageInfo returns ListRootStreamListStreamListConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnection) GetPageInfo() PageInfo { return v.PageInfo }
+
+func (v *ListRootStreamListStreamListConnection) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*ListRootStreamListStreamListConnection
+		Nodes []json.RawMessage `json:"nodes"`
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.ListRootStreamListStreamListConnection = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	{
+		dst := &v.Nodes
+		src := firstPass.Nodes
+		*dst = make(
+			[]ListRootStreamListStreamListConnectionNodesStreamListItem,
+			len(src))
+		for i, src := range src {
+			dst := &(*dst)[i]
+			if len(src) != 0 && string(src) != "null" {
+				err = __unmarshalListRootStreamListStreamListConnectionNodesStreamListItem(
+					src, dst)
+				if err != nil {
+					return fmt.Errorf(
+						"unable to unmarshal ListRootStreamListStreamListConnection.Nodes: %w", err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+type __premarshalListRootStreamListStreamListConnection struct {
+	Nodes []json.RawMessage `json:"nodes"`
+
+	PageInfo PageInfo `json:"pageInfo"`
+}
+
+func (v *ListRootStreamListStreamListConnection) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *ListRootStreamListStreamListConnection) __premarshalJSON() (*__premarshalListRootStreamListStreamListConnection, error) {
+	var retval __premarshalListRootStreamListStreamListConnection
+
+	{
+
+		dst := &retval.Nodes
+		src := v.Nodes
+		*dst = make(
+			[]json.RawMessage,
+			len(src))
+		for i, src := range src {
+			dst := &(*dst)[i]
+			var err error
+			*dst, err = __marshalListRootStreamListStreamListConnectionNodesStreamListItem(
+				&src)
+			if err != nil {
+				return nil, fmt.Errorf(
+					"unable to marshal ListRootStreamListStreamListConnection.Nodes: %w", err)
+			}
+		}
+	}
+	retval.PageInfo = v.PageInfo
+	return &retval, nil
+}
+
+// ListRootStreamListStreamListConnectionNodesFolder includes the requested fields of the GraphQL type Folder.
+// The GraphQL type's documentation follows.
+//
+// A group of streams. Folders do not nest.
+type ListRootStreamListStreamListConnectionNodesFolder struct {
+	Typename *string `json:"__typename"`
+	// Eight hexadecimal digits.
+	Id string `json:"id"`
+	// Unique among folders.
+	Name string `json:"name"`
+	// How many streams it holds.
+	StreamCount int64 `json:"streamCount"`
+}
+
+// GetTypename returns ListRootStreamListStreamListConnectionNodesFolder.Typename, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesFolder) GetTypename() *string { return v.Typename }
+
+// GetId returns ListRootStreamListStreamListConnectionNodesFolder.Id, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesFolder) GetId() string { return v.Id }
+
+// GetName returns ListRootStreamListStreamListConnectionNodesFolder.Name, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesFolder) GetName() string { return v.Name }
+
+// GetStreamCount returns ListRootStreamListStreamListConnectionNodesFolder.StreamCount, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesFolder) GetStreamCount() int64 {
+	return v.StreamCount
+}
+
+// ListRootStreamListStreamListConnectionNodesStream includes the requested fields of the GraphQL type Stream.
+// The GraphQL type's documentation follows.
+//
+// A stream keeps a filtered, masked and renamed copy of golden records in a target.
+type ListRootStreamListStreamListConnectionNodesStream struct {
+	Typename *string `json:"__typename"`
+	// Eight hexadecimal digits.
+	Id string `json:"id"`
+	// Unique among streams.
+	Name string `json:"name"`
+	// Whether it queues and sends.
+	Status StreamStatus `json:"status"`
+}
+
+// GetTypename returns ListRootStreamListStreamListConnectionNodesStream.Typename, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesStream) GetTypename() *string { return v.Typename }
+
+// GetId returns ListRootStreamListStreamListConnectionNodesStream.Id, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesStream) GetId() string { return v.Id }
+
+// GetName returns ListRootStreamListStreamListConnectionNodesStream.Name, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesStream) GetName() string { return v.Name }
+
+// GetStatus returns ListRootStreamListStreamListConnectionNodesStream.Status, and is useful for accessing the field via an interface.
+func (v *ListRootStreamListStreamListConnectionNodesStream) GetStatus() StreamStatus { return v.Status }
+
+// ListRootStreamListStreamListConnectionNodesStreamListItem includes the requested fields of the GraphQL interface StreamListItem.
+//
+// ListRootStreamListStreamListConnectionNodesStreamListItem is implemented by the following types:
+// ListRootStreamListStreamListConnectionNodesFolder
+// ListRootStreamListStreamListConnectionNodesStream
+// The GraphQL type's documentation follows.
+//
+// A row of the root list.
+type ListRootStreamListStreamListConnectionNodesStreamListItem interface {
+	implementsGraphQLInterfaceListRootStreamListStreamListConnectionNodesStreamListItem()
+	// GetTypename returns the receiver's concrete GraphQL type-name (see interface doc for possible values).
+	GetTypename() *string
+}
+
+func (v *ListRootStreamListStreamListConnectionNodesFolder) implementsGraphQLInterfaceListRootStreamListStreamListConnectionNodesStreamListItem() {
+}
+func (v *ListRootStreamListStreamListConnectionNodesStream) implementsGraphQLInterfaceListRootStreamListStreamListConnectionNodesStreamListItem() {
+}
+
+func __unmarshalListRootStreamListStreamListConnectionNodesStreamListItem(b []byte, v *ListRootStreamListStreamListConnectionNodesStreamListItem) error {
+	if string(b) == "null" {
+		return nil
+	}
+
+	var tn struct {
+		TypeName string `json:"__typename"`
+	}
+	err := json.Unmarshal(b, &tn)
+	if err != nil {
+		return err
+	}
+
+	switch tn.TypeName {
+	case "Folder":
+		*v = new(ListRootStreamListStreamListConnectionNodesFolder)
+		return json.Unmarshal(b, *v)
+	case "Stream":
+		*v = new(ListRootStreamListStreamListConnectionNodesStream)
+		return json.Unmarshal(b, *v)
+	case "":
+		return fmt.Errorf(
+			"response was missing StreamListItem.__typename")
+	default:
+		return fmt.Errorf(
+			`unexpected concrete type for ListRootStreamListStreamListConnectionNodesStreamListItem: "%v"`, tn.TypeName)
+	}
+}
+
+func __marshalListRootStreamListStreamListConnectionNodesStreamListItem(v *ListRootStreamListStreamListConnectionNodesStreamListItem) ([]byte, error) {
+
+	var typename string
+	switch v := (*v).(type) {
+	case *ListRootStreamListStreamListConnectionNodesFolder:
+		typename = "Folder"
+
+		result := struct {
+			TypeName string `json:"__typename"`
+			*ListRootStreamListStreamListConnectionNodesFolder
+		}{typename, v}
+		return json.Marshal(result)
+	case *ListRootStreamListStreamListConnectionNodesStream:
+		typename = "Stream"
+
+		result := struct {
+			TypeName string `json:"__typename"`
+			*ListRootStreamListStreamListConnectionNodesStream
+		}{typename, v}
+		return json.Marshal(result)
+	case nil:
+		return []byte("null"), nil
+	default:
+		return nil, fmt.Errorf(
+			`unexpected concrete type for ListRootStreamListStreamListConnectionNodesStreamListItem: "%T"`, v)
+	}
+}
 
 // ListStreamActionsResponse is returned by ListStreamActions on success.
 type ListStreamActionsResponse struct {
@@ -2854,6 +3093,27 @@ type ListTokensResponse struct {
 
 // GetTokens returns ListTokensResponse.Tokens, and is useful for accessing the field via an interface.
 func (v *ListTokensResponse) GetTokens() []Token { return v.Tokens }
+
+// ListUnmappedKeysResponse is returned by ListUnmappedKeys on success.
+type ListUnmappedKeysResponse struct {
+	// A stream; null if there is none with this id or name.
+	Stream *ListUnmappedKeysStream `json:"stream"`
+}
+
+// GetStream returns ListUnmappedKeysResponse.Stream, and is useful for accessing the field via an interface.
+func (v *ListUnmappedKeysResponse) GetStream() *ListUnmappedKeysStream { return v.Stream }
+
+// ListUnmappedKeysStream includes the requested fields of the GraphQL type Stream.
+// The GraphQL type's documentation follows.
+//
+// A stream keeps a filtered, masked and renamed copy of golden records in a target.
+type ListUnmappedKeysStream struct {
+	// The vocabulary keys that the matching records have and no mapping exports: what `autoSelect` would add. It reads all matching records.
+	UnmappedKeys []string `json:"unmappedKeys"`
+}
+
+// GetUnmappedKeys returns ListUnmappedKeysStream.UnmappedKeys, and is useful for accessing the field via an interface.
+func (v *ListUnmappedKeysStream) GetUnmappedKeys() []string { return v.UnmappedKeys }
 
 // ListUsersResponse is returned by ListUsers on success.
 type ListUsersResponse struct {
@@ -3329,25 +3589,25 @@ func (v *Record) GetOutgoingEdges() []Edge { return v.OutgoingEdges }
 type RecordExport struct {
 	// The stream.
 	Stream Name `json:"stream"`
-	// What it was sent as.
-	ChangeType ChangeType `json:"change_type"`
+	// What it was sent as; null if the stream's log does not say, as for an export older than the history, or in a file.
+	ChangeType *ChangeType `json:"change_type"`
 	// The version that was sent.
 	PersistVersion int64 `json:"persist_version"`
-	// When the target took it.
-	ExportedAt time.Time `json:"exported_at"`
+	// When the target took it; null if the stream's log does not say.
+	ExportedAt *time.Time `json:"exported_at"`
 }
 
 // GetStream returns RecordExport.Stream, and is useful for accessing the field via an interface.
 func (v *RecordExport) GetStream() Name { return v.Stream }
 
 // GetChangeType returns RecordExport.ChangeType, and is useful for accessing the field via an interface.
-func (v *RecordExport) GetChangeType() ChangeType { return v.ChangeType }
+func (v *RecordExport) GetChangeType() *ChangeType { return v.ChangeType }
 
 // GetPersistVersion returns RecordExport.PersistVersion, and is useful for accessing the field via an interface.
 func (v *RecordExport) GetPersistVersion() int64 { return v.PersistVersion }
 
 // GetExportedAt returns RecordExport.ExportedAt, and is useful for accessing the field via an interface.
-func (v *RecordExport) GetExportedAt() time.Time { return v.ExportedAt }
+func (v *RecordExport) GetExportedAt() *time.Time { return v.ExportedAt }
 
 // A write to a golden record. It merges: what is omitted stays, and null removes.
 type RecordInput struct {
@@ -4938,6 +5198,18 @@ func (v *__ListRecordsInput) GetFirst() int { return v.First }
 // GetAfter returns __ListRecordsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListRecordsInput) GetAfter() *string { return v.After }
 
+// __ListRootInput is used internally by genqlient
+type __ListRootInput struct {
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetFirst returns __ListRootInput.First, and is useful for accessing the field via an interface.
+func (v *__ListRootInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListRootInput.After, and is useful for accessing the field via an interface.
+func (v *__ListRootInput) GetAfter() *string { return v.After }
+
 // __ListStreamActionsInput is used internally by genqlient
 type __ListStreamActionsInput struct {
 	Id string `json:"id"`
@@ -5061,6 +5333,14 @@ type __ListTokensInput struct {
 
 // GetUser returns __ListTokensInput.User, and is useful for accessing the field via an interface.
 func (v *__ListTokensInput) GetUser() *string { return v.User }
+
+// __ListUnmappedKeysInput is used internally by genqlient
+type __ListUnmappedKeysInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __ListUnmappedKeysInput.Id, and is useful for accessing the field via an interface.
+func (v *__ListUnmappedKeysInput) GetId() string { return v.Id }
 
 // __ListUsersInput is used internally by genqlient
 type __ListUsersInput struct {
@@ -7547,6 +7827,58 @@ func ListRoles(
 	return data_, err_
 }
 
+// The query executed by ListRoot.
+const ListRoot_Operation = `
+query ListRoot ($first: Int!, $after: String) {
+	streamList(first: $first, after: $after) {
+		nodes {
+			__typename
+			... on Folder {
+				id
+				name
+				streamCount
+			}
+			... on Stream {
+				id
+				name
+				status
+			}
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+`
+
+func ListRoot(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	first int,
+	after *string,
+) (data_ *ListRootResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListRoot",
+		Query:  ListRoot_Operation,
+		Variables: &__ListRootInput{
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListRootResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListStreamActions.
 const ListStreamActions_Operation = `
 query ListStreamActions ($id: ID!) {
@@ -8109,6 +8441,40 @@ func ListTokens(
 	}
 
 	data_ = &ListTokensResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListUnmappedKeys.
+const ListUnmappedKeys_Operation = `
+query ListUnmappedKeys ($id: ID!) {
+	stream(id: $id) {
+		unmappedKeys
+	}
+}
+`
+
+func ListUnmappedKeys(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *ListUnmappedKeysResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListUnmappedKeys",
+		Query:  ListUnmappedKeys_Operation,
+		Variables: &__ListUnmappedKeysInput{
+			Id: id,
+		},
+	}
+
+	data_ = &ListUnmappedKeysResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -71,3 +71,9 @@ func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string
 	}
 	return byID, err
 }
+
+// ReadersPast returns the readers that have delivered all up to a position, and have nothing of a key parked.
+func (e *Engine) ReadersPast(ctx context.Context, position int64, key string) ([]string, error) {
+	return database.Collect(ctx, e.pool, pgx.RowTo[string], `select id from reader r
+		where phase = 'live' and next_at is null and position >= $1 and not exists (select from parked where reader_id = r.id and key = $2)`, position, key)
+}

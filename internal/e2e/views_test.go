@@ -43,6 +43,7 @@ func TestRootListHasFoldersFirstAndFiltersSortsAndPages(t *testing.T) {
 	}
 
 	require.Equal(t, []string{"Empty", "finance", "Sales", "apple", "Banana", "cherry", "Émile"}, root(""))
+	require.Regexp(t, `(?s)folder +Empty.*folder +Sales.*stream +apple +NEW`, w.sluice("stream", "root"))
 	require.Equal(t, 7, w.Query(t, "{ streamList(first: 1) { totalCount } }").At("totalCount").Int())
 	require.Equal(t, []string{"Sales", "cherry"}, root("where: {statuses: [STREAMING]}"))
 	require.Equal(t, []string{"Empty"}, root(`where: {search: "EMPT"}`))
@@ -128,6 +129,11 @@ func TestRecordShowsItsHistoryEdgesAndStreams(t *testing.T) {
 		{"stream": {"name": "paused"}, "changeType": "INSERT", "persistVersion": 1},
 		{"stream": {"name": "streaming"}, "changeType": "CREATE", "persistVersion": 3}]`,
 		w.Query(t, "{ "+record+" { streams { stream { name } changeType persistVersion } } }").At("streams").String())
+
+	newOwnDatabase(w).exec("delete from sluice.reader_log") // As pruning does, in time.
+	require.JSONEq(t, `[{"stream": {"name": "streaming"}, "exportedAt": null, "persistVersion": 3}]`,
+		w.Query(t, "{ "+record+" { streams { stream { name } exportedAt persistVersion } } }").At("streams").String())
+	require.Contains(t, w.sluice("stream", "unmapped-keys", "streaming"), "item.n")
 }
 
 func TestPagesOfRecordsShowOneInstant(t *testing.T) {

@@ -106,9 +106,9 @@ func (s *server) keys() map[string]value.Type {
 
 func (s *server) record(code string) *record.Record {
 	s.t.Helper()
-	r, err := s.store.Find(s.t.Context(), code)
+	r, err := s.store.Find(s.t.Context(), []string{code})
 	require.NoError(s.t, err)
-	return r
+	return r[0]
 }
 
 // values returns the properties of /C#import:KEY.
@@ -118,7 +118,7 @@ func (s *server) values(key string) map[string]string {
 }
 
 func (s *server) exists(code string) bool {
-	_, err := s.store.Find(s.t.Context(), code)
+	_, err := s.store.Find(s.t.Context(), []string{code})
 	return err == nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/value"
 )
 
 // Record is one version of a golden record.
@@ -34,6 +35,40 @@ type Record struct {
 	Properties map[string]string
 	// Edges start at this record, and are sorted by type and far end.
 	Edges []Edge
+}
+
+// Value returns one of the record's fields, as a Selection would read it.
+func (r *Record) Value(f field.Field) value.Value {
+	text := func(optional *string) value.Value {
+		if optional == nil {
+			return value.Value{}
+		}
+		return value.Of(*optional)
+	}
+	switch f.Name {
+	case field.EntityType:
+		return value.Of(r.Code.EntityType())
+	case field.OriginEntityCode:
+		return value.Of(string(r.Code))
+	case field.Name:
+		return text(r.Name)
+	case field.DisplayName:
+		return text(cmp.Or(r.DisplayName, r.Name))
+	case field.Description:
+		return text(r.Description)
+	case field.Codes:
+		return value.OfList(append([]string{string(r.Code)}, r.Codes...))
+	case field.Tags:
+		return value.OfList(r.Tags)
+	case field.Aliases:
+		return value.OfList(r.Aliases)
+	case field.CreatedDate:
+		return value.OfTime(r.Created)
+	case field.ModifiedDate:
+		return value.OfTime(r.Modified)
+	}
+	stored, has := r.Properties[f.Name]
+	return conform(f.Type, value.Value{Text: stored, Present: has})
 }
 
 // Edge leads from a record to the one with the code To, which need not exist.

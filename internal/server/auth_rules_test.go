@@ -113,6 +113,7 @@ var rules = []rule{
 
 	// Record values and target settings, reached through something else.
 	{operation: `{ stream(id: "running") { data { nodes { values } } } }`, needs: readStreamsAndRecords},
+	{operation: `{ stream(id: "running") { unmappedKeys } }`, needs: readStreamsAndRecords},
 	{operation: `{ stream(id: "running") { log { nodes { record { properties { value } } } } } }`, needs: readStreamsAndRecords},
 	{operation: `{ stream(id: "parking") { parkedRecords { nodes { record { properties { value } } } } } }`, needs: readStreamsAndRecords},
 	{operation: `{ stream(id: "parking") { parkedRecords { nodes { reason } } } }`, needs: readStreamsAndRecords, withholds: "integer"},

@@ -43,10 +43,10 @@ func (s *Service) autoSelect(ctx context.Context, tx *catalog.Tx, before, defini
 }
 
 func isMapped(definition export.Definition, source string) bool {
-	return slices.ContainsFunc(definition.Export.Mappings, func(m export.Mapping) bool { return m.Source == source })
+	return definition.Export != nil && slices.ContainsFunc(definition.Export.Mappings, func(m export.Mapping) bool { return m.Source == source })
 }
 
-// UnmappedKeys returns the keys that the matching records have and a stream with a target does not export.
+// UnmappedKeys returns the keys that the matching records have and the stream does not export.
 func (s *Service) UnmappedKeys(ctx context.Context, st *Stream) ([]string, error) {
 	if err := mayReadRecords(ctx); err != nil {
 		return nil, err

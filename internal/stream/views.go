@@ -3,10 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
-	"maps"
 	"math"
-	"slices"
-	"time"
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
@@ -14,9 +11,6 @@ import (
 	"github.com/sluice/sluice/internal/page"
 	"github.com/sluice/sluice/internal/record"
 )
-
-// historyDepth is how many of a record's versions are looked for in the streams' logs.
-const historyDepth = 200
 
 // Warnings returns the ways in which a value that the stream masks still goes out.
 func (s *Service) Warnings(ctx context.Context, st *Stream) ([]string, error) {
@@ -105,33 +99,4 @@ func (s *Service) Runs(ctx context.Context, st *Stream, request page.Request) (p
 	}
 	runs, err := s.Engine.Runs(ctx, st.ID, before, request.First+1)
 	return page.Of(request, runs, func(run *delivery.Run) any { return run.ID }), err
-}
-
-// RecordExport is the last time that a stream exported a record.
-type RecordExport struct {
-	Stream         *Stream
-	Change         connector.Change
-	PersistVersion int64
-	ExportedAt     time.Time
-}
-
-// ExportsOf returns the streaming and paused streams that have exported a record, by name.
-func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExport, error) {
-	streams, err := s.matching(ctx, "status in ('STREAMING', 'PAUSED')")
-	if err != nil {
-		return nil, err
-	}
-	versions, err := s.Store.Positions(ctx, r.ID, historyDepth)
-	if err != nil {
-		return nil, err
-	}
-	deliveries, err := s.Engine.Deliveries(ctx, slices.Collect(maps.Keys(versions)))
-	var exports []*RecordExport
-	for _, st := range streams {
-		if i := slices.IndexFunc(deliveries, func(d delivery.Delivery) bool { return d.ReaderID == st.ID }); i >= 0 {
-			d := deliveries[i]
-			exports = append(exports, &RecordExport{Stream: st, Change: d.Change, PersistVersion: versions[d.Position], ExportedAt: d.At})
-		}
-	}
-	return exports, err
 }

@@ -82,6 +82,12 @@ func (a answer) Error() string {
 	return strings.TrimSuffix(text+": "+a.said, ": ")
 }
 
+// withoutBody is for a stream's failure, which is shown to people who may not read records: the body may echo them.
+func (a answer) withoutBody() answer {
+	a.said = ""
+	return a
+}
+
 func (t *target) call(ctx context.Context, method string, header http.Header, body []byte) (answer, error) {
 	request, err := http.NewRequestWithContext(ctx, method, t.endpoint.URL.String(), bytes.NewReader(body))
 	if err != nil {

@@ -113,11 +113,11 @@ func (t *target) post(ctx context.Context, container connector.Container, id str
 		return "", err
 	case status/100 == 2:
 	case status == http.StatusTooManyRequests, answer.retryAfter > 0:
-		return "", &connector.ThrottledError{After: answer.retryAfter, Cause: answer}
+		return "", &connector.ThrottledError{After: answer.retryAfter, Cause: answer.withoutBody()}
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity:
 		reason = answer.Error()
 	default:
-		return "", answer
+		return "", answer.withoutBody()
 	}
 	t.verdicts.put(id, reason)
 	return reason, nil

@@ -3,13 +3,10 @@ package file_test
 import (
 	"crypto/rand"
 	"fmt"
-	"testing"
 
 	"github.com/google/uuid"
-	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/connector/file/format"
 	"github.com/sluice/sluice/internal/value"
 )
 
@@ -31,32 +28,4 @@ func sampleRows(n int) (connector.Container, []connector.Row) {
 		rows[i] = row(texts...)
 	}
 	return c, rows
-}
-
-// BenchmarkExport writes one file, of 5,000 rows for each iteration, and screens the rows as the engine does.
-func BenchmarkExport(b *testing.B) {
-	c, rows := sampleRows(5000)
-	for _, kind := range []string{"folder", "s3", "azure"} {
-		for _, name := range format.Names {
-			b.Run(kind+"/"+name, func(b *testing.B) {
-				target := places[kind](b).connect(b, connector.Settings{"format": name})
-				b.ReportAllocs()
-				b.ResetTimer()
-				_, err := target.Export(b.Context(), c, "run", "out", func(yield func([]connector.Row, error) bool) {
-					for range b.N {
-						for i := range rows {
-							if reason := target.Refuse(c, &rows[i]); reason != "" {
-								b.Fatal(reason)
-							}
-						}
-						if !yield(rows, nil) {
-							return
-						}
-					}
-				})
-				require.NoError(b, err)
-				b.ReportMetric(float64(b.N*len(rows))/b.Elapsed().Seconds(), "rows/s")
-			})
-		}
-	}
 }
