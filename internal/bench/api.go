@@ -36,7 +36,7 @@ func listAndPreview(r *rig) error {
 		return err
 	}
 	for _, name := range names {
-		if _, err := r.query("mutation { awaitStream(id: %q, timeoutSeconds: 3600) { userErrors { message } } }", name); err != nil {
+		if err := r.query("mutation { awaitStream(id: %q, timeoutSeconds: 3600) { userErrors { message } } }", name); err != nil {
 			return err
 		}
 	}
@@ -66,18 +66,18 @@ func (r *rig) timeRequest(name, selection, lastStream string) error {
 		for id := range 100 {
 			writes = append(writes, fmt.Sprintf(`{code: "/Customer#import:%d", properties: {customer: {company: "%d"}}}`, id+1, time.Now().UnixNano()))
 		}
-		_, err := r.query(`mutation { writeRecords(input: [%s]) { userErrors { message } } awaitStream(id: %q) { userErrors { message } } }`,
+		err := r.query(`mutation { writeRecords(input: [%s]) { userErrors { message } } awaitStream(id: %q) { userErrors { message } } }`,
 			strings.Join(writes, " "), lastStream)
 		if err != nil {
 			return err
 		}
 		began := time.Now()
-		if _, err := r.query("query Counted { %s }", selection); err != nil {
+		if err := r.query("query Counted { %s }", selection); err != nil {
 			return err
 		}
 		times = append(times, time.Since(began))
 	}
-	if _, err := r.query("{ version }"); err != nil { // By its answer, the log has been read.
+	if err := r.query("{ version }"); err != nil { // By its answer, the log has been read.
 		return err
 	}
 	fmt.Printf("  %-28s %7d ms (%d to %d), %d statements %s\n", name, median(times).Milliseconds(), slices.Min(times).Milliseconds(),

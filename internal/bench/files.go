@@ -34,9 +34,8 @@ func (r *rig) export(format string, countRows func(*os.File) (int, error)) (side
 			return err
 		},
 		work: func() error {
-			_, err := r.query(`mutation { runStreamAction(id: %q, action: "run-export") { userErrors { message } }
+			return r.query(`mutation { runStreamAction(id: %q, action: "run-export") { userErrors { message } }
 				awaitStream(id: %[1]q, timeoutSeconds: 1800, strict: true) { userErrors { message } } }`, format)
-			return err
 		},
 		check: func() error { return r.checkFile(pattern, countRows) },
 	}, err

@@ -123,9 +123,8 @@ func (r *rig) load(name, target string, check func() error) side {
 			return r.apply("%s", streamDocument(name, target))
 		},
 		work: func() error {
-			_, err := r.query(`mutation { startStream(id: %q) { userErrors { message } }
+			return r.query(`mutation { startStream(id: %q) { userErrors { message } }
 				awaitStream(id: %[1]q, timeoutSeconds: 1800, strict: true) { userErrors { message } } }`, name)
-			return err
 		},
 		check: check,
 	}

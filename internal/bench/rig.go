@@ -151,18 +151,18 @@ func targetDocument(name, connector, properties string, args ...any) string {
 	return fmt.Sprintf("{kind: target, metadata: {name: %s}, spec: {connector: %s, properties: {%s}}}", name, connector, fmt.Sprintf(properties, args...))
 }
 
-// query sends an operation and returns its data. Any error in the answer is an error.
-func (r *rig) query(format string, args ...any) (json.RawMessage, error) {
+// query sends an operation. Any error in the answer is an error.
+func (r *rig) query(format string, args ...any) error {
 	body, _ := json.Marshal(map[string]string{"query": fmt.Sprintf(format, args...)})
 	answer, err := r.call(http.MethodPost, r.url+"/graphql", "application/json", body)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var response struct{ Data, Errors json.RawMessage }
 	if json.Unmarshal(answer, &response) != nil || response.Errors != nil || bytes.Contains(response.Data, []byte(`"userErrors":[{`)) {
-		return nil, fmt.Errorf("%.2000s", answer)
+		return fmt.Errorf("%.2000s", answer)
 	}
-	return response.Data, nil
+	return nil
 }
 
 func (r *rig) call(method, address, contentType string, body []byte) ([]byte, error) {

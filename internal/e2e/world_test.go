@@ -145,9 +145,9 @@ func (w *world) set(key any, pairs ...any) {
 	w.write(object{"code": code(key), "properties": properties})
 }
 
-func (w *world) write(records ...object) servertest.JSON {
+func (w *world) write(records ...object) {
 	w.Helper()
-	return w.Mutate(w, "mutation ($input: [RecordInput!]!) { writeRecords(input: $input) { created updated unchanged "+userErrors+" } }", "input", records)
+	w.Mutate(w, "mutation ($input: [RecordInput!]!) { writeRecords(input: $input) { "+userErrors+" } }", "input", records)
 }
 
 // fill writes the records 1 to count, each with its number as item.n.
