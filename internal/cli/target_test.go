@@ -16,10 +16,7 @@ func TestUpdateChangesOnlyTheNamedProperties(t *testing.T) {
 	pgtest.Exec(t, database, "create schema sales")
 	address, err := url.Parse(database)
 	require.NoError(t, err)
-	password, set := address.User.Password()
-	if !set {
-		password = "a-password-to-keep"
-	}
+	password := pgtest.Password(t, database)
 	address.User = url.UserPassword(address.User.Username(), password)
 	created := sh.get("target", "create", "--name", "warehouse", "--connector", "postgres", "--auto-resume",
 		"--prop", "url="+address.String(), "--prop", "password="+password)

@@ -63,7 +63,7 @@ func TestGoldenRecordsReachATable(t *testing.T) {
 	manifest := sh.file("streams.yaml", streamsYAML)
 	sh.env["DW_URL"] = warehouse
 	require.Regexp(t, `streams\.yaml.*10.*DW_PASSWORD`, sh.fails(1, "apply", manifest))
-	sh.env["DW_PASSWORD"] = "a-password-to-keep"
+	sh.env["DW_PASSWORD"] = pgtest.Password(t, warehouse)
 	require.Contains(t, sh.exits(0, "apply", manifest, "--dry-run").stderr, "nothing has changed")
 	require.Empty(t, sh.ok("stream", "list"))
 	applied := sh.list("apply", manifest)
@@ -72,7 +72,7 @@ func TestGoldenRecordsReachATable(t *testing.T) {
 	require.Regexp(t, `stream +german-customers +`+applied.At("2.id").String()+` +unchanged\n`, sh.ok("apply", manifest))
 
 	printed := sh.ok("query", "--export")
-	require.NotContains(t, printed, "a-password-to-keep")
+	require.NotContains(t, printed, sh.env["DW_PASSWORD"])
 	require.Equal(t, []string{"unchanged"}, sh.piping(sh.ok("query", "--kind", "stream", "--name", "german-*")).list("apply", "-").Each("result"))
 	require.NotContains(t, sh.piping(printed).ok("apply", "-"), "updated")
 	require.Equal(t, []string{"warehouse"}, sh.list("query", "--kind", "target").Each("metadata.name"))

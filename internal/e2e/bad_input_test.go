@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/server/servertest"
 )
 
@@ -79,10 +80,7 @@ func TestSecretsAreSealedKeptAndNeverReturned(t *testing.T) {
 	w := newWorld(t)
 	address, err := url.Parse(w.warehouseURL)
 	require.NoError(t, err)
-	password, has := address.User.Password()
-	if !has {
-		password = "unchecked-secret" // This PostgreSQL trusts everyone.
-	}
+	password := pgtest.Password(t, w.warehouseURL)
 	address.User = url.UserPassword(address.User.Username(), password)
 	w.addTarget(address.String())
 	w.fill(1)

@@ -52,3 +52,14 @@ func Exec(tb testing.TB, databaseURL, sql string) {
 	_, err = conn.Exec(ctx, sql)
 	require.NoError(tb, err)
 }
+
+// Password returns one that the database takes: its own or, where it trusts everyone, a made-up one.
+func Password(tb testing.TB, databaseURL string) string {
+	tb.Helper()
+	address, err := url.Parse(databaseURL)
+	require.NoError(tb, err)
+	if password, has := address.User.Password(); has {
+		return password
+	}
+	return "an-unchecked-password"
+}

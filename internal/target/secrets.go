@@ -63,7 +63,7 @@ func keepSecrets(spec connector.Spec, given, stored connector.Settings) connecto
 	merged := connector.Settings{}
 	maps.Copy(merged, given)
 	// A password given one way replaces the one that was stored the other way.
-	_, hasNewPassword := given[passwordSetting]
+	hasNewPassword := given[passwordSetting] != ""
 	for _, setting := range spec.Settings {
 		if text := given[setting.Name]; setting.Kind == connector.KindURL && text != "" {
 			typed := splitURL(spec, text)

@@ -30,7 +30,8 @@ var badPatterns = map[string]string{
 	"{OutputFormat:Title}":      "ToUpper",
 	"{DataTime:qq}":             "date pattern",
 	"{DataTime:yyyy/MM}":        "folders go in",
-	"../{StreamId}":             "dot",
+	"../{StreamId}":             "folders",
+	".{StreamId}":               "dot",
 	"a/../../{StreamId}":        "folders go in",
 	`a\b`:                       "folders go in",
 	"a\nb":                      "control",
@@ -59,7 +60,7 @@ func TestABadPatternIsRefused(t *testing.T) {
 
 func TestAContainerNameMustMakeAFileName(t *testing.T) {
 	t.Parallel()
-	for name, message := range map[string]string{"": "prefix", "../x": "dot", "a/b": "folders", strings.Repeat("x", 240): "shorten"} {
+	for name, message := range map[string]string{"": "prefix", "../x": "folders", ".x": "dot", "a/b": "folders", strings.Repeat("x", 240): "shorten"} {
 		c := notes
 		c.Name = name
 		requireFault(t, file.Connector{}.Validate(newFolder(t).resolve(t, nil), c), message, "name")
