@@ -74,6 +74,23 @@ func discardsAnAbandonedLoad(s *stream) {
 	}
 }
 
+func dropsAStagedLoadOnRequest(s *stream) {
+	stager, stages := s.batches().(connector.Stager)
+	s.onlyIf(stages && s.system.List != nil, "a staging copy")
+	s.reload(s.insert("a"))
+	listed := s.system.List(s.t)
+	s.begin(true)
+	s.stage(s.insert("b"))
+	require.Greater(s.t, len(s.system.List(s.t)), len(listed))
+
+	s.must(stager.Abandon(s.t.Context(), s.container))
+	require.ElementsMatch(s.t, listed, s.system.List(s.t))
+	s.verify()
+	s.token = s.inspect() // As the engine does before each Begin.
+	s.reload(s.insert("c"))
+	s.verify()
+}
+
 func appendsALoad(s *stream) {
 	s.onlyIf(s.eventLog(), "an event log")
 	s.mapTo(column(columnName, value.Text), column("earlier", value.Text))

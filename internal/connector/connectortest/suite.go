@@ -78,6 +78,7 @@ var batchCases = []testCase{
 	{"ReprocessesWithOtherColumns", reprocessesWithOtherColumns},
 	{"ReprocessesInAnotherMode", reprocessesInAnotherMode},
 	{"DiscardsAnAbandonedLoad", discardsAnAbandonedLoad},
+	{"DropsAStagedLoadOnRequest", dropsAStagedLoadOnRequest},
 	{"AppendsALoadToAnEventLog", appendsALoad},
 	{"RecoversFromAnOutage", recoversFromAnOutage},
 	{"RefusesOneRowAmongGoodOnes", refusesOneRow},
