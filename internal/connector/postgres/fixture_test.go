@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/connectortest"
 	"github.com/sluice/sluice/internal/connector/postgres"
 	"github.com/sluice/sluice/internal/connector/relational/relationaltest"
 	"github.com/sluice/sluice/internal/pgtest"
@@ -22,7 +23,7 @@ var (
 	city = connector.Column{Name: "city", Type: value.Text}
 
 	containerOf  = relationaltest.ContainerOf
-	refusals     = relationaltest.Refusals
+	refusals     = connectortest.Refusals
 	requireFault = relationaltest.RequireFault
 )
 

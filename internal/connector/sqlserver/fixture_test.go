@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/connectortest"
 	"github.com/sluice/sluice/internal/connector/relational"
 	"github.com/sluice/sluice/internal/connector/relational/relationaltest"
 	"github.com/sluice/sluice/internal/connector/sqlserver"
@@ -21,7 +22,7 @@ var (
 	name = connector.Column{Name: "name", Type: value.Text}
 
 	containerOf  = relationaltest.ContainerOf
-	refusals     = relationaltest.Refusals
+	refusals     = connectortest.Refusals
 	requireFault = relationaltest.RequireFault
 )
 

@@ -106,18 +106,6 @@ func (s *Stream) Reload(rows ...connector.Row) {
 	require.NoError(s.TB, s.Publish())
 }
 
-// Refusals requires a RefusedError and returns its reasons by index.
-func Refusals(tb testing.TB, err error) map[int]string {
-	tb.Helper()
-	var refused *connector.RefusedError
-	require.ErrorAs(tb, err, &refused)
-	reasons := map[int]string{}
-	for _, row := range refused.Rows {
-		reasons[row.Index] = row.Reason
-	}
-	return reasons
-}
-
 // RequireFault requires exactly one fault, at path.
 func RequireFault(tb testing.TB, err error, contains string, path ...string) {
 	tb.Helper()
