@@ -46,6 +46,8 @@ models:
   ConnectorSetting:
     model: github.com/sluice/sluice/internal/connector.Setting
     fields: {default: {resolver: true}}
+  Export:
+    fields: {keepHistory: {fieldName: KeepsHistory}}
   ExportRun:
     model: github.com/sluice/sluice/internal/delivery.Run
     fields: {id: {resolver: true}}

@@ -33,6 +33,7 @@ func streamPlan(p *insight.Plan) model.StreamPlan {
 		Name: p.Name, Outcome: p.Outcome, Reprocesses: p.Reprocesses,
 		Added: p.Added, Changed: p.Changed, Removed: p.Removed, Unchanged: p.Unchanged, Parked: p.Parked,
 		AddedColumns: p.AddedColumns, RemovedColumns: p.RemovedColumns, UnmaskedFields: p.Unmasked, Warnings: p.Warnings,
+		ClearInHistory: p.ClearInHistory, Losses: p.Losses,
 		Samples: mapSlice(p.Samples, func(s export.Sample) model.PlanSample {
 			return model.PlanSample{ChangeType: s.Change, RecordID: s.ID, OriginCode: s.Code, Values: mapSlice(s.Values, valueChange)}
 		}),

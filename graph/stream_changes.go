@@ -106,8 +106,8 @@ func (m mutation) StopStream(ctx context.Context, id string) (*model.StreamPaylo
 	return streamPayload(m.s.Streams.Stop(ctx, id))
 }
 
-func (m mutation) ReprocessStream(ctx context.Context, id string) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Reprocess(ctx, id))
+func (m mutation) ReprocessStream(ctx context.Context, id string, replaceHistory bool) (*model.StreamPayload, error) {
+	return streamPayload(m.s.Streams.Reprocess(ctx, id, replaceHistory))
 }
 
 func (m mutation) StartStreams(ctx context.Context, ids []string) ([]model.StreamPayload, error) {

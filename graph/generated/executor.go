@@ -288,15 +288,16 @@ type ComplexityRoot struct {
 	}
 
 	Export struct {
-		Codes       func(childComplexity int) int
-		Edges       func(childComplexity int) int
-		KeepHistory func(childComplexity int) int
-		Mappings    func(childComplexity int) int
-		Mode        func(childComplexity int) int
-		Name        func(childComplexity int) int
-		Omit        func(childComplexity int) int
-		TakeOver    func(childComplexity int) int
-		Target      func(childComplexity int) int
+		AllowClear   func(childComplexity int) int
+		Codes        func(childComplexity int) int
+		Edges        func(childComplexity int) int
+		KeepsHistory func(childComplexity int) int
+		Mappings     func(childComplexity int) int
+		Mode         func(childComplexity int) int
+		Name         func(childComplexity int) int
+		Omit         func(childComplexity int) int
+		TakeOver     func(childComplexity int) int
+		Target       func(childComplexity int) int
 	}
 
 	ExportRun struct {
@@ -534,7 +535,7 @@ type ComplexityRoot struct {
 		PutSecret            func(childComplexity int, input connection.SecretInput) int
 		RemoveOwner          func(childComplexity int, kind model.OwnedKind, id string, user string) int
 		RenameFolder         func(childComplexity int, id string, name string) int
-		ReprocessStream      func(childComplexity int, id string) int
+		ReprocessStream      func(childComplexity int, id string, replaceHistory bool) int
 		RestoreStream        func(childComplexity int, id string, version int, expectedVersion *int) int
 		RetryFlowRecords     func(childComplexity int, kind model.FlowKind, id string, ids []string) int
 		RetryParkedRecords   func(childComplexity int, stream string, ids []string) int
@@ -954,6 +955,8 @@ type ComplexityRoot struct {
 		Added          func(childComplexity int) int
 		AddedColumns   func(childComplexity int) int
 		Changed        func(childComplexity int) int
+		ClearInHistory func(childComplexity int) int
+		Losses         func(childComplexity int) int
 		Name           func(childComplexity int) int
 		Outcome        func(childComplexity int) int
 		Parked         func(childComplexity int) int
@@ -1183,7 +1186,7 @@ type MutationResolver interface {
 	StartStream(ctx context.Context, id string) (*model.StreamPayload, error)
 	PauseStream(ctx context.Context, id string) (*model.StreamPayload, error)
 	StopStream(ctx context.Context, id string) (*model.StreamPayload, error)
-	ReprocessStream(ctx context.Context, id string) (*model.StreamPayload, error)
+	ReprocessStream(ctx context.Context, id string, replaceHistory bool) (*model.StreamPayload, error)
 	StartStreams(ctx context.Context, ids []string) ([]model.StreamPayload, error)
 	StopStreams(ctx context.Context, ids []string) ([]model.StreamPayload, error)
 	AwaitStream(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*model.StreamPayload, error)
@@ -2246,6 +2249,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Explanation.Withheld(childComplexity), true
 
+	case "Export.allowClear":
+		if e.ComplexityRoot.Export.AllowClear == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Export.AllowClear(childComplexity), true
 	case "Export.codes":
 		if e.ComplexityRoot.Export.Codes == nil {
 			break
@@ -2259,11 +2268,11 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Export.Edges(childComplexity), true
 	case "Export.keepHistory":
-		if e.ComplexityRoot.Export.KeepHistory == nil {
+		if e.ComplexityRoot.Export.KeepsHistory == nil {
 			break
 		}
 
-		return e.ComplexityRoot.Export.KeepHistory(childComplexity), true
+		return e.ComplexityRoot.Export.KeepsHistory(childComplexity), true
 	case "Export.mappings":
 		if e.ComplexityRoot.Export.Mappings == nil {
 			break
@@ -3478,7 +3487,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.ReprocessStream(childComplexity, args["id"].(string)), true
+		return e.ComplexityRoot.Mutation.ReprocessStream(childComplexity, args["id"].(string), args["replaceHistory"].(bool)), true
 	case "Mutation.restoreStream":
 		if e.ComplexityRoot.Mutation.RestoreStream == nil {
 			break
@@ -5510,6 +5519,18 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.StreamPlan.Changed(childComplexity), true
+	case "StreamPlan.clearInHistory":
+		if e.ComplexityRoot.StreamPlan.ClearInHistory == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamPlan.ClearInHistory(childComplexity), true
+	case "StreamPlan.losses":
+		if e.ComplexityRoot.StreamPlan.Losses == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamPlan.Losses(childComplexity), true
 	case "StreamPlan.name":
 		if e.ComplexityRoot.StreamPlan.Name == nil {
 			break
@@ -6515,8 +6536,13 @@ type Mutation {
   pauseStream("Its id or name." id: ID!): StreamPayload!
   "Stops sending and clears the queue and the log. The target's data stays."
   stopStream("Its id or name." id: ID!): StreamPayload!
-  "Replaces what the target holds and sends everything again; for a stream that is not streaming, when it is started."
-  reprocessStream("Its id or name." id: ID!): StreamPayload!
+  "Sends everything again; for a stream that is not streaming, when it is started. An event log keeps its events."
+  reprocessStream(
+    "Its id or name."
+    id: ID!
+    "Empties an event log this once, where the target can be emptied. Its events cannot be sent again."
+    replaceHistory: Boolean! = false
+  ): StreamPayload!
   "Starts each stream on its own. The results are in the order of ` + "`" + `ids` + "`" + `."
   startStreams("Up to 1,000 ids or names." ids: [ID!]!): [StreamPayload!]!
   "Stops each stream on its own. The results are in the order of ` + "`" + `ids` + "`" + `."
@@ -7540,6 +7566,8 @@ enum StreamIndicator {
   EXPORTING
   "It should be sending and cannot; ` + "`" + `notExportingReason` + "`" + ` says why."
   NOT_EXPORTING
+  "Its target lacks rows or holds stale ones: changes are parked or were dismissed, or the last verification found faults that remain."
+  INCOMPLETE
 }
 
 "How far a load has come."
@@ -7572,6 +7600,8 @@ type Export {
   keepHistory: Boolean!
   "Whether it may empty and use a container that it did not make."
   takeOver: Boolean!
+  "The mapped fields that may go out although they are copies of a masked, hashed or deleted one."
+  allowClear: [String!]!
 }
 
 "How a target follows the records."
@@ -7628,10 +7658,12 @@ input ExportInput {
   autoSelect: Boolean! = false
   "Built-in columns to leave out of files and HTTP payloads."
   omit: [String!]
-  "Makes an event log keep its events when it is reprocessed."
-  keepHistory: Boolean! = false
-  "Allows emptying and using a container that this stream did not make."
+  "With false, each reprocess empties an event log, and a synchronized copy may take an event log's place."
+  keepHistory: Boolean! = true
+  "Allows emptying and using a container that this stream did not make. It needs the right to change the target, and keeps a copy of what the container held."
   takeOver: Boolean! = false
+  "Mapped fields that may go out although they are copies of a masked, hashed or deleted one."
+  allowClear: [String!]
 }
 
 "A new stream."
@@ -7997,7 +8029,7 @@ type StreamPlan {
   removed: Count!
   "How many would stay as they are."
   unchanged: Count!
-  "How many matching records could not be made into a row, and would be parked."
+  "How many matching records would be parked, because they make no row or one that does not fit its columns."
   parked: Count!
   "The columns that would come."
   addedColumns: [String!]!
@@ -8005,6 +8037,10 @@ type StreamPlan {
   removedColumns: [String!]!
   "The fields that are masked or hashed now, and would go out as they are."
   unmaskedFields: [String!]!
+  "The fields that would be hidden from now on, and whose clear values stay in an event log's earlier events. ` + "`" + `reprocessStream` + "`" + ` with ` + "`" + `replaceHistory` + "`" + ` replaces those."
+  clearInHistory: [String!]!
+  "What the target would lose that Sluice cannot send again, in a sentence each."
+  losses: [String!]!
   "Up to five rows of each kind of change."
   samples: [PlanSample!]!
   "What else is worth a look."
@@ -9129,7 +9165,7 @@ input CreateTargetInput {
   "The connector's settings."
   properties: [PairInput!]!
   "Lets streams that its health stopped go on by themselves once it is healthy."
-  autoResume: Boolean! = false
+  autoResume: Boolean! = true
 }
 
 "An edit to an export target. What is omitted or null stays."
@@ -9977,6 +10013,8 @@ func (ec *executionContext) childFields_Export(ctx context.Context, field graphq
 		return ec.fieldContext_Export_keepHistory(ctx, field)
 	case "takeOver":
 		return ec.fieldContext_Export_takeOver(ctx, field)
+	case "allowClear":
+		return ec.fieldContext_Export_allowClear(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Export", field.Name)
 }
@@ -11095,6 +11133,10 @@ func (ec *executionContext) childFields_StreamPlan(ctx context.Context, field gr
 		return ec.fieldContext_StreamPlan_removedColumns(ctx, field)
 	case "unmaskedFields":
 		return ec.fieldContext_StreamPlan_unmaskedFields(ctx, field)
+	case "clearInHistory":
+		return ec.fieldContext_StreamPlan_clearInHistory(ctx, field)
+	case "losses":
+		return ec.fieldContext_StreamPlan_losses(ctx, field)
 	case "samples":
 		return ec.fieldContext_StreamPlan_samples(ctx, field)
 	case "warnings":
@@ -12392,6 +12434,14 @@ func (ec *executionContext) field_Mutation_reprocessStream_args(ctx context.Cont
 		return nil, err
 	}
 	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "replaceHistory",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["replaceHistory"] = arg1
 	return args, nil
 }
 
@@ -17743,7 +17793,7 @@ func (ec *executionContext) _Export_keepHistory(ctx context.Context, field graph
 			return ec.fieldContext_Export_keepHistory(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.KeepHistory, nil
+			return obj.KeepsHistory(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
@@ -17754,7 +17804,7 @@ func (ec *executionContext) _Export_keepHistory(ctx context.Context, field graph
 	)
 }
 func (ec *executionContext) fieldContext_Export_keepHistory(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Export", field, false, false, "Boolean")
+	return graphql.NewScalarFieldContext("Export", field, true, false, "Boolean")
 }
 
 func (ec *executionContext) _Export_takeOver(ctx context.Context, field graphql.CollectedField, obj *model.Export) (ret graphql.Marshaler) {
@@ -17778,6 +17828,29 @@ func (ec *executionContext) _Export_takeOver(ctx context.Context, field graphql.
 }
 func (ec *executionContext) fieldContext_Export_takeOver(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Export", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Export_allowClear(ctx context.Context, field graphql.CollectedField, obj *model.Export) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Export_allowClear(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AllowClear, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Export_allowClear(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Export", field, false, false, "String")
 }
 
 func (ec *executionContext) _ExportRun_id(ctx context.Context, field graphql.CollectedField, obj *delivery.Run) (ret graphql.Marshaler) {
@@ -21400,7 +21473,7 @@ func (ec *executionContext) _Mutation_reprocessStream(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ReprocessStream(ctx, fc.Args["id"].(string))
+			return ec.Resolvers.Mutation().ReprocessStream(ctx, fc.Args["id"].(string), fc.Args["replaceHistory"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.StreamPayload) graphql.Marshaler {
@@ -31240,6 +31313,52 @@ func (ec *executionContext) fieldContext_StreamPlan_unmaskedFields(_ context.Con
 	return graphql.NewScalarFieldContext("StreamPlan", field, false, false, "String")
 }
 
+func (ec *executionContext) _StreamPlan_clearInHistory(ctx context.Context, field graphql.CollectedField, obj *model.StreamPlan) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamPlan_clearInHistory(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ClearInHistory, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamPlan_clearInHistory(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamPlan", field, false, false, "String")
+}
+
+func (ec *executionContext) _StreamPlan_losses(ctx context.Context, field graphql.CollectedField, obj *model.StreamPlan) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamPlan_losses(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Losses, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamPlan_losses(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamPlan", field, false, false, "String")
+}
+
 func (ec *executionContext) _StreamPlan_samples(ctx context.Context, field graphql.CollectedField, obj *model.StreamPlan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -35388,7 +35507,7 @@ func (ec *executionContext) unmarshalInputCreateTargetInput(ctx context.Context,
 	}
 
 	if _, present := asMap["autoResume"]; !present {
-		asMap["autoResume"] = false
+		asMap["autoResume"] = true
 	}
 
 	fieldsInOrder := [...]string{"name", "description", "connector", "properties", "autoResume"}
@@ -35636,13 +35755,13 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 		asMap["autoSelect"] = false
 	}
 	if _, present := asMap["keepHistory"]; !present {
-		asMap["keepHistory"] = false
+		asMap["keepHistory"] = true
 	}
 	if _, present := asMap["takeOver"]; !present {
 		asMap["takeOver"] = false
 	}
 
-	fieldsInOrder := [...]string{"target", "name", "mode", "edges", "codes", "mappings", "autoSelect", "omit", "keepHistory", "takeOver"}
+	fieldsInOrder := [...]string{"target", "name", "mode", "edges", "codes", "mappings", "autoSelect", "omit", "keepHistory", "takeOver", "allowClear"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -35707,7 +35826,7 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 			it.Omit = data
 		case "keepHistory":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("keepHistory"))
-			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			data, err := ec.unmarshalNBoolean2ᚖbool(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -35719,6 +35838,13 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.TakeOver = data
+		case "allowClear":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("allowClear"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.AllowClear = data
 		}
 	}
 	return it, nil
@@ -39111,6 +39237,11 @@ func (ec *executionContext) _Export(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "takeOver":
 			out.Values[i] = ec._Export_takeOver(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "allowClear":
+			out.Values[i] = ec._Export_allowClear(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -43660,6 +43791,16 @@ func (ec *executionContext) _StreamPlan(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "clearInHistory":
+			out.Values[i] = ec._StreamPlan_clearInHistory(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "losses":
+			out.Values[i] = ec._StreamPlan_losses(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "samples":
 			out.Values[i] = ec._StreamPlan_samples(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -45173,6 +45314,24 @@ func (ec *executionContext) unmarshalNBoolean2bool(ctx context.Context, v any) (
 func (ec *executionContext) marshalNBoolean2bool(ctx context.Context, sel ast.SelectionSet, v bool) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalBoolean(v)
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Boolean!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalNBoolean2ᚖbool(ctx context.Context, v any) (*bool, error) {
+	res, err := graphql.UnmarshalBoolean(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNBoolean2ᚖbool(ctx context.Context, sel ast.SelectionSet, v *bool) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Boolean!")
+		return graphql.Null
+	}
+	_ = sel
+	res := graphql.MarshalBoolean(*v)
 	if res == graphql.Null {
 		graphql.AddInvalidNullFromMarshaler(ctx, "Boolean!")
 	}

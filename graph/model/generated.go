@@ -875,7 +875,7 @@ type StreamPlan struct {
 	Removed int64 `json:"removed"`
 	// How many would stay as they are.
 	Unchanged int64 `json:"unchanged"`
-	// How many matching records could not be made into a row, and would be parked.
+	// How many matching records would be parked, because they make no row or one that does not fit its columns.
 	Parked int64 `json:"parked"`
 	// The columns that would come.
 	AddedColumns []string `json:"addedColumns"`
@@ -883,6 +883,10 @@ type StreamPlan struct {
 	RemovedColumns []string `json:"removedColumns"`
 	// The fields that are masked or hashed now, and would go out as they are.
 	UnmaskedFields []string `json:"unmaskedFields"`
+	// The fields that would be hidden from now on, and whose clear values stay in an event log's earlier events. `reprocessStream` with `replaceHistory` replaces those.
+	ClearInHistory []string `json:"clearInHistory"`
+	// What the target would lose that Sluice cannot send again, in a sentence each.
+	Losses []string `json:"losses"`
 	// Up to five rows of each kind of change.
 	Samples []PlanSample `json:"samples"`
 	// What else is worth a look.

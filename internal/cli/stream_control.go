@@ -15,10 +15,12 @@ import (
 // control is a change of status that can be asked of several streams at once.
 type control struct {
 	verb, done, help string
+	flags            func(*cobra.Command) // It may be nil.
 	apply            func(ctx context.Context, id string) (*client.Stream, error)
 }
 
 func (a *app) controlCommands() []*cobra.Command {
+	var replaceHistory bool
 	return mapped([]control{{
 		verb: "start", done: "Started",
 		help: "Start streams.\n\nA new stream, or one that a person stopped, starts from the beginning. Any other\ngoes on where it was.",
@@ -42,9 +44,12 @@ func (a *app) controlCommands() []*cobra.Command {
 		},
 	}, {
 		verb: "reprocess", done: "Reprocessing",
-		help: "Replace what streams have sent, and send everything again.\n\nA stream that is not streaming does so when it is started.",
+		help: "Send everything again.\n\nA synchronized copy is replaced, and an event log keeps its events. A stream that is\nnot streaming does this when it is started.",
+		flags: func(cmd *cobra.Command) {
+			cmd.Flags().BoolVar(&replaceHistory, "replace-history", false, "empty an event log first; its events cannot be sent again")
+		},
 		apply: func(ctx context.Context, id string) (*client.Stream, error) {
-			result, err := client.ReprocessStream(ctx, a.api, id)
+			result, err := client.ReprocessStream(ctx, a.api, id, replaceHistory)
 			return result.ReprocessStream.Stream, err
 		},
 	}}, a.controlCommand)
@@ -74,6 +79,9 @@ func (a *app) controlCommand(c control) *cobra.Command {
 			return outcome
 		},
 	})
+	if c.flags != nil {
+		c.flags(cmd)
+	}
 	return cmd
 }
 

@@ -2271,6 +2271,8 @@ type Export struct {
 	KeepHistory bool `json:"keep_history"`
 	// Whether it may empty and use a container that it did not make.
 	TakeOver bool `json:"take_over"`
+	// The mapped fields that may go out although they are copies of a masked, hashed or deleted one.
+	AllowClear []string `json:"allow_clear"`
 }
 
 // GetTarget returns Export.Target, and is useful for accessing the field via an interface.
@@ -2300,6 +2302,9 @@ func (v *Export) GetKeepHistory() bool { return v.KeepHistory }
 // GetTakeOver returns Export.TakeOver, and is useful for accessing the field via an interface.
 func (v *Export) GetTakeOver() bool { return v.TakeOver }
 
+// GetAllowClear returns Export.AllowClear, and is useful for accessing the field via an interface.
+func (v *Export) GetAllowClear() []string { return v.AllowClear }
+
 // Where and how a stream sends.
 type ExportInput struct {
 	// The export target's id or name.
@@ -2318,10 +2323,12 @@ type ExportInput struct {
 	AutoSelect bool `json:"autoSelect"`
 	// Built-in columns to leave out of files and HTTP payloads.
 	Omit []string `json:"omit"`
-	// Makes an event log keep its events when it is reprocessed.
+	// With false, each reprocess empties an event log, and a synchronized copy may take an event log's place.
 	KeepHistory bool `json:"keepHistory"`
-	// Allows emptying and using a container that this stream did not make.
+	// Allows emptying and using a container that this stream did not make. It needs the right to change the target, and keeps a copy of what the container held.
 	TakeOver bool `json:"takeOver"`
+	// Mapped fields that may go out although they are copies of a masked, hashed or deleted one.
+	AllowClear []string `json:"allowClear"`
 }
 
 // GetTarget returns ExportInput.Target, and is useful for accessing the field via an interface.
@@ -2353,6 +2360,9 @@ func (v *ExportInput) GetKeepHistory() bool { return v.KeepHistory }
 
 // GetTakeOver returns ExportInput.TakeOver, and is useful for accessing the field via an interface.
 func (v *ExportInput) GetTakeOver() bool { return v.TakeOver }
+
+// GetAllowClear returns ExportInput.AllowClear, and is useful for accessing the field via an interface.
+func (v *ExportInput) GetAllowClear() []string { return v.AllowClear }
 
 // ExportMappingsMapping includes the requested fields of the GraphQL type Mapping.
 // The GraphQL type's documentation follows.
@@ -5667,7 +5677,7 @@ func (v *ReprocessStreamReprocessStreamStreamPayload) GetUserErrors() []UserErro
 
 // ReprocessStreamResponse is returned by ReprocessStream on success.
 type ReprocessStreamResponse struct {
-	// Replaces what the target holds and sends everything again; for a stream that is not streaming, when it is started.
+	// Sends everything again; for a stream that is not streaming, when it is started. An event log keeps its events.
 	ReprocessStream ReprocessStreamReprocessStreamStreamPayload `json:"reprocessStream"`
 }
 
@@ -6560,6 +6570,8 @@ const (
 	StreamIndicatorExporting StreamIndicator = "EXPORTING"
 	// It should be sending and cannot; `notExportingReason` says why.
 	StreamIndicatorNotExporting StreamIndicator = "NOT_EXPORTING"
+	// Its target lacks rows or holds stale ones: changes are parked or were dismissed, or the last verification found faults that remain.
+	StreamIndicatorIncomplete StreamIndicator = "INCOMPLETE"
 )
 
 var AllStreamIndicator = []StreamIndicator{
@@ -6568,6 +6580,7 @@ var AllStreamIndicator = []StreamIndicator{
 	StreamIndicatorNoPropertiesSelected,
 	StreamIndicatorExporting,
 	StreamIndicatorNotExporting,
+	StreamIndicatorIncomplete,
 }
 
 // StreamLoadLoadProgress includes the requested fields of the GraphQL type LoadProgress.
@@ -6637,7 +6650,7 @@ type StreamPlan struct {
 	Removed int64 `json:"removed"`
 	// How many would stay as they are.
 	Unchanged int64 `json:"unchanged"`
-	// How many matching records could not be made into a row, and would be parked.
+	// How many matching records would be parked, because they make no row or one that does not fit its columns.
 	Parked int64 `json:"parked"`
 	// The columns that would come.
 	AddedColumns []string `json:"added_columns"`
@@ -6645,6 +6658,10 @@ type StreamPlan struct {
 	RemovedColumns []string `json:"removed_columns"`
 	// The fields that are masked or hashed now, and would go out as they are.
 	UnmaskedFields []string `json:"unmasked_fields"`
+	// The fields that would be hidden from now on, and whose clear values stay in an event log's earlier events. `reprocessStream` with `replaceHistory` replaces those.
+	ClearInHistory []string `json:"clear_in_history"`
+	// What the target would lose that Sluice cannot send again, in a sentence each.
+	Losses []string `json:"losses"`
 	// Up to five rows of each kind of change.
 	Samples []PlanSample `json:"samples"`
 	// What else is worth a look.
@@ -6683,6 +6700,12 @@ func (v *StreamPlan) GetRemovedColumns() []string { return v.RemovedColumns }
 
 // GetUnmaskedFields returns StreamPlan.UnmaskedFields, and is useful for accessing the field via an interface.
 func (v *StreamPlan) GetUnmaskedFields() []string { return v.UnmaskedFields }
+
+// GetClearInHistory returns StreamPlan.ClearInHistory, and is useful for accessing the field via an interface.
+func (v *StreamPlan) GetClearInHistory() []string { return v.ClearInHistory }
+
+// GetLosses returns StreamPlan.Losses, and is useful for accessing the field via an interface.
+func (v *StreamPlan) GetLosses() []string { return v.Losses }
 
 // GetSamples returns StreamPlan.Samples, and is useful for accessing the field via an interface.
 func (v *StreamPlan) GetSamples() []PlanSample { return v.Samples }
@@ -8766,11 +8789,15 @@ func (v *__RenameFolderInput) GetName() string { return v.Name }
 
 // __ReprocessStreamInput is used internally by genqlient
 type __ReprocessStreamInput struct {
-	Id string `json:"id"`
+	Id             string `json:"id"`
+	ReplaceHistory bool   `json:"replaceHistory"`
 }
 
 // GetId returns __ReprocessStreamInput.Id, and is useful for accessing the field via an interface.
 func (v *__ReprocessStreamInput) GetId() string { return v.Id }
+
+// GetReplaceHistory returns __ReprocessStreamInput.ReplaceHistory, and is useful for accessing the field via an interface.
+func (v *__ReprocessStreamInput) GetReplaceHistory() bool { return v.ReplaceHistory }
 
 // __RestoreStreamInput is used internally by genqlient
 type __RestoreStreamInput struct {
@@ -9547,6 +9574,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -9819,6 +9847,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -9963,6 +9992,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -10429,6 +10459,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -11420,6 +11451,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -12146,6 +12178,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -14290,6 +14323,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -14877,6 +14911,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -14981,6 +15016,8 @@ fragment StreamPlan on StreamPlan {
 	added_columns: addedColumns
 	removed_columns: removedColumns
 	unmasked_fields: unmaskedFields
+	clear_in_history: clearInHistory
+	losses
 	samples {
 		... PlanSample
 	}
@@ -15052,6 +15089,8 @@ fragment StreamPlan on StreamPlan {
 	added_columns: addedColumns
 	removed_columns: removedColumns
 	unmasked_fields: unmaskedFields
+	clear_in_history: clearInHistory
+	losses
 	samples {
 		... PlanSample
 	}
@@ -15369,8 +15408,8 @@ func RenameFolder(
 
 // The mutation executed by ReprocessStream.
 const ReprocessStream_Operation = `
-mutation ReprocessStream ($id: ID!) {
-	reprocessStream(id: $id) {
+mutation ReprocessStream ($id: ID!, $replaceHistory: Boolean!) {
+	reprocessStream(id: $id, replaceHistory: $replaceHistory) {
 		stream {
 			... Stream
 		}
@@ -15433,6 +15472,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -15490,12 +15530,14 @@ func ReprocessStream(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	id string,
+	replaceHistory bool,
 ) (data_ *ReprocessStreamResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "ReprocessStream",
 		Query:  ReprocessStream_Operation,
 		Variables: &__ReprocessStreamInput{
-			Id: id,
+			Id:             id,
+			ReplaceHistory: replaceHistory,
 		},
 	}
 
@@ -15922,6 +15964,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -16117,6 +16160,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -16261,6 +16305,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {
@@ -16688,6 +16733,7 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
 	last_verification: lastVerification {

@@ -117,8 +117,11 @@ type Load struct {
 	// ID is 32 hexadecimal digits, and new for each load.
 	ID string
 	// Replace discards what the container held. Otherwise the load is appended
-	// to an event log, which gains any columns that it lacks and loses none.
+	// to an event log, which gains any columns that it lacks and loses no row and no column.
 	Replace bool
+	// FormerColumns names the columns that Sluice may have made before it began
+	// to note them in the target. It counts only where there is no such note.
+	FormerColumns []string
 }
 
 // Checkpoint is what a target knows of a container's last step.
@@ -126,6 +129,8 @@ type Checkpoint struct {
 	// Token is that step's To. It is "" if the container is missing or not yet
 	// this owner's, and always for a target that is not Spec.Transactional.
 	Token string
+	// LoadID is set by a target that keeps no token and yet knows which load it last published for this owner.
+	LoadID string
 }
 
 // Step fences a write. A transactional target compares its token with From and

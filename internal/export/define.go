@@ -114,8 +114,8 @@ func (c *Config) complete(target connector.Spec) error {
 	}
 	c.Omit = slices.Compact(slices.Sorted(slices.Values(c.Omit)))
 
-	if c.KeepHistory && c.Mode != connector.EventLog {
-		faults = append(faults, fault.At(fault.Invalid("only an event log has a history to keep; set the mode to event_log"), "keep_history"))
+	if !c.DiscardsHistory() || c.Mode != connector.EventLog {
+		c.KeepHistory = nil
 	}
 	return errors.Join(faults...)
 }

@@ -39,10 +39,19 @@ type Config struct {
 	Omit     []string       `json:"omit,omitempty"     yaml:"omit,omitempty,flow"`
 	Mappings []Mapping      `json:"mappings,omitempty" yaml:"mappings,omitempty"`
 	// AutoSelect is a request: saving turns it into mappings, so that a later key never goes out unasked.
-	AutoSelect  bool `json:"-"                      yaml:"auto_select,omitempty"`
-	KeepHistory bool `json:"keep_history,omitempty" yaml:"keep_history,omitempty"`
-	TakeOver    bool `json:"take_over,omitempty"    yaml:"take_over,omitempty"`
+	AutoSelect bool `json:"-" yaml:"auto_select,omitempty"`
+	// KeepHistory is true if it is nil. As stored, it is nil or false.
+	KeepHistory *bool `json:"keep_history,omitempty" yaml:"keep_history,omitempty"`
+	TakeOver    bool  `json:"take_over,omitempty"    yaml:"take_over,omitempty"`
+	// AllowClear names the mapped fields that may go out although they are copies of a hidden one.
+	AllowClear []string `json:"allow_clear,omitempty" yaml:"allow_clear,omitempty,flow"`
 }
+
+// DiscardsHistory reports whether the user has asked for an event log to be emptied when it is reprocessed.
+func (c *Config) DiscardsHistory() bool { return c.KeepHistory != nil && !*c.KeepHistory }
+
+// KeepsHistory reports whether this is an event log that keeps its events when it is reprocessed.
+func (c *Config) KeepsHistory() bool { return c.Mode == connector.EventLog && !c.DiscardsHistory() }
 
 // Mapping exports one field.
 type Mapping struct {

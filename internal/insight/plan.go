@@ -24,6 +24,10 @@ type Plan struct {
 	Outcome     catalog.Outcome
 	Reprocesses bool
 	*export.Comparison
+	// ClearInHistory names the newly hidden fields that an event log's earlier events show.
+	ClearInHistory []string
+	// Losses say what the target would lose that cannot be sent again.
+	Losses   []string
 	Warnings []string
 }
 
@@ -172,7 +176,7 @@ func remarks(edit stream.Edit, c *export.Comparison) (warnings []string) {
 		}
 	}
 	if before.Mode == connector.EventLog && edit.Reprocesses && !edit.Moves {
-		if after.KeepHistory {
+		if after.KeepsHistory() {
 			warn("The counts are of records. The event log keeps its events, and gets an Insert for each record.")
 		} else {
 			warn("The counts are of records. Where the target can be emptied, the events so far give way to an Insert for each record.")

@@ -10,9 +10,12 @@ import (
 	"github.com/sluice/sluice/internal/export"
 )
 
-// Reprocess has everything sent again, as an edit would.
-func (s *Service) Reprocess(ctx context.Context, reference string) (*Stream, error) {
+// Reprocess has everything sent again, as an edit would. With replaceHistory an event log is emptied first.
+func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistory bool) (*Stream, error) {
 	return s.control(ctx, reference, func(tx *catalog.Tx, st *Stream) error {
+		if config := st.Definition.Export; replaceHistory && config != nil {
+			config.KeepHistory = new(false)
+		}
 		if err := access.Audit(ctx, tx, st.Resource(), "reprocess", nil, nil); err != nil {
 			return err
 		}
@@ -26,12 +29,12 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *Stream, d 
 	if !catalog.Same(output(old.Definition), output(d.Definition)) {
 		return s.reprocess(ctx, tx, &d.Stream, before, d.moved)
 	}
-	if before == nil || (before.TakeOver || !after.TakeOver) && (before.KeepHistory || !after.KeepHistory) {
+	if before == nil || (before.TakeOver || !after.TakeOver) && (before.KeepsHistory() || !after.KeepsHistory()) {
 		return nil
 	}
 	// Turning either on matters only to a load that has yet to begin.
 	progress, err := s.progress(ctx, tx, old)
-	if err != nil || progress.Begun() || !progress.HasQueue() && !after.KeepHistory {
+	if err != nil || progress.Begun() || !progress.HasQueue() && !after.KeepsHistory() {
 		return err
 	}
 	return s.reprocess(ctx, tx, &d.Stream, before, false)
@@ -41,14 +44,14 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *Stream, d 
 func output(definition export.Definition) export.Definition {
 	if definition.AutoSelected = false; definition.Export != nil {
 		definition.Export = new(*definition.Export)
-		definition.Export.KeepHistory, definition.Export.TakeOver = false, false
+		definition.Export.KeepHistory, definition.Export.TakeOver = nil, false
 	}
 	return definition
 }
 
 // replaces reports whether going from one configuration, which may be nil, to another discards what the target holds.
 func replaces(before, after *export.Config) bool {
-	return after == nil || !after.KeepHistory || before != nil && before.Mode != connector.EventLog
+	return after == nil || !after.KeepsHistory() || before != nil && before.Mode != connector.EventLog
 }
 
 // reprocess starts a new load, or has the next start make one. before is the configuration that st has had so far.
