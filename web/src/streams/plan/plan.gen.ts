@@ -107,6 +107,7 @@ export type ExportInput = {
   omit?: Array<string> | null | undefined;
   keepHistory?: boolean;
   takeOver?: boolean;
+  allowClear?: Array<string> | null | undefined;
 };
 
 export type UpdateStreamInput = {
