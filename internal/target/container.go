@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/database"
@@ -115,4 +116,10 @@ func (t *Target) NextRun(ctx context.Context) (next *time.Time, err error) {
 		})
 	}
 	return next, err
+}
+
+// RequireMayTakeOver refuses a caller who may not change the target. A take-over uses
+// the target's credentials to empty what someone else has made there.
+func (t *Target) RequireMayTakeOver(ctx context.Context, tx *catalog.Tx) error {
+	return fault.About(access.RequireChange(ctx, tx, t.Resource()), "taking over a %s", t.Spec.ContainerKind)
 }
