@@ -22,8 +22,9 @@ func (c *compiler) mask(a *Action) (operation, error) {
 	if err := errors.Join(err, checkKept(first, "keep_first"), checkKept(last, "keep_last")); err != nil {
 		return nil, err
 	}
-	c.noteHidden(slot.Index)
-	return c.edit(slot, func(text string) (string, error) { return mask(text, first, last), nil }), nil
+	cover := func(text string) string { return mask(text, first, last) }
+	c.noteHiding(Mask, slot, cover)
+	return c.edit(slot, func(text string) (string, error) { return cover(text), nil }), nil
 }
 
 func checkKept(count int, name string) error {
@@ -46,20 +47,27 @@ func (c *compiler) hash(a *Action) (operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.noteHidden(slot.Index)
-	key := c.hashKey
-	macs := &sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}
+	digest, hasKey := Hasher(c.hashKey), len(c.hashKey) > 0
+	c.noteHiding(Hash, slot, digest)
 	return c.edit(slot, func(text string) (string, error) {
-		if len(key) == 0 {
+		if !hasKey {
 			return "", errors.New("cannot be hashed without a key")
 		}
 		if slot.Type == value.Number {
 			text = value.TrimScale(text)
 		}
+		return digest(text), nil
+	}), nil
+}
+
+// Hasher returns what the hash action does to a text. The function is safe for concurrent use.
+func Hasher(key []byte) func(string) string {
+	macs := &sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}
+	return func(text string) string {
 		mac := macs.Get().(hash.Hash)
 		defer macs.Put(mac)
 		mac.Reset()
 		mac.Write([]byte(text))
-		return hex.EncodeToString(mac.Sum(nil)), nil
-	}), nil
+		return hex.EncodeToString(mac.Sum(nil))
+	}
 }

@@ -31,12 +31,15 @@ type step struct {
 	name string // For errors: "actions[2] (mask of customer.Email)".
 	when func(row []value.Value) bool
 	run  operation
+	// hides is the slot that the step masks, hashes or deletes, or -1.
+	hides int
 }
 
 // Program is a compiled list of actions. It is immutable and safe for concurrent use.
 type Program struct {
-	steps  []step
-	hidden []field.Slot
+	steps   []step
+	hidden  []field.Slot
+	hidings []Hiding
 }
 
 // Compile checks actions and gives each field that they touch a slot in layout,
@@ -47,7 +50,7 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 	if len(actions) > MaxActions {
 		return nil, fault.Limit("a stream has at most %d actions, not %d", MaxActions, len(actions))
 	}
-	c := compiler{layout: layout, hashKey: slices.Clone(hashKey), sources: map[int]slotSet{}, hidden: slotSet{}}
+	c := compiler{layout: layout, hashKey: slices.Clone(hashKey), sources: map[int]slotSet{}}
 	p := &Program{}
 	var faults []error
 	for i := range actions {
@@ -57,8 +60,9 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
+	p.hidings = c.hidings
 	for _, slot := range layout.Slots() {
-		if slot.Stored != "" && c.hidden[slot.Index] {
+		if slot.Stored != "" && slices.ContainsFunc(c.hidings, func(h Hiding) bool { return h.Source.Index == slot.Index }) {
 			p.hidden = append(p.hidden, slot)
 		}
 	}
@@ -83,13 +87,18 @@ func (s *step) apply(row []value.Value) (ran bool, _ error) {
 	if s.when != nil && !s.when(row) {
 		return false, nil
 	}
-	if err := s.run(row); err != nil {
-		return true, fault.Invalid("%s: the value %v", s.name, err)
-	}
-	return true, nil
+	return true, s.force(row)
 }
 
-// Hidden returns the slots whose stored value a mask or hash is meant to hide,
+// force runs the step whatever its condition says.
+func (s *step) force(row []value.Value) error {
+	if err := s.run(row); err != nil {
+		return fault.Invalid("%s: the value %v", s.name, err)
+	}
+	return nil
+}
+
+// Hidden returns the slots whose stored value a mask, a hash or a deletion is meant to hide,
 // also where it was first copied or moved. The caller must not change them.
 func (p *Program) Hidden() []field.Slot { return p.hidden }
 
@@ -99,9 +108,11 @@ type compiler struct {
 	layout  *field.Layout
 	hashKey []byte
 
+	current     *step           // The step being compiled.
+	index       int             // Its place among the actions.
 	conditional bool            // Whether the action being compiled can be skipped.
 	sources     map[int]slotSet // For a slot, the others whose stored value it may hold by now.
-	hidden      slotSet
+	hidings     []Hiding
 	patterns    filter.PatternBudget
 }
 
@@ -109,7 +120,8 @@ func (c *compiler) step(index int, a *Action) (step, error) {
 	// The condition comes first, as it sees the types that the action has yet to change.
 	when, whenErr := c.condition(a.When)
 	c.conditional = when != nil
-	s := step{name: fmt.Sprintf("actions[%d] (%s)", index, a.Type), when: when}
+	s := step{name: fmt.Sprintf("actions[%d] (%s)", index, a.Type), when: when, hides: -1}
+	c.current, c.index = &s, index
 	if a.Field != "" {
 		s.name = fmt.Sprintf("actions[%d] (%s of %s)", index, a.Type, a.Field)
 	}
@@ -156,9 +168,4 @@ func (c *compiler) noteCopy(from, to int) {
 	}
 	c.sources[to][from] = true
 	maps.Copy(c.sources[to], c.sources[from])
-}
-
-func (c *compiler) noteHidden(index int) {
-	c.hidden[index] = true
-	maps.Copy(c.hidden, c.sources[index])
 }

@@ -79,6 +79,7 @@ func (c *compiler) deleteValue(a *Action) (operation, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.noteHiding(DeleteValue, slot, nil)
 	return func(row []value.Value) error {
 		row[slot.Index] = value.Value{}
 		return nil
