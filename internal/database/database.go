@@ -31,6 +31,11 @@ var sessionSettings = map[string]string{
 	"idle_in_transaction_session_timeout": "10s",
 	// A plan cached while a table was empty scans it whole after an import.
 	"plan_cache_mode": "force_custom_plan",
+	// Without fresh statistics, the planner takes a page of a log for a handful of rows. It would then fetch and
+	// sort the whole rest of the log for each page. These two leave it the index, which it can stop reading.
+	// A query that has no index to use still gets its scan.
+	"enable_seqscan":    "off",
+	"enable_bitmapscan": "off",
 	// Compiling a page's query takes longer than running it.
 	"jit": "off",
 }

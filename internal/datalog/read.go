@@ -18,6 +18,9 @@ import (
 // MaxPageBytes is where a read stops, whatever its limit.
 const MaxPageBytes = 4 << 20
 
+// endOfLog is the SQL for a position that no log reaches.
+const endOfLog = "9223372036854775807"
+
 // The methods that return SQL take their arguments as SQL too.
 
 func (l *Log) id() string { return "'" + strings.ReplaceAll(l.ID, "'", "''") + "'" }
@@ -36,22 +39,36 @@ func (l *Log) Entries(after, until string) string {
 		before = fmt.Sprintf("case when position > %s then before end", l.bound("horizon"))
 	}
 	return fmt.Sprintf(`(select position, written_at, %s as op, key, %s as before, after from data_entry
-		where log_id = %s and position > %s and position > %s and position <= coalesce(%s, 9223372036854775807))`,
-		op, before, l.id(), after, l.bound("floor"), until)
+		where log_id = %s and position > %s and position > %s and position <= coalesce(%s, %s))`,
+		op, before, l.id(), after, l.bound("floor"), until, endOfLog)
 }
 
 // Rows is like Entries for a change stream, but has only the entries that hold a key's row at position at.
 func (l *Log) Rows(after, at string) string {
-	// OFFSET keeps this a probe for each row: a page must not cost a join of the whole log.
-	return fmt.Sprintf(`(select * from %s e where op <> 'd' and not exists (
-		select from data_entry where log_id = %s and key = e.key and position > e.position and position <= %s offset 0))`,
-		l.Entries(after, at), l.id(), at)
+	return fmt.Sprintf("(select * from %s e where op <> 'd' and position >= coalesce((select position %s), 0))",
+		l.Entries(after, at), l.lastEntry("e.key", at))
+}
+
+// RowsOf is Rows for an array of distinct keys. It reads no other entry.
+func (l *Log) RowsOf(keys, after, at string) string {
+	return fmt.Sprintf(`(select e.* from unnest(%s::text[]) wanted (wanted_key), lateral (select position %s) newest,
+		lateral (select * from %s e where position = newest.position offset 0) e where op <> 'd')`,
+		keys, l.lastEntry("wanted_key", at), l.Entries(after, at))
 }
 
 // lastRow is the SQL for a key's present row, or null.
 func (l *Log) lastRow(key string) string {
-	return fmt.Sprintf("(select after from data_entry where log_id = %s and key = %s and position > %s order by position desc limit 1)",
-		l.id(), key, l.bound("floor"))
+	return fmt.Sprintf("(select case when position > %s then after end %s)", l.bound("floor"), l.lastEntry(key, endOfLog))
+}
+
+// lastEntry is the FROM and the rest of a query for a key's last entry up to a position.
+//
+// Statistics from before the log was made say that it is empty. Every index then looks equally cheap, and the planner
+// may scan the whole log for each key. So a subquery hides the log's id from it, and the key is spelt as a range that
+// is part of the order, which only the index by key can serve.
+func (l *Log) lastEntry(key, until string) string {
+	return fmt.Sprintf(`from data_entry where log_id = (select %s) and key >= %[2]s and (key, position) <= (%[2]s, %[3]s)
+		order by key desc, position desc limit 1`, l.id(), key, until)
 }
 
 // Key is the SQL for the key of a change stream's row: the text of its one field, or a JSON array of several.

@@ -2,9 +2,11 @@ package record
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,14 +22,24 @@ const (
 	// maxHeldBytes bounds the weight of the records that Get returns.
 	maxHeldBytes = 64 << 20
 
-	// latestVersion is the newest put or delete of the record wanted.id.
-	latestVersion = `select * from record_version where record_id = wanted.id and kind <> 't' order by position desc limit 1`
-
 	recordColumns = `v.record_id, v.code, v.position, v.version, v.kind = 'd', v.name, v.display_name, v.description,
 		v.codes, v.tags, v.aliases, v.created_at, v.written_at, v.properties, v.edges`
 
 	versionsSQL = "select " + recordColumns + " from record_version v where position = any($1) and kind <> 't' order by position"
 )
+
+// latestVersion is the newest put or delete of the record wanted.id.
+var latestVersion = "select * " + versionsUpTo("wanted.id", strconv.FormatInt(math.MaxInt64, 10)) + " limit 1"
+
+// versionsUpTo is the FROM, WHERE and ORDER BY of a record's puts and deletes v up to a position, newest first. Its arguments are SQL.
+//
+// Only the index by record can serve this spelling. With "record_id = id order by position desc", statistics that
+// know of few records make the planner walk back through the whole log instead, once for each record.
+func versionsUpTo(id, position string) string {
+	return fmt.Sprintf(`from record_version v
+		where v.record_id >= %[1]s and (v.record_id, v.position) <= (%[1]s, %[2]s) and v.kind <> 't'
+		order by v.record_id desc, v.position desc`, id, position)
+}
 
 func scanRecord(row pgx.CollectableRow) (*Record, error) {
 	var r Record
@@ -229,8 +241,8 @@ func (s *Store) Identify(ctx context.Context, positions []int64) (map[int64]*Ide
 
 // Positions returns the PersistVersion of up to limit of a record's newest versions, by position.
 func (s *Store) Positions(ctx context.Context, id uuid.UUID, limit int) (versions map[int64]int64, err error) {
-	err = s.pool.QueryRow(ctx, `select json_object_agg(position, version) from (
-		select position, version from record_version where record_id = $1 and kind <> 't' order by position desc limit $2) v`, id, limit).Scan(&versions)
+	err = s.pool.QueryRow(ctx, "select json_object_agg(position, version) from (select position, version "+versionsUpTo("$1", "$2")+" limit $3) newest",
+		id, int64(math.MaxInt64), limit).Scan(&versions)
 	return versions, err
 }
 
@@ -242,6 +254,6 @@ func (s *Store) AllPositions(ctx context.Context, ids []string) ([]int64, error)
 // History returns up to limit versions of a record from before a position, newest first.
 // It ends early if they are large, and then reports whether more follow.
 func (s *Store) History(ctx context.Context, id uuid.UUID, before int64, limit int) (_ []*Record, more bool, err error) {
-	return database.CollectUpTo(ctx, s.pool, page.MaxBytes, (*Record).weight, scanRecord, "select "+recordColumns+` from record_version v
-		where record_id = $1 and kind <> 't' and position < $2 order by position desc limit $3`, id, before, limit)
+	return database.CollectUpTo(ctx, s.pool, page.MaxBytes, (*Record).weight, scanRecord,
+		"select "+recordColumns+" "+versionsUpTo("$1", "$2")+" limit $3", id, before-1, limit)
 }

@@ -57,17 +57,25 @@ type IncomingRequest struct {
 }
 
 // An edge whose properties changed is removed and added at one position, and counts as added.
+//
+// Each code is looked up on its own, so that the index gives its edges in order and a limit ends the reading.
+// For removed edges the code is spelt as a range. That keeps the planner, whatever its statistics, from
+// choosing the index by code, in which it would pass over all edges of a hub to find the one that went.
 const incomingSQL = `
 	select r.n - 1, e.id::text, e.type, e.from_code, e.to_code, e.added_at, e.properties, e.removed
 	from rows from (jsonb_to_recordset($1) as (codes text[], at bigint, changes boolean)) with ordinality r (codes, at, changes, n),
 	lateral (
-		select *, false as removed from record_edge
-		where not r.changes and to_code = any(r.codes) and added_at <= r.at and (removed_at is null or removed_at > r.at)
-		union all
-		select *, false from record_edge where r.changes and to_code = any(r.codes) and added_at = r.at
-		union all
-		select *, true from record_edge gone where r.changes and to_code = any(r.codes) and removed_at = r.at
-			and not exists (select from record_edge where id = gone.id and added_at = r.at offset 0)
+		select found.* from (select distinct unnest(r.codes)) wanted (code), lateral (
+			(select *, false as removed from record_edge
+			where not r.changes and to_code = code and added_at <= r.at and (removed_at is null or removed_at > r.at)
+			order by added_at, id limit $2)
+			union all
+			select *, false from record_edge where r.changes and to_code = code and added_at = r.at
+			union all
+			select *, true from record_edge gone where r.changes and removed_at = r.at and to_code between code and code
+				and not exists (select from record_edge where id = gone.id and added_at = r.at offset 0)
+			offset 0
+		) found
 		order by added_at, id limit $2
 	) e
 	order by r.n, e.added_at, e.id`
@@ -122,7 +130,10 @@ func (e IncomingEdge) Cursor() EdgeCursor { return EdgeCursor{e.AddedAt, uuid.Mu
 // IncomingNow returns up to limit of the edges that end at one of the codes, after a cursor.
 // It ends early if they are large, and then reports whether more follow.
 func (s *Store) IncomingNow(ctx context.Context, codes []string, after EdgeCursor, limit int) (_ []IncomingEdge, more bool, err error) {
-	return database.CollectUpTo(ctx, s.pool, page.MaxBytes, IncomingEdge.weight, pgx.RowToStructByPos[IncomingEdge], `select id::text, type, from_code, to_code, added_at, properties, false
-		from record_edge e where to_code = any($1) and removed_at is null and (added_at, id) > ($2, $3)
+	return database.CollectUpTo(ctx, s.pool, page.MaxBytes, IncomingEdge.weight, pgx.RowToStructByPos[IncomingEdge], `
+		select id::text, type, from_code, to_code, added_at, properties, false
+		from (select distinct unnest($1::text[])) wanted (code), lateral (
+			select * from record_edge where to_code = code and removed_at is null and (added_at, id) > ($2, $3)
+			order by added_at, id limit $4) e
 		order by added_at, e.id limit $4`, codes, after.AddedAt, after.ID, limit)
 }

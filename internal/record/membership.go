@@ -12,9 +12,8 @@ import (
 // Unselected returns those of the Ids that are not of a record which the filter selected at a pinned position.
 func (s *Store) Unselected(ctx context.Context, selection Selection, at int64, ids []string) ([]string, error) {
 	q := &query{Selection: selection}
-	sql := fmt.Sprintf(`select wanted.id::text from unnest(%s::text[]::uuid[]) wanted (id)
-		where (select %s from record_version v where record_id = wanted.id and kind <> 't' and position <= %s order by position desc limit 1) is not true`,
-		q.args.Bind(ids), q.matches("v"), q.args.Bind(at))
+	sql := fmt.Sprintf("select wanted.id::text from unnest(%s::text[]::uuid[]) wanted (id) where (select %s %s limit 1) is not true",
+		q.args.Bind(ids), q.matches("v"), versionsUpTo("wanted.id", q.args.Bind(at)))
 	return database.Collect(ctx, s.pool, pgx.RowTo[string], sql, q.args...)
 }
 

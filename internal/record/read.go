@@ -71,9 +71,8 @@ func (s *Store) Expect(selection Selection, after int64) { s.scans.passed(select
 // If they are large it stops early; Next is then below at, and reading goes on after it.
 func (s *Store) At(ctx context.Context, selection Selection, at, after int64, ids []string) (Page, error) {
 	q := &query{Selection: selection}
-	sql := q.project(fmt.Sprintf(`%s from unnest(%s::uuid[]) wanted (id), lateral (select * from record_version
-			where record_id = wanted.id and kind <> 't' and position <= %s order by position desc limit 1) v
-		where v.position > %s and %s offset 0`, currentColumns(), q.args.Bind(ids), q.args.Bind(at), q.args.Bind(after), q.matches("v")))
+	sql := q.project(fmt.Sprintf("%s from unnest(%s::uuid[]) wanted (id), lateral (select * %s limit 1) v where v.position > %s and %s offset 0",
+		currentColumns(), q.args.Bind(ids), versionsUpTo("wanted.id", q.args.Bind(at)), q.args.Bind(after), q.matches("v")))
 	return q.page(ctx, s.pool, sql, at, at, len(ids)+1)
 }
 

@@ -76,7 +76,7 @@ func (q *query) matches(alias string) string {
 // statistics that follow an import, it can be planned as a quadratic loop.
 func (q *query) current(after, at int64) string {
 	return fmt.Sprintf(`v.position > %[1]s and v.position <= %[2]s and %[3]s and (
-		v.position < (select coalesce(min(previous), %[2]s + 1) from record_version where previous > %[1]s and kind <> 't')
+		v.position < coalesce((select previous from record_version where previous > %[1]s and kind <> 't' order by previous limit 1), %[2]s + 1)
 		or not exists (select from record_version n where n.previous = v.position and n.kind <> 't' and n.position <= %[2]s offset 0))`,
 		q.args.Bind(after)+"::bigint", q.args.Bind(at)+"::bigint", q.matches("v"))
 }
