@@ -63,7 +63,7 @@ func countCSV(file *os.File) (int, error) {
 }
 
 func csvExport(r *rig) error {
-	flatten, err := r.flatten()
+	flatten, err := r.flatten(0)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 // importing is the side on which a file is imported, each time as new records.
 func (r *rig) importing(name, file string, count int) side {
 	return side{
-		name: name, prepare: func() error { return errorOf(r.own.Exec(r.ctx, "vacuum analyze")) },
+		name: name, prepare: nothing,
 		work: func() error {
 			r.records += count
 			return r.importRecords(file, fmt.Sprint("round", r.records))

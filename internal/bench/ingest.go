@@ -94,16 +94,10 @@ func restIngest(r *rig) error {
 	}
 	for _, senders := range []int{1, 2} {
 		sluice := side{
-			name: fmt.Sprintf("Sluice, %d at a time", senders),
-			prepare: func() error {
-				if err := errors.Join(r.removeAll("ingest"), r.addRESTStream("ingest")); err != nil {
-					return err
-				}
-				_, err := r.own.Exec(r.ctx, "vacuum sluice.data_entry")
-				return err
-			},
-			work:  func() error { return r.postAll("ingest", sample.bodies, senders) },
-			check: func() error { return r.expectAll(r.countEntries("ingest")) },
+			name:    fmt.Sprintf("Sluice, %d at a time", senders),
+			prepare: func() error { return errors.Join(r.removeAll("ingest"), r.addRESTStream("ingest")) },
+			work:    func() error { return r.postAll("ingest", sample.bodies, senders) },
+			check:   func() error { return r.expectAll(r.countEntries("ingest")) },
 		}
 		if err := r.compare(limit, sluice, 0.5); err != nil {
 			return err
@@ -132,10 +126,7 @@ func storageUnderSinks(r *rig) error {
 
 func (r *rig) feedSinks(stream string, sinks int, bodies [][]byte) (grown int64, err error) {
 	size := func() (bytes int64, err error) {
-		// A full vacuum leaves no free space in which new rows could hide.
-		if _, err = r.own.Exec(r.ctx, "vacuum full sluice.data_entry"); err == nil {
-			err = r.own.QueryRow(r.ctx, "select pg_database_size(current_database())").Scan(&bytes)
-		}
+		err = r.own.QueryRow(r.ctx, "select pg_database_size(current_database())").Scan(&bytes)
 		return bytes, err
 	}
 	tables := make([]string, sinks)

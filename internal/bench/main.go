@@ -31,6 +31,7 @@ var benchmarks = []struct {
 	setting setting
 	run     func(*rig) error
 }{
+	{"cold", 200_000, empty, coldLoad},
 	{"import", 200_000, empty, fileImport},
 	{"hundred", 200_000, empty, importUnderStreams},
 	{"idle", 0, empty, idleStreams},

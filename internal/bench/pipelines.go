@@ -79,7 +79,7 @@ func filterAndProject(r *rig) error {
 		return side{
 			name: name,
 			prepare: func() error {
-				return exec("drop table if exists projected", "create table projected ("+columns+")", "vacuum analyze")
+				return exec("drop table if exists projected", "create table projected ("+columns+")", "vacuum analyze orders")
 			},
 			work:  func() error { return exec("insert into projected " + query) },
 			check: func() error { return nil },
@@ -129,9 +129,6 @@ func groupedSum(r *rig) error {
 		if err := errors.Join(err, r.runPipeline(h.stream+"_totals")); err != nil {
 			return err
 		}
-	}
-	if _, err := r.own.Exec(r.ctx, "vacuum analyze"); err != nil {
-		return err
 	}
 	for range batches {
 		for _, h := range histories {

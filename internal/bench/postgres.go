@@ -50,8 +50,37 @@ func (r *rig) sameAsCopied(table string) func() error {
 	}
 }
 
+// coldLoad does what a new user does: it imports into a new database and starts a stream at once. Each round has its own database.
+func coldLoad(r *rig) error {
+	var copying, loading []time.Duration
+	for range r.rounds {
+		err := r.beside(r.size, func(cold *rig) error {
+			loaded, err := cold.time(cold.load("loaded", "warehouse", nothing))
+			if err != nil {
+				return err
+			}
+			flatten, err := cold.flatten(0)
+			if err != nil {
+				return err
+			}
+			copied, err := cold.time(side{
+				prepare: func() error { return cold.newTable("copied") },
+				work:    func() error { return cold.pipe(flatten, "copied") },
+				check:   cold.sameAsCopied("loaded"),
+			})
+			copying, loading = append(copying, copied), append(loading, loaded)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	report(r.size, []rival{{side{name: "COPY (SELECT …) | COPY"}, 0.7}, {side: side{name: "Sluice"}}}, [][]time.Duration{copying, loading})
+	return nil
+}
+
 func firstLoadIntoPostgres(r *rig) error {
-	flatten, err := r.flatten()
+	flatten, err := r.flatten(0)
 	if err != nil {
 		return err
 	}
@@ -75,7 +104,7 @@ func firstLoadIntoPostgres(r *rig) error {
 
 // catchUp has every record change while the stream is paused.
 func catchUp(r *rig) error {
-	flatten, err := r.flatten()
+	flatten, err := r.flatten(0)
 	if err != nil {
 		return err
 	}
@@ -100,8 +129,8 @@ func catchUp(r *rig) error {
 			if err != nil {
 				return err
 			}
-			return errors.Join(r.sluice(nil, "stream", "pause", "loaded"), r.importRecords(file, "import"), errorOf(r.flatten()),
-				errorOf(r.own.Exec(r.ctx, "vacuum analyze")), exec("vacuum analyze"))
+			return errors.Join(r.sluice(nil, "stream", "pause", "loaded"), r.importRecords(file, "import"),
+				errorOf(r.flatten(edition)), exec("vacuum analyze copied, peer"))
 		},
 		work: func() error {
 			return errors.Join(exec("begin; create temporary table batch (like copied) on commit drop"), r.pipe(flatten, "batch"),

@@ -36,6 +36,12 @@ func (r *rig) race(count int, sluice side, rivals ...rival) error {
 			times[i] = append(times[i], took)
 		}
 	}
+	report(count, rivals, times)
+	return nil
+}
+
+// report prints the median rates of sides, of which Sluice's is the last, and its ratio to each of the others.
+func report(count int, rivals []rival, times [][]time.Duration) {
 	rate := func(took time.Duration) float64 { return float64(count) / took.Seconds() }
 	for i, s := range rivals {
 		fmt.Printf("  %-28s %7.0f records/s (%.0f to %.0f)", s.name, rate(median(times[i])), rate(slices.Max(times[i])), rate(slices.Min(times[i])))
@@ -44,15 +50,10 @@ func (r *rig) race(count int, sluice side, rivals ...rival) error {
 		}
 		fmt.Println()
 	}
-	return nil
 }
 
 func (r *rig) time(s side) (time.Duration, error) {
 	if err := s.prepare(); err != nil {
-		return 0, err
-	}
-	// Neither side pays for what the other left in memory.
-	if _, err := r.warehouse.Exec(r.ctx, "checkpoint"); err != nil {
 		return 0, err
 	}
 	began := time.Now()

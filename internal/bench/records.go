@@ -10,6 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/field"
 )
 
 // properties are each record's 12, with their types in Sluice and in PostgreSQL. As JSON they come to about 600 bytes.
@@ -92,16 +96,21 @@ func (r *rig) growTo(count int) error {
 		return err
 	}
 	r.records = count
-	// Autovacuum would otherwise run in the middle of a measurement.
-	return errors.Join(r.importRecords(file, "import"), errorOf(r.own.Exec(r.ctx, "vacuum analyze")))
+	return r.importRecords(file, "import")
 }
 
-// flatten makes a plain table of the current JSON documents, and returns the
-// query that turns it into the rows that Sluice exports. It computes neither Id nor hash.
-func (r *rig) flatten() (string, error) {
-	_, err := r.own.Exec(r.ctx, `drop table if exists documents; create table documents as
-		select record_id as id, code, properties as doc from sluice.record_version v
-		where not exists (select from sluice.record_version where previous = v.position and kind <> 't')`)
+// flatten makes a plain table of an edition's JSON documents, and returns the query that turns it into the
+// rows that Sluice exports. It computes neither Id nor hash. The table is vacuumed and analysed, which favours
+// the rival. It is not made from Sluice's tables, because reading those would prepare them for Sluice.
+func (r *rig) flatten(edition int) (string, error) {
+	_, err := r.own.Exec(r.ctx, "drop table if exists documents; create table documents (id uuid, code text, doc jsonb)")
+	if err != nil {
+		return "", err
+	}
+	_, err = r.own.CopyFrom(r.ctx, pgx.Identifier{"documents"}, []string{"id", "code", "doc"}, pgx.CopyFromSlice(r.records, func(i int) ([]any, error) {
+		code := field.Code(fmt.Sprint("/Customer#import:", i+1))
+		return []any{[16]byte(code.ID()), string(code), storedDocument(sampleRecord(i+1, edition))}, nil
+	}))
 	if err == nil {
 		_, err = r.own.Exec(r.ctx, "vacuum analyze documents")
 	}
@@ -115,6 +124,18 @@ func (r *rig) flatten() (string, error) {
 		columns = append(columns, source+" as "+p.name)
 	}
 	return "select " + strings.Join(columns, ", ") + " from documents", err
+}
+
+// storedDocument returns a record as Sluice stores it: texts under the names of their keys.
+func storedDocument(record map[string]any) map[string]string {
+	document := make(map[string]string, len(record))
+	for name, v := range record {
+		if instant, isTime := v.(time.Time); isTime {
+			v = instant.Format(time.RFC3339)
+		}
+		document["customer."+name] = fmt.Sprint(v)
+	}
+	return document
 }
 
 // load is the side on which a new stream to a target makes its first load.
