@@ -82,6 +82,14 @@ func (Connector) Validate(settings connector.Settings, container connector.Conta
 	return errors.Join(fault.At(err, "name"), formatOf(settings).Validate(container))
 }
 
+var _ connector.Screener = Connector{}
+
+// Screen implements connector.Screener.
+func (Connector) Screen(settings connector.Settings, container connector.Container) func(*connector.Row) string {
+	format := formatOf(settings)
+	return func(row *connector.Row) string { return format.Refuse(container, row) }
+}
+
 // Connect implements connector.Connector.
 func (c Connector) Connect(ctx context.Context, settings connector.Settings) (connector.Target, error) {
 	t, place, err := c.parse(settings)

@@ -50,8 +50,8 @@ func TestAnEmptyExportStillHasItsColumns(t *testing.T) {
 
 func TestCSVNeutralisesFormulasAndNothingElse(t *testing.T) {
 	t.Parallel()
-	formulas := []string{"=1+1", "+44 20 7946 0000", "-2+3", "-", "-1.2.3", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", `="a,b"`}
-	harmless := []string{"a=1", "'quoted", "-12.5", "-7", " ", "a;=1", "1+1"}
+	formulas := []string{"=1+1", "+1+1", "+A1", "+44 20 x 7", "+1|cmd", "+1 (2)\n=3", "＋44 20", "-2+3", "-", "-1.2.3", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", `="a,b"`}
+	harmless := []string{"a=1", "'quoted", "-12.5", "-7", " ", "a;=1", "1+1", "+44 20 7946 0000", "+1 (555) 010-0.1", " +49301"}
 	c := containerOf(text("=name"), number("amount", ""))
 	var rows []connector.Row
 	exact, safe := table{names: []string{"=name", "amount"}}, table{names: []string{"'=name", "amount"}}
@@ -105,6 +105,7 @@ func TestParquetKeepsADecimalExactlyOrRefusesIt(t *testing.T) {
 			fits := unscaled.IsInt() && unscaled.Abs(unscaled).Cmp(power(precision)) < 0
 			r := row(text)
 			reason := target.Refuse(c, &r)
+			require.Equal(t, reason, file.Connector{}.Screen(asParquet, c)(&r))
 			require.Equal(t, fits, reason == "", "%s as %s", text, c.Columns[0].Native)
 			if fits {
 				held, want = append(held, r), append(want, []string{exact.FloatString(scale)})

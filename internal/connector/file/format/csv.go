@@ -112,11 +112,16 @@ func appendQuoted(dst []byte, text string) []byte {
 	return append(append(dst, text[start:]...), '"')
 }
 
+// telephoneCharacters may follow the + of a telephone number.
+const telephoneCharacters = "0123456789 .-()"
+
 // isFormula looks past spaces, which an import may trim, and knows the full-width signs of East Asian spreadsheets.
 func isFormula(text string) bool {
 	text = strings.TrimLeft(text, " ")
 	switch first, _ := utf8.DecodeRuneInString(text); first {
-	case '=', '+', '@', '\t', '\r', '\n', '＝', '＋', '－', '＠':
+	case '+': // A telephone number has no letters, so it can name no function, cell or program.
+		return strings.Trim(text[1:], telephoneCharacters) != ""
+	case '=', '@', '\t', '\r', '\n', '＝', '＋', '－', '＠':
 		return true
 	case '-': // A negative number is harmless, also in a text column.
 		whole, fraction, _ := strings.Cut(text[1:], ".")
