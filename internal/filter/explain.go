@@ -36,6 +36,9 @@ func explain(verdicts []Verdict, c condition, n *Node, depth int, get getter) []
 	verdict := Verdict{Depth: depth, Description: "all", Passed: c.match(get)}
 	if r, isRule := c.(*rule); isRule {
 		verdict.Description, verdict.Field, verdict.Value = n.describe(r.field.Name), r.field.Name, get(r.field)
+		if r.readAs == numberInText {
+			verdict.Description += " (as numbers)"
+		}
 		return append(verdicts, verdict)
 	}
 	g, members := c.(*group), n.All

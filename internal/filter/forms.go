@@ -45,11 +45,16 @@ const (
 	maxNumberLength = value.MaxDigits + 3
 )
 
+// numberInText is the type as which an ordering rule with numbers for operands reads a text field.
+// Its shape has the usual spellings of a number. A longer exponent would overflow a numeric.
+const numberInText value.Type = "number in text"
+
 // shapes are the canonical texts of the types, in the syntax that both engines
 // share. A version from before a key's type changed can hold any other text.
 var shapes = map[value.Type]*regexp.Regexp{
 	value.Integer:  regexp.MustCompile(`^(?:0|-?[1-9][0-9]{0,18})$`),
 	value.Number:   regexp.MustCompile(`^(?:(?:0|-?[1-9][0-9]*)(?:[.][0-9]+)?|-0[.]0*[1-9][0-9]*)$`),
+	numberInText:   regexp.MustCompile(`^ *[-+]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][-+]?[0-9]{1,4})? *$`),
 	value.Boolean:  regexp.MustCompile(`^(?:true|false)$`),
 	value.Date:     regexp.MustCompile(`^` + dateShape + `$`),
 	value.DateTime: regexp.MustCompile(`^` + dateShape + `T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:[.][0-9]{0,8}[1-9])?Z$`),

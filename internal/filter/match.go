@@ -29,7 +29,7 @@ func (r *rule) match(get getter) bool {
 	if r.field.Type == value.List {
 		return slices.ContainsFunc(v.Items(), r.test) != r.negated
 	}
-	return (v.Present && isCanonical(r.field.Type, v.Text) && r.test(v.Text)) != r.negated
+	return (v.Present && isCanonical(r.readAs, v.Text) && r.test(v.Text)) != r.negated
 }
 
 func (r *rule) test(text string) bool {

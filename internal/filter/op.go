@@ -81,8 +81,10 @@ func (op Op) suits(t value.Type) bool {
 	}
 }
 
-func isText(t value.Type) bool    { return t == value.Text || t == value.List }
-func isNumeric(t value.Type) bool { return t == value.Integer || t == value.Number }
+func isText(t value.Type) bool { return t == value.Text || t == value.List }
+func isNumeric(t value.Type) bool {
+	return t == value.Integer || t == value.Number || t == numberInText
+}
 
 func (op Op) checkKnown() error {
 	switch {

@@ -3,6 +3,7 @@ package filter
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
@@ -17,7 +18,9 @@ const maxOperandFaults = 10
 
 // rule is a positive operator with its operands in the form that both engines compare.
 type rule struct {
-	field    field.Field
+	field field.Field
+	// readAs is the field's type, or numberInText. A value that does not have its shape counts as missing.
+	readAs   value.Type
 	op       Op // Never a negated one, and In for Equals.
 	negated  bool
 	folds    bool
@@ -28,7 +31,7 @@ type rule struct {
 }
 
 func newRule(f field.Field, n *Node, budget *PatternBudget) (*rule, error) {
-	r := &rule{field: f}
+	r := &rule{field: f, readAs: f.Type}
 	r.op, r.negated = n.Op.split()
 	switch r.op {
 	case Matches:
@@ -37,6 +40,12 @@ func newRule(f field.Field, n *Node, budget *PatternBudget) (*rule, error) {
 		return r, err
 	case Equals:
 		r.op = In
+	}
+	if f.Type == value.Text && r.orders() && allNumbers(n.Value) {
+		// Bounds may come in either order, because as texts, in which a stream may have been saved, 10 comes before 9.
+		r.readAs = numberInText
+		r.operands = slices.SortedFunc(slices.Values(n.Value), r.compare)
+		return r, nil
 	}
 	r.folds = isText(f.Type) && !n.CaseSensitive
 	if err := r.readOperands(n.Value); err != nil {
@@ -52,6 +61,10 @@ func newRule(f field.Field, n *Node, budget *PatternBudget) (*rule, error) {
 		}
 	}
 	return r, nil
+}
+
+func allNumbers(operands Operands) bool {
+	return !slices.ContainsFunc(operands, func(operand string) bool { return !isCanonical(numberInText, operand) })
 }
 
 func (r *rule) readOperands(typed Operands) error {
@@ -83,6 +96,9 @@ func (r *rule) operandType() value.Type {
 	return r.field.Type
 }
 
+// orders reports whether the rule asks where a value lies beside its operands.
+func (r *rule) orders() bool { return r.op == Between || comparisons[r.op] != "" }
+
 // searches reports whether the rule looks for a piece of the value's text.
 func (r *rule) searches() bool { return r.op == Contains || r.op == BeginsWith || r.op == EndsWith }
 
@@ -104,10 +120,10 @@ func (r *rule) normalize(operand string) string {
 // compare orders two canonical texts, which are folded already if the rule folds.
 func (r *rule) compare(a, b string) int {
 	switch {
-	case isNumeric(r.field.Type):
+	case isNumeric(r.readAs):
 		var x, y apd.Decimal
-		_, _, _ = x.SetString(a) // Canonical numbers always parse.
-		_, _, _ = y.SetString(b)
+		_, _, _ = x.SetString(strings.TrimSpace(a)) // A text with the shape of a number always parses.
+		_, _, _ = y.SetString(strings.TrimSpace(b))
 		return x.Cmp(&y)
 	case r.field.Type == value.DateTime:
 		// The Z would sort 00:00:00Z after 00:00:00.5Z.

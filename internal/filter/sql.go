@@ -77,7 +77,7 @@ func (r *rule) sql(w sqlWriter) string {
 	case r.field.Type == value.List:
 		test = r.listSQL(w, column)
 	case w.share != nil:
-		test = r.testSQL(w, w.share(ifCanonicalSQL(r.field.Type, text, r.formSQL(text))))
+		test = r.testSQL(w, w.share(ifCanonicalSQL(r.readAs, text, r.formSQL(text))))
 	default:
 		test = r.scalarSQL(w, text)
 	}
@@ -99,9 +99,9 @@ func (r *rule) scalarSQL(w sqlWriter, text string) string {
 	test := r.testSQL(w, r.formSQL(text))
 	if r.op == In && !isText(r.field.Type) {
 		// The cheap comparison comes first, and spares most rows the check.
-		return test + " and " + ifCanonicalSQL(r.field.Type, text, "true")
+		return test + " and " + ifCanonicalSQL(r.readAs, text, "true")
 	}
-	return ifCanonicalSQL(r.field.Type, text, test)
+	return ifCanonicalSQL(r.readAs, text, test)
 }
 
 var comparisons = map[Op]string{Greater: ">", GreaterOrEqual: ">=", Less: "<", LessOrEqual: "<="}
@@ -117,7 +117,7 @@ func (r *rule) formSQL(text string) string {
 	switch {
 	case r.op == In && r.field.Type == value.Number:
 		return trimScaleSQL(text)
-	case r.op == Between || comparisons[r.op] != "":
+	case r.orders():
 		return r.orderedSQL(text)
 	}
 	return text
@@ -152,7 +152,7 @@ func (r *rule) testSQL(w sqlWriter, text string) string {
 // orderedSQL makes PostgreSQL order canonical texts as rule.compare does.
 func (r *rule) orderedSQL(text string) string {
 	switch {
-	case isNumeric(r.field.Type):
+	case isNumeric(r.readAs):
 		return text + "::numeric"
 	case r.field.Type == value.DateTime:
 		return "rtrim(" + text + ", 'Z')"
