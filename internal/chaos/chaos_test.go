@@ -25,6 +25,7 @@ func TestMain(m *testing.M) { clitest.Main(m) }
 func TestNothingIsLostDoubledOrReorderedUnderFaults(t *testing.T) {
 	s := newSite(t)
 	s.define()
+	s.annotate()
 	load := startWorkload(s, *seed)
 
 	random := rand.New(rand.NewPCG(*seed, 0))

@@ -5,6 +5,7 @@ package chaos_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 )
@@ -35,7 +36,7 @@ func last(versions []item) item {
 	return versions[len(versions)-1]
 }
 
-// view is the definition that the streams mirror and topic share.
+// view is the definition that the streams mirror, topic, roaming and roaming-hook share.
 type view struct {
 	from   int
 	masked bool
@@ -46,8 +47,12 @@ func (v view) manifest() string {
 	if v.masked {
 		actions = "{type: mask, field: item.note}"
 	}
-	const document = "{kind: stream, metadata: {name: %s}, spec: {filter: %s, actions: [%s], export: {target: %s, %s}}}"
-	return fmt.Sprintf(document+"\n--- "+document, "mirror", atLeast(v.from), actions, "dw", mappings, "topic", atLeast(v.from), actions, "kafka", mappings)
+	document := func(name, to string) string {
+		return fmt.Sprintf("{kind: stream, metadata: {name: %s}, spec: {filter: %s, actions: [%s], export: {target: %s, %s}}}", name, atLeast(v.from), actions, to, mappings)
+	}
+	return strings.Join([]string{
+		document("mirror", "dw"), document("topic", "kafka"), document("roaming", "dw, mode: event_log"), document("roaming-hook", "roaming-hook"),
+	}, "\n--- ")
 }
 
 // byKey has lines of values, in their order for each key.
@@ -110,27 +115,32 @@ func (m *model) compareWith(s *site) {
 	s.flowing(both...)
 	s.do(both, `activateConnection(id: "ledger")`)
 	s.do(both, `awaitConnection(id: "ledger", strict: true)`)
-	for _, name := range []string{"mirror", "topic", "log", "hook"} {
+	for _, name := range []string{"mirror", "topic", "log", "hook", "history", "roaming", "roaming-hook"} {
 		s.do(both, "startStream(id: %q)", name)
 		s.do(both, "awaitStream(id: %q, strict: true)", name)
 	}
 	s.exportLastFile()
+	s.requireAnnotations()
 
 	row := []string{"OriginEntityCode", "PersistVersion", "n", "note"}
 	event := slices.Insert(slices.Clone(row), 1, "ChangeType")
 	events := m.events()
 	ledger, balances := m.accounts()
 	for name, c := range map[string]struct{ want, got byKey }{
-		"steady":   {m.rows(view{}), group(s.table(`steady where "EntityType" = '/Item'`), row...)},
-		"mirror":   {m.rows(m.view), group(s.table("mirror"), row...)},
-		"topic":    {m.rows(m.view), group(s.topic.compacted(s.T), row...)},
-		"log":      {events, group(s.table(`log order by "Sequence"`), event...)},
-		"files":    {events, group(s.files(), event...)},
-		"webhook":  {events, group(s.webhook.firstOfEach(s.T), event...)},
-		"ledger":   {ledger, group(s.table(`ledger order by "Sequence"`), "account", "serial", "cents")},
-		"balances": {balances, group(s.table("balances"), "account", "cents")},
+		"steady":       {m.rows(view{}), group(s.table(`steady where "EntityType" = '/Item'`), row...)},
+		"mirror":       {m.rows(m.view), group(s.table("mirror"), row...)},
+		"topic":        {m.rows(m.view), group(s.topic.compacted(s.T), row...)},
+		"log":          {events, group(s.table(`log order by "Sequence"`), event...)},
+		"files":        {events, group(s.files(), event...)},
+		"webhook":      {events, group(s.webhook.firstOfEach(s.T), event...)},
+		"history":      {events, group(withoutReloads(s.table(`history order by "Sequence"`)), event...)},
+		"roaming":      {m.rows(m.view), group(replayed(s.table("roaming")), row...)},
+		"roaming-hook": {m.rows(m.view), group(replayed(s.roamingHook.firstOfEach(s.T)), row...)},
+		"ledger":       {ledger, group(s.table(`ledger order by "Sequence"`), "account", "serial", "cents")},
+		"balances":     {balances, group(s.table("balances"), "account", "cents")},
 	} {
 		require.NotEmpty(s, c.want, name)
+		delete(c.got, annotated)
 		lines := 0
 		for key, want := range c.want {
 			require.Equal(s, want, c.got[key], "%s, key %s", name, key)

@@ -43,6 +43,7 @@ type site struct {
 	warehouseURL   string
 	exportDir      string
 	webhook        *webhook
+	roamingHook    *webhook
 	topic          *topic
 
 	toDatabase, toWarehouse, toWebhook *line
@@ -55,7 +56,7 @@ type process struct {
 }
 
 func newSite(t *testing.T) *site {
-	s := &site{T: t, warehouseURL: pgtest.NewDatabase(t), exportDir: t.TempDir(), webhook: newWebhook(t), topic: newTopic(t)}
+	s := &site{T: t, warehouseURL: pgtest.NewDatabase(t), exportDir: t.TempDir(), webhook: newWebhook(t), roamingHook: newWebhook(t), topic: newTopic(t)}
 	// PostgreSQL may run as another user, who cannot enter the test's own folder.
 	dir, err := os.MkdirTemp("", "chaos-")
 	require.NoError(t, err)
@@ -169,8 +170,8 @@ const mappings = "mappings: [{source: item.n, name: n}, {source: item.note, name
 func (s *site) define() {
 	s.do(both, "%s", applying(fmt.Sprintf(`
 {kind: vocabulary, metadata: {name: item}, spec: {keys: {n: integer, note: text}}}
---- {kind: target, metadata: {name: dw}, spec: {connector: postgres, auto_resume: true, properties: {url: %[1]q}}}
---- {kind: target, metadata: {name: hook}, spec: {connector: http, auto_resume: true, properties: {url: %[2]q}}}
+--- {kind: target, metadata: {name: dw}, spec: {connector: postgres, properties: {url: %[1]q}}}
+--- {kind: target, metadata: {name: hook}, spec: {connector: http, properties: {url: %[2]q}}}
 --- {kind: target, metadata: {name: kafka}, spec: {connector: kafka, properties: {brokers: %[3]q, partitions: 3, replication_factor: 1}}}
 --- {kind: target, metadata: {name: folder}, spec: {connector: file, properties: {url: files, format: jsonl, schedule: "0 0 1 1 *"}}}
 --- {kind: stream, metadata: {name: steady}, spec: {export: {target: dw, %[4]s}}}
@@ -186,8 +187,10 @@ func (s *site) define() {
 --- {kind: connection, metadata: {name: balances}, spec: {target: dw, stream_name: balances, execution: {active: true}}}
 --- {kind: connection, metadata: {name: ledger}, spec: {target: dw, stream_name: payments, execution: {active: true},
       properties: {table: ledger, mode: event_log}}}
---- %[6]s`, s.toWarehouse.url, s.toWebhook.url, s.topic.broker, mappings, atLeast(eventsFrom), view{}.manifest())))
-	for _, name := range []string{"steady", "log", "hook", "files", "mirror", "topic"} {
+--- {kind: target, metadata: {name: roaming-hook}, spec: {connector: http, properties: {url: %[7]q}}}
+--- %[8]s
+--- %[6]s`, s.toWarehouse.url, s.toWebhook.url, s.topic.broker, mappings, atLeast(eventsFrom), view{}.manifest(), s.roamingHook.URL, historyManifest("", ""))))
+	for _, name := range []string{"steady", "log", "hook", "files", "mirror", "topic", "history", "roaming", "roaming-hook"} {
 		s.do(both, "startStream(id: %q)", name)
 	}
 }

@@ -59,6 +59,7 @@ func startWorkload(s *site, seed uint64) *workload {
 		})
 	}
 	run(1+writers, 10*pace, w.control)
+	run(2+writers, 10*pace, w.edit)
 	return w
 }
 
@@ -114,7 +115,7 @@ func (w *workload) pay(ctx context.Context, random *rand.Rand, servers []int, ac
 	return err
 }
 
-// control does to the event logs only what must lose no event, and anything to the synchronized streams.
+// control does to the streams log and hook only what must lose no event, and anything to the synchronized streams.
 func (w *workload) control(ctx context.Context, random *rand.Rand, servers []int) error {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	var operation string

@@ -33,7 +33,8 @@ func (a *app) applyCommand() *cobra.Command {
 The kinds are vocabulary, secret, target, stream, connection and pipeline. All of it
 is applied or none, by kind and name, in the order of its dependencies.
 ${NAME} stands for an environment variable, and an unset one is refused. A secret
-that is left out is kept. FILE may be - for standard input.`,
+that is left out is kept. An edit that reprocesses a stream shows its plan first.
+FILE may be - for standard input.`,
 		examples: []string{"sluice apply streams.yaml", "sluice apply targets.yaml streams.yaml --dry-run"},
 		run:      func(ctx context.Context, args []string) error { return a.apply(ctx, args, dryRun) },
 	})
@@ -41,11 +42,33 @@ that is left out is kept. FILE may be - for standard input.`,
 	return cmd
 }
 
+// announceApply plans only if something is updated, as a plan reads the records of every stream in the files.
+// It leaves it to the apply to say why that is refused.
+func (a *app) announceApply(ctx context.Context, input client.ApplyInput) {
+	if a.out.format != formatText {
+		return
+	}
+	input.DryRun = true
+	rehearsed, err := client.Apply(ctx, a.api, input)
+	if err != nil {
+		return
+	}
+	for _, r := range rehearsed.Apply.Results {
+		if r.Outcome == client.ApplyOutcomeUpdated {
+			if planned, err := client.Plan(ctx, a.api, input); err == nil {
+				a.announce(planned.Plan.Plans)
+			}
+			return
+		}
+	}
+}
+
 func (a *app) apply(ctx context.Context, paths []string, dryRun bool) error {
 	input, err := a.applyInput(paths)
 	if err != nil {
 		return err
 	}
+	a.announceApply(ctx, input)
 	input.DryRun = dryRun
 	response, err := client.Apply(ctx, a.api, input)
 	if err != nil {

@@ -17,8 +17,8 @@ func (a *app) planCommand() *cobra.Command {
 		help: `Show what applying YAML files would do to the targets of export streams.
 
 For each stream: how many rows would be added, changed and removed, with samples,
-which columns come and go, and which fields would stop being masked. Nothing is
-changed. FILE may be - for standard input.`,
+which columns come and go, which fields would stop being masked, and what would be
+lost. Nothing is changed. FILE may be - for standard input.`,
 		examples: []string{"sluice plan streams.yaml", "sluice plan streams.yaml -o json"},
 		run: func(ctx context.Context, args []string) error {
 			input, err := a.applyInput(args)
@@ -49,6 +49,17 @@ func (a *app) printPlans(plans []client.StreamPlan, refused []client.UserError) 
 	return nil
 }
 
+// announce shows people the plans of a save that is about to be made, on standard error.
+func (a *app) announce(plans []client.StreamPlan) {
+	for _, plan := range plans {
+		if a.out.format == formatText && (plan.Reprocesses || len(plan.Losses) > 0) {
+			for _, line := range planLines(plan) {
+				a.out.notef("%s", line)
+			}
+		}
+	}
+}
+
 var sampleSigns = map[client.ChangeType]string{client.ChangeTypeInsert: "+", client.ChangeTypeUpdate: "~", client.ChangeTypeDelete: "-"}
 
 func planLines(p client.StreamPlan) details {
@@ -67,6 +78,9 @@ func planLines(p client.StreamPlan) details {
 	lines.addSet("Columns added", joined(p.AddedColumns))
 	lines.addSet("Columns removed", joined(p.RemovedColumns))
 	lines.addSet("No longer masked", joined(p.UnmaskedFields))
+	for _, loss := range p.Losses {
+		lines.add("Would be lost", loss)
+	}
 	lines.section("Samples", mapped(p.Samples, func(s client.PlanSample) [2]string {
 		values := mapped(s.Values, func(v client.ValueChange) string {
 			switch s.ChangeType {

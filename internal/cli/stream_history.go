@@ -101,19 +101,22 @@ func (a *app) restoreStreamCommand() *cobra.Command {
 		use: "restore STREAM VERSION",
 		help: `Save an earlier definition as a stream's newest.
 
-Its name, description and folder stay. Like any edit, this may reprocess.`,
+Its name, description and folder stay. Like any edit, this may reprocess, and then
+shows its plan first.`,
 		examples: []string{"sluice stream restore german-customers 3 --plan", "sluice stream restore german-customers 3"},
 		run: func(ctx context.Context, args []string) error {
 			version, err := versionArg(args, 1)
 			if err != nil {
 				return err
 			}
-			if plan {
-				planned, err := client.PlanRestore(ctx, a.api, args[0], *version)
-				if err != nil {
-					return err
-				}
+			// Without --plan, it is for the restore itself to say why it is refused.
+			switch planned, err := client.PlanRestore(ctx, a.api, args[0], *version); {
+			case plan && err != nil:
+				return err
+			case plan:
 				return a.printPlans(planned.PlanRestore.Plans, planned.PlanRestore.UserErrors)
+			case err == nil:
+				a.announce(planned.PlanRestore.Plans)
 			}
 			restored, err := client.RestoreStream(ctx, a.api, args[0], *version)
 			if err != nil {

@@ -97,14 +97,15 @@ func (s *Service) RunExport(ctx context.Context, reference string) (*delivery.Ru
 }
 
 // afterEdit has the connection take up its new settings. If it now reads or writes another place, it starts afresh.
+// For a sink with only a new address, the engine finds out whether that is so.
 func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old, c *Connection) error {
-	moved := c.place != old.place || c.Streams[0].Stream != old.Streams[0].Stream
-	if c.Connector.Type == Sink && !moved {
+	sameStream := c.Streams[0].Stream == old.Streams[0].Stream
+	if c.Connector.Type == Sink && sameStream {
 		goesOn, err := s.redirectSink(ctx, tx, c)
 		if err != nil || goesOn {
 			return err
 		}
-	} else if !moved {
+	} else if sameStream && c.place == old.place {
 		return s.Engine.Reconsider(ctx, tx, c.ID)
 	}
 	if c.Connector.Type == Source {

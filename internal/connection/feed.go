@@ -123,6 +123,14 @@ func (f *feed) Current(ctx context.Context, at int64, keys []string) (items []de
 	return items, err
 }
 
+func (f *feed) Remake(ctx context.Context, _ string, position, _ int64) (*delivery.Item, error) {
+	page, err := f.Changes(ctx, position-1, position, 1)
+	if err != nil || len(page.Items) == 0 {
+		return nil, err
+	}
+	return &page.Items[0], nil
+}
+
 func (f *feed) Deletion(key string) []value.Value {
 	values := make([]value.Value, len(f.shape.Columns))
 	for i, text := range f.Log.KeyTexts(key) {

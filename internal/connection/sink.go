@@ -17,7 +17,6 @@ import (
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/datalog"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/schema"
@@ -33,6 +32,8 @@ type sink struct {
 	*Connection
 	target     *target.Target
 	definition sinkDefinition
+	// discardsHistory says that a new start may replace rows which cannot be sent again.
+	discardsHistory bool
 }
 
 func (s *Service) targetOf(ctx context.Context, q database.Querier, c *Connection, settings connector.Settings) (*target.Target, error) {
@@ -79,7 +80,7 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 		// Stored, the name outlasts a renaming of the stream.
 		c.settings.Given[kind.nameSetting] = d.Name
 	}
-	return &sink{Connection: c, target: t, definition: d}, nil
+	return &sink{Connection: c, target: t, definition: d, discardsHistory: settings[settingKeepHistory] == "false"}, nil
 }
 
 // keyFields reads the fields that are to key an append stream's messages. A change stream's can only be its primary key.
@@ -115,7 +116,19 @@ func (s *Service) locateSink(ctx context.Context, tx *catalog.Tx, c *Connection)
 	if c.place, err = k.target.Place(ctx, c.ID, container); err == nil && c.place != before {
 		err = k.target.RequireFree(ctx, tx, c.ID, c.place, container)
 	}
+	if err == nil && container.TakeOver && c.TargetID != "" {
+		err = s.checkTakeOver(ctx, tx, k)
+	}
 	return k.inInput(err, container)
+}
+
+// checkTakeOver asks for the right to change the target, unless the stored connection may take over this very container already.
+func (s *Service) checkTakeOver(ctx context.Context, tx *catalog.Tx, k *sink) error {
+	stored, err := s.query(ctx, tx, "id = $1 and place = $2", k.ID, k.place)
+	if err != nil || len(stored) > 0 && strings.EqualFold(stored[0].settings.Given[settingTakeOver], "true") {
+		return err
+	}
+	return k.target.RequireMayTakeOver(ctx, tx)
 }
 
 func (k *sink) validate(d sinkDefinition) error {
@@ -146,7 +159,7 @@ func (k *sink) inInput(err error, container connector.Container) error {
 
 func (k *sink) assignment(ctx context.Context) (delivery.Assignment, error) {
 	nextRun, err := k.target.NextRun(ctx)
-	return delivery.Assignment{TargetID: k.target.ID, Definition: catalog.JSON(k.definition), NextRun: nextRun}, err
+	return delivery.Assignment{TargetID: k.target.ID, Definition: catalog.JSON(k.definition), Place: &k.place, NextRun: nextRun}, err
 }
 
 func (s *Service) nextRun(ctx context.Context, tx *catalog.Tx, c *Connection) (*time.Time, error) {
@@ -160,26 +173,6 @@ func (s *Service) nextRun(ctx context.Context, tx *catalog.Tx, c *Connection) (*
 	return k.target.NextRun(ctx)
 }
 
-// startSink has the sink replace what its container holds with what the stream has from start on.
-func (s *Service) startSink(ctx context.Context, tx *catalog.Tx, c *Connection, start datalog.Start) error {
-	k, err := s.sinkOf(ctx, tx, c)
-	if err != nil {
-		return err
-	}
-	container := k.definition.container()
-	if err := k.target.RequireOurs(tx, container); err != nil {
-		return k.inInput(err, container)
-	}
-	if k.definition.Since, err = k.definition.Log.Pin(ctx, tx, start); err != nil {
-		return err
-	}
-	assignment, err := k.assignment(ctx)
-	if err := errors.Join(err, s.Engine.SetReplace(ctx, tx, c.ID, true)); err != nil {
-		return err
-	}
-	return s.Engine.RestartIn(ctx, tx, c.ID, k.definition.Log.ID, assignment)
-}
-
 // running returns the sink as it would start now, and the definition that it has, or nil if it has no place.
 func (s *Service) running(ctx context.Context, tx *catalog.Tx, c *Connection) (*sink, *sinkDefinition, error) {
 	progress, err := s.Flows.Progress(ctx, tx, &c.Flow)
@@ -191,10 +184,10 @@ func (s *Service) running(ctx context.Context, tx *catalog.Tx, c *Connection) (*
 	return k, &stored, errors.Join(err, json.Unmarshal(progress.Definition(), &stored))
 }
 
-// redirectSink has a sink that writes the same container go on with its new settings, and reports whether it can.
+// redirectSink has a sink whose container keeps its name go on with its new settings, and reports whether it can.
 func (s *Service) redirectSink(ctx context.Context, tx *catalog.Tx, c *Connection) (bool, error) {
 	k, stored, err := s.running(ctx, tx, c)
-	if err != nil || stored == nil || stored.Events != k.definition.Events {
+	if err != nil || stored == nil || stored.Events != k.definition.Events || stored.Name != k.definition.Name {
 		return stored == nil, err
 	}
 	stored.TakeOver, stored.KeyFields = k.definition.TakeOver, k.definition.KeyFields

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -22,6 +24,7 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 		}
 	}
 	var delivered []Item
+	next.WriteID, w.loading = uuid.New(), w.cursor.Phase == phaseLoad
 	for {
 		if pending, err = w.screen(ctx, pending, parked); err != nil {
 			return err
@@ -93,10 +96,11 @@ func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave
 }
 
 func (w *batchWorker) write(ctx context.Context, items []Item, next *outcome) error {
-	if err := w.rememberSent(ctx, items); err != nil {
-		return err
-	}
-	err := w.attempt(ctx, next, func(step connector.Step) error {
+	return w.attempt(ctx, next, func(step connector.Step) error {
+		// This waits for the disk, and so makes the announcement durable too: no crash gives its Sequence numbers out again.
+		if err := w.rememberSent(ctx, w.pool, items, next); err != nil {
+			return err
+		}
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
 		batch := connector.Batch{Step: step, Rows: rowsOf(items), Overwrite: w.overwriting}
@@ -105,10 +109,6 @@ func (w *batchWorker) write(ctx context.Context, items []Item, next *outcome) er
 		}
 		return w.target.Stage(ctx, w.container, w.load(), batch)
 	})
-	if err != nil {
-		return err
-	}
-	return w.forgetDeleted(ctx, items)
 }
 
 // refresh replaces the chosen items with their records' whole state at a position.

@@ -64,9 +64,20 @@ type Feed interface {
 	Current(ctx context.Context, at int64, keys []string) ([]Item, error)
 	// Deletion returns the values of a synchronized Delete of which only the key is known.
 	Deletion(key string) []value.Value
+	// Remake makes a key's event at a position again, without the engine's columns. It returns
+	// nil if the log no longer has it. now is the reader's position, which is pinned.
+	Remake(ctx context.Context, key string, position, now int64) (*Item, error)
 	// CountSnapshot and CountChanges return SQL for the number of items that the reads have in all.
 	CountSnapshot(args *database.Args, at int64) string
 	CountChanges(args *database.Args, after, until int64) string
+}
+
+// EditableFeed is a Feed of the record log. Its event logs go on through edits of its definition.
+type EditableFeed interface {
+	// Continues reports whether the events of an earlier feed have nothing that this one withholds or would type otherwise.
+	Continues(earlier Feed) bool
+	// DeleteEvents returns a Delete, as of position at, for each of the records.
+	DeleteEvents(ctx context.Context, at int64, records []SentRecord) ([]Item, error)
 }
 
 // Expecter is a Feed that can prepare changes while its reader waits for a turn.
@@ -87,13 +98,23 @@ type Page struct {
 // Item is a row on its way to the target. The engine fills in its event columns.
 type Item struct {
 	connector.Row
-	// Source is the position of the log entry that it was made from.
+	// Source is the position of the log entry that it was made from, or 0 for a Delete that a load has found to be due.
 	Source int64
 	// Failure says why it cannot be delivered, without any of its values. A feed
 	// that could not make the row sets this and leaves Values nil.
 	Failure string
 
-	parkedID int64 // Set for an event that is being retried.
+	sequence int64
+	// parkedID and parkedAt are the id and the position in parked of an event that is being retried.
+	parkedID, parkedAt int64
+}
+
+// order places the item among the parked events of its key.
+func (item *Item) order() int64 {
+	if item.parkedID != 0 {
+		return item.parkedAt
+	}
+	return item.Source
 }
 
 // Engine runs readers. Any number of servers may have one on the same database.

@@ -28,6 +28,13 @@ type openRun struct {
 }
 
 func (w *fileWorker) run(ctx context.Context) error {
+	why, err := w.reasonToReload(ctx)
+	if err != nil {
+		return err
+	}
+	if why != "" {
+		return w.reload(ctx, why)
+	}
 	settled, err := w.planner.Settled(ctx)
 	if err != nil {
 		return err
@@ -51,9 +58,36 @@ func (w *fileWorker) run(ctx context.Context) error {
 		return err
 	}
 	if w.nextAt != nil && run.until >= *w.nextAt {
-		return w.reload(ctx, queueDelivered)
+		return w.whileOurs(ctx, func(tx pgx.Tx) error { return w.loadAfterQueue(ctx, tx, run) })
 	}
 	return nil
+}
+
+// reasonToReload returns why the next file must begin a load, or "".
+func (w *fileWorker) reasonToReload(ctx context.Context) (string, error) {
+	switch {
+	case w.doubt == doubtUpgrade:
+		return upgraded, nil
+	case w.doubt == doubtMoved:
+		return newLocation, nil
+	case w.nextAt == nil || w.cursor.Position < *w.nextAt:
+		return "", nil
+	}
+	// A file that has been begun may have been published, so it is finished first.
+	if running, err := w.RunningFile(ctx, w.pool, w.id); running != "" || err != nil {
+		return "", err
+	}
+	return edited, nil
+}
+
+// loadAfterQueue follows the file with an edited stream's queue by one with its load, which would otherwise wait for the schedule.
+func (w *fileWorker) loadAfterQueue(ctx context.Context, tx pgx.Tx, queue *openRun) error {
+	if err := w.reloadIn(ctx, tx, edited); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, `insert into export_run (reader_id, manual) select reader_id, manual from export_run
+		where id = $2 and not exists (select from export_run where reader_id = $1 and finished_at is null)`, w.id, queue.id)
+	return err
 }
 
 // schedule turns a time that has come into a run. However many times were missed, that is one run.
@@ -102,7 +136,7 @@ func (w *fileWorker) open(ctx context.Context, tx pgx.Tx, settled bool) (*openRu
 }
 
 func (w *fileWorker) export(ctx context.Context, run *openRun) error {
-	next := outcome{cursor: w.cursor}
+	next := outcome{cursor: w.cursor, WriteID: run.runID}
 	file, err := w.target.Export(ctx, w.container, run.runID.String(), run.name, func(yield func([]connector.Row, error) bool) {
 		for batch, err := range w.batches(ctx, run.until, &next) {
 			if err == nil {
@@ -138,6 +172,7 @@ func (w *fileWorker) export(ctx context.Context, run *openRun) error {
 
 // batches yields a file's items and counts them into next. A synchronized file
 // is a snapshot; an event file has the retries, the load if it is the first, and the changes.
+// A load ends with the deletes that are due.
 func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) iter.Seq2[[]Item, error] {
 	at, changesUntil := w.cursor.Position, until
 	loadUntil := at
@@ -152,25 +187,55 @@ func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) it
 	changes := w.readAhead(ctx, at, changesUntil, func(ctx context.Context, after int64, limit int) (Page, error) {
 		return w.feed.Changes(ctx, after, until, limit)
 	})
+	counted := func(pages iter.Seq2[Page, error], loading bool) iter.Seq2[[]Item, error] {
+		return func(yield func([]Item, error) bool) {
+			w.loading = loading
+			defer func() { w.loading = false }()
+			for page, err := range pages {
+				if next.cursor = w.advance(next.cursor, page.Items); !yield(page.Items, err) {
+					return
+				}
+			}
+		}
+	}
+	parts := []iter.Seq2[[]Item, error]{w.retried(ctx, next), counted(load, true), w.deletesDue(ctx, next), counted(changes, false)}
 	return func(yield func([]Item, error) bool) {
-		for after := int64(0); w.hasRetries && !w.synchronized(); {
-			items, err := w.retries(ctx, after)
+		for _, part := range parts {
+			for items, err := range part {
+				if !yield(items, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (w *fileWorker) retried(ctx context.Context, next *outcome) iter.Seq2[[]Item, error] {
+	return func(yield func([]Item, error) bool) {
+		for from := int64(firstRetry); w.hasRetries && !w.synchronized(); {
+			items, err := w.retries(ctx, from)
 			if err == nil && len(items) == 0 {
-				break
+				return
 			}
 			if err == nil {
-				after = items[len(items)-1].Source + 1
+				from = items[len(items)-1].order() + 1
+				next.cursor = w.numberUnnumbered(next.cursor, items)
 			}
 			if !yield(items, err) {
 				return
 			}
 		}
-		for _, pages := range []iter.Seq2[Page, error]{load, changes} {
-			for page, err := range pages {
-				next.cursor = w.advance(next.cursor, page.Items)
-				if !yield(page.Items, err) {
-					return
-				}
+	}
+}
+
+func (w *fileWorker) deletesDue(ctx context.Context, next *outcome) iter.Seq2[[]Item, error] {
+	return func(yield func([]Item, error) bool) {
+		if w.cursor.Phase == phaseLive {
+			return
+		}
+		for deletes, err := range w.departures(ctx, true) {
+			if next.Sequence = w.advance(next.cursor, deletes).Sequence; !yield(deletes, err) {
+				return
 			}
 		}
 	}
@@ -204,5 +269,8 @@ func (w *fileWorker) admit(ctx context.Context, items []Item, next *outcome) ([]
 			next.Unparked = append(next.Unparked, id)
 		}
 	}
-	return items, err
+	if err != nil {
+		return nil, err
+	}
+	return items, w.rememberSent(ctx, w.pool, items, next)
 }

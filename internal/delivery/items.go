@@ -75,23 +75,39 @@ func (w *worker) advance(c cursor, items []Item) cursor {
 	if w.synchronized() {
 		return c
 	}
-	change, sequence, eventID := w.builtin(connector.ColumnChangeType), w.builtin(connector.ColumnSequence), w.builtin(connector.ColumnEventID)
 	for i := range items {
 		item := &items[i]
 		c.Sequence++
-		item.EventID = uuid.NewSHA1(w.generation, binary.BigEndian.AppendUint64(nil, uint64(item.Source))).String()
-		if item.Values != nil {
-			set(item.Values, change, string(item.Change))
-			set(item.Values, sequence, strconv.FormatInt(c.Sequence, 10))
-			set(item.Values, eventID, item.EventID)
+		name := binary.BigEndian.AppendUint64(nil, uint64(item.Source))
+		if item.Source == 0 {
+			name = append(name, item.Key...)
 		}
+		item.sequence, item.EventID = c.Sequence, uuid.NewSHA1(w.generation, name).String()
+		w.setEventColumns(item)
 	}
 	return c
 }
 
+// setEventColumns leaves Sequence as it is if the item does not know its own.
+func (w *worker) setEventColumns(item *Item) {
+	if item.Values == nil {
+		return
+	}
+	set(item.Values, w.builtin(connector.ColumnChangeType), string(item.Change))
+	set(item.Values, w.builtin(connector.ColumnEventID), item.EventID)
+	if item.sequence != 0 {
+		set(item.Values, w.builtin(connector.ColumnSequence), strconv.FormatInt(item.sequence, 10))
+	}
+}
+
 // builtin returns the index of a built-in column, or -1 if the stream leaves it out.
 func (w *worker) builtin(name string) int {
-	return slices.IndexFunc(w.container.Columns, func(c connector.Column) bool { return c.Builtin && c.Name == name })
+	for i := 0; i < len(w.container.Columns) && w.container.Columns[i].Builtin; i++ {
+		if w.container.Columns[i].Name == name {
+			return i
+		}
+	}
+	return -1
 }
 
 func set(values []value.Value, index int, text string) {

@@ -8,19 +8,22 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/value"
 )
 
 const (
-	// retryRows is small because a parked event can be as large as a record.
-	retryRows      = 100
 	maxReasonRunes = 2000
 	heldReason     = "An earlier event of this record is parked."
 )
 
 // parkedKeys has the earliest parked row of each key.
-type parkedKeys map[string]struct{ id, position int64 }
+type parkedKeys map[string]firstParked
+
+type firstParked struct {
+	id, position int64
+	// retry says that it waits for a retry, which the events held behind it then share.
+	retry bool
+}
 
 func (p parkedKeys) has(key string) bool {
 	_, ok := p[key]
@@ -37,15 +40,15 @@ func (w *worker) parkedAmong(ctx context.Context, items []Item, retrying bool) (
 	for i := range items {
 		keys[i] = items[i].Key
 	}
-	rows, err := w.pool.Query(ctx, `select p.key, p.id, p.position from unnest($2::text[]) wanted (key), lateral (
+	rows, err := w.pool.Query(ctx, `select p.key, p.id, p.position, p.retry from unnest($2::text[]) wanted (key), lateral (
 		select * from parked where reader_id = $1 and key = wanted.key and ($4 or not dismissed and not (retry and $3)) order by position limit 1) p`,
 		w.id, keys, retrying, w.synchronized())
 	if err != nil {
 		return nil, err
 	}
 	var key string
-	var first struct{ id, position int64 }
-	_, err = pgx.ForEachRow(rows, []any{&key, &first.id, &first.position}, func() error {
+	var first firstParked
+	_, err = pgx.ForEachRow(rows, []any{&key, &first.id, &first.position, &first.retry}, func() error {
 		parked[key] = first
 		return nil
 	})
@@ -59,22 +62,29 @@ type parkedRow struct {
 	Reason   string           `json:"reason"`
 	Payload  *connector.Row   `json:"payload"`
 	Held     bool             `json:"held"`
+	Retry    bool             `json:"retry"`
+	Sequence int64            `json:"sequence,omitempty"`
+	EventID  string           `json:"event_id,omitempty"`
 }
 
 // screen parks the items that have failed, and the events that must wait
 // behind a parked one, and returns the rest. It adds to parked.
 func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([]Item, error) {
 	var rows []parkedRow
+	var screened []Item
 	items = slices.DeleteFunc(items, func(item Item) bool {
 		earlier, behind := parked[item.Key]
-		behind = behind && !w.synchronized() && earlier.position <= item.Source
+		behind = behind && !w.synchronized() && earlier.position <= item.order()
 		if item.Failure == "" && !behind {
 			return false
 		}
-		if behind && earlier.position == item.Source {
+		if behind && earlier.position == item.order() {
 			return true // A replay of what is parked already.
 		}
-		row := parkedRow{Key: item.Key, Position: item.Source, Change: item.Change, Reason: storable(item.Failure), Held: item.Failure == ""}
+		row := parkedRow{
+			Key: item.Key, Position: item.order(), Change: item.Change, Reason: storable(item.Failure), Held: item.Failure == "",
+			Retry: behind && earlier.retry, Sequence: item.sequence, EventID: item.EventID,
+		}
 		if row.Held {
 			row.Reason = heldReason
 		}
@@ -82,17 +92,21 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 			row.Payload = new(item.Row)
 		}
 		if !behind {
-			earlier.position = item.Source
-			parked[item.Key] = earlier
+			parked[item.Key] = firstParked{id: earlier.id, position: item.order()}
 		}
-		rows = append(rows, row)
+		rows, screened = append(rows, row), append(screened, item)
 		return true
 	})
 	if rows == nil {
 		return items, nil
 	}
 	w.hasParked = true
-	return items, w.whileOurs(ctx, func(tx pgx.Tx) error { return w.park(ctx, tx, rows) })
+	return items, w.whileOurs(ctx, func(tx pgx.Tx) error {
+		if err := w.rememberSent(ctx, tx, screened, nil); err != nil {
+			return err
+		}
+		return w.park(ctx, tx, rows)
+	})
 }
 
 func (w *worker) park(ctx context.Context, tx pgx.Tx, rows []parkedRow) error {
@@ -100,9 +114,10 @@ func (w *worker) park(ctx context.Context, tx pgx.Tx, rows []parkedRow) error {
 	if w.synchronized() {
 		batch.Queue("delete from parked where reader_id = $1 and key in (select key from json_to_recordset($2) as r (key text))", w.id, rows)
 	}
-	batch.Queue(`insert into parked (reader_id, key, position, change, reason, payload, held, has_gaps)
-		select $1, r.*, $3 from json_to_recordset($2) as r (key text, position bigint, change text, reason text, payload json, held boolean)
-		on conflict (reader_id, key, position) do update set reason = excluded.reason, held = excluded.held, retry = false,
+	batch.Queue(`insert into parked (reader_id, key, position, change, reason, payload, held, retry, sequence, event_id, has_gaps)
+		select $1, r.*, $3 from json_to_recordset($2)
+			as r (key text, position bigint, change text, reason text, payload json, held boolean, retry boolean, sequence bigint, event_id uuid)
+		on conflict (reader_id, key, position) do update set reason = excluded.reason, held = excluded.held, retry = excluded.retry,
 			payload = case when parked.dismissed then excluded.payload else parked.payload end, dismissed = false`,
 		w.id, rows, w.logID == "")
 	batch.Queue(countExceptions, w.id, w.epoch, len(rows))
@@ -118,20 +133,6 @@ func (e *Engine) noteParked(ctx context.Context, tx pgx.Tx, id string, count int
 		message = fmt.Sprintf("%d changes were parked. The first is of record %s: %s", count, firstKey, firstReason)
 	}
 	return e.Note(ctx, tx, id, SeverityError, AreaIngestion, message)
-}
-
-// retries returns the oldest parked items after a position that a user wants retried.
-func (w *worker) retries(ctx context.Context, after int64) ([]Item, error) {
-	return database.Collect(ctx, w.pool, func(row pgx.CollectableRow) (item Item, err error) {
-		var payload *connector.Row
-		if err = row.Scan(&item.parkedID, &item.Key, &item.Source, &item.Change, &item.Failure, &payload); payload != nil {
-			item.Row, item.Failure = *payload, ""
-			// The container may have gained columns since.
-			item.Values = append(item.Values, make([]value.Value, max(len(w.container.Columns)-len(item.Values), 0))...)
-		}
-		return item, err
-	}, `select id, key, position, change, reason, payload from parked
-		where reader_id = $1 and retry and position >= $2 order by position limit $3`, w.id, after, min(retryRows, w.maxRows))
 }
 
 // storable makes an outside system's message fit for a text column.

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/fault"
 )
 
 const (
@@ -23,8 +24,7 @@ const (
 // batchWorker takes a reader through its load and then its live changes.
 type batchWorker struct {
 	*worker
-	target       connector.BatchTarget
-	lastStaleKey string
+	target connector.BatchTarget
 	// overwriting is set for a repair.
 	overwriting bool
 }
@@ -51,6 +51,8 @@ func (w *batchWorker) run(ctx context.Context) error {
 	switch {
 	case errors.Is(err, connector.ErrLost):
 		return w.loadAgain(ctx, fmt.Sprintf("The %s has gone from the target", w.destination.Spec.ContainerKind))
+	case w.nextAt != nil && fault.Has(err, fault.CodeConflict):
+		return w.reload(ctx, edited) // The new definition may be what the target asks for.
 	case errors.Is(err, connector.ErrFenced) && w.cursor.Phase != phaseBegin:
 		before := w.cursor.Token
 		if other := w.reconcile(ctx); other != nil || w.cursor.Token != before {
@@ -60,32 +62,6 @@ func (w *batchWorker) run(ctx context.Context) error {
 	return err
 }
 
-// reconcile learns from the target's token whether an announced step has landed.
-func (w *batchWorker) reconcile(ctx context.Context) error {
-	checkpoint, err := w.inspect(ctx)
-	if err != nil || checkpoint.Token == w.cursor.Token {
-		return err
-	}
-	step, err := w.landed(ctx, checkpoint.Token)
-	if err != nil {
-		return err
-	}
-	if step != nil {
-		return w.settle(ctx, *step)
-	}
-	// One of the two databases was restored from a backup, or the container was dropped.
-	return w.loadAgain(ctx, fmt.Sprintf("The %s is not as this stream left it", w.destination.Spec.ContainerKind))
-}
-
-func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {
-	if err := w.reload(ctx, cause+", so everything is sent again."); err != nil {
-		return err
-	}
-	// As a failure it gets a back-off, in case the target keeps losing what it is given.
-	w.revision++
-	return errors.New(cause)
-}
-
 func (w *batchWorker) inspect(ctx context.Context) (connector.Checkpoint, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
@@ -93,7 +69,7 @@ func (w *batchWorker) inspect(ctx context.Context) (connector.Checkpoint, error)
 }
 
 func (w *batchWorker) load() connector.Load {
-	return connector.Load{ID: loadID(w.generation), Replace: w.replace}
+	return connector.Load{ID: loadID(w.generation), Replace: w.replace, FormerColumns: w.formerColumns}
 }
 
 func loadID(generation uuid.UUID) string { return hex.EncodeToString(generation[:]) }
@@ -104,7 +80,11 @@ func (w *batchWorker) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.cursor.Token = checkpoint.Token
+	if w.cursor.Token = checkpoint.Token; checkpoint.Token == "" && w.destination.Spec.Transactional {
+		if err := w.forgetEarlierLoads(ctx); err != nil {
+			return err
+		}
+	}
 	return w.enter(ctx, phaseLoad, w.target.Begin)
 }
 
@@ -143,19 +123,24 @@ func (w *batchWorker) stage(ctx context.Context) error {
 	return nil
 }
 
+// publish first deletes the records that earlier loads sent and this one has not, unless it replaces them all.
 func (w *batchWorker) publish(ctx context.Context) error {
-	stale, err := w.staleKeys(ctx)
-	if err != nil {
-		return err
+	if w.replace {
+		if err := w.forgetEarlierLoads(ctx); err != nil {
+			return err
+		}
 	}
-	if len(stale) == 0 {
-		return w.enter(ctx, phaseLive, w.target.Publish)
+	for deletes, err := range w.departures(ctx, false) {
+		if err != nil {
+			return err
+		}
+		next := w.cursor
+		next.Sequence = w.advance(next, deletes).Sequence
+		if err := w.deliver(ctx, deletes, outcome{cursor: next}); err != nil || time.Now().After(w.deadline) {
+			return err
+		}
 	}
-	deletes := make([]Item, len(stale))
-	for i, key := range stale {
-		deletes[i] = w.deletion(key, w.cursor.Position)
-	}
-	return w.deliver(ctx, deletes, outcome{cursor: w.cursor})
+	return w.enter(ctx, phaseLive, w.target.Publish)
 }
 
 // follow delivers retries and then the changes up to the present head. idle says that there were none.
@@ -163,14 +148,15 @@ func (w *batchWorker) follow(ctx context.Context) (idle bool, err error) {
 	if w.reshape {
 		return false, w.extend(ctx)
 	}
+	if w.nextAt != nil && w.cursor.Position >= *w.nextAt {
+		return true, w.reload(ctx, edited)
+	}
 	if w.hasRetries {
 		return false, w.retry(ctx)
 	}
 	var until int64
 	if w.nextAt != nil {
-		if until = *w.nextAt; w.cursor.Position >= until {
-			return true, w.reload(ctx, queueDelivered)
-		}
+		until = *w.nextAt
 	} else if err = w.pool.QueryRow(ctx, "select "+logHead+" from reader r where id = $1", w.id).Scan(&until); err != nil || until <= w.cursor.Position {
 		if feed, ok := w.feed.(Expecter); ok {
 			feed.Expect(w.cursor.Position)
@@ -212,41 +198,4 @@ func (w *batchWorker) extend(ctx context.Context) error {
 	})
 }
 
-const queueDelivered = "The queue has been delivered, and the edited stream loads anew."
-
-// retry sends parked events as they were, and synchronized records as they are now.
-func (w *batchWorker) retry(ctx context.Context) error {
-	items, err := w.retries(ctx, 0)
-	if w.hasRetries = len(items) > 0; err != nil || !w.hasRetries {
-		return err
-	}
-	next := w.cursor
-	if w.synchronized() {
-		err = w.refresh(ctx, items, w.cursor.Position, func(*Item) bool { return true })
-	} else if w.logID != "" {
-		next.Sequence, err = w.remake(ctx, items)
-	}
-	if err != nil {
-		return err
-	}
-	return w.deliver(ctx, items, outcome{cursor: next, Batch: batchEntry{Retry: true}})
-}
-
-// remake reads the events again of which no row could be made, since a computed field
-// may have been mended. It returns the last Sequence that it has given out.
-func (w *batchWorker) remake(ctx context.Context, items []Item) (int64, error) {
-	counted := w.cursor
-	for i, item := range items {
-		if item.Values != nil {
-			continue
-		}
-		page, err := w.feed.Changes(ctx, item.Source-1, item.Source, 1)
-		if err != nil {
-			return 0, err
-		}
-		if counted = w.advance(counted, page.Items); len(page.Items) == 1 {
-			items[i], items[i].parkedID = page.Items[0], item.parkedID
-		}
-	}
-	return counted.Sequence, nil
-}
+const edited = "The stream has been edited or reprocessed, and loads anew."

@@ -1,15 +1,31 @@
 package delivery
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
-// doubt is why a sink's target may be ahead of it.
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// doubt is why a sink's target may not be as the reader's row says. Each of these outranks those above it.
 type doubt string
 
 const (
 	// doubtStart is for any start, as a database that was put back from its files looks the same as ever.
-	doubtStart   doubt = "start"
+	doubtStart doubt = "start"
+	// doubtMoved is for a new address, which may lead to the same container or to another.
+	doubtMoved   doubt = "moved"
 	doubtRestore doubt = "restore"
+	// doubtUpgrade is set by a migration, where an earlier release has made a wrong copy.
+	doubtUpgrade doubt = "upgrade"
 )
+
+const upgraded = "This version of Sluice makes other rows than the one before, so everything is sent again."
 
 // DoubtTargets has each sink make sure, before it next writes and without waiting for a change, that its
 // target is not ahead of this database. A server calls it once, as it starts.
@@ -17,23 +33,117 @@ func (e *Engine) DoubtTargets(ctx context.Context) error {
 	// A dump that is read back makes new tables. A locked reader is at work, so it has not just been restored.
 	_, err := e.pool.Exec(ctx, `with here as (select system_identifier || '/' || 'home'::regclass::oid as identity from pg_control_system()),
 			moved as (update home set identity = here.identity from here where home.identity <> here.identity returning true)
-		update reader set doubt = case when exists (select from moved) then $1 else coalesce(doubt, $2) end
+		update reader set doubt = case when exists (select from moved) and doubt is distinct from $3 then $1 else coalesce(doubt, $2) end
 		where id in (select id from reader where role = 'sink' and position is not null and next_run_at is null for no key update skip locked)`,
-		doubtRestore, doubtStart)
-	return err
+		doubtRestore, doubtStart, doubtUpgrade)
+	if err != nil {
+		return err
+	}
+	return e.listEarlierEventLogs(ctx)
 }
 
-// settleDoubt asks a target that keeps a token. Any other is loaded again if the database is known to have been restored.
+// settleDoubt asks the target where it stands, and has the reader load again if that is not where it was left.
 func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 	switch {
+	case w.doubt == doubtUpgrade:
+		return w.reloadNow(ctx, upgraded)
 	case w.cursor.Phase == phaseBegin:
 	case w.destination.Spec.Transactional:
 		err = w.reconcile(ctx)
 	case w.doubt == doubtRestore:
 		err = w.loadAgain(ctx, "Sluice's database has been restored")
+	case w.doubt == doubtMoved:
+		var checkpoint connector.Checkpoint
+		if checkpoint, err = w.inspect(ctx); err == nil && (w.cursor.Phase != phaseLive || checkpoint.LoadID != w.load().ID) {
+			return w.reloadNow(ctx, newLocation)
+		}
 	}
 	if err != nil {
 		return err
 	}
-	return w.lazily(ctx, nil, "update reader set doubt = null where id = $1 and doubt = $2", w.id, w.doubt)
+	// A change from outside may have brought a new doubt meanwhile.
+	return w.lazily(ctx, nil, "update reader set doubt = null where id = $1 and doubt = $2 and revision = $3", w.id, w.doubt, w.revision)
+}
+
+const newLocation = "The target has a new location, so everything is sent again."
+
+// reloadNow is reload for a caller that must not go on.
+func (w *worker) reloadNow(ctx context.Context, why string) error {
+	if err := w.reload(ctx, why); err != nil {
+		return err
+	}
+	return errInterrupted
+}
+
+// reconcile learns from the target's token whether an announced step has landed.
+func (w *batchWorker) reconcile(ctx context.Context) error {
+	checkpoint, err := w.inspect(ctx)
+	if err != nil || checkpoint.Token == w.cursor.Token {
+		return err
+	}
+	step, err := w.landed(ctx, checkpoint.Token)
+	if err != nil {
+		return err
+	}
+	if step != nil {
+		return w.settle(ctx, *step)
+	}
+	// One of the two databases was restored from a backup, or the container was dropped.
+	if position, known := PositionOf(checkpoint.Token); known && w.cursor.Phase == phaseLive {
+		return w.resumeAt(ctx, checkpoint.Token, min(position, w.cursor.Position))
+	}
+	if w.doubt == doubtMoved {
+		return w.reloadNow(ctx, newLocation)
+	}
+	return w.loadAgain(ctx, fmt.Sprintf("The %s is not as this stream left it", w.destination.Spec.ContainerKind))
+}
+
+func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {
+	if err := w.reload(ctx, cause+", so everything is sent again."); err != nil {
+		return err
+	}
+	// As a failure it gets a back-off, in case the target keeps losing what it is given.
+	w.revision++
+	return errors.New(cause)
+}
+
+// A sink that appends a data stream's records cannot replace its rows, since the stream keeps
+// only the recent ones, and a second load would double them. So its tokens say how far it has come.
+
+func (w *worker) withPosition(token string, c cursor) string {
+	if w.logID == "" || w.synchronized() || c.Phase != phaseLive {
+		return token
+	}
+	return token + "@" + strconv.FormatInt(c.Position, 10)
+}
+
+// PositionOf returns how far the sink that left a token had come in its stream, if the token says so.
+func PositionOf(token string) (position int64, known bool) {
+	_, digits, _ := strings.Cut(token, "@")
+	position, err := strconv.ParseInt(digits, 10, 64)
+	return position, err == nil
+}
+
+// resumeAt has such a sink go on after a position, with the token that its container has.
+func (w *batchWorker) resumeAt(ctx context.Context, token string, position int64) error {
+	err := w.whileOurs(ctx, func(tx pgx.Tx) error {
+		var expired bool
+		// A restored log gives its positions out again, and the new generation gives them new EventIds.
+		err := tx.QueryRow(ctx, `with steps as (delete from reader_step where reader_id = $1)
+			update reader r set token = $2, position = $3, generation = gen_random_uuid(), revision = revision + 1,
+				tally_position = null, reshape = true, doubt = null
+			where id = $1 returning (select horizon > $3 from data_log where id = r.log_id)`, w.id, token, position).Scan(&expired)
+		if err != nil {
+			return err
+		}
+		message := fmt.Sprintf("The %s is not as this sink left it. The sink goes on after the last record that it holds.", w.destination.Spec.ContainerKind)
+		if expired {
+			message += " Some of the records that it lacks have passed their retention, and cannot be sent again."
+		}
+		return w.Note(ctx, tx, w.id, SeverityWarning, AreaTarget, message)
+	})
+	if err != nil {
+		return err
+	}
+	return errInterrupted
 }

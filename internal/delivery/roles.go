@@ -49,9 +49,14 @@ func (e *Engine) Reconsider(ctx context.Context, tx pgx.Tx, id string) error {
 	return err
 }
 
-// Redirect gives a sink other settings for the same container. It keeps its place, and a run that is due.
+// Redirect gives a sink other settings for a container of the same name. It keeps its position, its
+// definition unless it is given one, and a run that is due. At a new place it goes on if it finds
+// its own checkpoint there, and loads again if it does not.
 func (e *Engine) Redirect(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
-	if _, err := tx.Exec(ctx, "update reader set target_id = $2, definition = $3 where id = $1", id, a.TargetID, a.Definition); err != nil {
+	_, err := tx.Exec(ctx, `update reader set target_id = $2, definition = coalesce($3, definition), place = $4,
+		doubt = case when place <> $4 and coalesce(doubt = $5, true) then $6 else doubt end where id = $1`,
+		id, a.TargetID, a.Definition, a.Place, doubtStart, doubtMoved)
+	if err != nil {
 		return err
 	}
 	return reconnect(ctx, tx, "id", id, a.NextRun)
@@ -94,7 +99,7 @@ func (e *Engine) RestartIn(ctx context.Context, tx pgx.Tx, id, logID string, a A
 	if err := tx.QueryRow(ctx, "update reader r set log_id = $2 where id = $1 returning "+logHead, id, logID).Scan(&head); err != nil {
 		return err
 	}
-	return e.restartAt(ctx, tx, id, a, &head)
+	return e.restartEmpty(ctx, tx, id, a, head)
 }
 
 // Detach clears a sink, and frees the log that it has read.
@@ -116,7 +121,7 @@ func (e *Engine) Reshape(ctx context.Context, tx pgx.Tx, id string, definition j
 	if err != nil || !loading || position == nil {
 		return err
 	}
-	return newGeneration(ctx, tx, id, position)
+	return e.newGeneration(ctx, tx, id, position)
 }
 
 // OldestPinIn is the SQL for the lowest position that any reader of a data log goes on after, or null.

@@ -2,6 +2,8 @@ package delivery
 
 import (
 	"context"
+	"fmt"
+	"iter"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -10,56 +12,141 @@ import (
 	"github.com/sluice/sluice/internal/database"
 )
 
-// A container that cannot be emptied is set right with deletes. For that,
-// reader_sent lists each key from before it is written until after it is deleted.
+// An event log, and a container that cannot be emptied, must be told of each record
+// that leaves, even if the queue that had its Delete is gone. So reader_sent lists each
+// key from before it is written until its Delete is settled. A load marks the keys
+// that it sends with its generation, and ends with a Delete for each of the others.
 
-func (w *batchWorker) tracksKeys() bool { return w.destination.Spec.NeedsDeletes && w.synchronized() }
+// SentRecord is a record that a container has been sent, with its origin code and entity type as they were exported.
+type SentRecord struct {
+	Key              string
+	Code, EntityType *string
+}
 
-// place identifies the container, so that a stream can leave one and come back to
-// it. The location is no part of it: another address may lead to the same
-// system, and where it does not, a spare delete does no harm.
-func (w *batchWorker) place() uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(w.container.Name)) }
+// tracksKeys leaves out the event logs of data streams, whose loads replay the stream's own deletes.
+func (w *worker) tracksKeys() bool {
+	if w.synchronized() {
+		return w.destination.Spec.NeedsDeletes
+	}
+	return w.logID == ""
+}
 
-func keysOf(items []Item, deletes bool) []string {
+func (w *worker) containerID() uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(w.container.Name)) }
+
+// sentRecordOf takes what a later Delete event needs from an event.
+func (w *worker) sentRecordOf(item *Item) SentRecord {
+	text := func(column string) *string {
+		if i := w.builtin(column); i >= 0 && item.Values != nil && !w.synchronized() {
+			return &item.Values[i].Text
+		}
+		return nil
+	}
+	return SentRecord{Key: item.Key, Code: text(connector.ColumnOriginEntityCode), EntityType: text(connector.ColumnEntityType)}
+}
+
+// rememberSent lists the items' keys. Those whose last item is a Delete are
+// forgotten once next is settled. next is nil for items that are parked.
+func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []Item, next *outcome) error {
+	if !w.tracksKeys() || len(items) == 0 {
+		return nil
+	}
 	var keys []string
-	for i := range items {
-		if (items[i].Change == connector.Delete) == deletes {
-			keys = append(keys, items[i].Key)
+	var codes, entityTypes []*string
+	var leaves []bool
+	seen := make(map[string]bool, len(items))
+	for i := len(items) - 1; i >= 0; i-- {
+		if seen[items[i].Key] {
+			continue
+		}
+		seen[items[i].Key] = true
+		sent := w.sentRecordOf(&items[i])
+		keys, codes, entityTypes = append(keys, sent.Key), append(codes, sent.Code), append(entityTypes, sent.EntityType)
+		leaves = append(leaves, next != nil && items[i].Change == connector.Delete)
+	}
+	args := pgx.NamedArgs{
+		"id": w.id, "epoch": w.epoch, "generation": w.generation, "place": w.place, "container": w.containerID(), "loading": w.loading,
+		"keys": keys, "codes": codes, "entity_types": entityTypes, "leaves": leaves,
+	}
+	if next != nil {
+		args["write"] = next.WriteID
+	}
+	_, err := q.Exec(ctx, `insert into reader_sent as s (reader_id, place, container, key, generation, code, entity_type, leaves_with)
+		select id, @place, @container, key, generation, code, entity_type, case when leaves then @write::uuid end
+		from reader, unnest(@keys::text[], @codes::text[], @entity_types::text[], @leaves::boolean[]) sent (key, code, entity_type, leaves)
+		where id = @id and lease_epoch = @epoch and generation = @generation
+		on conflict (reader_id, place, container, key) do update set leaves_with = excluded.leaves_with,
+			generation = case when @loading then excluded.generation else s.generation end, code = excluded.code, entity_type = excluded.entity_type
+		where @loading or s.leaves_with is distinct from excluded.leaves_with`, args)
+	if err != nil {
+		return fmt.Errorf("list the keys that are sent: %w", err)
+	}
+	return nil
+}
+
+// inheritSent adds the keys of the reader's last place to those of its new one. Another address
+// may lead to the same system, and where it does not, a spare Delete does no harm. The last
+// place keeps its own list, for the day that the reader returns to it.
+func (w *worker) inheritSent(ctx context.Context, from *uuid.UUID) error {
+	if from != nil && *from == w.place {
+		return nil
+	}
+	return w.whileOurs(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `with inherited as (
+				insert into reader_sent (reader_id, place, container, key, generation, code, entity_type)
+				select reader_id, $3, container, key, generation, code, entity_type from reader_sent
+				where reader_id = $1 and place = $2 and container = $4 on conflict do nothing)
+			update reader set sent_place = $3 where id = $1`, w.id, from, w.place, w.containerID())
+		return err
+	})
+}
+
+// forgetEarlierLoads is for a container that holds nothing of them.
+func (w *worker) forgetEarlierLoads(ctx context.Context) error {
+	if !w.tracksKeys() || !w.destination.Spec.CanEmpty() {
+		return nil
+	}
+	return w.whileOurs(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and place = $2 and container = $3 and generation <> $4",
+			w.id, w.place, w.containerID(), w.generation)
+		return err
+	})
+}
+
+// departures yields a Delete for each key that was sent before this load and not by it, unless one is parked already.
+// With recount it yields those that this load has parked too, as each attempt at a file must count the same events.
+func (w *worker) departures(ctx context.Context, recount bool) iter.Seq2[[]Item, error] {
+	return func(yield func([]Item, error) bool) {
+		for after := ""; w.tracksKeys(); {
+			stale, err := database.Collect(ctx, w.pool, pgx.RowToStructByPos[SentRecord], `select key, code, entity_type from reader_sent s
+				where reader_id = @id and place = @place and container = @container and key > @after and generation <> @generation
+					and (select change from parked where reader_id = @id and key = s.key and not dismissed and (position < 0 or not @recount)
+						order by position desc limit 1) is distinct from 'Delete'
+				order by key limit @limit`, pgx.NamedArgs{
+				"id": w.id, "place": w.place, "container": w.containerID(), "generation": w.generation,
+				"after": after, "recount": recount, "limit": w.maxRows,
+			})
+			if err == nil && len(stale) == 0 {
+				return
+			}
+			var deletes []Item
+			if err == nil {
+				after = stale[len(stale)-1].Key
+				deletes, err = w.deletesOf(ctx, stale)
+			}
+			if !yield(deletes, err) || err != nil {
+				return
+			}
 		}
 	}
-	return keys
 }
 
-func (w *batchWorker) rememberSent(ctx context.Context, items []Item) error {
-	if !w.tracksKeys() {
-		return nil
+func (w *worker) deletesOf(ctx context.Context, records []SentRecord) ([]Item, error) {
+	if !w.synchronized() {
+		return w.feed.(EditableFeed).DeleteEvents(ctx, w.cursor.Position, records)
 	}
-	_, err := w.pool.Exec(ctx, `insert into reader_sent select id, $3, unnest($4::text[]), generation from reader
-		where id = $1 and generation = $2
-		on conflict (reader_id, place, key) do update set generation = excluded.generation
-		where reader_sent.generation <> excluded.generation`, w.id, w.generation, w.place(), keysOf(items, false))
-	return err
-}
-
-func (w *batchWorker) forgetDeleted(ctx context.Context, items []Item) error {
-	if !w.tracksKeys() {
-		return nil
+	deletes := make([]Item, len(records))
+	for i, sent := range records {
+		deletes[i] = w.deletion(sent.Key, w.cursor.Position)
 	}
-	return w.lazily(ctx, nil, `delete from reader_sent where reader_id = $1 and place = $3 and key = any($4)
-		and exists (select from reader where id = $1 and lease_epoch = $2)`, w.id, w.epoch, w.place(), keysOf(items, true))
-}
-
-// staleKeys returns some of the keys that an earlier generation sent and this one has neither sent nor parked.
-func (w *batchWorker) staleKeys(ctx context.Context) ([]string, error) {
-	if !w.tracksKeys() {
-		return nil, nil
-	}
-	keys, err := database.Collect(ctx, w.pool, pgx.RowTo[string], `select key from reader_sent s
-		where reader_id = $1 and place = $2 and key > $3 and generation <> $4
-			and not exists (select from parked where reader_id = $1 and key = s.key offset 0)
-		order by key limit $5`, w.id, w.place(), w.lastStaleKey, w.generation, maxBatchRows)
-	if len(keys) > 0 {
-		w.lastStaleKey = keys[len(keys)-1]
-	}
-	return keys, err
+	return deletes, nil
 }

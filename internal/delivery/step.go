@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
@@ -39,6 +40,8 @@ type outcome struct {
 	// Unparked lists the parked rows that the step delivered or made obsolete.
 	Unparked []int64
 	Batch    batchEntry
+	// WriteID marks the keys in reader_sent that the step deletes.
+	WriteID uuid.UUID `json:",omitzero"`
 }
 
 // A step takes three commits: announce in Sluice's database, write in the
@@ -47,7 +50,7 @@ type outcome struct {
 
 // attempt announces a step and makes its write. It fills in the outcome's token.
 func (w *worker) attempt(ctx context.Context, next *outcome, write func(connector.Step) error) error {
-	step := connector.Step{From: w.cursor.Token, To: rand.Text()}
+	step := connector.Step{From: w.cursor.Token, To: w.withPosition(rand.Text(), next.cursor)}
 	next.Wrote = true
 	// FOR SHARE waits for a control that is about to commit, and so sees it.
 	const announce = `insert into reader_step select id, $4, $5 from reader
@@ -83,6 +86,8 @@ const settleSQL = `
 		delete from reader_step where @wrote and reader_id in (select id from moved)
 	), unparked as (
 		delete from parked where id = any(@unparked) and reader_id in (select id from moved)
+	), forgotten as (
+		delete from reader_sent where @tracks_keys and leaves_with = @write and exists (select from moved)
 	), counted as (
 		insert into reader_activity as a (reader_id, ingested, processed, published) select id, @ingested, @processed, @published from moved
 		on conflict (reader_id, minute) do update set ingested = a.ingested + excluded.ingested,
@@ -102,6 +107,7 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 		"id": w.id, "epoch": w.epoch, "generation": w.generation,
 		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
 		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,
+		"tracks_keys": w.tracksKeys(), "write": next.WriteID,
 		"records": next.Batch.Records, "in_order": !next.Batch.Retry, "last_position": next.Batch.LastPosition,
 	}
 }

@@ -40,11 +40,15 @@ type worker struct {
 	replace         bool
 	reshape         bool
 	doubt           doubt
+	place           uuid.UUID
+	formerColumns   []string
 	cursor          cursor
 	// nextAt, if set, is where the queue ends and another definition takes over.
 	nextAt *int64
 	// These spare queries in the usual case, when all three are false.
 	hasSteps, hasParked, hasRetries bool
+	// loading says that the items at hand are a load's.
+	loading bool
 
 	deadline    time.Time
 	planner     Planner
@@ -88,6 +92,7 @@ type lease struct {
 	targetID   string
 	definition json.RawMessage
 	failures   int
+	sentPlace  *uuid.UUID
 }
 
 // takeLease returns nil if another worker has the reader, or it has gone.
@@ -96,13 +101,14 @@ func (w *worker) takeLease(ctx context.Context) (*lease, error) {
 	err := w.lazily(ctx, func(row pgx.Row) error {
 		return row.Scan(&held.working, &held.targetID, &held.definition, &held.failures, &w.epoch, &w.revision, &w.generation, &w.sending, &w.replace, &w.nextAt,
 			&w.cursor.Phase, &w.cursor.Position, &w.cursor.LoadAfter, &w.cursor.Sequence, &w.cursor.Seen, &w.cursor.Exported, &w.cursor.Token,
-			&w.hasSteps, &w.hasParked, &w.hasRetries, &w.role, &w.logID, &w.state, &w.doubt, &w.reshape)
+			&w.hasSteps, &w.hasParked, &w.hasRetries, &w.role, &w.logID, &w.state, &w.doubt, &w.reshape, &w.place, &held.sentPlace, &w.formerColumns)
 	}, `update reader r set lease_server = $2, lease_epoch = lease_epoch + 1, queued_at = null, wanted_at = null, served_at = now()
 		where id = $1 and not `+isLeased+`
 		returning coalesce(retry_at <= now(), true) and `+hasWork+`, coalesce(target_id, ''), definition, failures, lease_epoch, revision,
 			generation, sending, replace, next_at, phase, coalesce(position, 0), load_after, sequence, seen, exported, token,
 			exists (select from reader_step where reader_id = $1), exists (select from parked where reader_id = $1),
-			`+hasRetry+`, role, coalesce(log_id, ''), state, coalesce(doubt, ''), reshape`, w.id, w.server)
+			`+hasRetry+`, role, coalesce(log_id, ''), state, coalesce(doubt, ''), reshape,
+			coalesce(place, '00000000-0000-0000-0000-000000000000'), sent_place, former_columns`, w.id, w.server)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	}
@@ -171,6 +177,9 @@ func (w *worker) work(ctx context.Context, held *lease) (err error) {
 		return err
 	}
 	defer w.destination.Release()
+	if err := w.inheritSent(ctx, held.sentPlace); err != nil {
+		return err
+	}
 	switch target := w.destination.Target.(type) {
 	case connector.BatchTarget:
 		return (&batchWorker{worker: w, target: target}).run(ctx)
@@ -227,28 +236,6 @@ func (w *worker) whileOurs(ctx context.Context, change func(pgx.Tx) error) error
 			return errInterrupted
 		}
 		return change(tx)
-	})
-}
-
-// reload ends the slice and has the next one load anew, with the definition that waits if there is one.
-func (w *worker) reload(ctx context.Context, why string) error {
-	return w.whileOurs(ctx, func(tx pgx.Tx) error {
-		var at, dropped int64
-		// An event log keeps its queue. The head is not before the reader's position, so it is pinned already.
-		err := tx.QueryRow(ctx, `update reader r set replace = replace or $2 where id = $1
-			returning case when $2 then `+logHead+` else position end,
-				(select count(*) from parked where reader_id = $1 and not dismissed)`, w.id, w.synchronized()).Scan(&at, &dropped)
-		if err != nil {
-			return err
-		}
-		severity := SeverityInfo
-		if dropped > 0 {
-			severity, why = SeverityWarning, fmt.Sprintf("%s The load takes the place of %d parked changes.", why, dropped)
-		}
-		if err := w.Note(ctx, tx, w.id, severity, AreaTarget, why); err != nil {
-			return err
-		}
-		return newGeneration(ctx, tx, w.id, &at)
 	})
 }
 

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -81,7 +82,7 @@ func TestControlsFollowTheStatusTable(t *testing.T) {
 
 		control("start")
 		w.wait("items")
-		w.expectIn(mode, []string{"3 30"}, append(logged, "Insert 3 30"))
+		w.expectIn(mode, []string{"3 30"}, append(logged, "Insert 3 30", "Delete 1 null"))
 		require.Equal(t, w.rows("select count(*) from items")[0], w.stream("items", "exported").At("exported").String())
 	})
 }
@@ -90,7 +91,8 @@ func TestEditsReprocessInEveryStatus(t *testing.T) {
 	inBothModes(t, func(t *testing.T, mode string) {
 		w := newWorld(t)
 		from := func(n int) {
-			w.define("items", `filter: {field: item.n, op: greater_or_equal, value: %d}, %s`, n, itemsSpec(mode))
+			w.define("items", `filter: {field: item.n, op: greater_or_equal, value: %d}, %s`, n,
+				strings.Replace(itemsSpec(mode), "mode:", "keep_history: false, mode:", 1))
 		}
 		w.fill(4)
 		w.run("items", itemsSpec(mode))
@@ -134,7 +136,7 @@ func TestKeptHistoryDeliversItsQueueAndThenLoadsAnew(t *testing.T) {
 	w.sluice("stream", "start", "items")
 	w.wait("items")
 	w.expect(`select "Sequence", "ChangeType", n, colour from items order by 1`,
-		"1 Insert 1 null", "2 Insert 2 null", "3 Update 10 null", "4 Insert 10 red", "5 Insert 2 blue")
+		"1 Insert 1 null", "2 Insert 2 null", "3 Update 10 null", "4 Insert 10 red", "5 Delete null null", "6 Insert 2 blue")
 }
 
 func TestStreamWithoutTargetQueuesUntilItHasOne(t *testing.T) {

@@ -28,6 +28,8 @@ type Transition struct {
 	Moves, Drops bool
 	// Unsent says that Before has never sent a row, so there is none to change or remove.
 	Unsent bool
+	// RefusedBefore and RefusedAfter say why the target would refuse a row. They may be nil.
+	RefusedBefore, RefusedAfter func(*connector.Row) string
 	// Held has, for the Id of each parked record, the earlier version that the container has instead, or nil.
 	Held map[string]*record.Record
 }
@@ -35,7 +37,7 @@ type Transition struct {
 // Comparison is what a transition does to a stream's rows.
 type Comparison struct {
 	Added, Changed, Removed, Unchanged int64
-	// Parked counts the selected records of which no row can be made afterwards, and Left the rows that stay in the old container.
+	// Parked counts the selected records that make no row afterwards, or one that does not fit, and Left the rows that stay in the old container.
 	Parked, Left int64
 	// Retyped names the columns that stay, with another type.
 	AddedColumns, RemovedColumns, Retyped []string
@@ -138,15 +140,17 @@ func (t Transition) plainlyUnmasked() (names []string) {
 	if t.Before == nil || t.After == nil {
 		return nil
 	}
+	stillHidden := t.After.HiddenFields()
+	candidates := slices.DeleteFunc(t.Before.HiddenFields(), func(name string) bool { return slices.Contains(stillHidden, name) })
 	for _, hidden := range t.Before.program.Hidden() {
+		candidates = append(candidates, hidden.Name)
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(candidates))) {
 		isChanged := slices.ContainsFunc(t.After.actions, func(a action.Action) bool {
-			return strings.EqualFold(a.To, hidden.Name) || strings.EqualFold(a.Field, hidden.Name) && a.Type != action.CopyValue
+			return strings.EqualFold(a.To, name) || strings.EqualFold(a.Field, name) && a.Type != action.CopyValue
 		})
-		for i := range t.After.container.Columns {
-			if slot := t.After.slotOf(i); !isChanged && slot >= 0 && t.After.selection.Fields[slot].Name == hidden.Name {
-				names = append(names, hidden.Name)
-				break
-			}
+		if !isChanged && t.After.Exports(name) {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -170,11 +174,15 @@ type comparer struct {
 
 func (c *comparer) visit(entry *record.Entry) {
 	was, _ := c.before.rowOf(entry)
+	if refused(c.RefusedBefore, was, entry) {
+		was = nil
+	}
 	if held, isParked := c.Held[entry.ID]; isParked {
 		was = c.Before.rowOf(held)
 	}
 	is, parked := c.after.rowOf(entry)
-	if parked {
+	if parked || refused(c.RefusedAfter, is, entry) {
+		is = nil
 		c.found.Parked++
 	}
 	differs := was != nil && is != nil && c.differs(was, is)
@@ -200,6 +208,24 @@ func (c *comparer) visit(entry *record.Entry) {
 	} else if was != nil {
 		c.count(&c.found.Removed, connector.Delete, entry, was, nil)
 	}
+}
+
+func refused(screen func(*connector.Row) string, row *connector.Row, entry *record.Entry) bool {
+	if screen == nil || row == nil {
+		return false
+	}
+	row.Key = entry.ID
+	return screen(row) != ""
+}
+
+// Exports reports whether a field is the source of a column.
+func (f *Feed) Exports(name string) bool {
+	for i := range f.container.Columns {
+		if slot := f.slotOf(i); slot >= 0 && f.selection.Fields[slot].Name == name {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *comparer) differs(was, is *connector.Row) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/export"
 	"github.com/sluice/sluice/internal/record"
 )
 
@@ -13,11 +14,14 @@ import (
 const maxHeld = 1000
 
 // heldInstead returns, by the Id of each record that a synchronized stream has parked, the version that its target has, or nil.
-func (s *Service) heldInstead(ctx context.Context, streamID string) (map[string]*record.Record, error) {
+func (s *Service) heldInstead(ctx context.Context, streamID string, feed *export.Feed) (map[string]*record.Record, error) {
 	engine, store := s.Streams.Engine, s.Streams.Store
 	ids, err := engine.ParkedKeys(ctx, streamID, maxHeld)
 	if err != nil || len(ids) == 0 {
 		return nil, err
+	}
+	for i, key := range ids {
+		ids[i] = feed.RecordID(key)
 	}
 	positions, err := store.AllPositions(ctx, ids)
 	if err != nil {

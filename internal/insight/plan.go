@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/target"
 )
 
 // Plan is what a change would do to one export stream.
@@ -96,7 +96,7 @@ func (s *Service) plans(ctx context.Context, edits []stream.Edit, drops bool) ([
 }
 
 func (s *Service) plan(ctx context.Context, edit stream.Edit, drops bool) (*Plan, error) {
-	p := &Plan{Name: edit.After.Name, Outcome: catalog.Updated, Reprocesses: edit.Reprocesses}
+	p := &Plan{Name: edit.After.Name, Outcome: catalog.Updated}
 	switch {
 	case edit.Before == nil:
 		p.Outcome = catalog.Created
@@ -105,38 +105,69 @@ func (s *Service) plan(ctx context.Context, edit stream.Edit, drops bool) (*Plan
 	}
 	before, beforeErr := s.feedOf(edit.Before)
 	after, afterErr := s.feedOf(edit.After)
-	fields, err := s.Streams.Store.Catalog(ctx, s.Streams.Pool)
-	if err := errors.Join(beforeErr, afterErr, err); err != nil {
+	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
-	transition := export.Transition{Before: before, After: after, Moves: edit.Moves, Drops: drops, Unsent: edit.Differs && edit.After.Status == stream.New}
-	if edit.Reprocesses && before != nil && before.Container().Mode == connector.Synchronized {
-		if transition.Held, err = s.heldInstead(ctx, edit.Before.ID); err != nil {
-			return nil, err
+	var contents target.Contents
+	if after != nil && (edit.Differs() || after.Container().TakeOver) {
+		contents = p.contents(ctx, edit.Target, after, edit.Load)
+		if before != nil && before.Container().Name == after.Container().Name && contents.IsOwners() {
+			edit.Moves = false // The new address leads to the same container.
 		}
 	}
-	if p.Comparison, err = s.Streams.Compiler.Compare(ctx, transition, fields); err != nil {
+	p.Reprocesses = edit.Differs() && edit.After.Status != stream.New
+	if err := s.count(ctx, p, edit, export.Transition{Before: before, After: after, Drops: drops}); err != nil {
 		return nil, err
 	}
-	p.Warnings = remarks(edit, p.Comparison)
+	p.remark(edit)
+	if drops && edit.Moves && edit.TargetBefore != nil {
+		p.noteDrop(edit.TargetBefore, before, p.contents(ctx, edit.TargetBefore, before, edit.Load))
+	}
 	if after == nil {
 		return p, nil
 	}
-	if len(transition.Held) > 0 {
-		p.Warnings = append(p.Warnings, "Some records are parked now. The counts take it that the target accepts every row that can be made.")
-	}
-	if edit.Reprocesses && before != nil && !edit.Moves {
-		progress, err := s.Streams.Engine.Progress(ctx, s.Streams.Pool, edit.Before.ID)
-		if err != nil {
-			return nil, err
-		}
-		if at := progress[edit.Before.ID]; at != nil && at.Loading() {
-			p.Warnings = append(p.Warnings, "The stream has a load to finish. The counts start from the rows of that load, which the target does not hold yet.")
-		}
+	p.noteLoad(edit, before, after, contents)
+	if p.Reprocesses && before != nil && (!drops || !edit.Moves) {
+		p.noteHistory(edit, before, after)
 	}
 	leaks, err := after.Leaks(ctx)
 	p.Warnings = append(p.Warnings, leaks...)
 	return p, err
+}
+
+// count compares the rows that the stream makes before and after.
+func (s *Service) count(ctx context.Context, p *Plan, edit stream.Edit, t export.Transition) error {
+	fields, err := s.Streams.Store.Catalog(ctx, s.Streams.Pool)
+	if err != nil {
+		return err
+	}
+	t.Moves, t.Unsent = edit.Moves, edit.Differs() && edit.After.Status == stream.New
+	if edit.TargetBefore != nil {
+		t.RefusedBefore = edit.TargetBefore.Screen(t.Before.Container())
+	}
+	if edit.Target != nil {
+		t.RefusedAfter = edit.Target.Screen(t.After.Container())
+	}
+	reloads := p.Reprocesses && t.Before != nil
+	if reloads && t.Before.Container().Mode == connector.Synchronized {
+		if t.Held, err = s.heldInstead(ctx, edit.Before.ID, t.Before); err != nil {
+			return err
+		}
+	}
+	if p.Comparison, err = s.Streams.Compiler.Compare(ctx, t, fields); err != nil || t.After == nil {
+		return err
+	}
+	if len(t.Held) > 0 {
+		p.warn("Some records are parked now. The counts take it that the target accepts every row that fits its columns.")
+	}
+	if !reloads || edit.Moves {
+		return nil
+	}
+	progress, err := s.Streams.Engine.Progress(ctx, s.Streams.Pool, edit.Before.ID)
+	if at := progress[edit.Before.ID]; at != nil && at.Loading() && edit.TargetBefore != nil {
+		p.warn("The stream has a load to finish. The counts start from the rows of that load, which the target does not hold yet.")
+	}
+	return err
 }
 
 // feedOf returns nil for a stream that does not exist or has no target, and so has no rows.
@@ -147,40 +178,38 @@ func (s *Service) feedOf(st *stream.Stream) (*export.Feed, error) {
 	return s.Streams.Compiler.Feed(st.Definition)
 }
 
-// remarks says what the counts do not.
-func remarks(edit stream.Edit, c *export.Comparison) (warnings []string) {
-	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+// remark says what the counts do not.
+func (p *Plan) remark(edit stream.Edit) {
 	st, after := edit.After, edit.After.Definition.Export
-	if c.Left > 0 {
-		warn("The stream leaves %q, where its %d rows stay and are no longer kept up to date.", edit.Before.Definition.Export.Name, c.Left)
+	if p.Left > 0 {
+		p.warn("The stream leaves %q, where its %d rows stay and are no longer kept up to date.", edit.Before.Definition.Export.Name, p.Left)
 	}
 	if after == nil {
-		warn("The stream has no export target, so it sends nothing.")
-		return warnings
+		p.warn("The stream has no export target, so it sends nothing.")
+		return
 	}
-	if st.Status != stream.Streaming && c.Added+c.Changed+c.Removed > 0 {
-		warn("The stream is %s, so its target changes only once it is started.", st.Status)
+	if st.Status != stream.Streaming && p.Added+p.Changed+p.Removed > 0 {
+		p.warn("The stream is %s, so its target changes only once it is started.", st.Status)
 	}
-	if len(c.Retyped) > 0 {
-		warn("These columns get another type: %s.", strings.Join(c.Retyped, ", "))
+	if len(p.Retyped) > 0 {
+		p.warn("These columns get another type: %s.", strings.Join(p.Retyped, ", "))
 	}
 	if edit.Before == nil || edit.Before.TargetID() == "" {
-		return warnings
+		return
 	}
 	before := edit.Before.Definition.Export
 	for _, direction := range []export.Direction{export.Outgoing, export.Incoming} {
 		if was, is := slices.Contains(before.Edges, direction), slices.Contains(after.Edges, direction); was && !is {
-			warn("The %s edges are no longer exported.", direction)
+			p.warn("The %s edges are no longer exported.", direction)
 		} else if is && !was {
-			warn("The %s edges are exported too.", direction)
+			p.warn("The %s edges are exported too.", direction)
 		}
 	}
-	if before.Mode == connector.EventLog && edit.Reprocesses && !edit.Moves {
-		if after.KeepsHistory() {
-			warn("The counts are of records. The event log keeps its events, and gets an Insert for each record.")
-		} else {
-			warn("The counts are of records. Where the target can be emptied, the events so far give way to an Insert for each record.")
-		}
+	switch {
+	case before.Mode != connector.EventLog || after.Mode != connector.EventLog || !p.Reprocesses || edit.Moves:
+	case edit.Load.Replace && edit.Target.Spec.CanEmpty():
+		p.warn("The counts are of records. The events so far give way to an Insert for each record.")
+	default:
+		p.warn("The counts are of records. The event log keeps its events, and gets an Insert for each record and a Delete for each that is removed.")
 	}
-	return warnings
 }

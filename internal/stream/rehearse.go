@@ -5,18 +5,29 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/export"
+	"github.com/sluice/sluice/internal/target"
 )
 
 // Edit is what a change would make of an export stream.
 type Edit struct {
-	// Before is nil for a stream that the change creates.
+	// Before is nil for a stream that the change creates. If the stream had no target, it has the last definition that had one.
 	Before, After *Stream
-	// Differs says that it would send something else, Moves that it would leave its
-	// container, and Reprocesses that all that it has sent would be sent again.
-	Differs, Moves, Reprocesses bool
+	// Target and TargetBefore are nil where there is none.
+	Target, TargetBefore *target.Target
+	// Redefined says that it would send something else, and Moves that its container would have another name or address.
+	Redefined, Moves bool
+	// Load is its next load.
+	Load connector.Load
 }
+
+// Differs reports whether the stream would send something else, or elsewhere.
+func (e Edit) Differs() bool { return e.Redefined || e.Moves }
 
 // Rehearse makes a change, which returns the ids of the streams that it names, and takes it back.
 // It returns the edits of those that are export streams, and of the export streams that follow from it, by name.
@@ -36,8 +47,11 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 				if i := slices.IndexFunc(before, func(old *Stream) bool { return old.ID == st.ID }); i >= 0 {
 					edit.Before, edit.Moves = before[i], placesBefore[st.ID] != places[st.ID]
 				}
-				edit.Differs = edit.Before == nil || edit.Moves || !catalog.Same(output(edit.Before.Definition), output(st.Definition))
-				if edit.Reprocesses = edit.Differs && st.Status != New; edit.Differs || slices.Contains(named, st.ID) {
+				edit.Redefined = edit.Before == nil || !catalog.Same(output(edit.Before.Definition), output(st.Definition))
+				if edit.Differs() || slices.Contains(named, st.ID) {
+					if err := s.completeEdit(ctx, tx, &edit); err != nil {
+						return err
+					}
 					edits = append(edits, edit)
 				}
 			}
@@ -46,6 +60,31 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 		return err
 	})
 	return edits, err
+}
+
+// completeEdit adds what can be read only before the change is taken back.
+func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) (err error) {
+	if edit.Load, err = s.Engine.NextLoad(ctx, tx, edit.After.ID); err != nil {
+		return err
+	}
+	if edit.Target, err = s.targetOf(ctx, tx, edit.After); err != nil || edit.Before == nil {
+		return err
+	}
+	if edit.Before.TargetID() != "" {
+		edit.TargetBefore, err = s.targetOf(ctx, tx, edit.Before)
+		return err
+	}
+	if edit.Target == nil || edit.After.Status == New {
+		return nil
+	}
+	// Otherwise a version without a target in between would hide a mask that goes.
+	last, err := database.Collect(ctx, tx, pgx.RowTo[export.Definition], `select definition from stream_definition
+		where stream_id = $1 and version < $2 and definition ? 'export' order by version desc limit 1`, edit.After.ID, edit.Before.Version)
+	if len(last) > 0 {
+		edit.Before.Definition = last[0]
+		edit.Moves = last[0].Export.Target != edit.Target.ID || last[0].Export.Name != edit.After.Definition.Export.Name
+	}
+	return err
 }
 
 func exportStreams(ctx context.Context, tx *catalog.Tx) (streams []*Stream, places map[string]uuid.UUID, err error) {

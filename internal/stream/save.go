@@ -179,7 +179,7 @@ func (s *Service) CreateIn(ctx context.Context, tx *catalog.Tx, in Input) (*Stre
 	if d.DataLog != nil {
 		err = errors.Join(s.Engine.Add(ctx, tx, id, delivery.RoleReceiver), d.DataLog.Save(ctx, tx))
 	} else {
-		err = errors.Join(s.Engine.Add(ctx, tx, id, delivery.RoleSink), s.Engine.SetReplace(ctx, tx, id, replaces(nil, d.Definition.Export)))
+		err = s.Engine.Add(ctx, tx, id, delivery.RoleSink)
 	}
 	if err != nil {
 		return nil, err
@@ -221,6 +221,9 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Stream, in In
 	}
 	if d.DataLog != nil {
 		return catalog.Updated, s.updateData(ctx, tx, old, d)
+	}
+	if err := s.refuseUnaskedLoss(ctx, tx, old, d, in); err != nil {
+		return "", err
 	}
 	if d.moved {
 		tx.AfterCommit(func(ctx context.Context) error {

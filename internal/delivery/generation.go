@@ -1,0 +1,197 @@
+package delivery
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/record"
+)
+
+// A generation is one load and the changes after it. This file has the ways to begin the next one.
+
+// SetReplace says whether the next load discards what the container holds. It
+// stands until a load has been published; loads after that are appended to an event log.
+func (e *Engine) SetReplace(ctx context.Context, tx pgx.Tx, id string, replace bool) error {
+	_, err := tx.Exec(ctx, "update reader set replace = $2 where id = $1", id, replace)
+	return err
+}
+
+// NextLoad returns the reader's next load as its connector would get it, but for the ID.
+func (e *Engine) NextLoad(ctx context.Context, tx pgx.Tx, id string) (load connector.Load, err error) {
+	err = tx.QueryRow(ctx, "select replace, former_columns from reader where id = $1", id).Scan(&load.Replace, &load.FormerColumns)
+	return load, err
+}
+
+// Restart drops the reader's queue and its parked changes, and begins a new one with everything that is selected now.
+func (e *Engine) Restart(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
+	head, err := record.Pin(ctx, tx)
+	if err != nil {
+		return err
+	}
+	return e.restartEmpty(ctx, tx, id, a, head)
+}
+
+func (e *Engine) restartEmpty(ctx context.Context, tx pgx.Tx, id string, a Assignment, position int64) error {
+	if err := e.restartAt(ctx, tx, id, a, position); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, "delete from parked where reader_id = $1", id)
+	return err
+}
+
+// RestartWithQueue gives an event log that has a queue a new load, and keeps the queue and the parked events.
+//
+// The queue is delivered first, as it was defined. Where that would send what the new definition
+// withholds, or the reader is failing, the load comes first and the queue follows under the new
+// definition. A second edit does not extend the first one's queue.
+func (e *Engine) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
+	var running json.RawMessage
+	var position int64
+	var stays, failing bool
+	err := tx.QueryRow(ctx, `select definition, position, last_error <> '', coalesce(place = $2, false)
+			and (phase = 'live' or exists (select from export_run where reader_id = $1 and finished_at is null and state = 'RUNNING'))
+		from reader where id = $1 for update`, id, a.Place).Scan(&running, &position, &failing, &stays)
+	if err != nil {
+		return err
+	}
+	continues, err := e.continues(running, a.Definition)
+	if err != nil {
+		return err
+	}
+	queueFirst := continues && !failing
+	// A file that keeps failing would otherwise be written one day, with what is withheld by then.
+	if !stays || a.NextRun != nil && failing && !continues {
+		return e.restartAt(ctx, tx, id, a, position)
+	}
+	// The worker begins the load even if that comes first, as only it can learn whether its last write has landed.
+	_, err = tx.Exec(ctx, `update reader set target_id = $2, next_definition = $3, revision = revision + 1, retry_at = null,
+		next_at = case when $4 then coalesce(next_at, (select head from record_log)) else position end where id = $1`,
+		id, a.TargetID, a.Definition, queueFirst)
+	if err != nil {
+		return err
+	}
+	return e.enqueue(ctx, tx, id)
+}
+
+// continues reports whether the events of one definition of an export stream may still go out under another.
+func (e *Engine) continues(earlier, later json.RawMessage) (bool, error) {
+	before, err := e.Exports.Feed(earlier)
+	if err != nil {
+		return false, err
+	}
+	after, err := e.Exports.Feed(later)
+	if err != nil {
+		return false, err
+	}
+	return after.(EditableFeed).Continues(before), nil
+}
+
+func (e *Engine) restartAt(ctx context.Context, tx pgx.Tx, id string, a Assignment, position int64) error {
+	batch := &pgx.Batch{}
+	queueAbandon(batch, id) // While the reader still says where the load went.
+	batch.Queue("update reader set target_id = nullif($2, ''), next_definition = $3, next_run_at = $4, place = $5 where id = $1",
+		id, a.TargetID, a.Definition, a.NextRun, a.Place)
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return err
+	}
+	if err := e.newGeneration(ctx, tx, id, &position); err != nil {
+		return err
+	}
+	return e.enqueue(ctx, tx, id)
+}
+
+// Clear drops the reader's queue, parked records and log.
+func (e *Engine) Clear(ctx context.Context, tx pgx.Tx, id string) error {
+	if err := e.newGeneration(ctx, tx, id, nil); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, `with stopped as (update reader set sending = false, next_run_at = null where id = $1)
+		delete from reader_log where reader_id = $1`, id)
+	return err
+}
+
+// newGeneration puts a reader before a load at position or, with nil, leaves it without a queue.
+func (e *Engine) newGeneration(ctx context.Context, tx pgx.Tx, id string, position *int64) error {
+	batch := &pgx.Batch{}
+	queueAbandon(batch, id)
+	batch.Queue("delete from parked where reader_id = $1 and ($2 or dismissed or (select replace from reader where id = $1))", id, position == nil)
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return err
+	}
+	if err := e.carryParked(ctx, tx, id); err != nil {
+		return fmt.Errorf("keep the parked events: %w", err)
+	}
+	batch = &pgx.Batch{}
+	// An unsettled step may have reached the target, so its Sequence numbers are used up.
+	batch.Queue(`update reader set generation = gen_random_uuid(), revision = revision + 1, phase = 'begin', position = $2,
+			definition = coalesce(next_definition, definition), next_definition = null, next_at = null, doubt = null,
+			sequence = greatest(sequence, (select max((outcome ->> 'Sequence')::bigint) from reader_step where reader_id = $1)),
+			load_after = 0, seen = 0, tally_position = null, tally = null, load_total = null,
+			retry_at = null, failures = 0, last_error = ''
+		where id = $1`, id, position)
+	batch.Queue(`update reader set exported = 0, ingested = 0, processed = 0, exceptions = 0
+		where id = $1 and replace and position is not null`, id)
+	batch.Queue("delete from reader_step where reader_id = $1", id)
+	batch.Queue(`update export_run set state = 'CANCELLED', finished_at = now()
+		where reader_id = $1 and finished_at is null and ($2 or state = 'RUNNING')`, id, position == nil)
+	return tx.SendBatch(ctx, batch).Close()
+}
+
+// carryParked keeps the parked events that the next load and the queue will not make again, and has them retried after that load.
+func (e *Engine) carryParked(ctx context.Context, tx pgx.Tx, id string) error {
+	var hasParked, readsRecords bool
+	var running, next json.RawMessage
+	err := tx.QueryRow(ctx, `select exists (select from parked where reader_id = $1), log_id is null, definition, coalesce(next_definition, definition)
+		from reader where id = $1`, id).Scan(&hasParked, &readsRecords, &running, &next)
+	if err != nil || !hasParked {
+		return err
+	}
+	batch := &pgx.Batch{}
+	if !readsRecords {
+		batch.Queue(`delete from parked p using reader r join data_log l on l.id = r.log_id where r.id = $1 and reader_id = $1
+			and p.position > l.floor and exists (select from data_entry where log_id = l.id and position = p.position offset 0)`, id)
+		batch.Queue("update parked set retry = true where reader_id = $1", id)
+		return tx.SendBatch(ctx, batch).Close()
+	}
+	feed, err := e.Exports.Feed(running)
+	if err != nil {
+		return err
+	}
+	continues, err := e.continues(running, next)
+	if err != nil {
+		return err
+	}
+	var columns []string
+	for _, column := range feed.Container().Columns {
+		columns = append(columns, column.Name)
+	}
+	batch.Queue(`delete from parked p using reader r where r.id = $1 and reader_id = $1
+		and p.position > case r.phase when 'live' then r.position else -1 end`, id)
+	// Ids rise in the order of a record's events, which the negative positions keep.
+	batch.Queue(`update parked set retry = true, source = coalesce(source, position), position = id - (1::bigint << 62), columns = coalesce(columns, $2),
+		outdated = outdated or $3 or exists (select from reader where id = $1 and doubt = $4) where reader_id = $1`, id, columns, !continues, doubtUpgrade)
+	return tx.SendBatch(ctx, batch).Close()
+}
+
+// reload ends the slice and has the next one load anew, with the definition that waits if there is one.
+func (w *worker) reload(ctx context.Context, why string) error {
+	return w.whileOurs(ctx, func(tx pgx.Tx) error { return w.reloadIn(ctx, tx, why) })
+}
+
+func (w *worker) reloadIn(ctx context.Context, tx pgx.Tx, why string) error {
+	var at int64
+	// An event log keeps its queue. The head is not before the reader's position, so it is pinned already.
+	err := tx.QueryRow(ctx, `update reader r set replace = replace or $2 where id = $1
+		returning case when $2 then `+logHead+` else position end`, w.id, w.synchronized()).Scan(&at)
+	if err != nil {
+		return err
+	}
+	if err := w.Note(ctx, tx, w.id, SeverityInfo, AreaTarget, why); err != nil {
+		return err
+	}
+	return w.newGeneration(ctx, tx, w.id, &at)
+}

@@ -1,0 +1,89 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestRecordRetriedBeforeTheCursorHasPassedItIsAppendedOnce(t *testing.T) {
+	w := newWorld(t)
+	w.addRESTStream("clicks", "id=int")
+	w.addTableSink("sunk", "clicks")
+	w.caughtUp("sunk")
+	// The first is refused and parked. The second fails the rest of the batch as a full disk would, so the cursor stays.
+	w.exec(`alter table sunk add constraint not_one check (id <> 1);
+		create function full_disk() returns trigger language plpgsql as $$ begin raise 'no space' using errcode = 'disk_full'; end $$;
+		create constraint trigger full_disk after insert on sunk deferrable initially deferred for each row execute function full_disk()`)
+	w.ingest("clicks", `{"id": 0}`, `{"id": 1}`, `{"id": 2}`)
+	w.until("one is parked, and the rest has failed", func() bool {
+		sink := w.connectionOf("sunk", "parkedRecords { nodes { id } } state")
+		return len(sink.At("parkedRecords.nodes").Items()) == 1 && sink.At("state").String() == "FAILED"
+	})
+	w.do(`deactivateConnection(id: "sunk")`)
+	w.exec("alter table sunk drop constraint not_one; drop trigger full_disk on sunk")
+	w.sluice("connection", "retry", "sunk")
+	w.do(`activateConnection(id: "sunk")`)
+	w.caughtUp("sunk")
+	w.expect("select id from sunk order by id", "0", "1", "2")
+}
+
+func TestFileSinksParkedRecordIsRetriedWithItsCorrectedField(t *testing.T) {
+	w := newWorld(t)
+	w.addTargetOf("out", "file", "url: out, format: jsonl, schedule: '"+rarely+"'")
+	w.addRESTStream("clicks", "n=int", "share AS 12 / n")
+	w.do(`createConnection(input: {name: "filed", target: "out", stream: "clicks"})`)
+	w.do(`activateConnection(id: "filed")`)
+	export := func(files int) []string {
+		w.sluice("connection", "run-export", "filed")
+		w.until("the run is done", func() bool {
+			return w.connectionOf("filed", "exportRuns { nodes { state } }").At("exportRuns.nodes.0.state").String() == "DONE"
+		})
+		return members(w.files("out")[files-1], "n", "share")
+	}
+	w.ingest("clicks", `{"n": 0}`, `{"n": 3}`)
+	require.Equal(t, []string{"3 4"}, export(1))
+	w.do(`updateStream(id: "clicks", input: {%s})`, schemaOf("n=int", "share AS 12 / (n + 1)"))
+	w.sluice("connection", "retry", "filed")
+	require.Equal(t, []string{"0 12"}, export(2))
+}
+
+func TestRestartedAppendSinkLosesNoRowThatIsPastRetention(t *testing.T) {
+	w := newWorld(t)
+	const rows = "select n from sunk order by n"
+	w.addRESTStream("clicks", "n=int")
+	w.addTableSink("sunk", "clicks")
+	restart := func() {
+		w.do(`activateConnection(id: "sunk", force: true)`)
+		w.caughtUp("sunk")
+	}
+	w.ingest("clicks", `{"n": 1}`)
+	w.caughtUp("sunk")
+	restart()
+	w.expect(rows, "1")
+
+	w.sluice("stream", "clear", "clicks")
+	restart()
+	w.ingest("clicks", `{"n": 2}`)
+	w.caughtUp("sunk")
+	w.expect(rows, "1", "2")
+	require.Contains(t, w.refusal(`activateConnection(id: "sunk", force: true)`), `table "sunk" has 2 rows`)
+	require.Contains(t, w.refused("connection", "update", "sunk", "--prop", "mode=event_log"), `table "sunk" has 2 rows`)
+	w.expect(rows, "1", "2")
+}
+
+func TestTakeOverNeedsTheRightToChangeTheTarget(t *testing.T) {
+	w := newWorld(t)
+	w.exec("create table payroll (who text, pay int); insert into payroll values ('a', 1), ('b', 2)")
+	w.fill(1)
+	takeOver := streamDocument("items", "export: {target: dw, name: payroll, take_over: true}")
+	steward := w.as("steward")
+	require.Contains(t, steward.applyRefused("%s", takeOver), "taking over a table")
+	steward.addRESTStream("clicks", "n=int")
+	require.Contains(t, steward.refused("connection", "create", "--name", "sunk", "--target", "dw", "--stream-id", "clicks",
+		"--prop", "table=payroll", "--prop", "take_over=true"), "taking over a table")
+
+	plan := w.plan(takeOver)[0]
+	require.Equal(t, "+1 ~0 -2 =0", countsOf(plan))
+	require.Contains(t, plan.At("losses").String(), "its 2 rows and its columns (who, pay). A copy is kept")
+}
