@@ -79,14 +79,16 @@ func (s *Service) lookUp(ctx context.Context, hashes [][]byte) (map[digest]*Prin
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	rows, err := s.pool.Query(ctx, `with good as (
-			select c.id, c.hash, c.expires_at, u.id as user_id, u.name from credential c join app_user u on u.id = c.user_id
+			select c.id, c.hash, c.expires_at, u.id as user_id, u.name, `+signedInLately+` as lately
+			from credential c join app_user u on u.id = c.user_id
 			where c.hash = any($1) and not u.disabled and coalesce(c.expires_at > now(), true)
 		), used as (
 			update credential set last_used_at = now() where id in (select id from credential
 				where id in (select id from good) and coalesce(last_used_at < now() - $2::interval, true) for no key update skip locked)
 		)
 		select hash, expires_at, user_id, name,
-			(select jsonb_agg(levels) from role join user_role on role_id = role.id where user_role.user_id = good.user_id) from good`,
+			(select jsonb_agg(levels) from role join user_role on role_id = role.id where user_role.user_id = good.user_id and (lately or not from_provider)),
+			not lately and exists (select from user_role where user_role.user_id = good.user_id and from_provider) from good`,
 		hashes, useResolution)
 	if err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ func (s *Service) lookUp(ctx context.Context, hashes [][]byte) (map[digest]*Prin
 	principals, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Principal, error) {
 		var p Principal
 		var grants []Levels
-		err := row.Scan(&p.credential, &p.expires, &p.UserID, &p.Name, &grants)
+		err := row.Scan(&p.credential, &p.expires, &p.UserID, &p.Name, &grants, &p.rolesLapsed)
 		p.Levels = highest(grants...)
 		return &p, err
 	})

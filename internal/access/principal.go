@@ -4,6 +4,7 @@ package access
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/sluice/sluice/internal/fault"
@@ -48,6 +49,8 @@ type Principal struct {
 	// credential is the hash of the stored token or session that the principal came with, if any.
 	credential []byte
 	expires    *time.Time
+	// rolesLapsed says that the user has had roles from the identity provider, and has not signed in for too long.
+	rolesLapsed bool
 }
 
 type principalKey struct{}
@@ -83,8 +86,13 @@ func everything() map[Claim]Level {
 
 // Require refuses a caller who has less than a level of a claim.
 func Require(ctx context.Context, claim Claim, level Level) error {
-	if has := From(ctx).Levels[claim]; has < level {
-		return fault.Forbidden("this needs the %s claim at the level %s, and you have %s", claimTitles[claim], level, has)
+	caller := From(ctx)
+	if caller.Levels[claim] >= level {
+		return nil
 	}
-	return nil
+	hint := ""
+	if caller.rolesLapsed {
+		hint = fmt.Sprintf("; your roles from the identity provider ended %d days after your last sign-in, so sign in again", providerRoleDays)
+	}
+	return fault.Forbidden("this needs the %s claim at the level %s, and you have %s%s", claimTitles[claim], level, caller.Levels[claim], hint)
 }

@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,8 +13,15 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 )
 
-// SessionTime is how long a sign-in lasts, and so how stale the roles from the provider can be.
+// SessionTime is how long a sign-in lasts.
 const SessionTime = 12 * time.Hour
+
+// providerRoleDays is how long after a sign-in its roles count for the user's tokens.
+// Sluice does not hear of someone's removal at the provider, except that they sign in no more.
+const providerRoleDays = 30
+
+// signedInLately is the SQL for "the roles that user u has from the provider still count".
+var signedInLately = fmt.Sprintf("coalesce(u.signed_in_at > now() - interval '%d days', false)", providerRoleDays)
 
 // Identity is what an OpenID Connect provider vouches for.
 type Identity struct {
@@ -63,8 +71,11 @@ func (s *Service) link(ctx context.Context, tx *catalog.Tx, identity Identity) (
 	case err != nil:
 	case old != nil:
 		id = old.ID
+	case len(roleIDs) == 0 && identity.Email == "":
+		err = fault.Forbidden("you have no role in Sluice, and the provider did not say that your e-mail address is verified; " +
+			"ask an administrator (Microsoft Entra ID says so only with the optional claim xms_edov)")
 	case len(roleIDs) == 0:
-		err = fault.Forbidden("you have no role in Sluice; ask an administrator to add a user with your verified e-mail address")
+		err = fault.Forbidden("you have no role in Sluice; ask an administrator to add a user with your e-mail address")
 	default:
 		id, err = enrol(ctx, tx, identity)
 	}
@@ -72,7 +83,7 @@ func (s *Service) link(ctx context.Context, tx *catalog.Tx, identity Identity) (
 		return nil, err
 	}
 	var batch pgx.Batch
-	batch.Queue("update app_user set issuer = $2, subject = $3 where id = $1", id, identity.Issuer, identity.Subject)
+	batch.Queue("update app_user set issuer = $2, subject = $3, signed_in_at = now() where id = $1", id, identity.Issuer, identity.Subject)
 	queueRoles(&batch, id, roleIDs, true)
 	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 		return nil, err

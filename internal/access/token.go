@@ -2,6 +2,8 @@ package access
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -35,7 +37,7 @@ type TokenInput struct {
 	Name string
 	// User is an id or name, or "" for the caller.
 	User string
-	// ExpiresAt is nil for never.
+	// ExpiresAt is nil for never. See CreateToken for when it is brought forward.
 	ExpiresAt *time.Time
 }
 
@@ -56,6 +58,7 @@ func (s *Service) Tokens(ctx context.Context, user string) ([]*Token, error) {
 }
 
 // CreateToken makes a token that acts as its user, and returns the only copy of its secret.
+// One that callers make for themselves with another token expires no later than that one, and is revoked with it.
 func (s *Service) CreateToken(ctx context.Context, in TokenInput) (*Token, string, error) {
 	secret, hash := newSecret(tokenPrefix)
 	t, err := s.changeTokens(ctx, in.User, func(tx *catalog.Tx, u *User, tokens []*Token) (_ *Token, err error) {
@@ -63,11 +66,18 @@ func (s *Service) CreateToken(ctx context.Context, in TokenInput) (*Token, strin
 			return nil, err
 		}
 		t := &Token{Name: in.Name, UserName: u.Name, ExpiresAt: in.ExpiresAt}
+		madeWith, limit, err := makerOf(ctx, tx, u)
+		if err != nil {
+			return nil, err
+		}
+		if limit != nil && (t.ExpiresAt == nil || t.ExpiresAt.After(*limit)) {
+			t.ExpiresAt = limit
+		}
 		if t.ID, err = credentialTable.NewID(ctx, tx); err != nil {
 			return nil, err
 		}
-		err = tx.QueryRow(ctx, "insert into credential (id, hash, user_id, name, expires_at) values ($1, $2, $3, $4, $5) returning created_at",
-			t.ID, hash, u.ID, t.Name, t.ExpiresAt).Scan(&t.CreatedAt)
+		err = tx.QueryRow(ctx, "insert into credential (id, hash, user_id, name, expires_at, made_with) values ($1, $2, $3, $4, $5, $6) returning created_at",
+			t.ID, hash, u.ID, t.Name, t.ExpiresAt, madeWith).Scan(&t.CreatedAt)
 		if err != nil {
 			return nil, err
 		}
@@ -77,6 +87,24 @@ func (s *Service) CreateToken(ctx context.Context, in TokenInput) (*Token, strin
 		return nil, "", err
 	}
 	return t, secret, nil
+}
+
+// makerOf returns the id and the expiry of the token that a new token of u depends on. There is none if the caller
+// is another user, or has come with a session or the built-in token.
+func makerOf(ctx context.Context, tx *catalog.Tx, u *User) (id *string, expiresAt *time.Time, err error) {
+	caller := From(ctx)
+	if caller.credential == nil {
+		return nil, nil, nil
+	}
+	var isToken bool
+	err = tx.QueryRow(ctx, "select id, expires_at, name is not null from credential where hash = $1", caller.credential).Scan(&id, &expiresAt, &isToken)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil, fault.Forbidden("your token or session has ended")
+	}
+	if err != nil || !isToken || u.ID != caller.UserID {
+		return nil, nil, err
+	}
+	return id, expiresAt, nil
 }
 
 func (in TokenInput) check(u *User, tokens []*Token) error {
@@ -101,7 +129,7 @@ func isName(text string) bool {
 		utf8.RuneCountInString(text) <= catalog.MaxName && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
-// RevokeToken deletes the token with an id or name among a user's, and returns it. user is "" for the caller.
+// RevokeToken deletes the token with an id or name among a user's, and those that depend on it, and returns it. user is "" for the caller.
 func (s *Service) RevokeToken(ctx context.Context, user, reference string) (*Token, error) {
 	return s.changeTokens(ctx, user, func(tx *catalog.Tx, u *User, tokens []*Token) (*Token, error) {
 		var found *Token
@@ -117,8 +145,25 @@ func (s *Service) RevokeToken(ctx context.Context, user, reference string) (*Tok
 		if _, err := tx.Exec(ctx, "delete from credential where id = $1", found.ID); err != nil {
 			return nil, err
 		}
-		return found, Audit(ctx, tx, found.resource(), "revoke", found, nil)
+		return found, auditRevoked(ctx, tx, u, tokens)
 	})
+}
+
+// auditRevoked records the revocation of each token that the user had before and has no longer.
+func auditRevoked(ctx context.Context, tx *catalog.Tx, u *User, before []*Token) error {
+	left, err := tokensOf(ctx, tx, u)
+	if err != nil {
+		return err
+	}
+	for _, t := range before {
+		if slices.ContainsFunc(left, func(other *Token) bool { return other.ID == t.ID }) {
+			continue
+		}
+		if err := Audit(ctx, tx, t.resource(), "revoke", t, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) changeTokens(ctx context.Context, user string, work func(*catalog.Tx, *User, []*Token) (*Token, error)) (*Token, error) {

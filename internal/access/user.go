@@ -33,7 +33,7 @@ type User struct {
 	// Linked is true once a sign-in has been matched to the user.
 	Linked    bool
 	CreatedAt time.Time
-	// Roles were given by an administrator, and ProviderRoles by the last sign-in. Both are sorted by name.
+	// Roles were given by an administrator, and ProviderRoles by the last sign-in, if that is recent. Both are sorted by name.
 	Roles, ProviderRoles []*Role
 }
 
@@ -92,7 +92,7 @@ func aboutUser(err error) error {
 func queryUsers(ctx context.Context, q database.Querier, condition string, args ...any) ([]*User, error) {
 	const roles = "(select jsonb_agg(r order by r.name) from role r join user_role on role_id = r.id where user_id = u.id and "
 	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[User], "select id, name, coalesce(email, ''), disabled, subject is not null, created_at, "+
-		roles+"not from_provider), "+roles+"from_provider) from app_user u where "+condition, args...)
+		roles+"not from_provider), "+roles+"from_provider and "+signedInLately+") from app_user u where "+condition, args...)
 }
 
 func lookupUser(ctx context.Context, q database.Querier, reference string) (*User, error) {

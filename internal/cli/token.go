@@ -44,8 +44,12 @@ func (a *app) listTokensCommand() *cobra.Command {
 func (a *app) createTokenCommand() *cobra.Command {
 	var input client.CreateTokenInput
 	cmd := a.newCommand(command{
-		use:      "create NAME",
-		help:     "Create a token, and print its secret.\n\nThe secret is all that goes to standard output, and is never shown again.",
+		use: "create NAME",
+		help: `Create a token, and print its secret.
+
+The secret is all that goes to standard output, and is never shown again. A token
+that you make for yourself with another token expires no later than that one, and
+is revoked with it.`,
 		examples: []string{"sluice token create laptop", "sluice token create nightly --user analyst --expires 90d"},
 		run: func(ctx context.Context, args []string) error {
 			input.Name = args[0]
@@ -55,6 +59,9 @@ func (a *app) createTokenCommand() *cobra.Command {
 			}
 			t, secret := created.CreateToken.Token, text(created.CreateToken.Secret)
 			a.out.notef("Created token %s (%s) for %s. Its secret is not shown again.", t.Name, t.Id, t.UserName)
+			if t.ExpiresAt != nil {
+				a.out.notef("It expires at %s.", text(t.ExpiresAt))
+			}
 			return a.out.result(struct {
 				*client.Token
 				Secret string `json:"secret"`
@@ -91,7 +98,7 @@ func (a *app) revokeTokenCommand() *cobra.Command {
 	var user *string
 	cmd := a.newCommand(command{
 		use:      "revoke TOKEN",
-		help:     "Delete a token, by its id or name.",
+		help:     "Delete a token, by its id or name.\n\nThe tokens that its user made for themselves with it are deleted too.",
 		examples: []string{"sluice token revoke laptop", "sluice token revoke nightly --user analyst"},
 		run: func(ctx context.Context, args []string) error {
 			revoked, err := client.RevokeToken(ctx, a.api, args[0], user)

@@ -36,7 +36,7 @@ func signInFlags(flags *pflag.FlagSet, c *Config) {
 	flags.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "Sluice's client id at the provider; its secret is SLUICE_OIDC_CLIENT_SECRET")
 	flags.StringSliceVar(&c.OIDC.Scopes, "oidc-scope", nil, "scopes to ask for besides openid, profile and email")
 	flags.StringVar(&c.OIDC.DefaultRole, "oidc-default-role", "", "role of everyone who signs in")
-	flags.StringVar(&c.OIDC.GroupsClaim, "oidc-groups-claim", openid.DefaultGroupsClaim, "claim of the ID token that lists a person's groups")
+	flags.StringVar(&c.OIDC.GroupsClaim, "oidc-groups-claim", openid.DefaultGroupsClaim, "claim that lists a person's groups")
 	flags.StringSliceVar(&c.OIDC.GroupRoles, "oidc-group-role", nil, "role of a group's members, as `GROUP=ROLE`; repeatable")
 }
 

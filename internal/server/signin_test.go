@@ -35,6 +35,8 @@ type provider struct {
 	key    *rsa.PrivateKey
 	claims claims
 	codes  map[string]url.Values
+	// userInfo is what its UserInfo endpoint answers.
+	userInfo claims
 }
 
 func newKey(t *testing.T) *rsa.PrivateKey {
@@ -44,10 +46,12 @@ func newKey(t *testing.T) *rsa.PrivateKey {
 }
 
 func startWithProvider(t *testing.T, options ...func(*server.Config)) (*servertest.Server, *provider) {
-	p := &provider{key: newKey(t), codes: map[string]url.Values{}}
+	p := &provider{key: newKey(t), codes: map[string]url.Values{}, userInfo: claims{"sub": "1"}}
 	discovery := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: p.key.Public(), KeyID: "k", Algorithm: oidc.RS256}}}
 	mux := http.NewServeMux()
 	mux.Handle("/", discovery)
+	mux.HandleFunc("/.well-known/openid-configuration", p.describe)
+	mux.HandleFunc("/userinfo", p.serveUserInfo)
 	mux.HandleFunc("/auth", p.authorize)
 	mux.HandleFunc("/token", p.issue)
 	web := httptest.NewServer(mux)
@@ -89,7 +93,7 @@ func (p *provider) issue(w http.ResponseWriter, r *http.Request) {
 	maps.Copy(all, p.claims)
 	payload, _ := json.Marshal(all)
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(claims{"access_token": "unused", "id_token": oidctest.SignIDToken(p.key, "k", oidc.RS256, string(payload))})
+	_ = json.NewEncoder(w).Encode(claims{"access_token": "access", "id_token": oidctest.SignIDToken(p.key, "k", oidc.RS256, string(payload))})
 }
 
 // browser keeps cookies and follows redirects.

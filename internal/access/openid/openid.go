@@ -37,7 +37,7 @@ type Config struct {
 	Scopes []string
 	// DefaultRole, unless "", is given to everyone who signs in.
 	DefaultRole string
-	// GroupsClaim is the claim of the ID token that lists a person's groups.
+	// GroupsClaim is the claim that lists a person's groups.
 	GroupsClaim string
 	// GroupRoles are of the form GROUP=ROLE.
 	GroupRoles []string
@@ -106,7 +106,7 @@ func (p *Provider) Finish(ctx context.Context, a Attempt, reply url.Values) (acc
 	if !same(a.Nonce, token.Nonce) || token.Subject == "" {
 		return access.Identity{}, errors.New("the ID token has the wrong nonce, or no subject")
 	}
-	return p.identity(token)
+	return p.identity(ctx, provider, token, tokens)
 }
 
 func same(expected, given string) bool {
@@ -126,30 +126,4 @@ func (p *Provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config
 		ClientID: p.config.ClientID, ClientSecret: p.config.ClientSecret, Endpoint: provider.Endpoint(), RedirectURL: p.redirectURL,
 		Scopes: slices.Concat([]string{oidc.ScopeOpenID, "profile", "email"}, p.config.Scopes),
 	}, nil
-}
-
-func (p *Provider) identity(token *oidc.IDToken) (access.Identity, error) {
-	var claims map[string]any
-	if err := token.Claims(&claims); err != nil {
-		return access.Identity{}, err
-	}
-	identity := access.Identity{Issuer: token.Issuer, Subject: token.Subject}
-	identity.Name, _ = claims["preferred_username"].(string)
-	// Some providers send the flag as a string.
-	if verified := claims["email_verified"]; verified == true || verified == "true" {
-		identity.Email, _ = claims["email"].(string)
-	}
-	if p.config.DefaultRole != "" {
-		identity.Roles = append(identity.Roles, p.config.DefaultRole)
-	}
-	claim := claims[cmp.Or(p.config.GroupsClaim, DefaultGroupsClaim)]
-	groups, isList := claim.([]any)
-	if !isList {
-		groups = []any{claim}
-	}
-	for _, group := range groups {
-		name, _ := group.(string)
-		identity.Roles = append(identity.Roles, p.groupRoles[name]...)
-	}
-	return identity, nil
 }
