@@ -32,12 +32,14 @@ func (q query) ConnectionKinds(ctx context.Context) ([]connection.Kind, error) {
 	return values(kinds), err
 }
 
-func (connectionFields) Properties(ctx context.Context, c *model.Connection) ([]model.Pair, error) {
-	return model.Pairs(c.Settings(ctx).Properties), nil
+func (f connectionFields) Properties(ctx context.Context, c *model.Connection) ([]model.Pair, error) {
+	settings, err := f.s.Connections.Settings(ctx, c.Connection)
+	return model.Pairs(settings.Properties), err
 }
 
-func (connectionFields) Secrets(ctx context.Context, c *model.Connection) ([]string, error) {
-	return c.Settings(ctx).Secrets, nil
+func (f connectionFields) Secrets(ctx context.Context, c *model.Connection) ([]string, error) {
+	settings, err := f.s.Connections.Settings(ctx, c.Connection)
+	return settings.Secrets, err
 }
 
 func (f connectionFields) Target(ctx context.Context, c *model.Connection) (*model.Target, error) {

@@ -36,18 +36,18 @@ func (settingFields) Default(_ context.Context, setting *connector.Setting) (*st
 	return model.Optional(setting.Default), nil
 }
 
-func (targetFields) Properties(ctx context.Context, t *model.Target) ([]model.Pair, error) {
-	settings, err := t.Settings(ctx)
+func (f targetFields) Properties(ctx context.Context, t *model.Target) ([]model.Pair, error) {
+	settings, err := f.s.Targets.Settings(ctx, t.Target)
 	return model.Pairs(settings.Properties), err
 }
 
-func (targetFields) Secrets(ctx context.Context, t *model.Target) ([]string, error) {
-	settings, err := t.Settings(ctx)
+func (f targetFields) Secrets(ctx context.Context, t *model.Target) ([]string, error) {
+	settings, err := f.s.Targets.Settings(ctx, t.Target)
 	return settings.Secrets, err
 }
 
-func (targetFields) Location(ctx context.Context, t *model.Target) (string, error) {
-	settings, err := t.Settings(ctx)
+func (f targetFields) Location(ctx context.Context, t *model.Target) (string, error) {
+	settings, err := f.s.Targets.Settings(ctx, t.Target)
 	return settings.Location, err
 }
 

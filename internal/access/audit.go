@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/connector/httpcall"
 	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/page"
@@ -81,10 +82,41 @@ func (s *Service) entries(ctx context.Context, request page.Request, condition s
 	condition += " and id < " + args.Bind(before) + " order by id desc limit " + args.Bind(request.First+1)
 	entries, err := database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Entry],
 		"select id, at, user_id, user_name, kind, resource_id, resource_name, action, before, after from audit where "+condition, args...)
+	if err != nil {
+		return page.Page[*Entry]{}, err
+	}
 	for _, e := range entries {
 		if From(ctx).Levels[e.Kind.claim()] < Informed {
 			e.Before, e.After = nil, nil
 		}
 	}
-	return page.Of(request, entries, func(e *Entry) any { return e.ID }), err
+	if err := s.hideWebhookPaths(ctx, entries); err != nil {
+		return page.Page[*Entry]{}, err
+	}
+	return page.Of(request, entries, func(e *Entry) any { return e.ID }), nil
+}
+
+// hideWebhookPaths takes the path and the query out of the URLs of webhooks that the caller may not change now.
+func (s *Service) hideWebhookPaths(ctx context.Context, entries []*Entry) error {
+	denials := map[string]error{}
+	for _, e := range entries {
+		for _, definition := range []map[string]any{e.Before, e.After} {
+			properties, _ := definition["properties"].(map[string]any)
+			address, _ := properties[httpcall.SettingURL].(string)
+			if e.Kind != KindTarget || definition["connector"] != httpcall.WebhookConnector || address == "" {
+				continue
+			}
+			denial, known := denials[e.ResourceID]
+			if !known {
+				denial = RequireChange(ctx, s.pool, Resource{Kind: e.Kind, ID: e.ResourceID, Name: e.ResourceName})
+				denials[e.ResourceID] = denial
+			}
+			if fault.Has(denial, fault.CodeForbidden) {
+				properties[httpcall.SettingURL] = httpcall.HidePath(address)
+			} else if denial != nil {
+				return denial
+			}
+		}
+	}
+	return nil
 }

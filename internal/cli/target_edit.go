@@ -99,7 +99,7 @@ see a command's arguments: to keep a secret from them, use 'sluice apply' and ${
 	optionalFlag(cmd, &input.Description, "description", "what it is")
 	a.connectorFlag(cmd, &input.Connector)
 	settings.addFlag(cmd)
-	cmd.Flags().BoolVar(&input.AutoResume, "auto-resume", false, autoResumeUsage)
+	cmd.Flags().BoolVar(&input.AutoResume, "auto-resume", true, autoResumeUsage)
 	require(cmd, "name", "connector")
 	return cmd
 }
@@ -114,7 +114,8 @@ func (a *app) updateTargetCommand() *cobra.Command {
 		help: `Change an export target.
 
 Only the named settings change, and --prop NAME= removes one. A new location
-reprocesses the target's streams; new credentials do not.`,
+reprocesses the target's streams; new credentials do not. A stored secret must be
+given again with a new host, port, scheme or TLS setting.`,
 		examples: []string{"sluice target update warehouse --prop schema=sales", "sluice target update warehouse --auto-resume=false"},
 		run: func(ctx context.Context, args []string) error {
 			if cmd.Flags().Changed("auto-resume") {
@@ -168,7 +169,7 @@ func (a *app) testTargetCommand() *cobra.Command {
 	var settings props
 	cmd := a.newCommand(command{
 		use:  "test [TARGET]",
-		help: "Try settings without saving them.\n\nWith TARGET, its saved settings and secrets stand in for those that are not given.",
+		help: "Try settings without saving them.\n\nWith TARGET, its saved settings and secrets stand in for those that are not given.\nA secret must be given again for a new host, port, scheme or TLS setting.",
 		examples: []string{
 			"sluice target test --connector postgres --prop url=postgres://app@127.0.0.1:5432/dw",
 			"sluice target test warehouse --prop schema=sales",

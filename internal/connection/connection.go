@@ -162,11 +162,16 @@ func (s *Service) All(ctx context.Context) ([]*Connection, error) {
 func (c *Connection) reachesOut() bool { return c.TargetID == "" && c.Connector.Outside }
 
 // Settings returns what the caller may see of the properties: without the claim on targets, none that lead outside.
-func (c *Connection) Settings(ctx context.Context) target.Settings {
-	if c.reachesOut() && access.Require(ctx, access.Targets, access.Informed) != nil {
-		return target.Settings{}
+func (s *Service) Settings(ctx context.Context, c *Connection) (target.Settings, error) {
+	if c.reachesOut() && access.From(ctx).Levels[access.Targets] < access.Informed {
+		return target.Settings{}, nil
 	}
-	return c.shown()
+	return c.shown().For(c.Connector.Spec, func() error {
+		if err := access.Require(ctx, access.Targets, access.Consulted); err != nil {
+			return err
+		}
+		return access.RequireChange(ctx, s.Pool, c.Resource())
+	})
 }
 
 func (c *Connection) shown() target.Settings {

@@ -49,12 +49,17 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in
 			return nil, err
 		}
 	}
-	given = target.KeepSecrets(c.Connector.Spec, given, c.settings.Given)
+	if given, err = target.KeepSecrets(c.Connector.Spec, given, c.settings.Given); err != nil {
+		return nil, fault.At(err, "properties")
+	}
 	if c.settings, err = s.refer(ctx, tx, c.Connector.Spec, given, c.settings); err != nil {
 		return nil, err
 	}
 	if old == nil || c.rewires(old) {
 		if err := c.mayWire(ctx); err != nil {
+			return nil, err
+		}
+		if err := s.useSecrets(ctx, tx, c); err != nil {
 			return nil, err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/stream"
 )
 
-// Input is a whole definition. A secret that Properties leaves out is kept; an empty one is removed.
+// Input is a whole definition. A secret that Properties leaves out is kept while the address stays; an empty one is removed.
 type Input struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`

@@ -86,14 +86,18 @@ func (s *Service) ApplySecret(ctx context.Context, tx *catalog.Tx, in SecretInpu
 	if text == "" || target.CheckProperties(map[string]string{"": text}) != nil {
 		return nil, "", fault.At(fault.Invalid("a secret needs a value, which is text of no more than a setting's length"), "value")
 	}
-	if old != nil && *old == *secret && stored == text {
-		return secret, catalog.Unchanged, nil
-	}
-	if err := s.storeSecret(ctx, tx, secret, text); err != nil {
+	if in.Value != nil {
+		if err := s.giveValue(ctx, tx, secret, text, stored); err != nil {
+			return nil, "", err
+		}
+	} else if _, err := tx.Exec(ctx, "update secret set description = $2 where id = $1", id, secret.Description); err != nil {
 		return nil, "", err
 	}
 	if old == nil {
 		return secret, catalog.Created, access.Created(ctx, tx, secret.Resource(), secret)
+	}
+	if *old == *secret && stored == text {
+		return secret, catalog.Unchanged, nil
 	}
 	users, err := s.usersOf(ctx, tx, id)
 	for _, c := range users {

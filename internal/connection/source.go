@@ -145,6 +145,9 @@ func (s *Service) Scan(ctx context.Context, connectorName string, properties map
 	if c.settings, err = s.refer(ctx, s.Pool, kind.Spec, given, settings{}); err != nil {
 		return nil, err
 	}
+	if _, err := s.checkSecretUse(ctx, s.Pool, c); err != nil {
+		return nil, err
+	}
 	resolved, err := s.resolve(ctx, s.Pool, c)
 	if err != nil {
 		return nil, err

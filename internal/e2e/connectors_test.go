@@ -141,6 +141,7 @@ func TestSecretsInAWebhooksURLAreHiddenAndStayWithTheirEndpoint(t *testing.T) {
 
 	w.addTargetOf("hook", "http", "url: %q", endpoint.URL+"/in?v=3")
 	require.Equal(t, "apikey /in"+strings.Replace(query, "2", "3", 1), last.Load())
-	w.addTargetOf("hook", "http", "url: %q", endpoint.URL+"/elsewhere")
+	require.Contains(t, w.refused("target", "update", "hook", "--prop", "url="+endpoint.URL+"/elsewhere"), "write token= to remove it")
+	w.addTargetOf("hook", "http", "url: %q", strings.Replace(endpoint.URL, "//", "//@", 1)+"/elsewhere?token=&x=")
 	require.Equal(t, " /elsewhere", last.Load())
 }

@@ -122,9 +122,13 @@ func (s *Service) connections(ctx context.Context) (documents []printable, err e
 		return nil, err
 	}
 	for _, c := range connections {
+		settings, err := s.Connections.Settings(ctx, c)
+		if err != nil {
+			return nil, err
+		}
 		spec := connectionSpec{
 			Connector: c.Connector.Name, Type: strings.ToLower(string(c.Connector.Type)),
-			Properties: c.Settings(ctx).Properties, Execution: execution{Active: &c.Active},
+			Properties: settings.Properties, Execution: execution{Active: &c.Active},
 		}
 		if t := targets[c.TargetID]; t != nil {
 			spec.Target = t.Name

@@ -10,7 +10,8 @@ import (
 type targetSpec struct {
 	Connector  string            `yaml:"connector"`
 	Properties map[string]string `yaml:"properties"`
-	AutoResume bool              `yaml:"auto_resume,omitempty"`
+	// AutoResume is on if it is left out.
+	AutoResume *bool `yaml:"auto_resume,omitempty"`
 }
 
 func (s *Service) applyTarget(ctx context.Context, tx *catalog.Tx, d *document, result *Result) error {
@@ -20,7 +21,7 @@ func (s *Service) applyTarget(ctx context.Context, tx *catalog.Tx, d *document, 
 	}
 	t, outcome, err := s.Targets.Apply(ctx, tx, target.Input{
 		Name: d.Metadata.Name, Description: d.Metadata.Description,
-		Connector: spec.Connector, Properties: spec.Properties, AutoResume: spec.AutoResume,
+		Connector: spec.Connector, Properties: spec.Properties, AutoResume: spec.AutoResume == nil || *spec.AutoResume,
 	})
 	if err != nil {
 		return err
@@ -34,14 +35,15 @@ func (s *Service) applyTarget(ctx context.Context, tx *catalog.Tx, d *document, 
 func (s *Service) targets(ctx context.Context) (documents []printable, err error) {
 	targets, err := s.Targets.All(ctx)
 	for _, t := range targets {
-		settings, err := t.Settings(ctx)
+		settings, err := s.Targets.Settings(ctx, t)
 		if err != nil {
 			return nil, err
 		}
-		documents = append(documents, printable{
-			Metadata: metadata{ID: t.ID, Name: t.Name, Description: t.Description},
-			Spec:     targetSpec{Connector: t.Spec.Name, Properties: settings.Properties, AutoResume: t.AutoResume},
-		})
+		spec := targetSpec{Connector: t.Spec.Name, Properties: settings.Properties}
+		if !t.AutoResume {
+			spec.AutoResume = new(false)
+		}
+		documents = append(documents, printable{Metadata: metadata{ID: t.ID, Name: t.Name, Description: t.Description}, Spec: spec})
 	}
 	return documents, err
 }

@@ -39,6 +39,7 @@ var (
 
 	readStreamsAndRecords = needs{access.Streams: informed, access.Records: informed}
 	readStreamsAndTargets = needs{access.Streams: informed, access.Targets: informed}
+	moveTargets           = needs{access.Targets: consulted, access.Records: informed}
 	editStreamsContent    = needs{access.Streams: consulted, access.Records: informed}
 )
 
@@ -222,7 +223,7 @@ var rules = []rule{
 	{operation: `{ manifest(name: "warehouse") }`, needs: readTargets, withholds: "postgres"},
 	{operation: applying(`{kind: stream, metadata: {name: NEW_}, spec: {}}`), needs: editStreams},
 	{operation: applying(`{kind: stream, metadata: {name: STREAM_, description: x}, spec: {}}`), needs: editStreams, owned: access.Streams},
-	{operation: applying(`{kind: target, metadata: {name: TARGET_}, spec: {connector: file, properties: {url: NEW_}}}`), needs: editTargets, owned: access.Targets},
+	{operation: applying(`{kind: target, metadata: {name: TARGET_}, spec: {connector: file, properties: {url: NEW_}}}`), needs: moveTargets, owned: access.Targets},
 	{operation: applying(`{kind: vocabulary, metadata: {name: NEW_}, spec: {keys: {size: integer}}}`), needs: writeRecords},
 
 	// Users, roles, tokens and owners.

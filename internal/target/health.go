@@ -32,13 +32,25 @@ const (
 // failuresToUnhealthy is how many checks in a row a healthy target has to fail.
 const failuresToUnhealthy = 3
 
-// check uses a connection of its own, since a pooled one would outlive a changed password.
-func (t *Target) check(ctx context.Context) error {
+func (t *Target) check(ctx context.Context) error { return t.checkWith(ctx, fullCheck) }
+
+func fullCheck(ctx context.Context, target connector.Target) error { return target.Check(ctx) }
+
+// gentleCheck leaves a target asleep if it is one that can sleep.
+func gentleCheck(ctx context.Context, target connector.Target) error {
+	if sleeper, ok := target.(connector.Sleeper); ok {
+		return sleeper.Reach(ctx)
+	}
+	return target.Check(ctx)
+}
+
+// checkWith uses a connection of its own, since a pooled one would outlive a changed password.
+func (t *Target) checkWith(ctx context.Context, check func(context.Context, connector.Target) error) error {
 	ctx, cancel := context.WithTimeout(ctx, catalog.ProbeTimeout)
 	defer cancel()
-	err := t.use(ctx, func(target connector.Target) error { return target.Check(ctx) })
+	err := t.use(ctx, func(target connector.Target) error { return check(ctx, target) })
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
-		return fmt.Errorf("%s did not answer within %s", t.Location, catalog.ProbeTimeout)
+		return fmt.Errorf("%s did not answer within %s", t.PublicLocation(), catalog.ProbeTimeout)
 	}
 	return err
 }
@@ -80,26 +92,43 @@ func (s *Service) CheckNow(ctx context.Context, reference string) (*Target, erro
 
 // Check is the work of a task.CheckTarget job.
 func (s *Service) Check(ctx context.Context, id string) error {
-	checked, err := s.byID(ctx, s.Pool, id)
-	if err == nil {
-		verdict := checked.check(ctx)
-		err = s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
-			t, err := s.byID(ctx, tx, id)
-			if err == nil && t.Version == checked.Version {
-				_, err = s.record(ctx, tx, t, verdict)
-			}
-			return err
-		})
+	if err := s.checkPeriodically(ctx, id); !fault.Has(err, fault.CodeNotFound) {
+		return err
 	}
-	if fault.Has(err, fault.CodeNotFound) {
-		return nil
-	}
-	return err
+	return nil
 }
 
-// RequireHealthy refuses an unhealthy target. It checks it again first, so that
-// whoever has just mended it need not wait for the next check.
+func (s *Service) checkPeriodically(ctx context.Context, id string) error {
+	checked, err := s.byID(ctx, s.Pool, id)
+	if err != nil {
+		return err
+	}
+	var writeFails bool
+	err = s.Pool.QueryRow(ctx, "select exists (select from reader where target_id = $1 and sending and last_error <> '')", id).Scan(&writeFails)
+	if err != nil {
+		return err
+	}
+	// Only a full check can tell that a failure is over. An unhealthy target always has a message.
+	check := gentleCheck
+	if writeFails || checked.HealthMessage != nil {
+		check = fullCheck
+	}
+	verdict := checked.checkWith(ctx, check)
+	return s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+		t, err := s.byID(ctx, tx, id)
+		if err == nil && t.Version == checked.Version {
+			_, err = s.record(ctx, tx, t, verdict)
+		}
+		return err
+	})
+}
+
+// RequireHealthy is asked before a target is chosen or started to. It refuses one that the caller may not send to, and an
+// unhealthy one. It checks that again first, so that whoever has just mended it need not wait for the next check.
 func (s *Service) RequireHealthy(ctx context.Context, tx *catalog.Tx, t *Target) error {
+	if err := t.mayReceive(ctx); err != nil {
+		return err
+	}
 	if t.Health == Healthy {
 		return nil
 	}
@@ -110,7 +139,7 @@ func (s *Service) RequireHealthy(ctx context.Context, tx *catalog.Tx, t *Target)
 	return err
 }
 
-// record stores a check's verdict, tells the streams if the health has changed, and returns the target as it is now.
+// record stores a check's verdict, tells the streams if they should stop or resume, and returns the target as it is now.
 func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict error) (*Target, error) {
 	var message *string
 	if verdict != nil {
@@ -125,7 +154,15 @@ func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 		return nil, err
 	}
 	now, err := s.byID(ctx, tx, t.ID)
-	if err != nil || now.Health == t.Health {
+	if err != nil {
+		return nil, err
+	}
+	tell := now.Health != t.Health
+	if !tell && verdict == nil && now.AutoResume {
+		// Streams also wait for a healthy target if auto_resume was off when it recovered, or if they have been given it since they stopped.
+		err = tx.QueryRow(ctx, "select exists (select from stream where target_id = $1 and resume_to is not null)", t.ID).Scan(&tell)
+	}
+	if err != nil || !tell {
 		return now, err
 	}
 	for _, dependents := range s.Dependents {

@@ -19,7 +19,7 @@ import (
 // maxSettingBytes leaves room for a bundle of certificates.
 const maxSettingBytes = 256 << 10
 
-// Input is a whole definition. A secret that Properties leaves out is kept; an empty one is removed.
+// Input is a whole definition. A secret that Properties leaves out is kept while the Address stays; an empty one is removed.
 type Input struct {
 	Name        string            `json:"name"`
 	Description string            `json:"description"`
@@ -128,7 +128,9 @@ func (s *Service) draft(old *Target, in Input) (*Target, error) {
 	if err := CheckProperties(in.Properties); err != nil {
 		return nil, err
 	}
-	t.given = KeepSecrets(t.Spec, in.Properties, stored)
+	if t.given, err = KeepSecrets(t.Spec, in.Properties, stored); err != nil {
+		return nil, fault.At(err, "properties")
+	}
 	return t, fault.At(t.locate(), "properties")
 }
 
@@ -156,6 +158,9 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Target, in Input
 	}
 	t, err := s.draft(old, in)
 	if err != nil {
+		return nil, "", err
+	}
+	if err := t.authorizeLocation(ctx, old); err != nil {
 		return nil, "", err
 	}
 	if err := errors.Join(Table.CheckName(ctx, tx, t.Name, t.ID), catalog.CheckDescription(t.Description)); err != nil {
@@ -216,8 +221,8 @@ func (s *Service) insert(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 	}
 	// A new target takes its first verdict: it is unhealthy unless that check passed.
 	t.Health = Unhealthy
-	_, err = tx.Exec(ctx, `insert into target (id, name, description, connector, settings, location, auto_resume, health)
-		values ($1, $2, $3, $4, $5, $6, $7, $8)`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume, t.Health)
+	_, err = tx.Exec(ctx, `insert into target (id, name, description, connector, settings, location, auto_resume, health, located_by_reader)
+		values ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume, t.Health, t.locatedByReader)
 	if err != nil {
 		return nil, err
 	}
@@ -238,7 +243,8 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old, t *Target) (*
 		return nil, err
 	}
 	_, err = tx.Exec(ctx, `update target set name = $2, description = $3, connector = $4, settings = $5, location = $6, auto_resume = $7,
-		version = version + 1, updated_at = now() where id = $1`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume)
+		located_by_reader = $8, version = version + 1, updated_at = now() where id = $1`,
+		t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume, t.locatedByReader)
 	if err != nil {
 		return nil, err
 	}

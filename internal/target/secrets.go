@@ -2,23 +2,21 @@ package target
 
 import (
 	"context"
+	"errors"
 	"maps"
-	"net/url"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/httpcall"
+	"github.com/sluice/sluice/internal/fault"
 )
 
 // passwordSetting is the setting that a URL's password is another way to give.
 const passwordSetting = "password"
 
-// keyLength is the length from which a value in a webhook's query is taken for a key.
-const keyLength = 16
-
-var secretParameter = regexp.MustCompile(`(?i)pass|pwd|secret|token|jwt|credential|auth(orization)?$|key$|^sig(nature)?$|^code$`)
+// notSent is the middle of each sentence that asks for a secret again.
+const notSent = "is not sent to a new address or with other TLS settings"
 
 // Settings is what can be shown of a target's settings.
 type Settings struct {
@@ -29,12 +27,37 @@ type Settings struct {
 	Secrets []string
 }
 
-// Settings returns what the caller may see of the settings.
-func (t *Target) Settings(ctx context.Context) (Settings, error) {
+// Settings returns what the caller may see of a target's settings.
+func (s *Service) Settings(ctx context.Context, t *Target) (Settings, error) {
 	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
 		return Settings{}, err
 	}
-	return t.shown(), nil
+	return t.shown().For(t.Spec, func() error { return access.RequireChange(ctx, s.Pool, t.Resource()) })
+}
+
+// For takes a webhook's path and query out of the settings if mayChange refuses the caller.
+func (s Settings) For(spec connector.Spec, mayChange func() error) (Settings, error) {
+	address, given := s.Properties[httpcall.SettingURL]
+	if !isWebhook(spec) || !given {
+		return s, nil
+	}
+	switch err := mayChange(); {
+	case err == nil:
+		return s, nil
+	case !fault.Has(err, fault.CodeForbidden):
+		return Settings{}, err
+	}
+	s.Location, s.Properties = httpcall.HidePath(s.Location), maps.Clone(s.Properties)
+	s.Properties[httpcall.SettingURL] = httpcall.HidePath(address)
+	return s, nil
+}
+
+// PublicLocation is the Location for messages, which people read who may not see a webhook's path.
+func (t *Target) PublicLocation() string {
+	if isWebhook(t.Spec) {
+		return httpcall.HidePath(t.Location)
+	}
+	return t.Location
 }
 
 func (t *Target) shown() Settings {
@@ -66,110 +89,52 @@ func Hide(spec connector.Spec, settings connector.Settings) Settings {
 }
 
 // KeepSecrets returns given with the stored secrets that it leaves out, and without empty settings.
-func KeepSecrets(spec connector.Spec, given, stored connector.Settings) connector.Settings {
+// It refuses to keep a secret if the settings have another Address now. A fault's path is a setting's name.
+func KeepSecrets(spec connector.Spec, given, stored connector.Settings) (connector.Settings, error) {
 	merged := connector.Settings{}
 	maps.Copy(merged, given)
+	if err := restorePath(spec, merged, stored); err != nil {
+		return nil, err
+	}
+	moved := Address(spec, merged) != Address(spec, stored)
+	var faults []error
 	// A password given one way replaces the one that was stored the other way.
-	hasNewPassword := given[passwordSetting] != ""
+	newPassword := given[passwordSetting] != ""
 	for _, setting := range spec.Settings {
-		if text := given[setting.Name]; setting.Kind == connector.KindURL && text != "" {
-			typed := splitURL(spec, text)
-			merged[setting.Name] = typed.keeping(splitURL(spec, stored[setting.Name]), !hasNewPassword)
-			hasNewPassword = hasNewPassword || typed.hasPassword()
+		if text := merged[setting.Name]; setting.Kind == connector.KindURL && text != "" {
+			edit := urlEdit{typed: splitURL(spec, text), stored: splitURL(spec, stored[setting.Name]), moved: moved, newPassword: newPassword}
+			kept, err := edit.merge()
+			merged[setting.Name], faults = kept, append(faults, fault.At(err, setting.Name))
+			newPassword = newPassword || edit.typed.hasPassword()
 		}
 	}
 	for _, setting := range spec.Settings {
-		if _, mentioned := given[setting.Name]; setting.Secret && !mentioned && (setting.Name != passwordSetting || !hasNewPassword) {
+		_, mentioned := given[setting.Name]
+		switch {
+		case !setting.Secret || mentioned || stored[setting.Name] == "" || setting.Name == passwordSetting && newPassword:
+		case moved:
+			faults = append(faults, fault.At(fault.Invalid("the stored secret %s; give it again, or remove it", notSent), setting.Name))
+		default:
 			merged[setting.Name] = stored[setting.Name]
 		}
 	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
 	maps.DeleteFunc(merged, func(_, text string) bool { return text == "" })
-	return merged
+	return merged, nil
 }
 
-// secretURL is a URL taken apart into what can be shown and what cannot.
-type secretURL struct {
-	text string
-	// parsed is nil if text is no URL. A connector refuses that, unless it is a path.
-	parsed                             *url.URL
-	publicParameters, secretParameters []string
-	// userIsSecret is set where a user name on its own is a token.
-	userIsSecret bool
-}
-
-func splitURL(spec connector.Spec, text string) secretURL {
-	u := secretURL{text: text}
-	if u.parsed, _ = url.Parse(text); u.parsed == nil {
-		return u
+// restorePath puts a webhook's stored path and query back into a URL that was shown without them.
+func restorePath(spec connector.Spec, given, stored connector.Settings) error {
+	typed := given[httpcall.SettingURL]
+	if !isWebhook(spec) || !strings.Contains(typed, httpcall.HiddenPath) {
+		return nil
 	}
-	// A webhook's URL is often all that is needed to call it, and its parts have no agreed names.
-	isWebhook := strings.HasPrefix(u.parsed.Scheme, "http") &&
-		!slices.ContainsFunc(spec.Settings, func(s connector.Setting) bool { return s.Name == passwordSetting })
-	u.userIsSecret = isWebhook && u.parsed.User != nil && !u.hasPassword()
-	for parameter := range strings.FieldsFuncSeq(u.parsed.RawQuery, func(r rune) bool { return r == '&' }) {
-		if _, text, _ := strings.Cut(parameter, "="); secretParameter.MatchString(parameterName(parameter)) || isWebhook && len(text) >= keyLength {
-			u.secretParameters = append(u.secretParameters, parameter)
-		} else {
-			u.publicParameters = append(u.publicParameters, parameter)
-		}
+	public := splitURL(spec, stored[httpcall.SettingURL]).public()
+	if typed != httpcall.HidePath(public) {
+		return fault.At(fault.Invalid("%s stands for a path that was not shown; give the whole URL", httpcall.HiddenPath), httpcall.SettingURL)
 	}
-	return u
-}
-
-func parameterName(parameter string) string {
-	escaped, _, _ := strings.Cut(parameter, "=")
-	if name, err := url.QueryUnescape(escaped); err == nil {
-		return name
-	}
-	return escaped
-}
-
-func (u secretURL) hasPassword() bool {
-	if u.parsed == nil {
-		return false
-	}
-	_, has := u.parsed.User.Password()
-	return has
-}
-
-func (u secretURL) public() string {
-	if !u.hasPassword() && !u.userIsSecret && u.secretParameters == nil {
-		return u.text
-	}
-	public := *u.parsed
-	public.RawQuery = strings.Join(u.publicParameters, "&")
-	if u.hasPassword() {
-		public.User = url.User(public.User.Username())
-	} else if u.userIsSecret {
-		public.User = nil
-	}
-	return public.String()
-}
-
-// keeping returns the URL with those secrets of stored that it lacks.
-func (u secretURL) keeping(stored secretURL, keepPassword bool) string {
-	if u.parsed == nil || stored.public() == stored.text {
-		return u.text
-	}
-	if u.text == stored.public() && (keepPassword || !stored.hasPassword()) {
-		return stored.text
-	}
-	merged := *u.parsed
-	if keepPassword && !u.hasPassword() && stored.hasPassword() && merged.User.Username() == stored.parsed.User.Username() {
-		merged.User = stored.parsed.User
-	}
-	// Unlike a password, these are not tied to a user: they belong to the endpoint.
-	sameEndpoint := merged.Host == stored.parsed.Host && merged.Path == stored.parsed.Path
-	if sameEndpoint && stored.userIsSecret && merged.User == nil {
-		merged.User = stored.parsed.User
-	}
-	for _, parameter := range stored.secretParameters {
-		if sameEndpoint && !slices.ContainsFunc(u.secretParameters, func(own string) bool { return parameterName(own) == parameterName(parameter) }) {
-			merged.RawQuery = strings.TrimPrefix(merged.RawQuery+"&"+parameter, "&")
-		}
-	}
-	if merged == *u.parsed {
-		return u.text
-	}
-	return merged.String()
+	given[httpcall.SettingURL] = public
+	return nil
 }

@@ -42,6 +42,8 @@ type Target struct {
 	connector connector.Connector
 	// given has the settings as they were typed, secrets included, without defaults.
 	given connector.Settings
+	// locatedByReader says that the person who chose the location could read records.
+	locatedByReader bool
 }
 
 // Resource names the target for package access.
@@ -91,7 +93,7 @@ func (s *Service) connectorNamed(name string) (connector.Connector, error) {
 
 func (s *Service) query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Target, error) {
 	return database.Collect(ctx, q, s.scan, `select id, name, description, connector, settings, location, auto_resume, version,
-		created_at, updated_at, health, health_message, checked_at from target where `+condition, args...)
+		created_at, updated_at, health, health_message, checked_at, located_by_reader from target where `+condition, args...)
 }
 
 func (s *Service) scan(row pgx.CollectableRow) (*Target, error) {
@@ -99,7 +101,7 @@ func (s *Service) scan(row pgx.CollectableRow) (*Target, error) {
 	var kind string
 	var sealed []byte
 	err := row.Scan(&t.ID, &t.Name, &t.Description, &kind, &sealed, &t.Location, &t.AutoResume, &t.Version,
-		&t.CreatedAt, &t.UpdatedAt, &t.Health, &t.HealthMessage, &t.CheckedAt)
+		&t.CreatedAt, &t.UpdatedAt, &t.Health, &t.HealthMessage, &t.CheckedAt, &t.locatedByReader)
 	if err != nil {
 		return nil, err
 	}

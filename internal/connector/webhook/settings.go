@@ -3,6 +3,8 @@ package webhook
 import (
 	"encoding/base64"
 	"errors"
+	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -64,8 +66,23 @@ func parseSettings(settings connector.Settings) (config, error) {
 			}
 		}
 	}
-	c.quoter = httpcall.NewQuoter(append(secrets, endpoint.URL.RawQuery)...)
+	c.quoter = httpcall.NewQuoter(slices.Concat(secrets, pathSecrets(endpoint.URL), []string{endpoint.URL.RawQuery})...)
 	return c, nil
+}
+
+// pathSecrets returns the path and its longer parts, as an answer may repeat them and they may be the endpoint's only credential.
+func pathSecrets(address *url.URL) (secrets []string) {
+	for _, path := range []string{address.Path, address.EscapedPath()} {
+		if path != "/" {
+			secrets = append(secrets, path)
+		}
+		for part := range strings.SplitSeq(path, "/") {
+			if len(part) >= minTokenLength {
+				secrets = append(secrets, part)
+			}
+		}
+	}
+	return secrets
 }
 
 func requireUpTo(settings connector.Settings, name string, most int) error {

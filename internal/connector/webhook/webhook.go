@@ -38,7 +38,7 @@ type Connector struct{}
 // Spec implements connector.Connector.
 func (Connector) Spec() connector.Spec {
 	return connector.Spec{
-		Name:          "http",
+		Name:          httpcall.WebhookConnector,
 		Title:         "HTTP endpoint",
 		Description:   "Posts batches of events as JSON, signed by the Standard Webhooks scheme. Delivery is at least once.",
 		ContainerKind: "endpoint",

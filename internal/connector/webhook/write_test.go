@@ -59,7 +59,7 @@ func TestFindsTheRefusedEventsAndSendsThemAgainWhenAsked(t *testing.T) {
 		settings["url"] += "/in?v=2&code=also%2Fa-secret"
 		target, batch := connect(t, settings), source.Numbered(150)
 		require.Equal(t, 100, target.(connector.BatchLimiter).MaxRows())
-		reason := fmt.Sprintf("the endpoint answered %d %s: sent *** to /in?***", status, http.StatusText(status))
+		reason := fmt.Sprintf("the endpoint answered %d %s: sent *** to ***?***", status, http.StatusText(status))
 		require.Equal(t, map[int]string{7: reason, 120: reason}, connectortest.Refusals(t, target.Write(t.Context(), source.Container(), batch)))
 		require.Equal(t, 148, r.events())
 

@@ -1,0 +1,22 @@
+package httpcall
+
+import "strings"
+
+// WebhookConnector is the name of the connector whose URL is often all that is needed to call the endpoint.
+const WebhookConnector = "http"
+
+// HiddenPath stands in for a webhook's path and query, for those who may not see them.
+const HiddenPath = "/(hidden)"
+
+// HidePath replaces the path and the query of a URL, or of an Endpoint's Location, if it has either.
+func HidePath(address string) string {
+	host := 0
+	if scheme, _, found := strings.Cut(address, "://"); found && !strings.ContainsAny(scheme, "/?") {
+		host = len(scheme) + len("://")
+	}
+	end := strings.IndexAny(address[host:], "/?")
+	if end < 0 || address[host+end:] == "/" {
+		return address
+	}
+	return address[:host+end] + HiddenPath
+}
