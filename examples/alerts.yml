@@ -47,6 +47,14 @@ groups:
           summary: Stream {{ $labels.stream }} has {{ $value }} parked changes.
           description: "`sluice stream parked` lists them with their reasons; retry or dismiss them."
 
+      - alert: SluiceStreamIncomplete
+        expr: max by (stream) (sluice_stream_incomplete) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The target of stream {{ $labels.stream }} has lacked rows or held stale ones for an hour.
+          description: "`sluice stream get` says why. Retry what is parked, or run `sluice stream verify --repair`."
+
       - alert: SluiceTargetIsWrong
         expr: max by (stream) (sluice_stream_wrong_records) > 0
         labels: {severity: warning}

@@ -24,6 +24,17 @@ type flowView interface {
 	GetUpdatedAt() time.Time
 }
 
+func isIncomplete(figures client.FlowFigures) bool { return figures.Parked > 0 }
+
+// flowState is the state for people, which does not show one that lacks rows as plainly running.
+func flowState(view flowView) string {
+	state := string(view.GetActualState())
+	if isIncomplete(view.GetMonitoring()) {
+		return state + ", " + string(client.StreamIndicatorIncomplete)
+	}
+	return state
+}
+
 // flows is how to reach connections or pipelines. The functions that read give nil if there is no such thing.
 type flows[T any, P interface {
 	*T
@@ -88,7 +99,7 @@ func (f flows[T, P]) listCommand() *cobra.Command {
 		row: func(one T) []string {
 			view := P(&one)
 			figures := view.GetMonitoring()
-			return append([]string{view.GetId(), view.GetName(), string(view.GetActualState()), number(figures.Backlog), number(figures.Parked)}, f.columns(&one)...)
+			return append([]string{view.GetId(), view.GetName(), flowState(view), number(figures.Backlog), number(figures.Parked)}, f.columns(&one)...)
 		},
 	}
 	var limit int
@@ -117,7 +128,7 @@ func (f flows[T, P]) getCommand() *cobra.Command {
 			return err
 		}
 		d.add("target state", string(view.GetTargetState()))
-		d.add("actual state", string(view.GetActualState()))
+		d.add("actual state", flowState(view))
 		if failure := view.GetLastRuntimeError(); failure != nil {
 			d.add("last runtime error", timestamp(failure.Timestamp)+" "+failure.Message)
 		}
@@ -167,6 +178,9 @@ func (f flows[T, P]) waitCommand() *cobra.Command {
 			return err
 		}
 		figures := P(one).GetMonitoring()
+		if isIncomplete(figures) {
+			return f.out.resultf(one, "The %s %s is incomplete: %d written, %d parked", f.noun(), P(one).GetName(), figures.Written.Count, figures.Parked)
+		}
 		return f.out.resultf(one, "The %s %s has caught up: %d written, %d parked", f.noun(), P(one).GetName(), figures.Written.Count, figures.Parked)
 	})
 	timeoutFlag(cmd, &timeout, time.Minute)

@@ -112,6 +112,7 @@ func streamDetails(s *client.Stream) details {
 	d.addSet("status reason", text(s.StatusReason))
 	d.addSet("indicators", joined(s.Indicators))
 	d.addSet("not exporting", text(s.NotExportingReason))
+	d.addSet("incomplete", whyIncomplete(s))
 	d.add("backlog", number(s.Backlog))
 	d.add("exported", number(s.Exported))
 	d.add("failed", number(s.Failed))

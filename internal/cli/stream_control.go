@@ -109,6 +109,9 @@ It fails unless the stream is streaming. For a stream to files it waits for the 
 				return err
 			}
 			stream := awaited.AwaitStream.Stream
+			if reason := whyIncomplete(stream); reason != "" {
+				return a.out.resultf(stream, "Stream %s is incomplete: %d exported, %s", stream.Name, stream.Exported, reason)
+			}
 			return a.out.resultf(stream, "Stream %s has caught up: %d exported, %d parked", stream.Name, stream.Exported, stream.Failed)
 		},
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,7 +64,7 @@ func whatRemains(v client.Verification) error {
 	case remaining == 0:
 		return nil
 	case v.Repair:
-		return fmt.Errorf("%s could not be repaired; 'sluice stream log' has any reason that the target gave", counted(remaining, "record"))
+		return fmt.Errorf("%s could not be repaired; 'sluice stream parked' and 'sluice stream log' have the reasons", counted(remaining, "record"))
 	default:
 		return fmt.Errorf("the target has %s; --repair sets that right", counted(remaining, "wrong record"))
 	}
@@ -127,8 +128,25 @@ func scheduleSummary(s *client.VerifySchedule) string {
 	return summary + ", next at " + timestamp(s.NextRunAt)
 }
 
+// whyIncomplete says why a stream's target lacks rows or holds stale ones, and what to do. It is "" if nothing says so.
+func whyIncomplete(s *client.Stream) string {
+	switch {
+	case !slices.Contains(s.Indicators, client.StreamIndicatorIncomplete):
+		return ""
+	case s.Failed > 0:
+		return counted(s.Failed, "parked change") + "; 'sluice stream parked' has the reasons"
+	case s.NextRunAt != nil:
+		return "changes were dismissed; the next file tries them again"
+	}
+	return "changes were dismissed, or a verification found faults; 'sluice stream verify --repair' or 'sluice stream reprocess' sends them again"
+}
+
 func addVerification(d *details, s *client.Stream) {
-	if v := s.LastVerification; v != nil {
+	switch v := s.LastVerification; {
+	case v == nil:
+	case v.Error != nil:
+		d.add("verification failed", text(v.FinishedAt)+", "+*v.Error)
+	default:
 		d.add("last verified", text(v.FinishedAt)+", "+verificationSummary(*v))
 	}
 	if s.VerifySchedule != nil {

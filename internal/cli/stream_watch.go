@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -93,6 +94,9 @@ func unlessInterrupted(err error) error {
 
 func figuresLine(f client.Figures) string {
 	parts := []string{timestamp(f.At), string(f.Status)}
+	if slices.Contains(f.Indicators, client.StreamIndicatorIncomplete) {
+		parts = append(parts, string(client.StreamIndicatorIncomplete))
+	}
 	for _, row := range figureRows(f) {
 		parts = append(parts, row[0]+" "+row[1])
 	}

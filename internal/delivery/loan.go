@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/database"
 )
 
 // ErrMoved means that a borrowed reader was changed from outside, or taken by
@@ -102,9 +101,12 @@ func (l *Loan) Check(ctx context.Context) error {
 	return l.w.whileOurs(ctx, func(pgx.Tx) error { return nil })
 }
 
-// Parked returns those of the keys whose records are parked, and not dismissed.
-func (l *Loan) Parked(ctx context.Context, keys []string) ([]string, error) {
-	return database.Collect(ctx, l.w.pool, pgx.RowTo[string], "select key from parked where reader_id = $1 and key = any($2) and not dismissed", l.w.id, keys)
+// Unpark forgets the keys' parked and dismissed changes up to Position. The target must hold their rows as they are then.
+func (l *Loan) Unpark(ctx context.Context, keys []string) error {
+	return l.w.whileOurs(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, "delete from parked where reader_id = $1 and key = any($2) and position <= $3", l.w.id, keys, l.Position)
+		return err
+	})
 }
 
 // Deletion returns the item that removes a key.

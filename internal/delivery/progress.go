@@ -16,7 +16,10 @@ type Progress struct {
 	ID string
 	// Counts are since the target was last emptied.
 	Counts
-	Parked int64
+	// Dismissed counts the changes that were given up, and that no later one has made up for.
+	Parked, Dismissed int64
+	// FoundWrong says that the last verification of this generation left faults in the target.
+	FoundWrong bool
 	// LastError is why the last attempt failed, or "" if it did not.
 	LastError string
 	FailedAt  *time.Time
@@ -50,6 +53,9 @@ func (p *Progress) Loading() bool { return p.HasQueue() && p.phase != phaseLive 
 
 // Begun reports whether anything of the present load may have reached the target.
 func (p *Progress) Begun() bool { return p.HasQueue() && p.phase != phaseBegin }
+
+// Incomplete reports whether the reader's target is known to lack rows or to hold stale ones.
+func (p *Progress) Incomplete() bool { return p.Parked > 0 || p.Dismissed > 0 || p.FoundWrong }
 
 // Definition returns what the reader has been given to do.
 func (p *Progress) Definition() json.RawMessage { return p.definition }
@@ -95,7 +101,7 @@ func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string
 		var p Progress
 		return &p, row.Scan(&p.ID, &p.Ingested, &p.Processed, &p.Exported, &p.Exceptions, &p.Parked, &p.retrying, &p.LastError, &p.NextRun, &p.LastRun, &p.LastAskedRun, &p.lag, &p.definition, &p.generation,
 			&p.phase, &p.position, &p.head, &p.seen, &p.reloading, &p.tallyPosition, &p.tally, &p.loadSize,
-			&p.FailedAt, &p.State, &p.role, &p.logID, &p.running, &p.inputs, &p.behind)
+			&p.FailedAt, &p.State, &p.role, &p.logID, &p.running, &p.inputs, &p.behind, &p.Dismissed, &p.FoundWrong)
 	}, `select id, ingested, processed, exported, exceptions, parked.total, parked.retrying, last_error, next_run_at,
 			(select coalesce(max(id), 0) from export_run where reader_id = r.id and state = 'DONE'),
 			(select coalesce(max(id), 0) from export_run where reader_id = r.id and state <> 'CANCELLED'),
@@ -108,9 +114,11 @@ func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string
 				from reader_input join data_log l on l.id = log_id where reader_id = r.id) end,
 			coalesce(case role
 				when 'pipeline' then (select sum(head - greatest(position, floor)) from reader_input join data_log l on l.id = log_id where reader_id = r.id)
-				when 'receiver' then (select head - greatest(coalesce(`+OldestPinIn("l.id")+`, head), floor) from data_log l where l.id = r.id) end, 0)::bigint
+				when 'receiver' then (select head - greatest(coalesce(`+OldestPinIn("l.id")+`, head), floor) from data_log l where l.id = r.id) end, 0)::bigint,
+			parked.dismissed, coalesce(wrong_generation = generation, false)
 		from reader r, lateral (
-			select count(*) as total, coalesce(bool_or(retry), false) as retrying from parked where reader_id = r.id and not dismissed) parked
+			select count(*) filter (where not dismissed) as total, count(*) filter (where dismissed) as dismissed,
+				coalesce(bool_or(retry and not dismissed), false) as retrying from parked where reader_id = r.id) parked
 		where id = any($1)`, ids)
 	byID := make(map[string]*Progress, len(all))
 	for _, p := range all {

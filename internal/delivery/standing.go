@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
@@ -39,7 +40,19 @@ func (e *Engine) Standing(ctx context.Context, id, key string, position int64) (
 
 // ParkedKeys returns up to limit of the keys that a sink has parked, dismissed ones too.
 func (e *Engine) ParkedKeys(ctx context.Context, id string, limit int) ([]string, error) {
-	return database.Collect(ctx, e.pool, pgx.RowTo[string], "select distinct key from parked where reader_id = $1 order by key limit $2", id, limit)
+	return e.ParkedKeysAfter(ctx, id, "", limit)
+}
+
+// ParkedKeysAfter is ParkedKeys for the keys that follow one, in their order.
+func (e *Engine) ParkedKeysAfter(ctx context.Context, id, after string, limit int) ([]string, error) {
+	return database.Collect(ctx, e.pool, pgx.RowTo[string],
+		"select distinct key from parked where reader_id = $1 and key > $2 order by key limit $3", id, after, limit)
+}
+
+// NoteVerdict records whether a verification has left the target of a sink's generation wrong. A new load outdates that.
+func (e *Engine) NoteVerdict(ctx context.Context, tx pgx.Tx, id string, generation uuid.UUID, wrong bool) error {
+	_, err := tx.Exec(ctx, "update reader set wrong_generation = case when $3 then generation end where id = $1 and generation = $2", id, generation, wrong)
+	return err
 }
 
 // ExportsAmong returns the change with which a sink has exported each of the positions, as far as its log of this generation tells.

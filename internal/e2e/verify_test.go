@@ -246,7 +246,7 @@ func TestVerifyAllowsForAWriteWhoseAnswerWasLost(t *testing.T) {
 	w.expectRight("items")
 }
 
-func TestVerifyLeavesParkedRecordsAloneAndSaysWhatItCouldNotRepair(t *testing.T) {
+func TestVerifySaysWhatItCouldNotRepair(t *testing.T) {
 	w := newWorld(t)
 	w.fill(5)
 	w.run("items", itemsSpec("synchronized"))
@@ -256,7 +256,6 @@ func TestVerifyLeavesParkedRecordsAloneAndSaysWhatItCouldNotRepair(t *testing.T)
 	w.remove(2)
 	w.wait("items")
 	require.Len(t, w.parked("id"), 3)
-	w.expectRight("items")
 
 	w.sluice("stream", "dismiss", "items")
 	w.exec("delete from items where n = 3")

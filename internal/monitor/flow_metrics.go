@@ -26,6 +26,7 @@ var flowMetrics = []streamMetric{
 	forFlows("sluice_flow_backlog", "Records of its streams that it has yet to read.", prometheus.GaugeValue, func(f *Figures) float64 { return float64(f.Backlog) }),
 	forFlows("sluice_flow_lag_seconds", "The age of the oldest of those.", prometheus.GaugeValue, func(f *Figures) float64 { return f.LagSeconds }),
 	forFlows("sluice_flow_parked", "Records that are parked.", prometheus.GaugeValue, func(f *Figures) float64 { return float64(f.Parked) }),
+	forFlows("sluice_flow_incomplete", "1 if what it writes lacks rows or holds stale ones.", prometheus.GaugeValue, incomplete),
 }
 
 // flowReading is the prometheus.Collector of the connections and pipelines in one scrape.

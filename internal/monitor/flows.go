@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/stream"
 )
@@ -20,8 +21,15 @@ func (s *Service) FlowFigures(ctx context.Context, flows []*flow.Flow) (map[stri
 	}
 	figures, progress, err := s.measure(ctx, statuses)
 	for _, f := range flows {
-		if p := progress[f.ID]; p != nil && flow.StateOf(f.Active, p) == flow.Failed {
+		p := progress[f.ID]
+		if p == nil {
+			continue
+		}
+		if flow.StateOf(f.Active, p) == flow.Failed {
 			figures[f.ID].Indicators, figures[f.ID].NotExportingReason = []stream.Indicator{stream.NotExporting}, &p.LastError
+		}
+		if p.Incomplete() {
+			figures[f.ID].Indicators = append(figures[f.ID].Indicators, stream.Incomplete)
 		}
 	}
 	return figures, err
@@ -51,6 +59,10 @@ func (s *Service) Pulses(ctx context.Context, nodes []*catalog.Node) (map[string
 	if err != nil {
 		return nil, err
 	}
+	streams, err := s.streams.ByID(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
 	stints, err := s.stints(ctx, time.Now(), progress)
 	pulses := make(map[string]Pulse, len(nodes))
 	for _, node := range nodes {
@@ -60,9 +72,20 @@ func (s *Service) Pulses(ctx context.Context, nodes []*catalog.Node) (map[string
 		}
 		if p := progress[node.ID]; p != nil {
 			pulse.State = cmp.Or(pulse.State, new(string(flow.StateOf(node.Active, p))))
+			if runsIncomplete(*pulse.State, streams[node.ID], p) {
+				pulse.State = new(string(stream.Incomplete))
+			}
 			pulse.PerSecond = new(stages(p.Counts, stints[node.ID]).Publishing.PerSecond)
 		}
 		pulses[node.ID] = pulse
 	}
 	return pulses, err
+}
+
+// runsIncomplete reports whether a state would show a node as plainly running, although it lacks rows. st is nil for a connection or a pipeline.
+func runsIncomplete(state string, st *stream.Stream, p *delivery.Progress) bool {
+	if st != nil {
+		return state == string(stream.Streaming) && st.IsIncomplete(p)
+	}
+	return state == string(flow.Running) && p.Incomplete()
 }

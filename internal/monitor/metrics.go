@@ -55,7 +55,10 @@ var streamMetrics = []streamMetric{
 	gauge("sluice_stream_not_exporting", "1 if the stream should be sending and cannot.", func(f *Figures) float64 {
 		return oneIf(slices.Contains(f.Indicators, stream.NotExporting))
 	}),
+	gauge("sluice_stream_incomplete", "1 if the stream's target lacks rows or holds stale ones.", incomplete),
 }
+
+func incomplete(f *Figures) float64 { return oneIf(slices.Contains(f.Indicators, stream.Incomplete)) }
 
 // Metrics reads every stream and target, and returns them with this process's own metrics.
 func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {

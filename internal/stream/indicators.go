@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/flow"
 )
@@ -17,6 +18,7 @@ const (
 	NoPropertiesSelected Indicator = "NO_PROPERTIES_SELECTED"
 	Exporting            Indicator = "EXPORTING"
 	NotExporting         Indicator = "NOT_EXPORTING"
+	Incomplete           Indicator = "INCOMPLETE"
 )
 
 // Indicators returns what is missing from the stream, and whether records flow.
@@ -40,7 +42,23 @@ func (st *Stream) Indicators(progress *delivery.Progress) []Indicator {
 	} else if st.Status == Streaming && config != nil {
 		indicators = append(indicators, Exporting)
 	}
+	if st.IsIncomplete(progress) {
+		indicators = append(indicators, Incomplete)
+	}
 	return indicators
+}
+
+// IsIncomplete reports whether the stream's target is known to lack rows or to hold stale ones.
+// A dismissed event does not count: it is given up for good, and nothing could clear the indicator.
+func (st *Stream) IsIncomplete(progress *delivery.Progress) bool {
+	config := st.Definition.Export
+	switch {
+	case config == nil:
+		return false
+	case config.Mode == connector.EventLog:
+		return progress.Parked > 0
+	}
+	return progress.Incomplete()
 }
 
 // NotExportingReason returns why a stream that should be sending cannot, or nil.

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/internal/connector"
@@ -18,20 +19,31 @@ const (
 
 // verdicts are on some suspects. They outlast an interrupted loan, which may have repaired what it found.
 type verdicts struct {
+	// repair says whether what is found is to be set right.
+	repair   bool
 	found    map[string]Finding
 	repaired map[string]bool
+	// inTransit has the keys that were not judged, as a change of theirs is on its way.
+	inTransit map[string]bool
+}
+
+func newVerdicts(repair bool) verdicts {
+	return verdicts{repair: repair, found: map[string]Finding{}, repaired: map[string]bool{}, inTransit: map[string]bool{}}
+}
+
+// right returns those of the examined keys that were judged, and not found wrong.
+func (v verdicts) right(keys []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		_, wrong := v.found[key]
+		return wrong || v.inTransit[key]
+	})
 }
 
 // decide compares the suspects while the stream stands still, repairs them if asked to, and saves.
 func (j *job) decide(ctx context.Context) error {
 	for keys := range slices.Chunk(j.suspects, suspectsPerLoan) {
-		v := verdicts{found: map[string]Finding{}, repaired: map[string]bool{}}
-		err := delivery.ErrMoved
-		for attempt := 0; attempt < maxLoans && errors.Is(err, delivery.ErrMoved); attempt++ {
-			err = j.streams.Engine.Borrow(ctx, j.streamID, j.place.Generation, func(ctx context.Context, loan *delivery.Loan) error {
-				return j.examine(ctx, loan, keys, v)
-			})
-		}
+		v := newVerdicts(j.repair)
+		err := j.borrow(ctx, func(ctx context.Context, loan *delivery.Loan) error { return j.examine(ctx, loan, keys, v) })
 		if err != nil {
 			return err
 		}
@@ -44,6 +56,15 @@ func (j *job) decide(ctx context.Context) error {
 	}
 	j.suspects = nil
 	return j.save(ctx, j.streams.Pool)
+}
+
+// borrow runs use while the stream stands still, and again if a control interrupts that.
+func (j *job) borrow(ctx context.Context, use func(context.Context, *delivery.Loan) error) error {
+	err := delivery.ErrMoved
+	for attempt := 0; attempt < maxLoans && errors.Is(err, delivery.ErrMoved); attempt++ {
+		err = j.streams.Engine.Borrow(ctx, j.streamID, j.place.Generation, use)
+	}
+	return err
 }
 
 func (j *job) count(finding Finding) {
@@ -60,34 +81,52 @@ func (j *job) count(finding Finding) {
 	}
 }
 
-func (j *job) examine(ctx context.Context, loan *delivery.Loan, keys []string, v verdicts) error {
-	ids := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !isID(key) })
+// excuseInTransit notes the keys with a change that the target may or may not hold yet.
+func (j *job) excuseInTransit(ctx context.Context, loan *delivery.Loan, keys []string, v verdicts) error {
 	erasure, head, err := j.streams.Store.LastErasure(ctx, max(j.place.Searched, loan.Position))
 	if err != nil {
 		return err
 	}
 	j.place.Unsettled, j.place.Searched = max(j.place.Unsettled, loan.Unsettled, erasure), head
-	// The stream does not claim that the target has these right: they are parked, or on their way.
-	parked, parkedErr := loan.Parked(ctx, ids)
+	var ids []string
+	for _, key := range keys {
+		if isID(key) {
+			ids = append(ids, j.feed.RecordID(key))
+		}
+	}
 	inTransit, err := j.streams.Store.InTransit(ctx, loan.Position, j.place.Unsettled, ids)
-	if err = errors.Join(parkedErr, err); err != nil {
+	clear(v.inTransit)
+	for _, id := range inTransit {
+		v.inTransit[j.feed.KeyOf(id)] = true
+	}
+	return err
+}
+
+// examine judges the keys as of the loan's position. A record with a parked or dismissed change is judged like any other.
+func (j *job) examine(ctx context.Context, loan *delivery.Loan, keys []string, v verdicts) error {
+	if err := j.excuseInTransit(ctx, loan, keys, v); err != nil {
 		return err
 	}
-	dealtWith := map[string]bool{}
-	for _, key := range slices.Concat(parked, inTransit) {
-		dealtWith[key] = true
-	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return dealtWith[id] })
-
-	for items, err := range j.feed.CurrentPages(ctx, loan.Position, ids) {
+	dealtWith := maps.Clone(v.inTransit)
+	settled := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !isID(key) || dealtWith[key] })
+	for items, err := range j.feed.CurrentPages(ctx, loan.Position, settled) {
 		if err != nil {
 			return err
 		}
-		for i := range items {
-			dealtWith[items[i].Key] = true
+		var made []delivery.Item
+		var failed []string
+		for _, item := range items {
+			dealtWith[item.Key] = true
+			if item.Failure == "" {
+				made = append(made, item)
+			} else {
+				failed = append(failed, item.Key)
+			}
 		}
-		// No row can be made of a record whose actions fail.
-		if err := j.judge(ctx, loan, slices.DeleteFunc(items, func(item delivery.Item) bool { return item.Failure != "" }), v); err != nil {
+		if err := j.judgeFailed(ctx, loan, failed, v); err != nil {
+			return err
+		}
+		if err := j.judge(ctx, loan, made, v); err != nil {
 			return err
 		}
 	}
@@ -109,7 +148,7 @@ func (j *job) judge(ctx context.Context, loan *delivery.Loan, items []delivery.I
 	for i, difference := range differences {
 		v.found[wrong[i].Key] = Finding{Kind: difference.Kind, Key: wrong[i].Key, Fields: difference.Fields}
 	}
-	if len(wrong) == 0 || !j.repair || !loan.Sending {
+	if len(wrong) == 0 || !v.repair || !loan.Sending {
 		return nil
 	}
 	if err := loan.Overwrite(ctx, wrong); err != nil {
@@ -133,7 +172,7 @@ func (j *job) sift(ctx context.Context, loan *delivery.Loan, items []delivery.It
 		return nil, nil, err
 	}
 	for i := range items {
-		if _, found := v.found[items[i].Key]; found && j.repair {
+		if _, found := v.found[items[i].Key]; found && v.repair {
 			v.repaired[items[i].Key] = true
 		}
 	}

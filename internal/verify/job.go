@@ -19,7 +19,6 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/value"
 )
 
 const (
@@ -43,6 +42,8 @@ type place struct {
 	KeysAfter string
 	KeysDone  bool
 	After     int64
+	// ParkedAfter is the last of the parked keys that have been looked at, which comes last.
+	ParkedAfter string
 	// Unsettled is the highest delivery.Loan.Unsettled so far, which a repair makes the engine forget, or the
 	// end of an erasure in the queue, which has rewritten earlier versions. The log has been searched for those up to Searched.
 	Unsettled, Searched int64
@@ -68,6 +69,8 @@ type job struct {
 	target    connector.Comparer
 	kind      string
 	suspects  []string
+	// gone says that the container was not there.
+	gone bool
 }
 
 // Work is the work of a task.Verify job. A failure is recorded on the verification, and is not the job's error.
@@ -207,20 +210,6 @@ func (j *job) begin(ctx context.Context) (definition export.Definition, err erro
 	return definition, nil
 }
 
-// lost deals with a container that has gone.
-func (j *job) lost(ctx context.Context) error {
-	gone := fault.Conflict("%s %q, or a part of it, has gone from the target or is no longer this stream's; a repair or a reprocess loads it anew", j.kind, j.container.Name)
-	if !j.repair {
-		return gone
-	}
-	return j.streams.Engine.Borrow(ctx, j.streamID, j.place.Generation, func(ctx context.Context, loan *delivery.Loan) error {
-		if !loan.Sending {
-			return gone
-		}
-		return errors.Join(loan.Reload(ctx), delivery.ErrMoved)
-	})
-}
-
 // save stores how far the verification has come. No suspect may be open.
 func (j *job) save(ctx context.Context, q database.Querier) error {
 	state := Running
@@ -231,27 +220,4 @@ func (j *job) save(ctx context.Context, q database.Querier) error {
 		checked = $6, missing = $7, extra = $8, different = $9, repaired = $10, findings = $11 where id = $1 and epoch = $2`,
 		j.id, j.epoch, state, j.position, j.place, j.counts.Checked, j.counts.Missing, j.counts.Extra, j.counts.Different, j.counts.Repaired, j.findings)
 	return err
-}
-
-// finish ends the verification with what has been saved, and tells the stream's log.
-func (j *job) finish(ctx context.Context, failure error) error {
-	state, severity, c := Done, delivery.SeverityInfo, j.counts
-	message := fmt.Sprintf("Verification %d checked %d records, and found none wrong.", j.id, c.Checked)
-	var reason *string
-	switch {
-	case failure != nil:
-		reason = new(value.Storable(failure.Error()))
-		state, severity, message = Failed, delivery.SeverityError, fmt.Sprintf("Verification %d failed: %s", j.id, *reason)
-	case c.Wrong() > 0:
-		severity, message = delivery.SeverityWarning, fmt.Sprintf("Verification %d checked %d records, found %d missing, %d extra and %d different, and repaired %d.",
-			j.id, c.Checked, c.Missing, c.Extra, c.Different, c.Repaired)
-	}
-	return pgx.BeginFunc(ctx, j.streams.Pool, func(tx pgx.Tx) error {
-		ended, err := tx.Exec(ctx, `update verification set state = $3, error = $4, finished_at = now(), position = null, place = null
-			where id = $1 and epoch = $2`, j.id, j.epoch, state, reason)
-		if err != nil || ended.RowsAffected() == 0 {
-			return err
-		}
-		return j.streams.Engine.Note(ctx, tx, j.streamID, severity, delivery.AreaTarget, message)
-	})
 }

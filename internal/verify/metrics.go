@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// Metrics returns the newest result of each stream that has been verified.
+// Metrics returns each stream's last verification, unless it is outdated. A failed one has no result, and hides earlier ones.
 func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 	if err := mayRead(ctx); err != nil {
 		return nil, err
@@ -19,28 +19,23 @@ func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 		registry.MustRegister(gauge)
 		return gauge
 	}
-	verified := gauge("sluice_stream_verified_timestamp_seconds", "When the stream's last verification with a result ended.")
+	verified := gauge("sluice_stream_verified_timestamp_seconds", "When the stream's last verification ended, unless it failed or is outdated.")
 	records := gauge("sluice_stream_verified_records", "The records that it checked, found missing, extra or different, and repaired.", "result")
 	wrong := gauge("sluice_stream_wrong_records", "The records that it found wrong and did not repair.")
 	failed := gauge("sluice_stream_verification_failed", "1 if the stream's last verification ended without a result.")
 
-	rows, err := s.streams.Pool.Query(ctx, `select s.name, last.state = 'FAILED', done.finished_at,
-			coalesce(checked, 0), coalesce(missing, 0), coalesce(extra, 0), coalesce(different, 0), coalesce(repaired, 0)
-		from stream s
-		cross join lateral (select state from verification where stream_id = s.id and finished_at is not null order by id desc limit 1) last
-		left join verification done on done.id = `+lastDone("s.id"))
+	rows, err := s.streams.Pool.Query(ctx, `select s.name, v.state = 'FAILED', finished_at, checked, missing, extra, different, repaired
+		from stream s join verification v on v.id = `+lastEnded("s.id")+" where "+isCurrent)
 	if err != nil {
 		return nil, err
 	}
 	var name string
 	var hasFailed bool
-	var at *time.Time
+	var at time.Time
 	var c Counts
 	_, err = pgx.ForEachRow(rows, []any{&name, &hasFailed, &at, &c.Checked, &c.Missing, &c.Extra, &c.Different, &c.Repaired}, func() error {
 		if gauge := failed.WithLabelValues(name); hasFailed {
 			gauge.Set(1)
-		}
-		if at == nil {
 			return nil
 		}
 		verified.WithLabelValues(name).Set(float64(at.Unix()))

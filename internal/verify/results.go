@@ -101,17 +101,21 @@ func (s *Service) List(ctx context.Context, streamID string, request page.Reques
 	return page.Of(request, found, func(v *Verification) any { return v.ID }), err
 }
 
-// lastDone is the SQL for the id of a stream's newest result.
-func lastDone(streamID string) string {
-	return "(select max(id) from verification where stream_id = " + streamID + " and state = 'DONE')"
+// lastEnded is the SQL for the id of the stream's verification that ended last, whether it is done or has failed.
+func lastEnded(streamID string) string {
+	return "(select id from verification where stream_id = " + streamID + " and finished_at is not null order by finished_at desc limit 1)"
 }
 
-// Last returns the newest result of each of the streams that has one, by its id.
+// isCurrent is the SQL for "the stream of verification v has not been reprocessed, redefined or stopped since".
+const isCurrent = "v.generation = (select generation from reader where id = v.stream_id and next_definition is null)"
+
+// Last returns the verification of each stream that ended last, by the stream's id, unless it is outdated.
 func (s *Service) Last(ctx context.Context, streamIDs []string, withFindings bool) (map[string]*Verification, error) {
 	if err := mayRead(ctx); err != nil {
 		return nil, err
 	}
-	found, err := query(ctx, s.streams.Pool, withFindings, "id in (select "+lastDone("wanted.stream")+" from unnest($1::text[]) wanted (stream))", streamIDs)
+	found, err := query(ctx, s.streams.Pool, withFindings,
+		"id in (select "+lastEnded("wanted.stream")+" from unnest($1::text[]) wanted (stream)) and "+isCurrent, streamIDs)
 	byStream := make(map[string]*Verification, len(found))
 	for _, v := range found {
 		byStream[v.StreamID] = v
@@ -119,8 +123,8 @@ func (s *Service) Last(ctx context.Context, streamIDs []string, withFindings boo
 	return byStream, err
 }
 
-// Prune deletes the verifications that ended more than history ago, but for each stream's newest result.
+// Prune deletes the verifications that ended more than history ago, but for each stream's last.
 func (s *Service) Prune(ctx context.Context, history time.Duration) error {
-	_, err := s.streams.Pool.Exec(ctx, "delete from verification v where finished_at < now() - $1::interval and id is distinct from "+lastDone("v.stream_id"), history)
+	_, err := s.streams.Pool.Exec(ctx, "delete from verification v where finished_at < now() - $1::interval and id is distinct from "+lastEnded("v.stream_id"), history)
 	return err
 }

@@ -23,7 +23,7 @@ func (j *job) scan(ctx context.Context) (done bool, err error) {
 	if !j.place.KeysDone {
 		err = j.scanKeys(ctx)
 	}
-	if err == nil && j.place.KeysDone {
+	if err == nil && j.place.KeysDone && j.place.ParkedAfter == "" {
 		if err = j.decide(ctx); err == nil {
 			err = j.scanRecords(ctx)
 		}
@@ -31,7 +31,10 @@ func (j *job) scan(ctx context.Context) (done bool, err error) {
 	if err == nil {
 		err = j.decide(ctx)
 	}
-	return j.place.KeysDone && j.place.After >= *j.position, err
+	if err != nil || !j.place.KeysDone || j.place.After < *j.position {
+		return false, err
+	}
+	return j.clearParked(ctx)
 }
 
 // overlap uses pages until the last or the slice's end, and reads each while the one before is used.
@@ -90,13 +93,15 @@ func (j *job) scanKeys(ctx context.Context) error {
 		before, ids := len(j.suspects), page.keys[:0]
 		for _, key := range page.keys {
 			if isID(key) {
-				ids = append(ids, key)
+				ids = append(ids, j.feed.RecordID(key))
 			} else {
 				j.suspects = append(j.suspects, key)
 			}
 		}
 		unselected, err := j.streams.Store.Unselected(ctx, j.feed.Selection(), *j.position, ids)
-		j.suspects = append(j.suspects, unselected...)
+		for _, id := range unselected {
+			j.suspects = append(j.suspects, j.feed.KeyOf(id))
+		}
 		j.counts.Checked += int64(len(j.suspects) - before)
 		j.place.KeysAfter, j.place.KeysDone = page.next, page.next == ""
 		return err
@@ -119,13 +124,15 @@ func (j *job) scanRecords(ctx context.Context) error {
 		for i := range page.Items {
 			if item := &page.Items[i]; item.Failure == "" {
 				rows = append(rows, item.Row)
+			} else {
+				j.suspects = append(j.suspects, item.Key)
 			}
 		}
 		differences, err := j.compare(ctx, rows)
 		for _, difference := range differences {
 			j.suspects = append(j.suspects, rows[difference.Index].Key)
 		}
-		j.counts.Checked, j.place.After = j.counts.Checked+int64(len(rows)), page.Next
+		j.counts.Checked, j.place.After = j.counts.Checked+int64(len(page.Items)), page.Next
 		return err
 	})
 }
