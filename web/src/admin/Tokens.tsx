@@ -36,7 +36,8 @@ export function Tokens() {
   const { data, error, dataUpdatedAt } = useApi(TokensDocument, { user });
 
   async function revoke({ id, name }: { id: string; name: string }) {
-    const body = "Whoever uses it, in a program or to sign in here, is refused from now on. This cannot be undone.";
+    const body =
+      "Whoever uses it, in a program or to sign in here, is refused from now on. The tokens that its user made for themselves with it are revoked too. This cannot be undone.";
     if (!(await confirm({ title: `Revoke ${name}?`, body, action: "Revoke", danger: true }))) return;
     await mutate(RevokeTokenDocument, { id, user });
     toast(`${name} is revoked.`);
@@ -129,7 +130,13 @@ function TokenDialog({ user, onClose }: { user: string; onClose: () => void }) {
   return (
     <FormDialog title="Create token" action="Create" onSubmit={create} onClose={onClose}>
       <TextField label="Name" name="input.name" autoFocus help="What it is for, such as “nightly import”." {...bind("name")} />
-      <SelectField label="Expires" name="input.expiresAt" options={lifetimes} {...bind("days")} />
+      <SelectField
+        label="Expires"
+        name="input.expiresAt"
+        options={lifetimes}
+        help="If you signed in here with a token, a new one of your own ends no later than that one."
+        {...bind("days")}
+      />
     </FormDialog>
   );
 }

@@ -2,6 +2,7 @@ import { SearchX } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { Link, useNavigate } from "react-router";
 import type { List } from "../api/hooks";
+import { statusInBrief } from "../streams/Indicators";
 import { type Column, DataTable } from "../ui/DataTable";
 import { Badge, EmptyState, StatusBadge } from "../ui/feedback";
 import { SearchField } from "../ui/fields";
@@ -65,10 +66,10 @@ export function FlowList<Row extends FlowRowFragment>({ title, description, list
           { header: "Name", cell: (row) => <Link to={row.id}>{row.name}</Link> },
           {
             header: "State",
-            width: 116,
-            cell: ({ state, lastError }) => (
+            width: 130,
+            cell: ({ state, lastError, monitoring }) => (
               <span title={lastError?.message}>
-                <StatusBadge status={state} />
+                <StatusBadge status={statusInBrief(state, monitoring.indicators)} />
               </span>
             ),
           },

@@ -2,8 +2,9 @@ import { ChevronDown, Ellipsis, Play, Square, Trash2, Waypoints } from "lucide-r
 import type { ReactNode } from "react";
 import { Outlet } from "react-router";
 import { denialOf } from "../api/session";
+import { Indicator, RunStatus } from "../streams/Indicators";
 import { Button, CopyButton } from "../ui/Button";
-import { Alert, StatusBadge } from "../ui/feedback";
+import { Alert } from "../ui/feedback";
 import { sentence } from "../ui/format";
 import { Page, type Tab, Tabs, Time } from "../ui/layout";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
@@ -42,7 +43,8 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
       description={description}
       badges={
         <div className="row" role="status" aria-label="Status">
-          <StatusBadge status={state} />
+          <RunStatus status={state} indicators={monitoring.indicators} />
+          {monitoring.indicators.includes("INCOMPLETE") && <Indicator indicator="INCOMPLETE" />}
           {badges}
         </div>
       }

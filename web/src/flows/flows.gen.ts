@@ -27,7 +27,8 @@ export type StreamIndicator =
   | 'NO_FILTERS'
   | 'NO_PROPERTIES_SELECTED'
   | 'EXPORTING'
-  | 'NOT_EXPORTING';
+  | 'NOT_EXPORTING'
+  | 'INCOMPLETE';
 
 export type ChangeType =
   | 'CREATE'
@@ -89,18 +90,18 @@ export type AuditKind =
   | 'SECRET'
   | 'RECORD';
 
-type FlowRow_Connection_Fragment = { id: string, name: string, description: string, active: boolean, state: FlowState, lastError: { message: string, at: string } | null, monitoring: { backlog: number, parked: number, publishing: { perSecond: number } }, canChange: { allowed: boolean, reason: string | null } };
+type FlowRow_Connection_Fragment = { id: string, name: string, description: string, active: boolean, state: FlowState, lastError: { message: string, at: string } | null, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, publishing: { perSecond: number } }, canChange: { allowed: boolean, reason: string | null } };
 
-type FlowRow_Pipeline_Fragment = { id: string, name: string, description: string, active: boolean, state: FlowState, lastError: { message: string, at: string } | null, monitoring: { backlog: number, parked: number, publishing: { perSecond: number } }, canChange: { allowed: boolean, reason: string | null } };
+type FlowRow_Pipeline_Fragment = { id: string, name: string, description: string, active: boolean, state: FlowState, lastError: { message: string, at: string } | null, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, publishing: { perSecond: number } }, canChange: { allowed: boolean, reason: string | null } };
 
 export type FlowRowFragment =
   | FlowRow_Connection_Fragment
   | FlowRow_Pipeline_Fragment
 ;
 
-type FlowDetails_Connection_Fragment = { version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, lagSeconds: number, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
+type FlowDetails_Connection_Fragment = { version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, status: StreamStatus, notExportingReason: string | null, lagSeconds: number, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
 
-type FlowDetails_Pipeline_Fragment = { version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, lagSeconds: number, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
+type FlowDetails_Pipeline_Fragment = { version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, status: StreamStatus, notExportingReason: string | null, lagSeconds: number, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
 
 export type FlowDetailsFragment =
   | FlowDetails_Connection_Fragment

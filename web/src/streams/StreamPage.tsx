@@ -8,7 +8,7 @@ import { denialOf } from "../api/session";
 import { Button, LinkButton } from "../ui/Button";
 import { confirm } from "../ui/confirm";
 import { openDialog } from "../ui/Dialog";
-import { Alert, Badge, NotFound, Pending, StatusBadge } from "../ui/feedback";
+import { Alert, Badge, NotFound, Pending } from "../ui/feedback";
 import { sentence } from "../ui/format";
 import { Page, type Tab, Tabs } from "../ui/layout";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
@@ -16,7 +16,7 @@ import { toast } from "../ui/toast";
 import { confirmWithoutChanges } from "../ui/UnsavedGuard";
 import { controlsOf } from "./controls";
 import { ExplainDialog } from "./definition/ExplainDialog";
-import { Indicator, typeNames } from "./Indicators";
+import { Indicator, RunStatus, typeNames } from "./Indicators";
 import { Consequences, hasSent } from "./plan/confirmations";
 import {
   type FiguresFragment,
@@ -80,6 +80,8 @@ export default function StreamPage() {
 
   const isExport = stream.type === "EXPORT";
   const { folder, monitoring } = stream;
+  const incomplete = monitoring.indicators.includes("INCOMPLETE");
+  const indicators = monitoring.indicators.filter((indicator) => indicator !== "EXPORTING" || !incomplete);
   return (
     <Page
       key={stream.id}
@@ -90,12 +92,12 @@ export default function StreamPage() {
         isExport ? (
           <>
             <div className="row wrap" role="status" aria-label="Status">
-              <StatusBadge status={stream.status} />
-              {monitoring.indicators.map((indicator) => (
+              <RunStatus status={stream.status} indicators={indicators} />
+              {indicators.map((indicator) => (
                 <Indicator key={indicator} indicator={indicator} />
               ))}
             </div>
-            <LastVerified id={stream.id} />
+            <LastVerified id={stream.id} incomplete={incomplete} />
           </>
         ) : (
           <Badge tone="info">{typeNames[stream.type]}</Badge>

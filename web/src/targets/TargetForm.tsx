@@ -18,7 +18,7 @@ export function useTargetDraft(target?: TargetDetailsFragment) {
     version: target?.version,
     name: target?.name ?? "",
     description: target?.description ?? "",
-    autoResume: target?.autoResume ?? false,
+    autoResume: target?.autoResume ?? true,
     settings: settingsDraft(target ?? nothingSaved),
   });
 }

@@ -22,6 +22,14 @@ export type StreamStatus =
   | 'PAUSED'
   | 'STOPPED';
 
+export type StreamIndicator =
+  | 'NO_EXPORT_TARGET'
+  | 'NO_FILTERS'
+  | 'NO_PROPERTIES_SELECTED'
+  | 'EXPORTING'
+  | 'NOT_EXPORTING'
+  | 'INCOMPLETE';
+
 export type FlowState =
   | 'STOPPED'
   | 'STARTING'
@@ -106,7 +114,7 @@ export type TargetUsersQueryVariables = Exact<{
 }>;
 
 
-export type TargetUsersQuery = { target: { streams: Array<{ id: string, name: string, status: StreamStatus, export: { name: string } | null }> } | null, connections: { nodes: Array<{ id: string, name: string, state: FlowState, target: { id: string } | null }> } };
+export type TargetUsersQuery = { target: { streams: Array<{ id: string, name: string, status: StreamStatus, indicators: Array<StreamIndicator>, export: { name: string } | null }> } | null, connections: { nodes: Array<{ id: string, name: string, state: FlowState, monitoring: { indicators: Array<StreamIndicator> }, target: { id: string } | null }> } };
 
 export type HealthChecksQueryVariables = Exact<{
   id: string;
@@ -180,7 +188,7 @@ export type ProblemFragment = { code: UserErrorCode, field: Array<string>, messa
 export const ConnectorsDocument = "fragment TargetConnector on Connector{name title description settings{...Setting}}query Connectors{connectors{...TargetConnector}}fragment Setting on ConnectorSetting{name title help kind choices default required secret advanced}" as Operation<ConnectorsQuery, ConnectorsQueryVariables>;
 export const TargetsDocument = "query Targets($after:String$withStreams:Boolean!){targets(first:1000 after:$after){nodes{id name location health healthMessage checkedAt connector{name title}streams@include(if:$withStreams){id}}pageInfo{...PageEnd}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<TargetsQuery, TargetsQueryVariables>;
 export const TargetDocument = "fragment TargetConnector on Connector{name title description settings{...Setting}}fragment TargetDetails on Target{id name description location version autoResume health healthMessage checkedAt secrets properties{name value}connector{...TargetConnector}owners{...Owner}canChange{allowed reason}}query Target($id:ID!){target(id:$id){...TargetDetails}}fragment Setting on ConnectorSetting{name title help kind choices default required secret advanced}fragment Owner on Owner{id name disabled}" as Operation<TargetQuery, TargetQueryVariables>;
-export const TargetUsersDocument = "query TargetUsers($id:ID!){target(id:$id){streams{id name status export{name}}}connections(first:1000){nodes{id name state target{id}}}}" as Operation<TargetUsersQuery, TargetUsersQueryVariables>;
+export const TargetUsersDocument = "query TargetUsers($id:ID!){target(id:$id){streams{id name status indicators export{name}}}connections(first:1000){nodes{id name state monitoring{indicators}target{id}}}}" as Operation<TargetUsersQuery, TargetUsersQueryVariables>;
 export const HealthChecksDocument = "query HealthChecks($id:ID!$after:String){target(id:$id){healthChecks(first:100 after:$after){nodes{checkedAt passed message}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<HealthChecksQuery, HealthChecksQueryVariables>;
 export const TargetAuditDocument = "query TargetAudit($id:ID!$after:String){target(id:$id){auditLog(first:100 after:$after){nodes{...AuditEntry}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment AuditEntry on AuditEntry{id at userName kind resourceId resourceName action before after}" as Operation<TargetAuditQuery, TargetAuditQueryVariables>;
 export const TargetHealthDocument = "subscription TargetHealth($id:ID){targetHealth(id:$id){id}}" as Operation<TargetHealthSubscription, TargetHealthSubscriptionVariables>;

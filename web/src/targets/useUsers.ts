@@ -1,4 +1,5 @@
 import { type List, useApi } from "../api/hooks";
+import { statusInBrief } from "../streams/Indicators";
 import { TargetUsersDocument } from "./targets.gen";
 
 interface User {
@@ -14,15 +15,20 @@ interface User {
 export function useUsers(id: string): List<User> {
   const { data, error } = useApi(TargetUsersDocument, { id }, { poll: 5000 });
   if (!data?.target) return { rows: undefined, error };
-  const streams = data.target.streams.map(({ id, name, status, export: settings }) => ({
+  const streams = data.target.streams.map(({ id, name, status, indicators, export: settings }) => ({
     to: `/streams/${id}`,
     kind: "Export stream",
     name,
-    status,
+    status: statusInBrief(status, indicators),
     container: settings?.name,
   }));
   const connections = data.connections.nodes
     .filter(({ target }) => target?.id === id)
-    .map(({ id, name, state }) => ({ to: `/connections/${id}`, kind: "Connection", name, status: state }));
+    .map(({ id, name, state, monitoring }) => ({
+      to: `/connections/${id}`,
+      kind: "Connection",
+      name,
+      status: statusInBrief(state, monitoring.indicators),
+    }));
   return { rows: [...streams, ...connections], error };
 }

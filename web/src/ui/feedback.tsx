@@ -59,6 +59,7 @@ const statusTones: Partial<Record<string, Tone>> = {
   HEALTHY: "success",
   DONE: "success",
   PAUSED: "warning",
+  INCOMPLETE: "warning",
   WARNING: "warning",
   UNHEALTHY: "danger",
   FAILED: "danger",

@@ -6,11 +6,11 @@ import { useLatest } from "../../api/live";
 import { denialOf } from "../../api/session";
 import type { RowProps } from "../../ui/DataTable";
 import { openDialog } from "../../ui/Dialog";
-import { Badge, StatusBadge } from "../../ui/feedback";
+import { Badge } from "../../ui/feedback";
 import { formatCount, plural } from "../../ui/format";
 import { Menu, MenuItem, MenuSeparator } from "../../ui/Menu";
 import { controlsOf } from "../controls";
-import { Indicator, typeNames } from "../Indicators";
+import { Indicator, RunStatus, typeNames } from "../Indicators";
 import { StreamMenuItems } from "../StreamMenuItems";
 import styles from "../streams.module.css";
 import { DraggableRow, DragHandle, useFolderDrop } from "./dragging";
@@ -69,15 +69,18 @@ export function NameCell({ row, withFolder }: { row: Row; withFolder: boolean })
 
 export function StatusCell({ stream }: { stream: StreamRowFragment }) {
   const live = use(LiveFigures);
+  const { indicators } = live ?? stream;
   const failed = live?.parked ?? stream.failed;
   const load = stream.status === "STREAMING" ? live?.load : null;
   return (
     <div className="row" title={stream.statusReason ?? undefined}>
-      <StatusBadge status={stream.status} />
-      {stream.statusReason !== null || (live ?? stream).indicators.includes("NOT_EXPORTING") ? (
+      <RunStatus status={stream.status} indicators={indicators} />
+      {stream.statusReason !== null || indicators.includes("NOT_EXPORTING") ? (
         <Indicator indicator="NOT_EXPORTING" reason={stream.statusReason ?? live?.notExportingReason} />
       ) : failed > 0 ? (
         <Badge tone="danger">{formatCount(failed)} failed</Badge>
+      ) : indicators.includes("INCOMPLETE") ? (
+        <Indicator indicator="INCOMPLETE" />
       ) : (
         load && load.done > 0 && <Badge tone="info">Loading {Math.floor((100 * load.done) / load.total)}%</Badge>
       )}

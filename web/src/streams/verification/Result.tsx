@@ -14,14 +14,20 @@ const kinds: Record<FindingKind, { tone: Tone; meaning: string }> = {
   DIFFERENT: { tone: "info", meaning: "It has other values" },
 };
 
+interface ResultProps {
+  verification: VerificationFragment;
+  /** Whether nothing has put a good verdict in doubt since: a later verification, a reprocess or a parked change. */
+  holds: boolean;
+}
+
 /** One verification: its verdict, its counts and what it found. */
-export function Result({ verification }: { verification: VerificationFragment }) {
+export function Result({ verification, holds }: ResultProps) {
   const { id, state, checked, missing, extra, different, repaired } = verification;
   const wrong = wrongIn(verification);
   const alarming = (count: number) => count > 0 && leftWrongIn(verification) > 0;
   return (
     <>
-      <Headline verification={verification} />
+      <Headline verification={verification} holds={holds} />
       <div className="stats">
         <Stat label="Checked" value={formatCount(checked)} note="records compared" />
         <Stat label="Missing" value={formatCount(missing)} note="not in the target" alarming={alarming(missing)} />
@@ -34,7 +40,7 @@ export function Result({ verification }: { verification: VerificationFragment })
   );
 }
 
-function Headline({ verification }: { verification: VerificationFragment }) {
+function Headline({ verification, holds }: ResultProps) {
   const { state, error, finishedAt, repaired } = verification;
   if (isUnderWay(verification)) {
     return (
@@ -49,6 +55,13 @@ function Headline({ verification }: { verification: VerificationFragment }) {
     );
   }
   const left = leftWrongIn(verification);
+  if (left === 0 && !holds) {
+    return (
+      <Alert title="This result is outdated">
+        Nothing was left wrong on <Time at={finishedAt} exact />. Verify again to know how the target is now.
+      </Alert>
+    );
+  }
   const title =
     left > 0
       ? `${plural(left, "row is", "rows are")} wrong in the target`

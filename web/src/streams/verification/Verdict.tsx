@@ -21,16 +21,19 @@ export function Verdict({ verification }: { verification: VerificationFragment }
   );
 }
 
-/** When a stream was last verified, for its header. */
-export function LastVerified({ id }: { id: string }) {
-  const last = useApi(VerificationStatusDocument, { id }, { poll: 30_000 }).data?.stream?.lastVerification;
+/** How a stream's last verification ended, for its header. A reprocess or a new definition takes it away. */
+export function LastVerified({ id, incomplete }: { id: string; incomplete: boolean }) {
+  const last = useApi(VerificationStatusDocument, { id }, { poll: 5000 }).data?.stream?.lastVerification;
   if (!last) return null;
   const left = leftWrongIn(last);
+  const trouble = last.state === "FAILED" ? "Verification failed" : left > 0 ? `${plural(left, "row")} wrong, found` : undefined;
+  // Changes have been parked since, so the verdict no longer holds.
+  if (incomplete && !trouble) return null;
   return (
-    <Link to={`/streams/${id}/verification`} className="badge" data-tone={left > 0 ? "danger" : "neutral"}>
-      {left > 0 ? <ShieldAlert /> : <ShieldCheck />}
+    <Link to={`/streams/${id}/verification`} className="badge" data-tone={trouble ? "danger" : "neutral"}>
+      {trouble ? <ShieldAlert /> : <ShieldCheck />}
       <span>
-        {left > 0 ? `${plural(left, "row")} wrong, found` : "Verified"} <Time at={last.finishedAt} />
+        {trouble ?? "Verified"} <Time at={last.finishedAt} />
       </span>
     </Link>
   );

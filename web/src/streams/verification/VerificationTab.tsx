@@ -23,14 +23,14 @@ export function VerificationTab() {
   const { stream, denial } = useStream();
   const { id } = stream;
   const [chosen, choose] = useSearchParam("run");
-  const { data, error, refetch } = useApi(VerificationStatusDocument, { id });
+  const { data, error, refetch } = useApi(VerificationStatusDocument, { id }, { poll: 5000 });
   const list = usePaged(VerificationsDocument, { id }, (result) => result.stream?.verifications, { poll: 1000 });
-  const newestDone = list.rows?.find(({ state }) => state === "DONE")?.id;
+  const newestEnded = list.rows?.find((run) => !isUnderWay(run))?.id;
   // The header says when the stream was last verified, and a stream can be verified only in some statuses.
-  useEffect(() => void refetch(), [newestDone, stream.status, refetch]);
+  useEffect(() => void refetch(), [newestEnded, stream.status, refetch]);
   if (!data?.stream || !list.rows) return <Pending error={error ?? list.error} />;
 
-  const { unverifiableReason, verifySchedule: schedule } = data.stream;
+  const { unverifiableReason, verifySchedule: schedule, lastVerification } = data.stream;
   const shown = list.rows.find((run) => run.id === chosen) ?? list.rows[0];
   const obstacle = denial ?? unverifiableReason ?? (list.rows.some(isUnderWay) && "A verification is under way.");
 
@@ -70,7 +70,7 @@ export function VerificationTab() {
         </div>
       </div>
       {shown ? (
-        <Result verification={shown} />
+        <Result verification={shown} holds={shown.id === lastVerification?.id && !stream.monitoring.indicators.includes("INCOMPLETE")} />
       ) : (
         <Card>
           {unverifiableReason ? (
