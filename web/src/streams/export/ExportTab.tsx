@@ -18,8 +18,7 @@ export function ExportTab() {
   if (!settings) return <ExportWizard />;
 
   async function edit() {
-    const body =
-      "Saving a change there reprocesses the stream: all records are sent again, and replace what the target holds. Nothing happens until you save.";
+    const body = "Saving a change there reprocesses the stream: all records are sent again. You see what that would do before you save.";
     if (await confirm({ title: "Edit the export configuration?", body, action: "Edit" })) await navigate("edit");
   }
 
@@ -55,6 +54,7 @@ export function ExportTab() {
               mode === "EVENT_LOG" && ["On reprocessing", settings.keepHistory ? "Earlier events are kept" : "Earlier events are replaced"],
               ["Edges", settings.edges.map((edge) => edgeNames[edge]).join("; ") || "None"],
               settings.codes && ["Codes", "Sent"],
+              settings.allowClear.length > 0 && ["Allowed unmasked", <Names names={settings.allowClear} />],
               settings.takeOver && ["Takes over", "It may empty a container that it did not make"],
             ]}
           />

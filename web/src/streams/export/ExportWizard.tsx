@@ -44,10 +44,9 @@ export function ExportWizard() {
     const settings = {
       ...values,
       mappings: mappingInputs(values.mappings),
-      keepHistory: values.mode === "EVENT_LOG" && values.keepHistory,
       omit: target?.connector.optionalBuiltins ? values.omit : [],
     };
-    const reprocesses = (["target", "name", "mode", "edges", "codes", "omit", "mappings"] as const).some(draft.changed);
+    const reprocesses = (["target", "name", "mode", "edges", "codes", "omit", "mappings", "takeOver"] as const).some(draft.changed);
     const page = location.pathname;
     const input = { expectedVersion: version, export: settings, dropOldData: moves && dropOldData };
     try {
@@ -187,6 +186,7 @@ function TargetNote({ title, detail }: { title: string; detail: string }) {
 
 function ContainerStep({ draft, target, oldName }: { draft: ExportDraft; target: TargetChoiceFragment; oldName?: string }) {
   const { containerKind, title, modes: offered } = target.connector;
+  const wasEventLog = useStream().stream.export?.mode === "EVENT_LOG";
   return (
     <Card title={`How should ${target.name} receive them?`}>
       <div className="stack narrow">
@@ -213,10 +213,18 @@ function ContainerStep({ draft, target, oldName }: { draft: ExportDraft; target:
             {...draft.bind("keepHistory")}
           />
         )}
+        {draft.values.mode === "SYNCHRONIZED" && wasEventLog && (
+          <Checkbox
+            label="Give up the earlier events"
+            help="A synchronized copy of the same name replaces them, and they cannot be sent again."
+            value={!draft.values.keepHistory}
+            onChange={(givesUp) => draft.set({ keepHistory: !givesUp })}
+          />
+        )}
         <Checkbox
           label={`Take over an existing ${containerKind} of this name`}
           name="input.export.takeOver"
-          help="What it holds is replaced. Without this, Sluice touches only what this stream made."
+          help="What it holds is replaced, and a copy of it is kept. Without this, Sluice touches only what this stream made."
           {...draft.bind("takeOver")}
         />
         {oldName && (

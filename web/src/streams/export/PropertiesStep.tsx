@@ -12,6 +12,7 @@ import { plural } from "../../ui/format";
 import { FormDialog } from "../../ui/FormDialog";
 import { Card } from "../../ui/layout";
 import { Menu, MenuItem } from "../../ui/Menu";
+import { TagsField } from "../../ui/TagsField";
 import { toast } from "../../ui/toast";
 import type { FieldInfoFragment } from "../definition/definition.gen";
 import { useFields } from "../definition/useFields";
@@ -103,6 +104,15 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
           <p>None are selected. Auto-select adds every vocabulary key that the matching records have.</p>
         )}
         <FieldProblem name="input.export.mappings" />
+        {stream.actions.length > 0 && (
+          <TagsField
+            label="Allowed unmasked"
+            name="input.export.allowClear"
+            help="Properties that may go out although they are copies of a masked one. Saving refuses such a copy unless it is listed here."
+            disabled={disabled}
+            {...draft.bind("allowClear")}
+          />
+        )}
       </Card>
       <Card
         title="Default properties"

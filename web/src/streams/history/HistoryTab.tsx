@@ -9,7 +9,7 @@ import { SelectField } from "../../ui/fields";
 import { useSearchParam } from "../../ui/hooks";
 import { Card, CodeBlock, Disclosure, Time } from "../../ui/layout";
 import { toast } from "../../ui/toast";
-import { confirmPlan, hasSent } from "../plan/confirmations";
+import { saveAfterPlan } from "../plan/confirmations";
 import { PlanRestoreDocument } from "../plan/plan.gen";
 import type { StreamDetailsFragment } from "../stream.gen";
 import { useStream } from "../useStream";
@@ -23,12 +23,16 @@ async function restore(stream: StreamDetailsFragment, version: number) {
   const { id } = stream;
   const title = `Restore version ${version}?`;
   const effect = "It is saved as the newest version, so you can go back again. The name, the description and the folder stay.";
-  const consequences = <p>{effect} All matching records are then sent again, and replace what the target holds.</p>;
-  const agreed = hasSent(stream)
-    ? confirmPlan({ title, action: "Restore", query: PlanRestoreDocument, variables: { id, version }, consequences })
-    : confirm({ title, action: "Restore", body: effect });
-  if (!(await agreed)) return;
-  await mutate(RestoreStreamDocument, { id, version, expectedVersion: stream.version });
+  const save = () => mutate(RestoreStreamDocument, { id, version, expectedVersion: stream.version });
+  // The version may have a target although the stream has none now.
+  if (stream.type === "EXPORT") {
+    const consequences = <p>{effect} All matching records are then sent again, as after any edit.</p>;
+    const question = { title, action: "Restore", consequences };
+    if (!(await saveAfterPlan({ ...question, query: PlanRestoreDocument, variables: { id, version }, save }))) return;
+  } else {
+    if (!(await confirm({ title, action: "Restore", body: effect }))) return;
+    await save();
+  }
   toast(`Version ${version} is restored.`);
 }
 

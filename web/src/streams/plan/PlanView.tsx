@@ -1,7 +1,8 @@
 import { LoaderCircle } from "lucide-react";
-import { type ReactNode, Suspense, use } from "react";
+import { type ReactNode, Suspense, use, useState } from "react";
 import { ValueChanges } from "../../parts/ValueChanges";
 import { Alert, Badge, type Tone } from "../../ui/feedback";
+import { Checkbox } from "../../ui/fields";
 import { formatCount, plural, sentence } from "../../ui/format";
 import { Disclosure, Facts, Names, Null, Stat } from "../../ui/layout";
 import type { ChangeType, PlanFragment } from "./plan.gen";
@@ -23,6 +24,8 @@ interface Props {
   planned: Promise<Planned>;
   /** Shown unless the plan finds that nothing is sent again. */
   consequences: ReactNode;
+  /** Hears whether the user wants an event log's earlier events replaced. */
+  onReplaceHistory: (wanted: boolean) => void;
 }
 
 /** What a change would do to the rows of a target. */
@@ -44,23 +47,40 @@ export function PlanView(props: Props) {
   );
 }
 
-function Outcome({ planned, consequences }: Props) {
+function Outcome({ planned, consequences, onReplaceHistory }: Props) {
   const { plan, error } = use(planned);
+  const matters = plan && (plan.reprocesses || plan.losses.length > 0);
   return (
     <>
-      {plan?.reprocesses === false ? <p>What the stream exports stays the same, so nothing is sent again.</p> : consequences}
+      {matters === false ? <p>This changes nothing that has been sent.</p> : consequences}
       {error && (
         <Alert tone="warning" title="The effect on the rows could not be worked out">
           {sentence(error.message)}
         </Alert>
       )}
-      {plan?.reprocesses && <Plan {...plan} />}
+      {matters && <Plan {...plan} />}
+      {matters && plan.clearInHistory.length > 0 && <HistoryOffer fields={plan.clearInHistory} onChange={onReplaceHistory} />}
     </>
   );
 }
 
+function HistoryOffer({ fields, onChange }: { fields: string[]; onChange: (wanted: boolean) => void }) {
+  const [wanted, setWanted] = useState(false);
+  return (
+    <Checkbox
+      label={`Replace the earlier events, which show ${fields.join(", ")} unmasked`}
+      help="The log then starts again, with an Insert for each record. The earlier events cannot be sent again."
+      value={wanted}
+      onChange={(value) => {
+        setWanted(value);
+        onChange(value);
+      }}
+    />
+  );
+}
+
 function Plan(plan: PlanFragment) {
-  const { parked, addedColumns, removedColumns, unmaskedFields, warnings, samples } = plan;
+  const { parked, addedColumns, removedColumns, unmaskedFields, losses, warnings, samples } = plan;
   return (
     <>
       <div className="stats">
@@ -69,6 +89,13 @@ function Plan(plan: PlanFragment) {
         <Stat label="Removed" value={formatCount(plan.removed)} alarming={plan.removed > 0} />
         <Stat label="Unchanged" value={formatCount(plan.unchanged)} />
       </div>
+      {losses.length > 0 && (
+        <Alert tone="danger" title="Data would be lost">
+          {losses.map((loss) => (
+            <p key={loss}>{loss}</p>
+          ))}
+        </Alert>
+      )}
       {unmaskedFields.length > 0 && (
         <Alert tone="danger" title="Masked values would go out as they are">
           {unmaskedFields.join(", ")}

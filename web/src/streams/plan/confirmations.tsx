@@ -3,7 +3,7 @@ import { mutate, request } from "../../api/client";
 import { type Operation, Refusal } from "../../api/operation";
 import { confirm } from "../../ui/confirm";
 import { type StreamDetailsFragment, UpdateStreamDocument, type UpdateStreamInput } from "../stream.gen";
-import { type PlanResultFragment, PlanUpdateDocument } from "./plan.gen";
+import { type PlanResultFragment, PlanUpdateDocument, ReplaceHistoryDocument } from "./plan.gen";
 import { type Planned, PlanView } from "./PlanView";
 
 /** A refusal that comes within this many milliseconds opens no dialog at all. */
@@ -17,7 +17,7 @@ interface Destination {
   target: { name: string; connector: { containerKind: string } };
 }
 
-/** Whether a change to what a stream exports would touch a target. */
+/** Whether a change to what a stream exports would touch the target that it has now. */
 export const hasSent = (stream: StreamDetailsFragment) => stream.status !== "NEW" && stream.export !== null;
 
 /** What sending everything again does to the target. */
@@ -48,10 +48,15 @@ interface PlannedChange<V> {
   query: Operation<{ result: PlanResultFragment }, V>;
   variables: NoInfer<V>;
   consequences: ReactNode;
+  save: () => Promise<unknown>;
 }
 
-/** Asks before a change, showing its plan as soon as that is worked out. Throws a Refusal if the change would be refused. */
-export async function confirmPlan<V>({ title, action, query, variables, consequences }: PlannedChange<V>) {
+/**
+ * Asks before a change, showing its plan as soon as that is worked out, and tells whether it saved.
+ * Throws a Refusal if the change would be refused.
+ */
+export async function saveAfterPlan<V extends { id: string }>({ title, action, query, variables, consequences, save }: PlannedChange<V>) {
+  const chosen = { replaceHistory: false };
   const asking = new AbortController();
   const { signal } = asking;
   const planned = request(query, variables, { signal }).then(
@@ -62,25 +67,29 @@ export async function confirmPlan<V>({ title, action, query, variables, conseque
     (error: Error) => ({ error }),
   );
   await Promise.race([planned, new Promise((resolve) => setTimeout(resolve, patience))]);
-  const body = <PlanView planned={planned} consequences={consequences} />;
+  const body = <PlanView planned={planned} consequences={consequences} onReplaceHistory={(wanted) => (chosen.replaceHistory = wanted)} />;
   const agreed = !signal.aborted && (await confirm({ title, action, body, size: "wide", signal }));
   signal.throwIfAborted();
   asking.abort(); // The plan of a million records may still be under way.
-  return agreed;
+  if (!agreed) return false;
+  await save();
+  if (chosen.replaceHistory) await mutate(ReplaceHistoryDocument, { id: variables.id });
+  return true;
 }
 
-/** Saves a change that reprocesses, asking first if the stream has sent anything. It tells whether it saved. */
+/** Saves a change that reprocesses, asking first if the stream has been started or takes a container over. It tells whether it saved. */
 export async function saveReprocessing(
   stream: StreamDetailsFragment,
   input: UpdateStreamInput,
   destination: Destination | null = stream.export,
 ) {
   const variables = { id: stream.id, input };
-  if (hasSent(stream) && destination) {
-    const consequences = <Consequences status={stream.status} destination={destination} />;
-    const question = { title: "Save and reprocess?", action: "Save and reprocess", consequences };
-    if (!(await confirmPlan({ ...question, query: PlanUpdateDocument, variables }))) return false;
+  const save = () => mutate(UpdateStreamDocument, variables);
+  if (!destination || (stream.status === "NEW" && !input.export?.takeOver)) {
+    await save();
+    return true;
   }
-  await mutate(UpdateStreamDocument, variables);
-  return true;
+  const consequences = <Consequences status={stream.status} destination={destination} />;
+  const question = { title: "Save and reprocess?", action: "Save and reprocess", consequences };
+  return saveAfterPlan({ ...question, query: PlanUpdateDocument, variables, save });
 }
