@@ -48,8 +48,7 @@ func (t *target) produce(ctx context.Context, container connector.Container, bat
 		case result.Err == nil:
 			batch.Land(rowOf[result.Record])
 		case errors.Is(result.Err, kerr.MessageTooLarge), errors.Is(result.Err, kerr.RecordListTooLarge):
-			reason = fmt.Sprintf("the message has %d bytes, too many for the target's %s or the topic's max.message.bytes; export less, or raise both",
-				len(result.Record.Key)+len(result.Record.Value), settingMaxBytes)
+			reason = tooLarge(result.Record)
 		case errors.Is(result.Err, kerr.InvalidRecord):
 			reason = "the broker refused the message: " + result.Err.Error()
 		case err == nil:
@@ -57,6 +56,11 @@ func (t *target) produce(ctx context.Context, container connector.Container, bat
 		}
 	}
 	return reason, err
+}
+
+func tooLarge(record *kgo.Record) string {
+	return fmt.Sprintf("the message has %d bytes, too many for the target's %s or the topic's max.message.bytes; export less, or raise both",
+		len(record.Key)+len(record.Value), settingMaxBytes)
 }
 
 func recordOf(container connector.Container, documents *connector.Documents, row *connector.Row) *kgo.Record {

@@ -15,8 +15,13 @@ import (
 const (
 	// clusterChooses asks for the brokers' default partitions or replication.
 	clusterChooses = -1
-	// The client takes 512 bytes and up, and writes at most 100 MiB to a broker at once.
+	// The client takes 512 bytes and up, and a broker by default at most 100 MiB at once.
 	minMessageBytes, maxMessageBytes = 1024, 64 << 20
+	// requestBytes bounds a request, which has a batch for each of many partitions.
+	// Azure Event Hubs closes the connection on one of more than 1,046,528 bytes.
+	requestBytes = 1_040_000
+	// requestOverhead is room for what a request adds to its one batch, a topic's name included.
+	requestOverhead = 1024
 )
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -50,6 +55,7 @@ func parseSettings(settings connector.Settings) (config, error) {
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.ProducerBatchCompression(codecs[settings[settingCompression]]),
 		kgo.ProducerBatchMaxBytes(int32(settings.Int(settingMaxBytes))),
+		kgo.BrokerMaxWriteBytes(int32(max(requestBytes, settings.Int(settingMaxBytes)+requestOverhead))),
 	)
 	return config{
 		location: cluster.Location, cluster: cluster, options: options,

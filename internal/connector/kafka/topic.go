@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/kafkaclient"
 	"github.com/sluice/sluice/internal/fault"
 )
 
@@ -20,8 +22,11 @@ func (t *target) ensureTopic(ctx context.Context, container connector.Container)
 	ctx, cancel := context.WithTimeout(ctx, topicTimeout)
 	defer cancel()
 	exists, err := t.exists(ctx, container.Name)
-	if err != nil || exists {
+	if err != nil {
 		return err
+	}
+	if exists {
+		return t.refuseCompaction(ctx, container)
 	}
 	if err := t.create(ctx, container); err != nil {
 		return err
@@ -32,6 +37,20 @@ func (t *target) ensureTopic(ctx context.Context, container connector.Container)
 			return err
 		}
 	}
+}
+
+// refuseCompaction keeps an event log out of a topic that would drop all but each record's last event.
+// Many users may write to a topic but not see its settings, so a topic that does not tell is taken as it is.
+func (t *target) refuseCompaction(ctx context.Context, container connector.Container) error {
+	if !slices.ContainsFunc(container.Columns, func(c connector.Column) bool { return c.Builtin && c.Name == connector.ColumnEventID }) {
+		return nil
+	}
+	settings, err := kafkaclient.DescribeTopic(ctx, t.client.Load(), container.Name)
+	if err != nil || !settings.Compacted {
+		return err
+	}
+	return fault.At(fault.Conflict("topic %q is compacted, so it would keep only the last event of each record; "+
+		"set its cleanup.policy to delete, or name another", container.Name), "name")
 }
 
 func (t *target) exists(ctx context.Context, name string) (bool, error) {

@@ -28,6 +28,8 @@ type state struct {
 	TopicID string `json:"topic_id,omitempty"`
 	// Next has each partition's first offset that is not stored. One that is missing is new, and read from 0.
 	Next map[int32]int64 `json:"next"`
+	// CompleteAt is a time by which all that the topic then had is stored. Only a change stream keeps it up to date.
+	CompleteAt time.Time `json:"complete_at,omitzero"`
 }
 
 // extent is the offsets that a partition has. Those from committed on may yet be aborted.

@@ -27,6 +27,8 @@ type run struct {
 	state   state
 	// assigned has the partitions being read, and whether a record of each has come.
 	assigned map[int32]bool
+	// tombstones is nil for an append stream, which takes no deletes.
+	tombstones *tombstoneWatch
 }
 
 // Run implements source.Source.
@@ -57,6 +59,9 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 		if err := r.consume(ctx, time.Now().Add(discoverInterval)); err != nil {
 			return err
 		}
+		if err := r.noteProgress(ctx); err != nil {
+			return err
+		}
 	}
 }
 
@@ -67,12 +72,14 @@ func (r *run) start(ctx context.Context) error {
 	if err := r.cluster.Ping(ping, r.client); err != nil {
 		return fault.At(err, "properties")
 	}
+	began := time.Now()
 	extents, err := r.extents(ctx, r.client)
 	if err != nil {
 		return err
 	}
 	r.state.Next = map[int32]int64{}
 	if r.job.State == nil {
+		r.state.CompleteAt = began
 		for partition, has := range extents {
 			r.state.Next[partition] = has.start
 			if r.job.Latest || r.settings[settingStartup] == startupLatest {
@@ -87,6 +94,11 @@ func (r *run) start(ctx context.Context) error {
 	}
 	if err := r.discover(ctx); err != nil {
 		return err
+	}
+	if r.decoder.schema.IsChange() {
+		if err := r.watchTombstones(ctx, milestone{at: began, extents: extents}); err != nil {
+			return err
+		}
 	}
 	return r.store(ctx, nil)
 }
@@ -154,6 +166,9 @@ func (r *run) take(ctx context.Context, records []*kgo.Record) error {
 	var changes []source.Change
 	bytes := 0
 	for i, record := range records {
+		if err := r.checkForGap(record); err != nil {
+			return err
+		}
 		if !record.Attrs.IsControl() {
 			changes = r.decoder.appendChange(changes, message{
 				Partition: record.Partition, Partitions: len(r.assigned), Offset: record.Offset,

@@ -1,0 +1,53 @@
+package kafkaclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	// defaultTombstoneRetention is Kafka's own.
+	defaultTombstoneRetention = 24 * time.Hour
+	// maxTombstoneRetention stands for any longer one, which may not fit in a Duration.
+	maxTombstoneRetention = 100 * 365 * 24 * time.Hour
+)
+
+// TopicSettings says what a topic drops.
+type TopicSettings struct {
+	// Shown is false if the user may not see the settings, or the brokers do not offer them. The others are then Kafka's defaults.
+	Shown     bool
+	Compacted bool
+	// TombstoneRetention is delete.retention.ms.
+	TombstoneRetention time.Duration
+}
+
+// DescribeTopic asks for a topic's settings. It returns an error only if asking again may give an answer.
+func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (TopicSettings, error) {
+	settings := TopicSettings{TombstoneRetention: defaultTombstoneRetention}
+	topics, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, name)
+	for _, topic := range topics {
+		err = errors.Join(err, topic.Err)
+		for _, config := range topic.Configs {
+			switch text := config.MaybeValue(); config.Key {
+			case "cleanup.policy":
+				settings.Shown, settings.Compacted = true, strings.Contains(strings.ToLower(text), "compact")
+			case "delete.retention.ms":
+				if milliseconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+					settings.TombstoneRetention = time.Duration(min(milliseconds, maxTombstoneRetention.Milliseconds())) * time.Millisecond
+				}
+			}
+		}
+	}
+	if kerr.IsRetriable(err) {
+		return settings, fmt.Errorf("read the settings of topic %q: %w", name, err)
+	}
+	return settings, ctx.Err()
+}
