@@ -101,7 +101,7 @@ func (b bulk) refuseBadIDs() {
 		case b.deletes(i): // No document has such an id.
 			b.batch.Land(i)
 		default:
-			b.batch.Refuse(i, fmt.Sprintf("the key has %d bytes, and a document's _id needs 1 to %d", length, maxIDBytes))
+			b.batch.Refuse(i, badID(b.batch.Rows[i].Key))
 		}
 	}
 }

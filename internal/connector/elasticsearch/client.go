@@ -71,6 +71,8 @@ type statusError struct {
 	status int
 	// kind is the server's name for the error, if it gave one.
 	kind, message string
+	// reason is the whole text that message quotes. It may repeat a secret, so it is only to be searched.
+	reason string
 }
 
 func (e *statusError) Error() string {
@@ -88,7 +90,7 @@ func answerIn(err error) *statusError {
 func (c *client) statusError(status int, said *problem, otherwise []byte, wait time.Duration) error {
 	err := &statusError{status: status, message: c.quoter.Quote(string(otherwise))}
 	if said != nil && said.Type != "" {
-		err.kind, err.message = said.Type, c.quoter.Quote(said.String())
+		err.kind, err.message, err.reason = said.Type, c.quoter.Quote(said.String()), said.Reason
 	}
 	if status == http.StatusTooManyRequests || wait > 0 {
 		return &connector.ThrottledError{After: wait, Cause: err}

@@ -21,7 +21,7 @@ const maxHits = 10_000
 
 // Compare implements connector.Comparer. It gets documents by id, which needs no refresh.
 func (t *target) Compare(ctx context.Context, container connector.Container, rows []connector.Row) (differences []connector.Difference, err error) {
-	name, err := t.writtenIndex(ctx, container)
+	written, err := t.writtenIndex(ctx, container)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func (t *target) Compare(ctx context.Context, container connector.Container, row
 	var wanted []byte
 	for from := 0; from < len(rows); from += requestRows {
 		chunk := rows[from:min(from+requestRows, len(rows))]
-		held, err := t.get(ctx, name, chunk)
+		held, err := t.get(ctx, written.name, chunk)
 		if err != nil {
 			return nil, fmt.Errorf("read from %q: %w", container.Name, err)
 		}
@@ -111,7 +111,7 @@ var keyOrder = []object{{connector.ColumnID: object{"missing": ""}}, {"_seq_no":
 
 // Keys implements connector.Comparer.
 func (t *target) Keys(ctx context.Context, container connector.Container, after string, limit int) (keys []string, next string, err error) {
-	name, err := t.writtenIndex(ctx, container)
+	written, err := t.writtenIndex(ctx, container)
 	if err != nil {
 		return nil, "", err
 	}
@@ -119,7 +119,7 @@ func (t *target) Keys(ctx context.Context, container connector.Container, after 
 	search := object{"size": limit, "sort": keyOrder, "_source": false, "track_total_hits": false}
 	if after != "" {
 		search["search_after"] = json.RawMessage(after)
-	} else if err := t.refresh(ctx, name); err != nil {
+	} else if err := t.refresh(ctx, written.name); err != nil {
 		return nil, "", err
 	}
 	var answer struct {
@@ -131,7 +131,7 @@ func (t *target) Keys(ctx context.Context, container connector.Container, after 
 		}
 	}
 	err = t.do(ctx, esapi.SearchRequest{
-		Index: []string{url.PathEscape(name)}, Body: encode(search), AllowPartialSearchResults: new(false),
+		Index: []string{url.PathEscape(written.name)}, Body: encode(search), AllowPartialSearchResults: new(false),
 		FilterPath: []string{"took", "hits.hits._id", "hits.hits.sort"},
 	}, &answer)
 	if err != nil {

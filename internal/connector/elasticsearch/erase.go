@@ -11,7 +11,7 @@ var _ connector.Eraser = (*target)(nil)
 
 // Erase implements connector.Eraser. Other documents lose their edges when the stream sends them again.
 func (t *target) Erase(ctx context.Context, container connector.Container, erasure connector.Erasure) error {
-	found, err := t.survey(ctx, container)
+	found, err := t.lookUp(ctx, container)
 	if fault.Has(err, fault.CodeConflict) {
 		return nil // A data stream, so not the owner's.
 	}

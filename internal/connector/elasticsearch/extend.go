@@ -3,7 +3,9 @@ package elasticsearch
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
@@ -11,34 +13,31 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 )
 
-// heldField is a field as an index's mapping has it. An object has no type.
-type heldField struct {
-	Type       string
-	Properties map[string]heldField
-}
-
 // Extend implements connector.Extender. It adds fields; the server cannot change one's type.
 func (t *target) Extend(ctx context.Context, container connector.Container) error {
-	name, err := t.writtenIndex(ctx, container)
+	written, err := t.writtenIndex(ctx, container)
 	if err != nil {
 		return err
 	}
-	path := []string{url.PathEscape(name)}
-	var answer map[string]struct{ Mappings heldField }
-	if err := t.do(ctx, esapi.IndicesGetMappingRequest{Index: path}, &answer); err != nil {
-		return fmt.Errorf("read the mapping of index %q: %w", name, err)
+	name := written.name
+	held, err := t.layoutOf(ctx, name)
+	if err != nil {
+		return err
 	}
-	all, held, added := mapping{fields: object{}, objects: map[string]string{}}, map[string]string{}, object{}
-	all.hold("", answer[name].Mappings.Properties, held)
+	// The index also has the fields that are no longer exported.
+	all, added := mapping{fields: object{}, objects: map[string]string{}}, object{}
+	for path, field := range held.fields {
+		all.put(path, field)
+	}
 	for _, column := range container.Columns {
 		field, err := columnField(column)
-		switch had, exists := held[column.Name]; {
+		switch had, exists := held.fields[column.Name]; {
 		case err != nil:
 		case !exists:
 			err, added[column.Name] = all.add(column), field
-		case had != field["type"]:
+		case typeOf(had) != typeOf(field):
 			err = fault.Conflict("index %q has the field %q as %s, and cannot change it to %s; give the field another name",
-				container.Name, column.Name, had, field["type"])
+				container.Name, column.Name, typeOf(had), typeOf(field))
 		}
 		if err != nil {
 			return err
@@ -48,25 +47,16 @@ func (t *target) Extend(ctx context.Context, container connector.Container) erro
 		return nil
 	}
 	limit := object{"index.mapping.total_fields.limit": all.fieldLimit()}
-	if err := t.change(ctx, esapi.IndicesPutSettingsRequest{Index: path, Body: encode(limit)}); err != nil {
+	if err := t.change(ctx, esapi.IndicesPutSettingsRequest{Index: []string{url.PathEscape(name)}, Body: encode(limit)}); err != nil {
 		return fmt.Errorf("raise the field limit of index %q: %w", name, err)
 	}
-	if err := t.change(ctx, esapi.IndicesPutMappingRequest{Index: path, Body: encode(object{"properties": added})}); err != nil {
+	mappings := object{"properties": added}
+	if written.Fields != nil {
+		written.Fields = slices.AppendSeq(written.Fields, maps.Keys(added))
+		mappings["_meta"] = held.restamp(written.stamp)
+	}
+	if err := t.putMapping(ctx, name, mappings); err != nil {
 		return fmt.Errorf("add fields to index %q: %w", name, err)
 	}
 	return nil
-}
-
-// hold takes in an index's fields, those that are no longer exported too, and notes their types by path.
-func (m mapping) hold(prefix string, fields map[string]heldField, types map[string]string) {
-	for name, field := range fields {
-		path := prefix + name
-		if field.Type != "" {
-			m.fields[path], types[path] = field, field.Type
-		}
-		for inner := range field.Properties {
-			m.objects[path] = path + "." + inner
-		}
-		m.hold(path+".", field.Properties, types)
-	}
 }

@@ -167,13 +167,15 @@ func TestTakingOverAnAliasLeavesItsIndex(t *testing.T) {
 func TestAStreamThatWasTakenOverWritesNoMore(t *testing.T) {
 	t.Parallel()
 	s := newStream(t)
-	s.load()
+	first := s.load(s.Named("kept").Rows...)
 	rival := *s
 	rival.container.Owner, rival.container.TakeOver = "rival", true
 	rival.load()
 	require.ErrorIs(t, s.write(s.Named("intruder").Rows...), connector.ErrLost)
 	require.Empty(t, s.records(s.container))
-	require.Len(t, s.indexes(), 1)
+
+	require.NoError(t, s.target.Drop(t.Context(), s.container))
+	require.Len(t, s.search(s.container.Name+"-sluice-"+first.ID, everything), 1, "what the first stream had sent is kept")
 }
 
 func TestANameStaysTextInPaths(t *testing.T) {

@@ -2,7 +2,6 @@ package elasticsearch
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -24,27 +23,49 @@ func indexName(container connector.Container, load connector.Load) string {
 // it, because only a write to an alias can be told not to create an index.
 func stagingAlias(index string) string { return index + "-loading" }
 
+// replacedAlias is on an index from when a load has replaced it until it is deleted.
+func replacedAlias(index string) string { return index + "-retired" }
+
 // stamp is what Sluice keeps in a mapping's _meta.
 type stamp struct {
 	Owner string         `json:"owner"`
 	Name  string         `json:"name"`
 	Mode  connector.Mode `json:"mode"`
+	// Fields names those that Sluice made. An index of release 0.1.0 has no such note.
+	Fields []string `json:"fields,omitempty"`
 }
-
-// aliasDefinition has an alias's filter, routing and flags, as the server gives and takes them.
-type aliasDefinition map[string]json.RawMessage
 
 // index is one that has the container's name, has it as an alias, or is named like a load's.
 type index struct {
-	name string
+	name, uuid string
 	stamp
 	// visible says that readers of the container's name see it, and written that writes go to it.
 	visible, written bool
 	staging          bool
 	ours             bool
+	// blocked says that the index takes no writes, and piped that an ingest pipeline changes its documents.
+	blocked, piped bool
 	// aliases has the definition of each, by name.
 	aliases map[string]aliasDefinition
 }
+
+// retired reports whether the index is the owner's, and has been replaced. An event log's needs the
+// mark of that, because one whose alias was removed by hand has events that cannot be sent again.
+func (i index) retired() bool {
+	_, marked := i.aliases[replacedAlias(i.name)]
+	return i.ours && !i.visible && !i.staging && (marked || i.Mode != connector.EventLog)
+}
+
+// published reports whether the index has a complete load of the owner's that has not been replaced.
+func (i index) published() bool { return i.ours && !i.staging && !i.retired() }
+
+// outlasts reports whether the index stays beside that of a load.
+func (i index) outlasts(load connector.Load) bool {
+	return i.published() && i.Mode == connector.EventLog && !load.Replace
+}
+
+// leads reports whether a published index is the newest, or may be, as the alias that would tell has gone.
+func (i index) leads() bool { return i.written || !i.visible }
 
 // indexes is all that a cluster holds under one container's name.
 type indexes struct {
@@ -52,13 +73,21 @@ type indexes struct {
 	all       []index
 }
 
-func (c *client) survey(ctx context.Context, container connector.Container) (indexes, error) {
+func (c *client) lookUp(ctx context.Context, container connector.Container) (indexes, error) {
 	var answer map[string]struct {
 		Aliases  map[string]aliasDefinition
 		Mappings struct {
 			Meta struct{ Sluice stamp } `json:"_meta"`
 		}
 		DataStream string `json:"data_stream"`
+		Settings   struct {
+			Index struct {
+				UUID            string
+				Blocks          struct{ Write string }
+				DefaultPipeline string `json:"default_pipeline"`
+				FinalPipeline   string `json:"final_pipeline"`
+			}
+		}
 	}
 	name := url.PathEscape(container.Name)
 	err := c.do(ctx, esapi.IndicesGetRequest{
@@ -66,7 +95,10 @@ func (c *client) survey(ctx context.Context, container connector.Container) (ind
 		IgnoreUnavailable: new(true),
 		ExpandWildcards:   "all",
 		// Every index has a uuid, so none is filtered away.
-		FilterPath: []string{"*.aliases", "*.mappings._meta.sluice", "*.data_stream", "*.settings.index.uuid"},
+		FilterPath: []string{
+			"*.aliases", "*.mappings._meta.sluice", "*.data_stream",
+			"*.settings.index.uuid", "*.settings.index.blocks.write", "*.settings.index.*_pipeline",
+		},
 	}, &answer)
 	if err != nil {
 		return indexes{}, fmt.Errorf("look up index %q: %w", container.Name, err)
@@ -80,9 +112,11 @@ func (c *client) survey(ctx context.Context, container connector.Container) (ind
 		}
 		alias, aliased := held.Aliases[container.Name]
 		_, staging := held.Aliases[stagingAlias(name)]
-		stamp := held.Mappings.Meta.Sluice
+		stamp, settings := held.Mappings.Meta.Sluice, held.Settings.Index
 		found.all = append(found.all, index{
-			name: name, stamp: stamp, staging: staging, aliases: held.Aliases,
+			name: name, uuid: settings.UUID, stamp: stamp, staging: staging, aliases: held.Aliases,
+			blocked: settings.Blocks.Write == "true",
+			piped:   settings.DefaultPipeline+settings.FinalPipeline != "",
 			visible: aliased || name == container.Name,
 			written: aliased && string(alias["is_write_index"]) != "false",
 			// A copy that someone has made under another name has the stamp too.
@@ -113,42 +147,6 @@ func (x indexes) find(match func(index) bool) (index, bool) {
 	return index{}, false
 }
 
-// actions is a change of aliases and indexes, which the cluster makes as a whole or not at all.
-type actions []object
-
-func (a *actions) point(alias, index string, writes bool) {
-	*a = append(*a, object{"add": object{"index": index, "alias": alias, "is_write_index": writes}})
-}
-
-func (a *actions) detach(alias, index string) {
-	*a = append(*a, object{"remove": object{"index": index, "alias": alias}})
-}
-
-// hand takes all aliases from one index, and gives another those that users have made.
-func (a *actions) hand(from index, to string) {
-	for _, alias := range slices.Sorted(maps.Keys(from.aliases)) {
-		a.detach(alias, from.name)
-		if alias == from.Name || alias == stagingAlias(from.name) {
-			continue
-		}
-		definition := object{"index": to, "alias": alias}
-		for name, setting := range from.aliases[alias] {
-			definition[name] = setting
-		}
-		*a = append(*a, object{"add": definition})
-	}
-}
-
-func (a *actions) delete(index string) {
-	*a = append(*a, object{"remove_index": object{"index": index}})
-}
-
-func (c *client) apply(ctx context.Context, list actions) error {
-	if len(list) == 0 {
-		return nil
-	}
-	if err := c.change(ctx, esapi.IndicesUpdateAliasesRequest{Body: encode(object{"actions": list})}); err != nil {
-		return fmt.Errorf("change aliases: %w", err)
-	}
-	return nil
+func (x indexes) named(name string) (index, bool) {
+	return x.find(func(i index) bool { return i.name == name })
 }

@@ -106,19 +106,23 @@ func (m mapping) add(column connector.Column) error {
 		return pathConflict(name, inner)
 	}
 	for i, r := range name {
-		if r != '.' {
-			continue
-		}
-		if m.fields[name[:i]] != nil {
+		if r == '.' && m.fields[name[:i]] != nil {
 			return pathConflict(name[:i], name)
-		}
-		if m.objects[name[:i]] == "" {
-			m.objects[name[:i]] = name
 		}
 	}
 	field, err := columnField(column)
-	m.fields[name] = field
+	m.put(name, field)
 	return err
+}
+
+// put notes a field, and the objects on its path.
+func (m mapping) put(name string, field object) {
+	m.fields[name] = field
+	for i, r := range name {
+		if r == '.' && m.objects[name[:i]] == "" {
+			m.objects[name[:i]] = name
+		}
+	}
 }
 
 func pathConflict(outer, inner string) error {

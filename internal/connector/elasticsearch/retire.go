@@ -17,11 +17,14 @@ const (
 	maxSearchWait = 10 * time.Second
 )
 
-// retired reports whether the index is the owner's, and has been replaced.
-func (i index) retired() bool { return i.ours && !i.visible && !i.staging }
-
 // deleteRetired deletes the indexes that a load has replaced, once their searches have ended.
-func (t *target) deleteRetired(ctx context.Context, names []string) error {
+func (t *target) deleteRetired(ctx context.Context, found indexes) error {
+	var names []string
+	for _, index := range found.all {
+		if index.retired() {
+			names = append(names, index.name)
+		}
+	}
 	if len(names) == 0 {
 		return nil
 	}
