@@ -22,7 +22,7 @@ type earlier struct {
 // earlierIndexes reads the mappings of the published indexes that a load affects.
 func (c *client) earlierIndexes(ctx context.Context, found indexes, load connector.Load) (all []earlier, err error) {
 	for _, index := range found.all {
-		if !index.published() || index.name == indexName(found.container, load) || index.outlasts(load) && !index.leads() {
+		if !index.published() || index.outlasts(load) && !index.leads() {
 			continue
 		}
 		e := earlier{index: index}
