@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strconv"
@@ -27,11 +28,12 @@ type mappedColumn struct {
 
 func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 	layout := field.NewLayout(fields)
-	f := &Feed{store: c.Store, filter: d.Filter, fields: fields, actions: d.Actions, edgeChanges: d.EdgeChanges}
+	f := &Feed{store: c.Store, pool: c.Pool, filter: d.Filter, fields: fields, actions: d.Actions, edgeChanges: d.EdgeChanges}
 	f.selection.Owner = d.Owner
 	var filterErr, actionErr, exportErr error
 	f.selection.Filter, filterErr = filter.Compile(d.Filter, fields.Lookup)
 	f.program, actionErr = action.Compile(d.Actions, layout, c.HashKey)
+	actionSlots := len(layout.Slots())
 	if d.Export != nil {
 		exportErr = f.shape(d, layout)
 	}
@@ -45,6 +47,12 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 	f.code, f.entityType = slotOf(field.OriginEntityCode), slotOf(field.EntityType)
 	if f.container.Codes {
 		f.codes = slotOf(field.Codes)
+	}
+	if err := f.conceal(d, layout, actionSlots, c.HashKey); err != nil {
+		return nil, err
+	}
+	if c.Relink != nil && f.concealment != nil {
+		f.relink = func(ctx context.Context, links []Link) error { return c.Relink(ctx, d, links) }
 	}
 	if len(layout.Slots()) > MaxFields {
 		return nil, fault.Limit("the stream uses %d fields, and the limit is %d; split it in two", len(layout.Slots()), MaxFields)

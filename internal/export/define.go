@@ -2,11 +2,13 @@ package export
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/database"
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/field"
 	"github.com/sluice/sluice/internal/record"
@@ -18,12 +20,18 @@ type Compiler struct {
 	Store *record.Store
 	// HashKey is the key of the hash action.
 	HashKey []byte
+	// Pool is the store's database.
+	Pool database.Querier
+	// Relink, if set, makes feeds fit for delivery: they look at each page for hidden values that it would give away.
+	// They then call Relink with the links that their definition needs, and fail with delivery.ErrMoved.
+	Relink func(ctx context.Context, d Definition, links []Link) error
 }
 
 // Define checks a spec against the fields that exist and the connector that it
 // sends to, and fills in its defaults. Faults have their paths in the spec.
-func (c Compiler) Define(spec Spec, owner string, fields *field.Catalog, target connector.Spec) (Definition, *Feed, error) {
-	d := Definition{Spec: spec, Owner: owner, EdgeChanges: target.EdgeChanges}
+// Of the links that the stream has so far, it keeps those whose fields are still hidden.
+func (c Compiler) Define(spec Spec, owner string, links []Link, fields *field.Catalog, target connector.Spec) (Definition, *Feed, error) {
+	d := Definition{Spec: spec, Owner: owner, Links: links, EdgeChanges: target.EdgeChanges}
 	if spec.Export != nil {
 		d.Export = new(*spec.Export)
 		if err := d.Export.complete(target); err != nil {
@@ -36,6 +44,9 @@ func (c Compiler) Define(spec Spec, owner string, fields *field.Catalog, target 
 	}
 	if err := feed.checkMaskedTypes(); err != nil {
 		return d, nil, fault.At(err, "export")
+	}
+	if d.Links = nil; feed.concealment != nil {
+		d.Links = feed.concealment.links
 	}
 	if feed.selection.Filter.IsEmpty() {
 		d.Filter, feed.filter = nil, nil

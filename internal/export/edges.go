@@ -19,6 +19,9 @@ func (f *Feed) outgoing(from field.Code, change connector.Change, entry *record.
 			id := field.EdgeID(from, edge.Type, edge.To).String()
 			converted = append(converted, connector.Edge{ID: id, Type: edge.Type, Code: string(edge.To), Properties: edge.Properties})
 		}
+		if f.concealment.changesEdges() {
+			f.concealment.hideOutgoing(converted, from)
+		}
 		return converted
 	}
 	if f.edgeChanges && change == connector.Update && f.container.Mode == connector.EventLog {
@@ -39,11 +42,13 @@ func (f *Feed) capped(edges connector.Edges) connector.Edges {
 type incomingRequests struct {
 	requests []record.IncomingRequest
 	indexes  []int
+	// identifiers has an element for each request if the page is surveyed.
+	identifiers []identifiers
 }
 
 // add asks, for a target that takes edge changes, only for what changed with an
 // update. A record with many edges then costs no more than any other.
-func (r *incomingRequests) add(index int, item *delivery.Item, entry *record.Entry, edgeChanges bool) {
+func (r *incomingRequests) add(index int, item *delivery.Item, entry *record.Entry, edgeChanges bool, rows *rowMaker) {
 	item.Incoming.Partial = edgeChanges && item.Change == connector.Update && !entry.CodesChanged
 	request := record.IncomingRequest{Codes: entry.Codes, At: item.Position}
 	if item.Incoming.Partial {
@@ -51,11 +56,14 @@ func (r *incomingRequests) add(index int, item *delivery.Item, entry *record.Ent
 	}
 	if item.Change != connector.Delete && request.At != 0 {
 		r.requests, r.indexes = append(r.requests, request), append(r.indexes, index)
+		if rows.survey != nil {
+			r.identifiers = append(r.identifiers, rows.survey.identifiersOf(rows.concealer))
+		}
 	}
 }
 
-// addIncoming gives the items their incoming edges. If those fill a page, it ends the page early.
-func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, wanted incomingRequests) error {
+// addIncoming gives the items their incoming edges. If those fill a page, it ends the page early. s may be nil.
+func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, wanted incomingRequests, s *survey) error {
 	requests, indexes := wanted.requests, wanted.indexes
 	limit := connector.MaxListedEdges + 1
 	if f.edgeChanges {
@@ -73,6 +81,9 @@ func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, wanted inco
 			endPage(page, indexes[i]+1)
 			return nil //nolint:nilerr // The item carries it, and is parked.
 		}
+		if s != nil {
+			s.seeIncoming(wanted.identifiers[i], answer)
+		}
 		edges := item.Incoming
 		if !edges.Partial {
 			edges.Present = slices.Grow(edges.Present, len(answer))
@@ -82,7 +93,11 @@ func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, wanted inco
 			if edge.Removed {
 				list = &edges.Removed
 			}
-			*list = append(*list, connector.Edge{ID: edge.ID, Type: edge.Type, Code: string(edge.From), Properties: edge.Properties})
+			exported := connector.Edge{ID: edge.ID, Type: edge.Type, Code: string(edge.From), Properties: edge.Properties}
+			if f.concealment.changesEdges() {
+				exported = f.concealment.hideEdge(exported, edge.To)
+			}
+			*list = append(*list, exported)
 		}
 		item.Incoming = f.capped(edges)
 	}

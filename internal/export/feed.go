@@ -20,6 +20,7 @@ const maxMadeBytes = 2 * record.MaxPageBytes
 // Feed is a compiled definition. It implements delivery.Feed, and is safe for concurrent use.
 type Feed struct {
 	store     *record.Store
+	pool      database.Querier
 	selection record.Selection
 	// filter is the source of the selection's, and fields what it was compiled against.
 	filter *filter.Node
@@ -33,6 +34,9 @@ type Feed struct {
 	edgeChanges bool
 	// The slots of OriginEntityCode, EntityType and, if they are exported, Codes.
 	code, entityType, codes int
+	// concealment is nil unless an action hides something. relink is set if such a feed is used for delivery.
+	concealment *concealment
+	relink      func(context.Context, []Link) error
 }
 
 // Container implements delivery.Feed.
@@ -91,6 +95,9 @@ func (f *Feed) transform(ctx context.Context, at int64, read func(record.Selecti
 	var page delivery.Page
 	var incoming incomingRequests
 	rows, selection := f.newRowMaker(), f.selection
+	if f.relink != nil {
+		rows.survey = f.newSurvey()
+	}
 	made, overflows := 0, false
 	selection.Each = func(entry *record.Entry) {
 		if overflows = made >= maxMadeBytes; overflows {
@@ -101,13 +108,13 @@ func (f *Feed) transform(ctx context.Context, at int64, read func(record.Selecti
 		}
 		page.Items = append(page.Items, delivery.Item{Source: entry.Position})
 		item := &page.Items[len(page.Items)-1]
-		item.Key, item.Change, item.Position = entry.ID, changeOf(entry), max(at, entry.Position)
+		item.Change, item.Position = changeOf(entry), max(at, entry.Position)
 		if err := rows.fill(&item.Row, entry); err != nil {
 			item.Values, item.Failure = nil, err.Error()
 		}
 		made += RowBytes(item.Values)
 		if f.container.Incoming {
-			incoming.add(len(page.Items)-1, item, entry, f.edgeChanges)
+			incoming.add(len(page.Items)-1, item, entry, f.edgeChanges, rows)
 		}
 	}
 	stored, err := read(selection)
@@ -118,8 +125,15 @@ func (f *Feed) transform(ctx context.Context, at int64, read func(record.Selecti
 	if overflows {
 		endPage(&page, len(page.Items))
 	}
-	err = f.addIncoming(ctx, &page, incoming)
-	return page, err
+	if err := f.addIncoming(ctx, &page, incoming, rows.survey); err != nil {
+		return delivery.Page{}, err
+	}
+	if rows.survey != nil && len(page.Items) > 0 {
+		if err := f.guard(ctx, rows.survey); err != nil {
+			return delivery.Page{}, err
+		}
+	}
+	return page, nil
 }
 
 func changeOf(entry *record.Entry) connector.Change {

@@ -2,112 +2,99 @@ package export
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/field"
-	"github.com/sluice/sluice/internal/filter"
-	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/value"
 )
 
-const (
-	// leakSample is how many records Leaks looks at for each field.
-	leakSample = 500
-	// distinctiveLength is the length from which a text does not turn up elsewhere by chance.
-	distinctiveLength = 6
-)
+// distinctiveLength is the length from which a text does not turn up elsewhere by chance.
+const distinctiveLength = 6
 
-// Leaks returns a warning for each way in which a masked or hashed value still
-// goes out, judging by the first selected records that have it. None repeats a value.
-func (f *Feed) Leaks(ctx context.Context) ([]string, error) {
-	if len(f.container.Columns) == 0 {
+// Leaks returns a warning for each mapped field that holds a hidden value in some of the first records,
+// and for each that is hidden because it has turned out to be a copy. None repeats a value.
+func (f *Feed) Leaks(ctx context.Context) (warnings []string, err error) {
+	c := f.concealment
+	if c == nil || len(f.container.Columns) == 0 {
 		return nil, nil
 	}
-	var warnings []string
-	for _, slot := range f.program.Hidden() {
-		entries, err := f.sampleWith(ctx, slot.Name)
-		if err != nil {
-			return nil, err
+	s, err := f.surveyOwn(ctx, f.pool)
+	if err != nil {
+		return nil, err
+	}
+	links, err := s.review(ctx, f.pool)
+	if err != nil {
+		return nil, err
+	}
+	for _, link := range links {
+		if link.Kind == LinkCopy && link.Standing != Refuted {
+			warnings = append(warnings, link.String())
 		}
-		exits := f.exitsOf(slot, entries)
-		if (f.container.Outgoing || f.container.Incoming) && (slot.Name == field.OriginEntityCode || slot.Name == field.Codes) {
-			exits = append(exits, "edges, which name records by their codes")
+	}
+	for _, link := range slices.SortedFunc(maps.Keys(s.tallies), compareLinks) {
+		column := slices.IndexFunc(f.mapped, func(m mappedColumn) bool { return m.source.Name == link.Name })
+		isShown := func(secret string) bool { return !isCommon(secret) && (link.Kind == LinkCopy || !isIdentifier(secret)) }
+		if column < 0 || link.Kind == LinkEdgeProperty || !s.matters(link) || linkSet(links).hides(link) ||
+			!slices.ContainsFunc(slices.Collect(maps.Values(s.tallies[link].holding)), isShown) {
+			continue
 		}
-		for _, exit := range exits {
-			warnings = append(warnings, fmt.Sprintf("%s is masked, but its value still goes out through %s.", slot.Name, exit))
+		warning := fmt.Sprintf("%s is masked, but its value still goes out through the column %q in some records. Mask that too, unless they are equal by chance.",
+			link.Field, f.mapped[column].Name)
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
 		}
 	}
 	return warnings, nil
 }
 
-func (f *Feed) sampleWith(ctx context.Context, name string) ([]record.Entry, error) {
-	narrowed := filter.Node{Field: name, Op: filter.Exists}
-	if f.filter != nil {
-		narrowed = filter.Node{All: []filter.Node{narrowed, *f.filter}}
-	}
-	selection := f.selection
-	if compiled, err := filter.Compile(&narrowed, f.fields.Lookup); err == nil { // A filter at its limits cannot be narrowed.
-		selection.Filter = compiled
-	}
-	head, err := f.store.Head(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return f.store.Collect(ctx, selection, head, 0, leakSample)
-}
-
-// exitsOf returns the exits through which the entries give a hidden slot's values away.
-func (f *Feed) exitsOf(hidden field.Slot, entries []record.Entry) []string {
-	isMapped := slices.ContainsFunc(f.mapped, func(c mappedColumn) bool { return c.source.Index == hidden.Index })
-	found, certain, secrets := map[string]int{}, map[string]bool{}, 0
-	rows := f.newRowMaker()
-	for i := range entries {
-		stored, code := entries[i].Values[hidden.Index], field.Code(entries[i].Values[f.code].Text)
-		row := connector.Row{Change: connector.Insert}
-		if rows.fill(&row, &entries[i]) != nil || isMapped && entries[i].Values[hidden.Index] == stored {
-			continue // It is parked, or a condition spares it.
-		}
-		for _, secret := range textsOf(hidden.Stored, stored) {
-			secrets++
-			for exit, text := range f.exits(&row, code) {
-				if strings.Contains(strings.ToLower(text), strings.ToLower(secret)) {
-					found[exit]++
-					certain[exit] = certain[exit] || len(secret) >= distinctiveLength
-				}
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(exit string) bool { return !certain[exit] && 2*found[exit] <= secrets })
-}
-
-func textsOf(t value.Type, v value.Value) []string {
-	if t == value.List {
-		return v.Items()
-	}
-	if v.Text == "" {
+// RefuseCopies returns a fault for each mapping of a reviewed feed that is a copy of a hidden field. Paths are those of the spec.
+func (f *Feed) RefuseCopies() error {
+	if f.concealment == nil {
 		return nil
 	}
-	return []string{v.Text}
-}
-
-// exits returns the texts that a row gives away, by how a warning names them.
-func (f *Feed) exits(row *connector.Row, code field.Code) map[string]string {
-	exits := map[string]string{}
-	for i, column := range f.container.Columns {
-		switch {
-		case column.Builtin && column.Name == connector.ColumnID:
-			exits["the Id, which anyone can compute from a guessed origin code"] = string(code)
-		case !column.Builtin || column.Name == connector.ColumnOriginEntityCode:
-			exits[fmt.Sprintf("the column %q", column.Name)] = row.Values[i].Text
+	var faults []error
+	for _, hidden := range f.concealment.fields {
+		for _, column := range hidden.copies {
+			name := f.mapped[column].source.Name
+			cause := fmt.Sprintf("%s is a copy of %s, which is hidden", name, hidden.Name)
+			if name == hidden.Name {
+				cause = name + " is hidden only in a copy, and would itself go out in clear"
+			}
+			faults = append(faults, fault.At(fault.Invalid("%s; mask it too, leave it out, or name it in allow_clear", cause), "export", "mappings", column))
 		}
 	}
-	exits["the exported codes"] = strings.Join(row.Codes, "\n")
-	for _, edge := range row.Outgoing.Present {
-		exits["an edge of type "+edge.Type] += edge.Code + "\n" + strings.Join(slices.Collect(maps.Values(edge.Properties)), "\n")
+	return errors.Join(faults...)
+}
+
+func (c *Config) allowsClear(column mappedColumn) bool {
+	return slices.ContainsFunc(c.AllowClear, column.isCalled)
+}
+
+// isCalled reports whether a name is that of the column or of its field.
+func (c mappedColumn) isCalled(name string) bool {
+	return name == c.Name || field.Fold(name) == field.Fold(c.source.Name)
+}
+
+// CheckAllowClear refuses the names in allow_clear that can have no effect, unless they are excused. Paths are those of the spec.
+func (f *Feed) CheckAllowClear(names []string, isExcused func(name string) bool) error {
+	var sources []string
+	for _, column := range f.mapped {
+		sources = append(sources, column.source.Name)
 	}
-	return exits
+	var faults []error
+	for i, name := range names {
+		var err error
+		switch column := slices.IndexFunc(f.mapped, func(m mappedColumn) bool { return m.isCalled(name) }); {
+		case isExcused(name):
+		case column < 0:
+			err = fault.Invalid("%s is not among the mapped fields%s", fault.Quote(name), fault.Suggest(name, sources))
+		case isAlwaysHidden(sources[column]):
+			err = fault.Invalid("a hidden value is always hidden in %s too; to send the value, remove the action that hides it", sources[column])
+		}
+		faults = append(faults, fault.At(err, "export", "allow_clear", i))
+	}
+	return errors.Join(faults...)
 }

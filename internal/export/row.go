@@ -34,10 +34,27 @@ type rowMaker struct {
 	values    []value.Value // Cut up among the rows.
 	made      int
 	hashed    []byte
+	// concealer is nil unless the feed hides something. survey, if set, is shown each row.
+	concealer *concealer
+	survey    *survey
 }
 
 func (f *Feed) newRowMaker() *rowMaker {
-	return &rowMaker{Feed: f, timestamp: value.OfTime(time.Now().Truncate(time.Microsecond))}
+	m := &rowMaker{Feed: f, timestamp: value.OfTime(time.Now().Truncate(time.Microsecond))}
+	if c := f.concealment; c != nil {
+		m.concealer = &concealer{concealment: c, feed: f, secrets: make([][]string, len(c.fields))}
+	}
+	return m
+}
+
+// runActions changes the entry's values, and returns the origin code that the actions were given.
+func (m *rowMaker) runActions(entry *record.Entry) (field.Code, error) {
+	if m.concealer == nil {
+		code := field.Code(entry.Values[m.code].Text)
+		return code, m.program.Run(entry.Values)
+	}
+	err := m.concealer.run(entry, m.survey)
+	return field.Code(m.concealer.stored[m.code].Text), err
 }
 
 // fill gives a row, whose Change is set, all but its incoming edges. It changes the entry's values. An error has none of them.
@@ -47,9 +64,10 @@ func (m *rowMaker) fill(row *connector.Row, entry *record.Entry) error {
 		m.values = make([]value.Value, width*min(m.made, rowsPerAllocation))
 	}
 	row.Values, m.values = m.values[:width:width], m.values[width:]
+	row.Key = m.KeyOf(entry.ID)
 	slots := entry.Values
 	code := field.Code(slots[m.code].Text)
-	err := m.program.Run(slots)
+	givenCode, err := m.runActions(entry)
 	if row.Change == connector.Delete {
 		if err != nil || code == "" {
 			// The deletion must go out, and these two may have been meant to be masked, or have been erased.
@@ -67,16 +85,22 @@ func (m *rowMaker) fill(row *connector.Row, entry *record.Entry) error {
 			return err
 		}
 	}
+	if m.survey != nil {
+		m.survey.seeColumns(m.concealer, mapped)
+	}
+	if m.concealer != nil {
+		m.concealer.hideCopies(mapped)
+	}
 	if size := RowBytes(mapped); size > maxRowBytes {
 		return fmt.Errorf("its columns have %d bytes, and an exported row has at most %d MiB", size, maxRowBytes>>20)
 	}
 	if m.container.Codes {
-		row.Codes = exportedCodes(slots[m.codes].Items(), code, slots[m.code].Text)
+		row.Codes = exportedCodes(slots[m.codes].Items(), givenCode, slots[m.code].Text)
 	}
 	if m.container.Outgoing {
 		row.Outgoing = m.outgoing(code, row.Change, entry)
 	}
-	m.fillBuiltins(row, entry, m.persistHash(row, entry))
+	m.fillBuiltins(row, entry, m.persistHash(row, entry, code))
 	return nil
 }
 
@@ -139,7 +163,7 @@ func (m *rowMaker) fillBuiltins(row *connector.Row, entry *record.Entry, persist
 	for i := range m.builtins() {
 		switch m.container.Columns[i].Name {
 		case connector.ColumnID:
-			row.Values[i] = value.Of(entry.ID)
+			row.Values[i] = value.Of(row.Key)
 		case connector.ColumnPersistVersion:
 			row.Values[i] = value.Of(entry.Version)
 		case connector.ColumnPersistHash:
@@ -156,7 +180,7 @@ func (m *rowMaker) fillBuiltins(row *connector.Row, entry *record.Entry, persist
 
 // persistHash covers the exported copy alone, so it tells nothing about what was
 // masked or left out, and need not be a cryptographic hash.
-func (m *rowMaker) persistHash(row *connector.Row, entry *record.Entry) value.Value {
+func (m *rowMaker) persistHash(row *connector.Row, entry *record.Entry, code field.Code) value.Value {
 	m.hashed = m.hashed[:0]
 	add := func(v value.Value) {
 		length := uint64(0)
@@ -179,8 +203,15 @@ func (m *rowMaker) persistHash(row *connector.Row, entry *record.Entry) value.Va
 	for _, code := range row.Codes {
 		add(value.Of(code))
 	}
-	for _, edge := range entry.Edges {
-		m.hashed = connector.AppendEdges(m.hashed, []connector.Edge{{Type: edge.Type, Code: string(edge.To), Properties: edge.Properties}}, "To")
+	edges := make([]connector.Edge, len(entry.Edges))
+	for i, edge := range entry.Edges {
+		edges[i] = connector.Edge{Type: edge.Type, Code: string(edge.To), Properties: edge.Properties}
+	}
+	if m.concealment.changesEdges() {
+		m.concealment.hideOutgoing(edges, code)
+	}
+	for i := range edges {
+		m.hashed = connector.AppendEdges(m.hashed, edges[i:i+1], "To")
 	}
 	sum := xxh3.Hash128(m.hashed).Bytes()
 	return value.Of(hex.EncodeToString(sum[:persistHashBytes]))

@@ -72,6 +72,8 @@ type Definition struct {
 	Owner string `json:"owner"`
 	// Keys are the vocabulary keys that it reads, with the types that they had, by name.
 	Keys []field.Field `json:"keys,omitempty"`
+	// Links say where else the values are that its actions hide. They are sorted.
+	Links []Link `json:"links,omitempty"`
 	// AutoSelected says that auto-select has chosen these mappings.
 	AutoSelected bool `json:"auto_selected,omitempty"`
 	// EdgeChanges is the connector's Spec.EdgeChanges.

@@ -71,6 +71,9 @@ func (c Code) EntityType() string {
 	return entityType
 }
 
+// Scope returns the part before the key, such as /Customer#crm. It is "" for an empty code.
+func (c Code) Scope() string { return string(c[:max(len(c)-len(c.Key())-1, 0)]) }
+
 // Key returns the part after the origin.
 func (c Code) Key() string {
 	_, rest, _ := strings.Cut(string(c), "#")

@@ -28,6 +28,9 @@ func NewNaming(entityType, origin, vocabulary string) (n Naming, err error) {
 	return n, nil
 }
 
+// Scope returns the Code.Scope of the records.
+func (n Naming) Scope() string { return n.EntityType + "#" + n.Origin }
+
 // escapeKeyPart keeps the composite keys (a|b, c) and (a, b|c) apart.
 var escapeKeyPart = strings.NewReplacer(`\`, `\\`, `|`, `\|`)
 
@@ -62,3 +65,9 @@ func ParseEdgeRule(text, origin string) (rule EdgeRule, err error) {
 
 // To returns the code of the far end with a key.
 func (r EdgeRule) To(key string) (Code, error) { return NewCode(r.farType, r.origin, key) }
+
+// Scope returns the Code.Scope of the far ends.
+func (r EdgeRule) Scope() string {
+	code, _ := r.To("KEY") // ParseEdgeRule has tried this.
+	return code.Scope()
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/importer/table"
+	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/value"
 )
 
@@ -102,6 +103,9 @@ func (j *job) work(ctx context.Context) (err error) {
 		return err
 	}
 	if err := j.declareKeys(ctx); err != nil {
+		return err
+	}
+	if err := record.RememberRoles(ctx, j.pool, j.roles()); err != nil {
 		return err
 	}
 	if err := j.storeRows(ctx); err != nil || absent.count == 0 {

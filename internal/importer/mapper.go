@@ -61,6 +61,23 @@ func (m *mapper) addColumns(layout *table.Layout) {
 	}
 }
 
+// roles returns the keys that give the records their codes, names and edges.
+func (m *mapper) roles() (roles []record.KeyRole) {
+	scope := field.Naming{EntityType: m.EntityType, Origin: m.Origin}.Scope()
+	for _, c := range m.columns {
+		if c.keyPart > 0 {
+			roles = append(roles, record.KeyRole{Key: c.key.Name, Role: record.RoleCode, Scope: scope})
+		}
+		if c.isName {
+			roles = append(roles, record.KeyRole{Key: c.key.Name, Role: record.RoleName, Scope: scope})
+		}
+		for _, edge := range c.edges {
+			roles = append(roles, record.KeyRole{Key: c.key.Name, Role: record.RoleEdge, Scope: edge.Scope()})
+		}
+	}
+	return roles
+}
+
 // mapRow reports every problem of the row, and depends on no other row.
 func (m *mapper) mapRow(row table.Row) mapped {
 	out := mapped{place: place{row.Line, row.Object}}

@@ -53,17 +53,13 @@ func (s *Service) Explain(ctx context.Context, streamReference, recordReference 
 	if err != nil {
 		return nil, fault.At(err, "record")
 	}
-	definition := st.Definition
-	if definition.Export == nil {
-		definition.Export = &export.Config{Mode: connector.Synchronized}
-	}
-	feed, err := s.Streams.Compiler.Feed(definition)
+	feed, err := s.Streams.FeedToShow(ctx, st)
 	if err != nil {
 		return nil, err
 	}
 	x := &Explanation{RecordID: r.ID, Withheld: mayReadRecords(ctx) != nil}
 	x.Explanation = feed.Explain(r, x.Withheld)
-	standing, err := s.Streams.Engine.Standing(ctx, st.ID, r.ID.String(), r.Position)
+	standing, err := s.Streams.Engine.Standing(ctx, st.ID, feed.KeyOf(r.ID.String()), r.Position)
 	if err != nil {
 		return nil, err
 	}

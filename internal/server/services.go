@@ -71,14 +71,16 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	}
 	s.store = record.NewStore(pool, func() { s.engine.Wake() })
 	s.importer = importer.New(pool, s.store, config.Log)
-	compiler := export.Compiler{Store: s.store, HashKey: installation.HashKey}
+	compiler := export.Compiler{Store: s.store, HashKey: installation.HashKey, Pool: pool}
 	s.Targets = &target.Service{Pool: pool, Catalog: definitions, Queue: s.queue, Box: box, Log: config.Log}
 	s.Targets.Connectors = append(connectors(config), inner.Stream{Pool: pool})
 	s.engine = delivery.New(pool, s.queue, config.Log)
-	s.engine.Exports = stream.Planner{Compiler: compiler, Targets: s.Targets, Importing: s.importer.InProgress}
 	s.Streams = &stream.Service{
 		Pool: pool, Catalog: definitions, Store: s.store, Engine: s.engine, Targets: s.Targets, Compiler: compiler, InstallationID: installation.ID,
 	}
+	delivering := compiler
+	delivering.Relink = s.Streams.Relink
+	s.engine.Exports = stream.Planner{Compiler: delivering, Targets: s.Targets, Importing: s.importer.InProgress}
 	s.Flows = &flow.Service{Pool: pool, Catalog: definitions, Engine: s.engine}
 	s.Connections = &connection.Service{
 		Pool: pool, Catalog: definitions, Engine: s.engine, Flows: s.Flows, Streams: s.Streams, Targets: s.Targets, Box: box,

@@ -46,7 +46,7 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Stream, in Inp
 func content(spec export.Spec) export.Spec {
 	var what export.Config
 	if spec.Export != nil {
-		what = export.Config{Edges: spec.Export.Edges, Codes: spec.Export.Codes, Mappings: spec.Export.Mappings, Omit: spec.Export.Omit}
+		what = export.Config{Edges: spec.Export.Edges, Codes: spec.Export.Codes, Mappings: spec.Export.Mappings, Omit: spec.Export.Omit, AllowClear: spec.Export.AllowClear}
 	}
 	spec.Export = &what
 	return spec
@@ -102,17 +102,23 @@ func (s *Service) defineExport(ctx context.Context, tx *catalog.Tx, d *draft, ol
 	if err != nil {
 		return err
 	}
+	if err := checkAllowClear(feed, old.Definition.Spec, in.Spec, fields); err != nil {
+		return err
+	}
+	if definition, feed, err = s.reviewEdit(ctx, tx, old.Definition, definition, feed); err != nil {
+		return err
+	}
 	if before := old.Definition; autoSelect {
 		definition.AutoSelected = len(definition.Export.Mappings) > len(in.Export.Mappings)
 	} else if before.AutoSelected {
 		definition.AutoSelected = catalog.Same(before.Export.Mappings, definition.Export.Mappings)
 	}
 	d.Definition = definition
-	return feed.InSpec(s.place(ctx, tx, d, t, feed.Container()))
+	return feed.InSpec(s.place(ctx, tx, d, old, t, feed.Container()))
 }
 
 // place checks that the target can hold the container, and that it is the draft's to use.
-func (s *Service) place(ctx context.Context, tx *catalog.Tx, d *draft, t *target.Target, container connector.Container) error {
+func (s *Service) place(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, t *target.Target, container connector.Container) error {
 	if err := t.Validate(container); err != nil {
 		return err
 	}
@@ -126,6 +132,11 @@ func (s *Service) place(ctx context.Context, tx *catalog.Tx, d *draft, t *target
 		return err
 	}
 	d.moved = stored == nil || *stored != *d.place
+	if before := old.Definition.Export; container.TakeOver && (d.moved || before == nil || !before.TakeOver) {
+		if err := t.RequireMayTakeOver(ctx, tx); err != nil {
+			return fault.At(err, "take_over")
+		}
+	}
 	if d.moved {
 		if err := t.RequireFree(ctx, tx, d.ID, place, container); err != nil {
 			return err
@@ -142,10 +153,10 @@ func (s *Service) place(ctx context.Context, tx *catalog.Tx, d *draft, t *target
 func (s *Service) compile(old *Stream, in Input, spec export.Spec, fields *field.Catalog, to connector.Spec) (export.Definition, *export.Feed, error) {
 	owner := s.InstallationID + "/" + old.ID
 	if !in.retyped {
-		definition, feed, err := s.Compiler.Define(spec, owner, field.NewCatalog(old.Definition.Keys...), to)
+		definition, feed, err := s.Compiler.Define(spec, owner, old.Definition.Links, field.NewCatalog(old.Definition.Keys...), to)
 		if err == nil && catalog.Same(output(definition), output(old.Definition)) {
 			return definition, feed, nil
 		}
 	}
-	return s.Compiler.Define(spec, owner, fields, to)
+	return s.Compiler.Define(spec, owner, old.Definition.Links, fields, to)
 }

@@ -24,8 +24,29 @@ func (s *Service) Parked(ctx context.Context, id string, request page.Request) (
 		for _, p := range parked {
 			p.Reason, p.Payload = access.Withheld, nil
 		}
+	} else if err == nil {
+		err = s.restoreRecordIDs(ctx, id, parked)
 	}
 	return page.OfFull(request, parked, more, func(p *delivery.Parked) any { return p.ID }), err
+}
+
+// restoreRecordIDs names an export stream's parked changes by their records' own Ids, which the stream may hide.
+func (s *Service) restoreRecordIDs(ctx context.Context, id string, parked []*delivery.Parked) error {
+	if len(parked) == 0 {
+		return nil
+	}
+	found, err := query(ctx, s.Pool, "id = $1 and type = $2", id, Export)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	feed, err := s.Compiler.Feed(found[0].Definition)
+	if err != nil {
+		return err
+	}
+	for _, p := range parked {
+		p.Key = feed.RecordID(p.Key)
+	}
+	return nil
 }
 
 // RetryParked has parked changes sent again: those with the ids or, with nil, all. It returns their number.

@@ -37,10 +37,7 @@ func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExp
 	if err != nil {
 		return nil, err
 	}
-	past, err := s.Engine.ReadersPast(ctx, r.Position, r.ID.String())
-	if err != nil {
-		return nil, err
-	}
+	past := map[string][]string{} // By the key that streams give the record.
 	var exports []*RecordExport
 	for _, st := range streams {
 		var export *RecordExport
@@ -49,12 +46,18 @@ func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExp
 			export = &RecordExport{Stream: st, Change: d.Change, PersistVersion: versions[d.Position], ExportedAt: d.At}
 		}
 		// The log lacks old exports, retries and the rows of files, but a stream that is past a version that it selects has sent it.
-		if (export == nil || export.PersistVersion < r.Version) && !r.Deleted && slices.Contains(past, st.ID) {
+		if (export == nil || export.PersistVersion < r.Version) && !r.Deleted && st.Type == Export {
 			feed, err := s.Compiler.Feed(st.Definition)
 			if err != nil {
 				return nil, err
 			}
-			if feed.Selection().Filter.Match(r.Value) {
+			key := feed.KeyOf(r.ID.String())
+			if _, asked := past[key]; !asked {
+				if past[key], err = s.Engine.ReadersPast(ctx, r.Position, key); err != nil {
+					return nil, err
+				}
+			}
+			if slices.Contains(past[key], st.ID) && feed.Selection().Filter.Match(r.Value) {
 				export = &RecordExport{Stream: st, PersistVersion: r.Version}
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/record"
 )
 
-// Warnings returns the ways in which a value that the stream masks still goes out.
+// Warnings returns the columns in which a value that the stream hides has been found.
 func (s *Service) Warnings(ctx context.Context, st *Stream) ([]string, error) {
 	feed, err := s.Compiler.Feed(st.Definition)
 	if err := errors.Join(mayRead(ctx), err); err != nil {
@@ -41,11 +41,7 @@ func (s *Service) Data(ctx context.Context, st *Stream, request page.Request) (*
 	if err != nil {
 		return nil, err
 	}
-	definition := st.Definition
-	if definition.Export == nil {
-		definition.Export = &export.Config{Mode: connector.Synchronized}
-	}
-	feed, err := s.Compiler.Feed(definition)
+	feed, err := s.FeedToShow(ctx, st)
 	if err != nil {
 		return nil, err
 	}

@@ -83,6 +83,20 @@ func newRecordMapper(settings connector.Settings, container connector.Container)
 	return m, errors.Join(faults...)
 }
 
+// roles returns the keys that give the records their codes, names and edges.
+func (m *recordMapper) roles() (roles []record.KeyRole) {
+	for _, column := range m.key {
+		roles = append(roles, record.KeyRole{Key: m.keys[column], Role: record.RoleCode, Scope: m.Scope()})
+	}
+	if m.name >= 0 {
+		roles = append(roles, record.KeyRole{Key: m.keys[m.name], Role: record.RoleName, Scope: m.Scope()})
+	}
+	for _, edge := range m.edges {
+		roles = append(roles, record.KeyRole{Key: m.keys[edge.column], Role: record.RoleEdge, Scope: edge.Scope()})
+	}
+	return roles
+}
+
 // write merges a row into its record. A deleted row takes its vocabulary's values away, as a
 // snapshot import does, so the record goes unless another source still has values there.
 func (m *recordMapper) write(row *connector.Row) (w record.Write, err error) {

@@ -79,7 +79,12 @@ func (r Records) Connect(_ context.Context, settings connector.Settings) (connec
 		if err != nil {
 			return err
 		}
-		return refusalsOf(r.Store.WriteFenced(ctx, writes, fence))
+		return refusalsOf(r.Store.WriteFenced(ctx, writes, func(tx pgx.Tx) error {
+			if err := fence(tx); err != nil {
+				return err
+			}
+			return record.RememberRoles(ctx, tx, mapper.roles())
+		}))
 	}}, nil
 }
 
