@@ -59,7 +59,7 @@ func TestBadDefinitionsNameTheirCauseAndChangeNothing(t *testing.T) {
 func TestMaskedValueCannotBeMappedToATypeThatItNeverHas(t *testing.T) {
 	w := newWorld(t)
 	w.set(1, "n", 1)
-	const spec = "actions: [%s], export: {target: dw, mappings: [{source: Name}, {source: item.%s, name: n, type: %s}]}"
+	const spec = "actions: [%s], export: {target: dw, allow_clear: [n], mappings: [{source: Name}, {source: item.%s, name: n, type: %s}]}"
 	const mask = "{type: mask, field: item.N}"
 	for _, c := range [][]any{
 		{mask, "n", "number"},

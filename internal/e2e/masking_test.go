@@ -157,7 +157,7 @@ func TestHiddenValuesAreFoundInRecordsThatAreWrittenByMutation(t *testing.T) {
 	write("Tanaka", object{"code": "/E#crm:1", "aliases": []string{"Mr Tanaka", "The Boss"}})
 	write("Novak", object{"code": "/F#crm:1", "codes": []string{"/F#erp:novak", "/F#hr:77"}})
 	write("Haddad", object{"code": "/G#crm:1", "edges": []object{{"type": "/Knows", "to": "/H#crm:haddad"}}})
-	write("Iyer", object{"code": "/I#crm:1", "edges": []object{{"type": "/Paid", "to": "/Shop#crm:9", "properties": object{"by": "Iyer", "with": "cash"}}}})
+	write("Iyer", object{"code": "/I#crm:1", "edges": []object{{"type": "/Paid", "to": "/Shop#crm:9", "properties": []object{{"name": "by", "value": "Iyer"}, {"name": "with", "value": "cash"}}}}})
 
 	sent := w.dump(w.warehouseURL)
 	w.expectNoneOf(sent, "example.org", "Lovelace", "GROSSMANN", "Okonkwo", "Tanaka", "Novak", "Haddad", "Iyer",
@@ -243,7 +243,7 @@ func TestEdgesHideCodesOfRecordsThatTheStreamDoesNotSend(t *testing.T) {
 			w := newWorld(t)
 			addPeople(w)
 			w.write(object{"code": "/Shop#import:1", "edges": []object{{"type": "/OwnedBy", "to": adaCode}}},
-				object{"code": bobCode, "edges": []object{{"type": "/BuysAt", "to": "/Shop#import:1", "properties": object{"login": "bob@example.org"}}}})
+				object{"code": bobCode, "edges": []object{{"type": "/BuysAt", "to": "/Shop#import:1", "properties": []object{{"name": "login", "value": "bob@example.org"}}}}})
 			const spec = `filter: {field: EntityType, op: equals, value: %s}, actions: [{type: mask, field: person.email}], export: {target: dw, edges: [outgoing, incoming]}`
 			w.run("shops", spec, "Shop")
 			w.run("people", spec, "Person")

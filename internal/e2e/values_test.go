@@ -126,7 +126,8 @@ func TestMaskedValuesLeaveByNoSideDoor(t *testing.T) {
 	w.fill(600) // More than a sample, and none with the masked field.
 	w.write(object{"code": code(1), "name": "Desk <" + secret + ">", "properties": object{"item.mail": secret, "item.n": 1}})
 	const masked = `actions: [{type: mask, field: item.mail}], export: {target: dw, mappings: [{source: item.mail, name: mail}%s]}`
-	require.Contains(t, w.define("leaky", masked, ", {source: Name}"), `item.mail is masked, but its value still goes out through the column "Name"`)
+	w.run("named", masked, ", {source: Name}")
+	w.expect(`select "Name" from named where mail is not null`, "********")
 	require.NotContains(t, w.define("items", masked, ""), "masked")
 
 	w.run("items", masked, "")

@@ -49,11 +49,12 @@ func (s *Service) Relink(ctx context.Context, reading export.Definition, links [
 			return err
 		}
 		st := found[0]
+		restart := func() error { return s.restartUnsent(ctx, tx, st) }
 		if catalog.Same(output(reading), output(st.Definition)) {
 			if err := s.saveLinks(ctx, tx, st, links); err != nil {
 				return err
 			}
-			return s.restartUnsent(ctx, tx, st)
+			return s.Engine.KeepingRuns(ctx, tx, st.ID, restart)
 		}
 		// The stream has been edited. If its queue is still to go out under the old definition, the new one takes it over.
 		var present export.Definition
@@ -61,7 +62,7 @@ func (s *Service) Relink(ctx context.Context, reading export.Definition, links [
 		if err != nil || !catalog.Same(output(reading), output(present)) {
 			return err
 		}
-		return s.restartUnsent(ctx, tx, st)
+		return s.Engine.KeepingRuns(ctx, tx, st.ID, restart)
 	})
 }
 
