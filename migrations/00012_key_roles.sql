@@ -10,9 +10,13 @@ create table key_role (
     primary key (folded_key, role, scope)
 );
 
--- 0.1.0 sent hidden values in codes, names and copies. A new load finds those, and sets the target right.
--- An event log keeps its events, and a file is not changed once it is published, so they need none.
-update reader set doubt = 'upgrade'
-where role = 'sink' and log_id is null and position is not null and next_run_at is null
-    and definition #>> '{export,mode}' = 'synchronized'
-    and jsonb_path_exists(definition, '$.actions[*] ? (@.type == "mask" || @.type == "hash" || @.type == "delete_value")');
+-- 0.1.0 sent hidden values in codes, names and copies. A new load finds those, and sets a synchronized target right.
+-- Events and published files stay as they are. A parked event is made again before it is retried.
+with hiding as (
+    select id, definition #>> '{export,mode}' = 'synchronized' and next_run_at is null as is_mirror from reader
+    where role = 'sink' and log_id is null and position is not null
+        and jsonb_path_exists(definition, '$.actions[*] ? (@.type == "mask" || @.type == "hash" || @.type == "delete_value")')
+), reloaded as (
+    update reader set doubt = 'upgrade' where id in (select id from hiding where is_mirror)
+)
+update parked set outdated = true where reader_id in (select id from hiding);

@@ -92,6 +92,17 @@ func TestAllowClearNeedsTheRightToReadRecordsAndAloneSendsNothing(t *testing.T) 
 	require.Contains(t, w.as("operator").applyRefused(streamDocument("items", spec), "allow_clear: [item.login], "), "changing what a stream exports")
 	w.run("items", spec, "allow_clear: [item.login], ")
 	w.expect(`select count(*) from items`, "1")
+
+	// The running stream follows each such edit all the same.
+	w.set(2, "mail", "bob@example.org", "login", "bob@example.org")
+	w.wait("items")
+	w.expect(`select login from items order by "Sequence"`, "countess", "bob@example.org")
+	w.remove(2)
+	w.run("items", spec, "")
+	w.remove(1)
+	w.set(3, "mail", "eve@example.org", "login", "eve@example.org")
+	w.wait("items")
+	w.expectNoneOf(w.rows("table items"), "eve@")
 }
 
 func TestTakingOverNeedsTheRightToChangeTheTarget(t *testing.T) {

@@ -58,8 +58,10 @@ func TestHiddenKeyAndNameReachNoTargetWhenTheImportComesLater(t *testing.T) {
 	w.run("events", hidePeople+"export: {target: dw, mode: event_log, "+mapPeople+"}")
 	w.run("hook", hidePeople+"export: {target: hook, codes: true, "+mapPeople+"}")
 	w.run("topic", hidePeople+"export: {target: bus, "+mapPeople+"}")
+	w.addTargetOf("journal", "file", "url: journal, format: jsonl, schedule: '"+rarely+"'")
 	w.define("file", hidePeople+"export: {target: folder, "+mapPeople+"}")
-	w.sluice("stream", "start", "file")
+	w.define("journal", hidePeople+"export: {target: journal, mode: event_log, "+mapPeople+"}")
+	w.sluice("stream", "start", "file", "journal")
 
 	w.importPeople()
 	// The code and the name now hold values that the record no longer has.
@@ -68,8 +70,9 @@ func TestHiddenKeyAndNameReachNoTargetWhenTheImportComesLater(t *testing.T) {
 	w.importAs("Person", "email,surname,age\neve@example.org,Okonkwo,29\n", "--key", "email", "--name", "surname")
 	w.wait("people", "events", "hook", "topic")
 	w.sluice("stream", "run-export", "file", "--wait")
+	w.sluice("stream", "run-export", "journal", "--wait")
 
-	w.expectPeopleHidden([]any{w.dump(w.warehouseURL), hook.received(), compacted("topic"), w.files("out")})
+	w.expectPeopleHidden([]any{w.dump(w.warehouseURL), hook.received(), compacted("topic"), w.files("out"), w.files("journal")})
 	w.expect(`select age, "Name", "DisplayName" from people order by age`, "29 ******** ********", "36 ******** ********")
 	w.expect(`select "ChangeType", age from events order by "Sequence"`, "Create 36", "Create 51", "Update 36", "Delete null", "Create 29")
 	w.expect(`select count(distinct "Id"), count(distinct "OriginEntityCode") from events`, "3 3")
@@ -80,6 +83,7 @@ func TestHiddenKeyAndNameReachNoTargetWhenTheImportComesLater(t *testing.T) {
 	require.ElementsMatch(t, ids, members(w.files("out")[0], "Id"))
 	require.Regexp(t, `^.{14}5.{4}[89ab]`, ids[0], "it is a well-formed UUID")
 	require.Len(t, hook.received(), 5)
+	require.Len(t, w.files("journal")[0], 5)
 	require.Contains(t, w.stream("people", "log { nodes { message } }").String(), "person.email is also in the key of the codes of /Person#import")
 }
 
@@ -286,10 +290,24 @@ func TestRemovingAMaskGivesCodesAndIdsBack(t *testing.T) {
 	require.Contains(t, members(compacted("people"), "Id", "OriginEntityCode", "Name"), field.Code(adaCode).ID().String()+" "+adaCode+" Lovelace")
 }
 
+func TestQueueThatWaitsUnderAnEarlierDefinitionIsHiddenToo(t *testing.T) {
+	w := newWorld(t)
+	w.declareTexts("person", "email", "surname", "age")
+	const spec = hidePeople + "filter: {field: person.age, op: not_equals, value: '%d'}, export: {target: dw, mode: event_log, " + mapPeople + "}"
+	w.run("events", spec, 1)
+	w.sluice("stream", "pause", "events")
+	w.importPeople()
+	w.sluice("records", "delete", adaCode, bobCode) // So the edit finds no record to go by.
+	w.run("events", spec, 2)
+	w.expect(`select "ChangeType" from events order by "Sequence"`, "Create", "Create", "Delete", "Delete")
+	w.expectPeopleHidden(w.rows("table events"))
+}
+
 func TestUpgradeSetsRightATargetThatHoldsHiddenValues(t *testing.T) {
 	w := newWorld(t)
 	w.importAs("Person", "email,surname,age,login\nada@example.org,Lovelace,36,ada@example.org\n", "--key", "email", "--name", "surname")
 	w.run("people", "export: {target: dw, mappings: [{source: Name}, {source: person.login, name: login}]}")
+	w.run("events", "export: {target: dw, mode: event_log, mappings: [{source: Name}, {source: person.login, name: login}]}")
 	w.expect(`select "OriginEntityCode", "Name", login from people`, adaCode+" Lovelace ada@example.org")
 
 	// Version 0.1.0 left this very table, and knew no roles, if the stream masked those two fields.
@@ -299,9 +317,14 @@ func TestUpgradeSetsRightATargetThatHoldsHiddenValues(t *testing.T) {
 	require.NoError(t, err)
 	const masks = `definition = definition || '{"actions": [{"type": "mask", "field": "person.email"}, {"type": "mask", "field": "person.surname"}],
 		"keys": [{"name": "person.email", "type": "text"}, {"name": "person.login", "type": "text"}, {"name": "person.surname", "type": "text"}]}'`
-	own.exec("set search_path = sluice; drop table key_role; update stream set " + masks + "; update reader set " + masks + ";\n" + string(migration))
+	own.exec("set search_path = sluice; drop table key_role; update stream set " + masks +
+		"; update reader set unlisted = definition #>> '{export,mode}' = 'event_log', " + masks + ";\n" + string(migration))
 	w.moveTo(w.server.Config.DatabaseURL)
 
 	w.eventually(`select "Name", login from people`, "******** ********")
 	w.expectPeopleHidden(w.rows("table people"))
+	w.sluice("records", "set", adaCode, "person.age=37")
+	w.wait("events")
+	w.expect(`select "Name" from events where "ChangeType" <> 'Delete' order by "Sequence"`, "Lovelace", "********", "********")
+	w.expectNoneOf(w.rows(`select * from events order by "Sequence" offset 1`), "example.org")
 }

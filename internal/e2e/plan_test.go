@@ -197,12 +197,12 @@ func TestPlanNamesColumnsAndWhatWouldStopBeingMasked(t *testing.T) {
 	for edited, unmasked := range map[string]string{
 		spec(maskMail, phone): `["item.phone"]`,
 		spec("", phone):       `["item.mail","item.phone"]`,
-		spec(maskMail+", {type: upper, field: item.phone}", phone):                                                    `["item.phone"]`,
-		spec("{type: mask, field: item.mail, when: {field: item.n, op: equals, value: 1}}, "+hashPhone, phone):        `["item.mail"]`,
-		spec("{type: copy_value, field: item.mail, to: item.copy}, "+maskMail, "{source: item.copy}"):                 `["item.mail"]`,
-		spec("{type: hash, field: item.mail}, {type: set_value, field: item.phone, value: none}", phone):              `[]`,
-		"filter: {field: item.n, op: equals, value: 9}, " + spec(hashPhone, phone):                                    `["item.mail"]`,
-		spec(maskMail+", {type: copy_value, field: item.mail, to: item.copy}", "{source: item.copy}, {source: Name}"): `[]`,
+		spec(maskMail+", {type: upper, field: item.phone}", phone):                                                              `["item.phone"]`,
+		spec("{type: mask, field: item.mail, when: {field: item.n, op: equals, value: 1}}, "+hashPhone, phone):                  `["item.mail"]`,
+		spec("{type: copy_value, field: item.mail, to: item.copy}, "+maskMail, "{source: item.copy}], allow_clear: [item.copy"): `["item.mail"]`,
+		spec("{type: hash, field: item.mail}, {type: set_value, field: item.phone, value: none}", phone):                        `[]`,
+		"filter: {field: item.n, op: equals, value: 9}, " + spec(hashPhone, phone):                                              `["item.mail"]`,
+		spec(maskMail+", {type: copy_value, field: item.mail, to: item.copy}", "{source: item.copy}, {source: Name}"):           `[]`,
 	} {
 		require.Equal(t, unmasked, w.plan(streamDocument("items", edited))[0].At("unmasked_fields").String(), edited)
 	}

@@ -47,6 +47,7 @@ type services struct {
 	keys     *keyKeeper
 	store    *record.Store
 	engine   *delivery.Engine
+	planner  stream.Planner
 	importer *importer.Service
 	queue    *jobs.Queue
 }
@@ -75,12 +76,11 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Targets = &target.Service{Pool: pool, Catalog: definitions, Queue: s.queue, Box: box, Log: config.Log}
 	s.Targets.Connectors = append(connectors(config), inner.Stream{Pool: pool})
 	s.engine = delivery.New(pool, s.queue, config.Log)
+	s.planner = stream.Planner{Compiler: compiler, Targets: s.Targets, Importing: s.importer.InProgress}
+	s.engine.Exports = s.planner
 	s.Streams = &stream.Service{
 		Pool: pool, Catalog: definitions, Store: s.store, Engine: s.engine, Targets: s.Targets, Compiler: compiler, InstallationID: installation.ID,
 	}
-	delivering := compiler
-	delivering.Relink = s.Streams.Relink
-	s.engine.Exports = stream.Planner{Compiler: delivering, Targets: s.Targets, Importing: s.importer.InProgress}
 	s.Flows = &flow.Service{Pool: pool, Catalog: definitions, Engine: s.engine}
 	s.Connections = &connection.Service{
 		Pool: pool, Catalog: definitions, Engine: s.engine, Flows: s.Flows, Streams: s.Streams, Targets: s.Targets, Box: box,
@@ -112,6 +112,9 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	if err := s.engine.DoubtTargets(ctx); err != nil {
 		return nil, err
 	}
+	// So far feeds have read only what was sent already. From here on they deliver, and must look for hidden values first.
+	s.planner.Compiler.Relink = s.Streams.Relink
+	s.engine.Exports = s.planner
 	work := jobs.Work{Drain: s.engine.Drain, Tidy: s.engine.Tidy, Verify: s.Verifier.Work, Erase: s.Eraser.Delete, CheckTarget: s.Targets.Check, Prune: s.prune}
 	if err := s.queue.Start(ctx, work); err != nil {
 		return nil, fmt.Errorf("start the job queue: %w", err)

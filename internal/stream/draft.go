@@ -114,6 +114,7 @@ func (s *Service) defineExport(ctx context.Context, tx *catalog.Tx, d *draft, ol
 		definition.AutoSelected = catalog.Same(before.Export.Mappings, definition.Export.Mappings)
 	}
 	d.Definition = definition
+	s.passOnAllowClear(tx, old, definition.Export)
 	return feed.InSpec(s.place(ctx, tx, d, old, t, feed.Container()))
 }
 

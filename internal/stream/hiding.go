@@ -30,6 +30,15 @@ func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after 
 	return after, feed, feed.RefuseCopies()
 }
 
+// passOnAllowClear tells a stream's reader of an edit of allow_clear, which by itself gives it no new definition.
+func (s *Service) passOnAllowClear(tx *catalog.Tx, old *Stream, after *export.Config) {
+	if before := old.Definition.Export; before != nil && !slices.Equal(before.AllowClear, after.AllowClear) {
+		tx.BeforeCommit(func(ctx context.Context) error {
+			return s.Engine.Amend(ctx, tx, old.ID, []string{"export", "allow_clear"}, catalog.JSON(after.AllowClear))
+		})
+	}
+}
+
 // checkAllowClear lets the names pass that the stream has already, so that removing a mapping is never refused for its name
 // being left there. With auto-select any key passes, as no record may have it yet.
 func checkAllowClear(feed *export.Feed, before, in export.Spec, fields *field.Catalog) error {
@@ -49,20 +58,25 @@ func (s *Service) Relink(ctx context.Context, reading export.Definition, links [
 			return err
 		}
 		st := found[0]
-		restart := func() error { return s.restartUnsent(ctx, tx, st) }
+		var present export.Definition
+		if err := tx.QueryRow(ctx, "select coalesce(definition, '{}') from reader where id = $1", st.ID).Scan(&present); err != nil {
+			return err
+		}
+		progress, err := s.progress(ctx, tx, st)
+		if err != nil || !progress.HasQueue() || !catalog.Same(reading, present) {
+			return err // The reader has been stopped or redefined meanwhile.
+		}
+		// If they differ, an edit waits for the queue. It takes the queue over, and finds its own links.
 		if catalog.Same(output(reading), output(st.Definition)) {
 			if err := s.saveLinks(ctx, tx, st, links); err != nil {
 				return err
 			}
-			return s.Engine.KeepingRuns(ctx, tx, st.ID, restart)
 		}
-		// The stream has been edited. If its queue is still to go out under the old definition, the new one takes it over.
-		var present export.Definition
-		err = tx.QueryRow(ctx, "select definition from reader where id = $1", st.ID).Scan(&present)
-		if err != nil || !catalog.Same(output(reading), output(present)) {
+		assignment, err := s.assignment(ctx, tx, st)
+		if err != nil {
 			return err
 		}
-		return s.Engine.KeepingRuns(ctx, tx, st.ID, restart)
+		return s.Engine.RestartWithholding(ctx, tx, st.ID, assignment, reading.Export.Mode == connector.EventLog)
 	})
 }
 
@@ -86,24 +100,6 @@ func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *Stream, lin
 		Links []export.Link `json:"also_hidden"`
 	}
 	return access.Audit(ctx, tx, st.Resource(), "reprocess", hidden{before}, hidden{links})
-}
-
-// restartUnsent has the stream's definition take over at once, so that nothing more goes out under another.
-// An event log loses no event by this, whatever keep_history says, since nobody has been shown that loss.
-func (s *Service) restartUnsent(ctx context.Context, tx *catalog.Tx, st *Stream) error {
-	config := st.Definition.Export
-	if config == nil || config.Mode != connector.EventLog {
-		return s.reprocess(ctx, tx, st, config, false)
-	}
-	progress, err := s.progress(ctx, tx, st)
-	if err != nil || !progress.HasQueue() {
-		return err
-	}
-	assignment, err := s.assignment(ctx, tx, st)
-	if err != nil {
-		return err
-	}
-	return s.Engine.RestartBeforeQueue(ctx, tx, st.ID, assignment)
 }
 
 // FeedToShow returns the feed that makes a stream's rows as they will be sent. A stream that is not sending has yet

@@ -1,0 +1,54 @@
+package delivery
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/database"
+)
+
+// This file has what lets an export stream withhold more, or less, without an edit of what it exports.
+
+// RestartWithholding gives a reader that has a queue a new definition and a new load, before anything more goes out under the old one.
+// No user has asked for this, so nothing is given up: an event log keeps its queue and its parked events, and a file run is made again.
+func (e *Engine) RestartWithholding(ctx context.Context, tx pgx.Tx, id string, a Assignment, eventLog bool) error {
+	// With the reader locked, its worker can neither move on nor finish a run.
+	var position int64
+	var live bool
+	if err := tx.QueryRow(ctx, "select position, phase = 'live' from reader where id = $1 for update", id).Scan(&position, &live); err != nil {
+		return err
+	}
+	runs, err := database.Collect(ctx, tx, pgx.RowTo[int64], `update export_run set state = 'CANCELLED', finished_at = now()
+		where reader_id = $1 and finished_at is null returning id`, id)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, "update parked set outdated = true where reader_id = $1", id); err != nil {
+		return err
+	}
+	switch {
+	case !eventLog:
+		if err = e.SetReplace(ctx, tx, id, true); err == nil {
+			err = e.Restart(ctx, tx, id, a)
+		}
+	case live && a.NextRun == nil:
+		// The worker begins the load, as only it can learn whether its last write has landed.
+		_, err = tx.Exec(ctx, "update reader set next_definition = $2, next_at = position, revision = revision + 1 where id = $1", id, a.Definition)
+	default:
+		err = e.restartAt(ctx, tx, id, a, position)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `update export_run set state = 'QUEUED', run_id = gen_random_uuid(),
+		data_time = null, until = null, file_name = null, started_at = null, finished_at = null, error = null where id = any($1)`, runs)
+	return err
+}
+
+// Amend sets a member of a reader's definition, and of the one that waits, without a new load. The rows must not depend on that member.
+func (e *Engine) Amend(ctx context.Context, tx pgx.Tx, id string, path []string, value []byte) error {
+	_, err := tx.Exec(ctx, `update reader set definition = jsonb_set(definition, $2, $3), next_definition = jsonb_set(next_definition, $2, $3),
+		revision = revision + 1 where id = $1`, id, path, value)
+	return err
+}
