@@ -122,6 +122,6 @@ func TestTakingOverNeedsTheRightToChangeTheTarget(t *testing.T) {
 	steward.define("items", "filter: {field: item.n, op: exists}, "+spec("items", true))
 	require.Contains(t, steward.applyRefused(streamDocument("items", spec("payroll", true))), refusal)
 	steward.define("items", spec("items", false))
-	require.Contains(t, steward.refusal(`restoreStream(id: "items", version: 2)`), refusal)
+	require.Contains(t, steward.refused("stream", "restore", "items", "2"), refusal)
 	w.expect("table payroll", "7")
 }
