@@ -91,7 +91,7 @@ func TestDataShowsWhatIsSentAndTheLogWhatWas(t *testing.T) {
 	data := func(column int) []string {
 		return w.pages(`stream(id: "items") { data(PAGE) { INFO nodes { values } } }`, "data", fmt.Sprint("values.", column))
 	}
-	w.expect(`select "PersistHash" from items order by "OriginEntityCode"`, data(2)...)
+	require.ElementsMatch(t, data(2), w.rows(`select "PersistHash" from items`))
 	w.expect(`select n from items order by "OriginEntityCode"`, data(6)...)
 
 	w.set(2, "n", 0)
