@@ -2,6 +2,9 @@ module github.com/sluice/sluice
 
 go 1.26.0
 
+// The certificate that SQL Server makes for itself can have a negative serial number, which Go refuses even where it verifies nothing.
+godebug x509negativeserial=1
+
 require (
 	github.com/99designs/gqlgen v0.17.98
 	github.com/Azure/azure-sdk-for-go/sdk/azcore v1.24.0

@@ -137,7 +137,7 @@ func (s *stream) tryBegin(replace bool) (call, error) {
 	container, load := s.container, NewLoad(replace)
 	s.load, s.staged, s.unsent = load, model{}, nil
 	switch {
-	case s.harness.Irrevocable:
+	case s.harness.Irrevocable, s.harness.AppendsInPlace && !replace:
 		s.staged = s.published
 	case !replace:
 		s.staged = maps.Clone(s.published)

@@ -22,6 +22,8 @@ type Harness struct {
 	// Irrevocable says that a row is public once it is sent, and that no load or
 	// Drop takes it back: an endpoint, a topic.
 	Irrevocable bool
+	// AppendsInPlace says that a load which does not replace adds its events to the log as they are staged, so that they stay if it is never published.
+	AppendsInPlace bool
 	// Versioned says that a target which is not transactional still ignores a
 	// synchronized row with an older Position than it holds.
 	Versioned bool

@@ -89,13 +89,18 @@ func (t table) respell(cells relational.Cells) relational.Cells {
 
 // Keys implements connector.Comparer. Side tables count, as they may have rows of a record that has none.
 func (t *target) Keys(ctx context.Context, container connector.Container, after string, limit int) (keys []string, next string, err error) {
-	comparison := ">"
-	if after == "" {
+	comparison, first := ">", after == ""
+	if first {
 		comparison, after = ">=", "00000000-0000-0000-0000-000000000000"
 	}
 	err = t.read(ctx, container, func(tx *transaction, tables []table) error {
 		pages := make([]string, len(tables))
 		for i, table := range tables {
+			if first { // A row that cannot be seen may be one too many.
+				if err := requireAllRowsVisible(ctx, tx, table); err != nil {
+					return asFault(err)
+				}
+			}
 			pages[i] = fmt.Sprintf("(select distinct %[1]s as id from %[2]s where %[1]s %[3]s $1::uuid order by 1 limit %[4]d)",
 				quote(table.Key[0]), table.identifier(), comparison, limit)
 		}

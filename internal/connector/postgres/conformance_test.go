@@ -30,8 +30,9 @@ func TestConformance(t *testing.T) {
 	require.NoError(t, err)
 
 	connectortest.Run(t, connectortest.Harness{
-		Connector:     postgres.Connector{},
-		TimePrecision: time.Microsecond,
+		Connector:      postgres.Connector{},
+		TimePrecision:  time.Microsecond,
+		AppendsInPlace: true,
 		Start: func(t *testing.T) connectortest.System {
 			schema := `Odd "schema".%s ` + rand.Text()
 			db := connect(t, database)

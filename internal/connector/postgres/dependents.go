@@ -1,41 +1,51 @@
 package postgres
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/connector/relational"
 	"github.com/sluice/sluice/internal/fault"
 )
 
-// dependent is a view, an index or a constraint that a user has built on some of a table's columns.
+// dependent is a view, an index, a constraint or the like that a user has built on some of a table's columns.
 type dependent struct {
 	// Name is as PostgreSQL describes it: "index by_name".
-	Name    string
-	IsView  bool
-	Columns []string
+	Name string
+	// IsFixed says that its columns can neither go nor change their type. IsReference marks a foreign key that points to them.
+	IsFixed, IsReference bool
+	Columns              []string
 }
 
 // selectDependents is the SQL for those of the table c, as JSON. Its primary key k is Sluice's.
+// Before PostgreSQL 15 a generated column depends on others itself, and since then its expression does.
 const selectDependents = `(
 	select json_agg(used order by name) from (
-		select pg_describe_object(case when r.oid is null then d.classid else d.refclassid end, coalesce(r.ev_class, d.objid), 0) as name,
-			bool_or(r.oid is not null) as isview, array_agg(attname) as columns
+		select case when r.oid is not null then pg_describe_object(d.refclassid, r.ev_class, 0)
+				when e.oid is not null then pg_describe_object(d.refclassid, e.adrelid, e.adnum)
+				else pg_describe_object(d.classid, d.objid, d.objsubid) end as name,
+			bool_or(d.classid not in ('pg_class'::regclass, 'pg_constraint'::regclass) or d.objsubid > 0) as isfixed,
+			bool_or(f.oid is not null) as isreference, array_agg(attname) as columns
 		from pg_depend d
 		join pg_attribute on attrelid = d.refobjid and attnum = d.refobjsubid
 		left join pg_rewrite r on d.classid = 'pg_rewrite'::regclass and r.oid = d.objid
-		where d.refclassid = 'pg_class'::regclass and d.refobjid = c.oid
-			and (r.oid is not null or d.classid = 'pg_class'::regclass or d.classid = 'pg_constraint'::regclass and d.objid is distinct from k.oid)
+		left join pg_attrdef e on d.classid = 'pg_attrdef'::regclass and e.oid = d.objid
+		left join pg_constraint f on d.classid = 'pg_constraint'::regclass and f.oid = d.objid and f.confrelid = c.oid and f.conrelid <> c.oid
+		where d.refclassid = 'pg_class'::regclass and d.refobjid = c.oid and (d.classid, d.objid) is distinct from ('pg_constraint'::regclass::oid, k.oid)
+			and (d.deptype = 'n' or d.classid in ('pg_class'::regclass, 'pg_constraint'::regclass))
 		group by 1) used)`
 
 // changedColumns returns the columns that reshape would drop, and those that it would give another type.
-func (s *shape) changedColumns(t table, keepHistory bool) (dropped, retyped []string) {
+func (s *shape) changedColumns(t table, edit relational.Edit) (dropped, retyped []string) {
 	names := t.columnNames()
-	for i, name := range s.columns {
-		switch wanted := slices.Index(names, name); {
-		case wanted < 0 && !keepHistory:
-			dropped = append(dropped, name)
-		case wanted >= 0 && t.types[wanted].String() != s.types[i]:
-			retyped = append(retyped, name)
+	for _, column := range s.Columns {
+		switch wanted := slices.Index(names, column.Name); {
+		case !edit.Owns(column.Name):
+		case wanted < 0 && !edit.Appends:
+			dropped = append(dropped, column.Name)
+		case wanted >= 0 && t.types[wanted].String() != column.Type:
+			retyped = append(retyped, column.Name)
 		}
 	}
 	return dropped, retyped
@@ -48,34 +58,30 @@ func (d dependent) firstOf(columns []string) (column string, found bool) {
 	return "", false
 }
 
-// checkDependents refuses a reshape that a view is in the way of, before any row has been moved for it. So it does if
-// an index or a constraint covers both a column that goes and one that stays: PostgreSQL would drop it without a word.
-func (s *shape) checkDependents(t table, keepHistory bool) error {
-	dropped, retyped := s.changedColumns(t, keepHistory)
-	var obstacles []string
-	for _, d := range s.dependents {
+// blockingDependents names what is in the way of a reshape. That includes an index or a constraint that
+// covers both a column that goes and one that stays, which PostgreSQL would drop without a word.
+func (s *shape) blockingDependents(t table, edit relational.Edit) (obstacles []string) {
+	dropped, retyped := s.changedColumns(t, edit)
+	for _, d := range s.Dependents {
 		stays := slices.ContainsFunc(d.Columns, func(name string) bool { return !slices.Contains(dropped, name) })
-		if column, found := d.firstOf(dropped); found && (d.IsView || stays) {
-			obstacles = append(obstacles, d.Name+" uses the column "+quote(column)+", which is to go")
-		} else if column, found := d.firstOf(retyped); found && d.IsView {
-			obstacles = append(obstacles, d.Name+" uses the column "+quote(column)+", which is to change its type")
+		if column, found := d.firstOf(dropped); found && (d.IsFixed || d.IsReference || stays) {
+			obstacles = append(obstacles, blocked(t.live, d.Name+" uses the column "+quote(column)+", which is to go"))
+		} else if column, found := d.firstOf(retyped); found && d.IsFixed {
+			obstacles = append(obstacles, blocked(t.live, d.Name+" uses the column "+quote(column)+", which is to change its type"))
 		}
 	}
-	if obstacles == nil {
-		return nil
-	}
-	return blocked(t.live, strings.Join(obstacles, "; "))
+	return obstacles
 }
 
 // explainRetyping names what may not suit a column's new type, such as an index on an expression. The server's error does not.
-func (s *shape) explainRetyping(err error, t table) error {
+func (s *shape) explainRetyping(err error, t table, edit relational.Edit) error {
 	said := serverError(err)
 	if !strings.HasPrefix(said.Code, "42") || said.Code == codeNoPrivilege {
 		return err
 	}
-	_, retyped := s.changedColumns(t, true)
+	_, retyped := s.changedColumns(t, edit)
 	var names []string
-	for _, d := range s.dependents {
+	for _, d := range s.Dependents {
 		if column, found := d.firstOf(retyped); found {
 			names = append(names, d.Name+" uses the column "+quote(column))
 		}
@@ -83,7 +89,7 @@ func (s *shape) explainRetyping(err error, t table) error {
 	if names == nil {
 		return err
 	}
-	return blocked(t.live, said.Message+" ("+strings.Join(names, "; ")+")")
+	return fault.Conflict("%s", blocked(t.live, said.Message+" ("+strings.Join(names, "; ")+")"))
 }
 
 // explainDependents names the views and other objects that stand in the way of a change to a table.
@@ -92,9 +98,9 @@ func explainDependents(err error, table string) error {
 	if said.Code != codeDependentObjects && said.Code != codeNotSupported {
 		return err
 	}
-	return blocked(table, said.Message+" ("+strings.ReplaceAll(said.Detail, "\n", "; ")+")")
+	return fault.Conflict("%s", blocked(table, said.Message+" ("+strings.ReplaceAll(said.Detail, "\n", "; ")+")"))
 }
 
-func blocked(table, cause string) error {
-	return fault.Conflict("table %q cannot be changed: %s; drop or change what depends on it", table, cause)
+func blocked(table, cause string) string {
+	return fmt.Sprintf("table %q cannot be changed: %s; drop or change what depends on it", table, cause)
 }

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/sluice/sluice/internal/connector"
 )
@@ -17,8 +16,16 @@ func (t *target) Erase(ctx context.Context, container connector.Container, erasu
 			return err
 		}
 		for _, purge := range at.Purges(container, erasure) {
-			tx.queue(fmt.Sprintf("delete from %s where %s = any($1::text[]::uuid[])", quote(t.schema, purge.Table), quote(purge.Column)), purge.IDs)
+			table := t.named(purge.Table)
+			condition := quote(purge.Column) + " = any($1::text[]::uuid[])"
+			deleted, err := deleteSurely(ctx, tx, table, condition, arguments{purge.IDs})
+			if err == nil && (deleted == 0 || purge.Table != container.Name) {
+				err = requireAllRowsVisible(ctx, tx, table)
+			}
+			if err != nil {
+				return asFault(err)
+			}
 		}
-		return tx.flush(ctx)
+		return nil
 	})
 }

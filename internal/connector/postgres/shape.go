@@ -2,38 +2,63 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/connector/relational"
 )
 
 // shape is a relation as the catalog has it.
 type shape struct {
-	isTable bool
-	// columns and types leave out generated columns, which are a user's and need no values.
-	columns, types []string
-	key            []string
-	keyConstraint  string
-	// referenced says that a foreign key points to the table.
-	referenced bool
-	dependents []dependent
+	IsTable       bool
+	Columns       []foundColumn
+	Key           []string
+	KeyConstraint string
+	// Referenced says that a foreign key points to the table, and ValuesReferenced that one points to other columns than its key.
+	Referenced, ValuesReferenced bool
+	// Children names the other tables whose rows refer to its rows, or that inherit from it.
+	Children []string
+	// HasTriggers counts all of a user's. Only those that HasBeforeTriggers counts can leave a row unwritten.
+	HasTriggers, HasBeforeTriggers bool
+	HasRules                       bool
+	// RowSecurity says that policies apply to Sluice's user.
+	RowSecurity bool
+	Dependents  []dependent
+	Uniques     []uniqueIndex
 }
 
+type foundColumn struct {
+	Name, Type string
+	// Generated is the expression of a generated column.
+	Generated                       string
+	NotNull, HasDefault, IsIdentity bool
+}
+
+// hasBeforeTrigger is true if the table c, or a partition of it, has a trigger that runs before each row.
+const hasBeforeTrigger = `exists (select from pg_trigger where tgtype & 3 = 3 and tgenabled <> 'D'
+	and tgrelid = any(c.oid || array(select relid::oid from pg_partition_tree(c.oid))))`
+
 const selectShape = `
-	select c.relkind in ('r', 'p'), a.names, a.types, coalesce(k.conname, ''),
+	select row_to_json(shape) from (
+	select c.relkind in ('r', 'p') as istable, k.conname as keyconstraint,
+		(select json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod), 'notnull', attnotnull,
+				'hasdefault', atthasdef, 'isidentity', attidentity <> '',
+				'generated', case when attgenerated <> '' then pg_get_expr(adbin, adrelid) end) order by attnum)
+			from pg_attribute left join pg_attrdef on adrelid = attrelid and adnum = attnum
+			where attrelid = c.oid and attnum > 0 and not attisdropped) as columns,
 		array(select attname::text from unnest(k.conkey) with ordinality u(number, place)
-			join pg_attribute on attrelid = c.oid and attnum = u.number order by place),
-		exists (select from pg_constraint where confrelid = c.oid), ` + selectDependents + `
+			join pg_attribute on attrelid = c.oid and attnum = u.number order by place) as key,
+		exists (select from pg_constraint where confrelid = c.oid) as referenced,
+		exists (select from pg_constraint where confrelid = c.oid and conindid is distinct from k.conindid) as valuesreferenced,
+		array(select conrelid::regclass::text from pg_constraint where confrelid = c.oid and conrelid <> c.oid
+			union select inhrelid::regclass::text from pg_inherits where inhparent = c.oid and c.relkind = 'r' order by 1) as children,
+		exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal) as hastriggers, ` + hasBeforeTrigger + ` as hasbeforetriggers,
+		c.relhasrules as hasrules, row_security_active(c.oid) as rowsecurity,
+		` + selectDependents + ` as dependents, ` + selectUniques + ` as uniques
 	from pg_class c
 	left join pg_constraint k on k.conrelid = c.oid and k.contype = 'p'
-	cross join lateral (
-		select array_agg(attname::text order by attnum) names, array_agg(format_type(atttypid, atttypmod) order by attnum) types
-		from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped and attgenerated = '') a
-	where c.oid = to_regclass($1)`
+	where c.oid = to_regclass($1)) shape`
 
 // readShapes returns what goes by the names of tables at present: nil where there is nothing.
 func readShapes(ctx context.Context, tx *transaction, tables ...table) ([]*shape, error) {
@@ -43,127 +68,44 @@ func readShapes(ctx context.Context, tx *transaction, tables ...table) ([]*shape
 			if !rows.Next() {
 				return rows.Err()
 			}
-			s := &shape{}
-			shapes[i] = s
-			return rows.Scan(&s.isTable, &s.columns, &s.types, &s.keyConstraint, &s.key, &s.referenced, &s.dependents)
+			shapes[i] = &shape{}
+			return rows.Scan(shapes[i])
 		})
 	}
 	return shapes, tx.flush(ctx)
 }
 
-func (s *shape) hasKeyOf(t table) bool { return slices.Equal(s.key, t.Key) }
+func (s *shape) hasKeyOf(t table) bool { return slices.Equal(s.Key, t.Key) }
 
-// typeOf returns the type of a column, or "" if there is none.
-func (s *shape) typeOf(column string) string {
-	if i := slices.Index(s.columns, column); i >= 0 {
-		return s.types[i]
+// column returns the zero value if there is no such column.
+func (s *shape) column(name string) foundColumn {
+	if i := slices.IndexFunc(s.Columns, func(c foundColumn) bool { return c.Name == name }); i >= 0 {
+		return s.Columns[i]
 	}
-	return ""
+	return foundColumn{}
 }
 
-// reshape alters a table from its present shape to t's, so that views, grants
-// and indexes stay with it. With keepHistory no column is dropped and values are
-// converted; otherwise the caller is about to write every row anew.
-func reshape(ctx context.Context, tx *transaction, t table, from *shape, keepHistory bool) error {
-	var actions []string
-	names := t.columnNames()
-	if !from.hasKeyOf(t) && from.keyConstraint != "" {
-		tx.queue(fmt.Sprintf("alter table %s drop constraint %s", t.identifier(), quote(from.keyConstraint)))
+// intercepts reports whether a write to the table can be left undone without an error.
+func (s *shape) intercepts() bool { return s.HasBeforeTriggers || s.HasRules || s.RowSecurity }
+
+func (s *shape) found(t table) *relational.Found {
+	found := &relational.Found{
+		IsTable: s.IsTable, Key: s.Key, HasKey: s.hasKeyOf(t), Referenced: s.Referenced, HasTriggers: s.HasTriggers || s.intercepts(),
 	}
-	for _, name := range from.columns {
-		switch wanted := slices.Contains(names, name); {
-		case !wanted && !keepHistory:
-			actions = append(actions, "drop column "+quote(name))
-		case !wanted, slices.Contains(from.key, name) && !slices.Contains(t.Key, name):
-			actions = append(actions, "alter column "+quote(name)+" drop not null")
-		}
+	for _, c := range s.Columns {
+		found.Columns = append(found.Columns,
+			relational.FoundColumn{Name: c.Name, Generated: c.Generated != "", Required: c.NotNull && !c.HasDefault && !c.IsIdentity})
 	}
-	t.queueAlter(tx, append(actions, columnActions(t, from, keepHistory)...))
-	if !from.hasKeyOf(t) && len(t.Key) > 0 {
-		tx.queue(t.addKeySQL())
-	}
-	return from.explainRetyping(explainDependents(tx.flush(ctx), t.live), t)
+	return found
 }
 
-// columnActions add the columns that a table lacks, and change the types that differ.
-func columnActions(t table, from *shape, keepValues bool) (actions []string) {
-	for i, name := range t.columnNames() {
-		switch had, wanted := from.typeOf(name), t.types[i].String(); {
-		case had == "":
-			actions = append(actions, fmt.Sprintf("add column %s %s", quote(name), wanted))
-		case had != wanted && keepValues:
-			actions = append(actions, fmt.Sprintf("alter column %[1]s type %[2]s using %[1]s::text::%[2]s", quote(name), wanted))
-		case had != wanted:
-			actions = append(actions, fmt.Sprintf("alter column %[1]s drop default, alter column %[1]s type %[2]s using null", quote(name), wanted))
+// comparableKey returns the key's columns as expressions that can be compared between the table as it is and as t has it.
+func (s *shape) comparableKey(t table) []string {
+	expressions := make([]string, len(t.Table.Key))
+	for i, name := range t.Table.Key {
+		if expressions[i] = quote(name); family(s.column(name).Type) != family(t.typeOf(name).base) {
+			expressions[i] += "::text"
 		}
 	}
-	return actions
-}
-
-func (t table) queueAlter(tx *transaction, actions []string) {
-	if len(actions) > 0 {
-		tx.queue(fmt.Sprintf("alter table %s %s", t.identifier(), strings.Join(actions, ", ")))
-	}
-}
-
-// checkHistory refuses a change of type that would alter the events that a table holds.
-func checkHistory(ctx context.Context, tx *transaction, t table, from *shape) error {
-	i, err := alteredColumn(ctx, tx, t, from)
-	if err != nil || i < 0 {
-		return err
-	}
-	return fault.Conflict("column %q of table %q holds earlier events that do not fit in %s; export the field under a new name, or turn keep_history off",
-		t.Columns[i].Name, t.Name, t.types[i])
-}
-
-// alteredColumn returns the index of the first column whose new type would alter a value in it, or -1.
-func alteredColumn(ctx context.Context, tx *transaction, t table, from *shape) (int, error) {
-	for i, name := range t.columnNames() {
-		had, wanted := from.typeOf(name), t.types[i].String()
-		if had == "" || had == wanted {
-			continue
-		}
-		comparable := had
-		switch had {
-		case "json": // It has no equality.
-			comparable = "jsonb"
-		case "smallint", "integer", "bigint": // They cannot read 1.00.
-			comparable = typeNumeric
-		}
-		altered, err := tx.ask(ctx, fmt.Sprintf("select exists (select from %s where %[2]s::text::%[3]s::text::%[4]s <> %[2]s::%[4]s)",
-			t.identifier(), quote(name), wanted, comparable))
-		if altered || refusal(err) != "" {
-			return i, nil
-		}
-		if err != nil {
-			return -1, err
-		}
-	}
-	return -1, nil
-}
-
-// createStaging makes t's staging copy. It has the constraints and unique
-// indexes of the live table, so that Stage refuses the rows that Publish would.
-func createStaging(ctx context.Context, tx *transaction, t table, live *shape, keepHistory bool) error {
-	staging, err := t.stagingCopy().toLoad(ctx, tx)
-	if err != nil {
-		return err
-	}
-	if live == nil {
-		tx.queue(staging.createSQL())
-		return nil
-	}
-	tx.queue(fmt.Sprintf("create table %s (like %s including constraints including indexes including generated)", staging.identifier(), t.identifier()))
-	var needless []string
-	tx.queue("select array(select indexrelid::regclass::text from pg_index where indrelid = $1::regclass and not indisunique and not indisexclusion)",
-		staging.identifier()).QueryRow(func(row pgx.Row) error { return row.Scan(&needless) })
-	shapes, err := readShapes(ctx, tx, staging)
-	if err != nil {
-		return err
-	}
-	for _, index := range needless {
-		tx.queue("drop index " + index)
-	}
-	shapes[0].dependents = live.dependents // Their copies have names that the user does not know.
-	return reshape(ctx, tx, staging, shapes[0], keepHistory)
+	return expressions
 }

@@ -41,6 +41,11 @@ func (t *target) tables(container connector.Container) ([]table, error) {
 	return tables, nil
 }
 
+// named returns a table of which only the name matters.
+func (t *target) named(name string) table {
+	return table{Table: relational.Table{Name: name}, schema: t.schema, live: name}
+}
+
 func (t table) stagingCopy() table {
 	t.Name = t.staging
 	return t
@@ -132,17 +137,27 @@ func (t table) upsertSQL(query string) string {
 		t.identifier(), quoteAll(t.columnNames()), query, quoteAll(t.Key), action)
 }
 
+func (t table) typeOf(column string) columnType {
+	return t.types[slices.IndexFunc(t.Columns, func(c connector.Column) bool { return c.Name == column })]
+}
+
+// deletedKeys returns a query that yields a deletion's keys.
+func (t table) deletedKeys(args *arguments, deletion relational.Deletion) string {
+	types := make([]columnType, len(deletion.Columns))
+	for i, name := range deletion.Columns {
+		types[i] = t.typeOf(name)
+	}
+	// A key that the table cannot hold is not in it, and cut to fit it could be another row's.
+	return args.unnest(types, slices.DeleteFunc(slices.Clone(deletion.Keys), func(key []value.Value) bool {
+		return !slices.EqualFunc(types, key, func(t columnType, v value.Value) bool { return t.holdsKey(v.Text) })
+	}))
+}
+
 func (t table) queueDeletions(tx *transaction, deletions []relational.Deletion) {
 	for _, deletion := range deletions {
-		types := make([]columnType, len(deletion.Columns))
-		for i, name := range deletion.Columns {
-			types[i] = t.types[slices.IndexFunc(t.Columns, func(c connector.Column) bool { return c.Name == name })]
-		}
-		// A key that the table cannot hold is not in it, and cut to fit it could be another row's.
-		query, arrays := unnest(types, slices.DeleteFunc(deletion.Keys, func(key []value.Value) bool {
-			return !slices.EqualFunc(types, key, func(t columnType, v value.Value) bool { return t.holdsKey(v.Text) })
-		}))
-		tx.queue(fmt.Sprintf("delete from %s where (%s) in (%s)", t.identifier(), quoteAll(deletion.Columns), query), arrays...)
+		var args arguments
+		keys := t.deletedKeys(&args, deletion)
+		tx.queue(fmt.Sprintf("delete from %s where (%s) in (%s)", t.identifier(), quoteAll(deletion.Columns), keys), args...)
 	}
 }
 
@@ -150,21 +165,49 @@ func (t table) queueDeletions(tx *transaction, deletions []relational.Deletion) 
 func (t table) queueChanges(tx *transaction, changes relational.Changes) {
 	t.queueDeletions(tx, changes.Deletions)
 	if len(changes.Rows) > 0 {
-		query, arrays := unnest(t.types, changes.Rows)
-		tx.queue(t.upsertSQL(query), arrays...)
+		var args arguments
+		query := args.unnest(t.types, changes.Rows)
+		tx.queue(t.upsertSQL(query), args...)
 	}
 }
 
-// unnest returns a query that yields rows, and its parameters: an array for each column.
-func unnest(types []columnType, rows [][]value.Value) (query string, arrays []any) {
+// arguments are the parameters of one statement.
+type arguments []any
+
+// unnest adds an array for each column, and returns a query that yields the rows.
+func (a *arguments) unnest(types []columnType, rows [][]value.Value) string {
 	calls := make([]string, len(types))
 	for i, columnType := range types {
 		array := make([]pgtype.Text, len(rows))
 		for j, row := range rows {
 			array[j] = pgtype.Text{String: columnType.input(row[i].Text), Valid: row[i].Present}
 		}
-		arrays = append(arrays, array)
-		calls[i] = fmt.Sprintf("unnest($%d::%s[])", i+1, columnType.base)
+		*a = append(*a, array)
+		calls[i] = fmt.Sprintf("unnest($%d::%s[])", len(*a), columnType.base)
 	}
-	return "select " + strings.Join(calls, ", "), arrays
+	return "select " + strings.Join(calls, ", ")
 }
+
+// source is a query that yields rows with a table's columns.
+type source struct {
+	// from can follow FROM, and has the alias "given".
+	from string
+	args arguments
+}
+
+func (t table) sourceOf(rows [][]value.Value) (s source) {
+	s.from = fmt.Sprintf("(%s) given (%s)", s.args.unnest(t.types, rows), quoteAll(t.columnNames()))
+	return s
+}
+
+// each fills in a format with each quoted name, and joins the results.
+func each(names []string, format, separator string) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		parts[i] = fmt.Sprintf(format, quote(name))
+	}
+	return strings.Join(parts, separator)
+}
+
+// sameKey compares the aliases "existing" and "given".
+func (t table) sameKey() string { return each(t.Table.Key, "existing.%[1]s = given.%[1]s", " and ") }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,11 +23,14 @@ const (
 	codeDependentObjects = "2BP01"
 	codeLockTimeout      = "55P03"
 	codeNotSupported     = "0A000"
+	codeNotUnique        = "23505"
 )
 
 type target struct {
 	pool   *pgxpool.Pool
 	schema string
+	// customised has the names of the containers that needed a careful write the last time.
+	customised sync.Map
 }
 
 var (
@@ -34,6 +38,7 @@ var (
 	_ connector.Extender    = (*target)(nil)
 	_ connector.Stager      = (*target)(nil)
 	_ connector.Comparer    = (*target)(nil)
+	_ connector.Surveyor    = (*target)(nil)
 )
 
 func (t *target) Close() { t.pool.Close() }

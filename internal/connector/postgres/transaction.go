@@ -2,9 +2,11 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice/sluice/internal/connector/pgclient"
 )
@@ -71,4 +73,33 @@ func (tx *transaction) ask(ctx context.Context, sql string, args ...any) (answer
 	tx.queue(sql, args...).QueryRow(func(row pgx.Row) error { return row.Scan(&answer) })
 	err = tx.flush(ctx)
 	return answer, err
+}
+
+// exec sends what is queued, and then a statement. It returns the number of rows that this has changed.
+func (tx *transaction) exec(ctx context.Context, sql string, args ...any) (changed int64, err error) {
+	tx.queue(sql, args...).Exec(func(tag pgconn.CommandTag) error {
+		changed = tag.RowsAffected()
+		return nil
+	})
+	err = tx.flush(ctx)
+	return changed, err
+}
+
+// try does work and sends what it queues. If that fails, all of it is undone and the transaction can go on.
+func (tx *transaction) try(ctx context.Context, work func() error) error {
+	if _, err := tx.exec(ctx, "savepoint attempt"); err != nil {
+		return err
+	}
+	err := work()
+	if err == nil {
+		_, err = tx.exec(ctx, "release attempt")
+	}
+	if err == nil {
+		return nil
+	}
+	tx.queued = &pgx.Batch{}
+	if _, undoErr := tx.conn.Exec(ctx, "rollback to attempt; release attempt"); undoErr != nil {
+		return fmt.Errorf("undo a statement that failed (%s): %w", err.Error(), undoErr)
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/internal/connector"
@@ -88,12 +89,37 @@ func (t columnType) String() string {
 // excess decimals, and drop excess trailing spaces, without an error.
 func (t columnType) fits(text string) bool {
 	switch {
+	case t.base == "smallint":
+		return fitsInteger(text, 16)
+	case t.base == "integer":
+		return fitsInteger(text, 32)
+	case t.base == "jsonb": // It has no way to store the character zero.
+		return !strings.Contains(text, `\u0000`) || !strings.Contains(strings.ReplaceAll(text, `\\`, ""), `\u0000`)
 	case t.size == 0:
 		return true
 	case t.base == typeNumeric:
 		return relational.FitsDecimal(text, t.size, t.scale)
 	}
 	return utf8.RuneCountInString(text) <= t.size
+}
+
+func fitsInteger(text string, bits int) bool {
+	_, err := strconv.ParseInt(text, 10, bits)
+	return err == nil
+}
+
+// family names the types whose values can be compared with each other. name is spelled as by format_type.
+func family(name string) string {
+	switch base, _, _ := strings.Cut(name, "("); base {
+	case "smallint", "integer", "bigint":
+		return typeNumeric
+	case typeVarchar:
+		return typeText
+	case typeTimestamp:
+		return typeTimestampTZ
+	default:
+		return base
+	}
 }
 
 // holdsKey is fits for a key, where two times that are cut to the same one would be one row.

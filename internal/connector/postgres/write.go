@@ -1,10 +1,14 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/relational"
@@ -19,6 +23,9 @@ func (t *target) Stage(ctx context.Context, container connector.Container, load 
 		tx.queue("set local synchronous_commit = off") // Publish's commit flushes all before it.
 		if err := tx.flush(ctx); err != nil {
 			return err
+		}
+		if at.RefusesNewRows(container) != "" {
+			return errCustomised
 		}
 		for _, table := range destinations(at, tables) {
 			if err := tx.copyFrom(ctx, table, table.Changes(batch.Rows).Rows); err != nil {
@@ -39,7 +46,7 @@ func (t *target) Write(ctx context.Context, container connector.Container, batch
 				return err
 			}
 		}
-		return tx.flush(ctx) // The commit must wait for the verdict on the token.
+		return tx.flush(ctx) // The commit must wait for the verdicts on the token and on the tables.
 	})
 }
 
@@ -58,8 +65,11 @@ func copyChanges(ctx context.Context, tx *transaction, t table, changes relation
 	return nil
 }
 
-// deliver commits a batch's step with what send writes. If the server refuses
-// that, it goes through the batch again to find the rows to blame.
+// errCustomised ends a fast write to tables that need a careful one.
+var errCustomised = errors.New("a user has customised the tables")
+
+// deliver commits a batch's step with what send writes. If the tables need more care than
+// that, or the server refuses it, the batch is written carefully instead.
 func (t *target) deliver(ctx context.Context, container connector.Container, loadID string, batch connector.Batch,
 	send func(*transaction, *relational.Checkpoint, []table) error,
 ) error {
@@ -67,72 +77,81 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(batch.Rows, func(row connector.Row) bool { return tables[0].misfit(row) != "" }) {
+	misfits := relational.Screen(batch.Rows, func(row *connector.Row) string { return misfit(tables, row) })
+	if _, customised := t.customised.Load(container.Name); misfits == nil && !customised {
 		err = t.transact(ctx, func(tx *transaction) error {
-			return send(tx, t.queueStep(tx, container, loadID, batch.Step), tables)
+			at := t.queueStep(tx, container, loadID, batch.Step)
+			t.queueCustomised(tx, at, tables, func(customised bool) error {
+				if customised {
+					return errCustomised
+				}
+				return nil
+			})
+			return send(tx, at, tables)
 		})
-		if refusal(err) == "" {
+		if !errors.Is(err, errCustomised) && refusal(err) == "" {
 			return err
 		}
 	}
+	// No row may be to blame: COPY fails on an event that the log already has.
 	return t.transact(ctx, func(tx *transaction) error {
 		at := t.queueStep(tx, container, loadID, batch.Step)
 		tx.queue("set constraints all immediate")
-		if err := tx.flush(ctx); err != nil {
+		var customised bool
+		t.queueCustomised(tx, at, tables, func(found bool) error {
+			if customised = found; found {
+				t.customised.Store(container.Name, true)
+			} else {
+				t.customised.Delete(container.Name)
+			}
+			return nil
+		})
+		if err := cmp.Or(tx.flush(ctx), misfits); err != nil {
 			return err
 		}
-		// No row may be to blame: COPY fails on an event that the log already has.
-		return relational.Sift(container, batch.Rows, func(rows []connector.Row) (string, error) {
-			return attempt(ctx, tx, destinations(at, tables), rows)
-		})
+		writer := &carefulWriter{tx: tx, container: container, at: at, tables: destinations(at, tables), customised: customised}
+		return writer.deliver(ctx, batch.Rows)
 	})
 }
 
-// attempt writes all of rows, or none and says why.
-func attempt(ctx context.Context, tx *transaction, tables []table, rows []connector.Row) (reason string, err error) {
-	for _, row := range rows {
-		if reason := tables[0].misfit(row); reason != "" {
-			return reason, nil
-		}
-	}
-	tx.queue("savepoint attempt")
+// selectCustomised finds what the fast writes cannot cope with. COPY fails under row security, and a policy, a rule or a trigger
+// can leave a row unwritten without an error. An upsert checks the defaults of added columns, even for a row that exists. A side
+// table's rows are deleted and inserted, which loses added columns and cascades. $1 maps each table to Sluice's columns.
+const selectCustomised = `
+	select exists (
+		select from jsonb_each($1::jsonb) wanted (name, columns)
+		join pg_class c on c.oid = to_regclass(name)
+		cross join lateral (select $2 and name <> $3 as is_side) part
+		where c.relhasrules or c.relrowsecurity and row_security_active(c.oid)
+			or c.relhastriggers and (is_side or ` + hasBeforeTrigger + `)
+			or $2 and exists (select from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped and attgenerated = ''
+				and (is_side or attnotnull or atthasdef) and not columns ? attname::text))`
+
+// queueCustomised tells verdict whether the tables need a careful write. Staging copies never do.
+func (t *target) queueCustomised(tx *transaction, at *relational.Checkpoint, tables []table, verdict func(customised bool) error) {
+	columns := make(map[string][]string, len(tables))
 	for _, table := range tables {
-		table.queueChanges(tx, table.Changes(rows))
+		columns[table.identifier()] = table.columnNames()
 	}
-	tx.queue("release attempt")
-	err = tx.flush(ctx)
-	if reason = refusal(err); reason == "" {
-		return "", err
-	}
-	tx.queue("rollback to attempt")
-	tx.queue("release attempt")
-	return reason, nil
-}
-
-// misfit says why the records table cannot hold a row unchanged, or returns "".
-func (t table) misfit(row connector.Row) string {
-	if t.Mode == connector.Synchronized && row.Change == connector.Delete {
-		return ""
-	}
-	for i, v := range row.Values {
-		switch {
-		case !v.Present:
-		case !t.types[i].fits(v.Text):
-			return fmt.Sprintf("the value of column %q does not fit in %s", t.Columns[i].Name, t.types[i])
-		case t.Columns[i].Key && !t.types[i].holdsKey(v.Text):
-			return fmt.Sprintf("the time in the key column %q is finer than the microseconds that PostgreSQL keeps", t.Columns[i].Name)
+	tx.queue(selectCustomised, jsonText(columns), tables[0].Mode == connector.Synchronized, tables[0].identifier()).QueryRow(func(row pgx.Row) error {
+		var customised bool
+		if err := row.Scan(&customised); err != nil {
+			return err
 		}
-	}
-	return ""
+		return verdict(customised && !at.Staged())
+	})
 }
 
-// refusal returns the server's reason if err is about the rows: bad data, a
-// constraint, a size limit, a trigger's exception, or two keys that are equal
-// only to the server, such as 0 and -0. Otherwise it returns "".
+// refusal returns the reason if err is about the rows: bad data, a constraint, a size limit, a policy, a trigger's exception,
+// a write that had no effect, or two keys that are equal only to the server, such as 0 and -0. Otherwise it returns "".
 func refusal(err error) string {
+	if hidden, ok := errors.AsType[hiddenWrite](err); ok {
+		return hidden.Error()
+	}
 	said := serverError(err)
 	inClass := func(class string) bool { return strings.HasPrefix(said.Code, class) }
-	if said.SeverityUnlocalized == "FATAL" || !slices.ContainsFunc([]string{"21", "22", "23", "54", "P0"}, inClass) && said.Routine != "exec_stmt_raise" {
+	byUser := said.Routine == "exec_stmt_raise" || said.Routine == "ExecWithCheckOptions"
+	if said.SeverityUnlocalized == "FATAL" || !byUser && !slices.ContainsFunc([]string{"21", "22", "23", "54", "P0"}, inClass) {
 		return ""
 	}
 	return fmt.Sprintf("%s (SQLSTATE %s)", said.Message, said.Code)

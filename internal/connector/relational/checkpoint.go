@@ -29,8 +29,21 @@ type Method string
 const (
 	InPlace   Method = "in place" // The tables are new or emptied, and are filled directly.
 	Replacing Method = "replace"  // Staging copies replace the tables' rows.
-	Appending Method = "append"   // Staging copies are added to them.
+	// Appending adds events straight to the tables, so that none is lost if the load is never finished.
+	Appending Method = "append in place"
+
+	// stagedAppend is how version 0.1.0 appended. Such a load is begun again.
+	stagedAppend Method = "append"
 )
+
+// Note is what Sluice has made of one table.
+type Note struct {
+	Mode connector.Mode `json:"mode"`
+	// Columns names the columns that Sluice created. It drops no others.
+	Columns []string `json:"columns"`
+	// Required names a column, added by hand, for which a new row would have no value. It counts during a Replacing load.
+	Required string `json:"required,omitempty"`
+}
 
 // Checkpoint is a container's row in the checkpoint table, or zero if it has none.
 type Checkpoint struct {
@@ -40,6 +53,8 @@ type Checkpoint struct {
 	Method Method
 	// Tables names the recorded tables that still exist, staging copies included.
 	Tables []string
+	// Notes is keyed by a table's name. Version 0.1.0 wrote none.
+	Notes map[string]Note
 }
 
 // Owns reports whether the container's owner made the table of that name.
@@ -56,7 +71,17 @@ func (c *Checkpoint) TokenFor(container connector.Container) string {
 }
 
 // Staged reports whether rows go to staging copies at present.
-func (c *Checkpoint) Staged() bool { return c.Method == Replacing || c.Method == Appending }
+func (c *Checkpoint) Staged() bool { return c.Method == Replacing || c.Method == stagedAppend }
+
+// RefusesNewRows returns why the load under way could not publish a record that the table does not hold yet, or "".
+func (c *Checkpoint) RefusesNewRows(container connector.Container) string {
+	column := c.Notes[container.Name].Required
+	if column == "" || c.Method != Replacing {
+		return ""
+	}
+	return fmt.Sprintf("a new row has no value for column %q, which was added to table %q by hand; give the column a default, or allow nulls",
+		column, container.Name)
+}
 
 // Admit fails unless the step may go on: in the given load, or in none, and with all of its tables.
 func (c *Checkpoint) Admit(container connector.Container, loadID string, step connector.Step) error {
@@ -65,7 +90,7 @@ func (c *Checkpoint) Admit(container connector.Container, loadID string, step co
 		return connector.ErrLost
 	case c.Token != step.From:
 		return connector.ErrFenced
-	case c.LoadID != loadID:
+	case c.LoadID != loadID, c.Method == stagedAppend:
 		return connector.ErrLost
 	}
 	for _, name := range c.destinations(container) {

@@ -2,26 +2,43 @@ package relational
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Editor changes a container's tables in one dialect. All that it is asked to do
-// commits together. An index i is a table's place in Tables.
+// Catalog answers questions about a container's tables in one dialect.
+type Catalog interface {
+	// Columns names the columns that table i of Tables is to have.
+	Columns(i int) []string
+	// Find returns what has the name of one of the container's parts, or nil.
+	Find(ctx context.Context, table string) (*Found, error)
+	// NameIsTaken reports whether anything in the schema has that name.
+	NameIsTaken(ctx context.Context, name string) (bool, error)
+	// HasRows reports whether a table has any, or may have some that Sluice cannot see.
+	HasRows(ctx context.Context, table string) (bool, error)
+	CountRows(ctx context.Context, table string) (int64, error)
+	// Obstacles says, in a sentence each, what in the database is in the way of an edit to a table that exists.
+	Obstacles(ctx context.Context, e Edit) ([]string, error)
+}
+
+// Editor changes a container's tables in one dialect. All that it is asked to do commits together.
 type Editor interface {
-	// HasRows reports whether the records table, which exists, has any.
-	HasRows(ctx context.Context) (bool, error)
-	// HasKey reports whether table i exists with the key that it should have.
-	HasKey(i int) bool
-	// Clear makes table i exist, empty and with the right columns.
-	Clear(ctx context.Context, i int) error
-	// CreateStaging makes table i's staging copy.
-	CreateStaging(ctx context.Context, i int, keepHistory bool) error
-	// Promote moves the staged rows into table i, which may not exist yet.
-	Promote(ctx context.Context, i int, keepHistory bool) error
-	// Extend gives table i, which exists, the columns and the wider types that it lacks.
-	Extend(ctx context.Context, i int) error
+	Catalog
+	// KeepCopy keeps the contents of a foreign table under the name e.Copy. The table is cleared or dropped next.
+	KeepCopy(ctx context.Context, e Edit) error
+	RenameColumn(table string, rename Rename)
+	// Clear makes a table exist, empty and with the right columns, for a load with that method.
+	Clear(ctx context.Context, e Edit, method Method) error
+	// Reshape gives a table, to which e appends, the right columns and key.
+	Reshape(ctx context.Context, e Edit) error
+	// CreateStaging makes a table's staging copy.
+	CreateStaging(ctx context.Context, e Edit) error
+	// Promote replaces the rows of a table, which may not exist yet, with the staged ones.
+	Promote(ctx context.Context, e Edit) error
+	// Extend gives a table that exists the columns and the wider types that it lacks.
+	Extend(ctx context.Context, e Edit) error
 	// DropStaging drops whichever of the container's staging copies exist.
 	DropStaging()
 	// DropTable drops a table that exists.
@@ -36,6 +53,17 @@ type Site struct {
 	Container connector.Container
 	At        *Checkpoint
 	Editor    Editor
+	Rules     Rules
+}
+
+// successor returns a checkpoint with that token and no load, and with the tables and notes that are the owner's now.
+func (s Site) successor(token string) Checkpoint {
+	next := Checkpoint{Token: token, Notes: map[string]Note{}}
+	if s.At.Owner == s.Container.Owner {
+		next.Tables = slices.Clone(s.At.Tables)
+		maps.Copy(next.Notes, s.At.Notes)
+	}
+	return next
 }
 
 // Begin is connector.BatchTarget's.
@@ -44,85 +72,118 @@ func (s Site) Begin(ctx context.Context, load connector.Load, step connector.Ste
 		return connector.ErrFenced
 	}
 	s.Editor.DropStaging()
-	method, err := s.chooseMethod(ctx, load)
+	p, err := s.plan(ctx, load, "")
 	if err != nil {
 		return err
 	}
-	tables := Tables(s.Container)
-	for i, table := range tables {
-		if method == InPlace {
-			err = s.Editor.Clear(ctx, i)
+	if err := s.check(ctx, p, func(e Edit) bool { return e.Foreign || p.method != Replacing }); err != nil {
+		return err
+	}
+	next := s.successor(step.To)
+	next.LoadID, next.Method = load.ID, p.method
+	for _, e := range p.edits {
+		if err := s.prepare(ctx, e, &next); err != nil {
+			return err
+		}
+	}
+	next.Tables = append(next.Tables, next.destinations(s.Container)...)
+	s.Editor.Save(next)
+	return nil
+}
+
+// prepare makes one table ready for the rows of the load in next.
+func (s Site) prepare(ctx context.Context, e Edit, next *Checkpoint) (err error) {
+	if err := s.setAside(ctx, e); err != nil {
+		return err
+	}
+	staged := next.Method == Replacing
+	switch {
+	case staged && e.owned():
+		next.Notes[e.Name] = e.noteBefore()
+	case e.Index < 0:
+		delete(next.Notes, e.Name)
+		return s.Editor.DropTable(ctx, e.Name)
+	case staged && e.Found == nil && e.Part != Records: // It appears with the new copy.
+	case e.Appends:
+		s.record(e, next)
+		err = s.Editor.Reshape(ctx, e)
+	default:
+		s.record(e, next)
+		err = s.Editor.Clear(ctx, e, next.Method)
+	}
+	if err != nil || !staged || e.Index < 0 {
+		return err
+	}
+	return s.Editor.CreateStaging(ctx, e)
+}
+
+// record notes that an edit has been made.
+func (s Site) record(e Edit, next *Checkpoint) {
+	next.Tables, next.Notes[e.Name] = append(next.Tables, e.Name), s.noteAfter(e)
+}
+
+// Publish is connector.BatchTarget's, for a step that has been admitted.
+func (s Site) Publish(ctx context.Context, load connector.Load, step connector.Step) error {
+	next := s.successor(step.To)
+	if !s.At.Staged() {
+		s.Editor.Save(next)
+		return nil
+	}
+	p, err := s.plan(ctx, load, Replacing)
+	if err != nil {
+		return err
+	}
+	if err := s.check(ctx, p, always); err != nil {
+		return err
+	}
+	for _, e := range p.edits {
+		if err := s.setAside(ctx, e); err != nil {
+			return err
+		}
+		if e.Index < 0 {
+			delete(next.Notes, e.Name)
+			err = s.Editor.DropTable(ctx, e.Name)
 		} else {
-			err = s.Editor.CreateStaging(ctx, i, s.keepsHistory(i, table, method))
+			s.record(e, &next)
+			err = s.Editor.Promote(ctx, e)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	next := Checkpoint{Token: step.To, LoadID: load.ID, Method: method}
-	next.Tables = next.destinations(s.Container)
-	if method == InPlace {
-		err = s.dropAllBut(ctx, tables)
-	} else {
-		next.Tables = append(next.Tables, s.At.Tables...)
-	}
+	s.Editor.DropStaging()
 	s.Editor.Save(next)
-	return err
-}
-
-func (s Site) chooseMethod(ctx context.Context, load connector.Load) (Method, error) {
-	// An unfinished load in place started from nothing, so all rows are its own to discard.
-	if !s.At.Owns(s.Container, s.Container.Name) || s.At.Method == InPlace {
-		return InPlace, nil
-	}
-	if s.Container.Mode == connector.Synchronized {
-		return Replacing, nil // Also an empty copy is a whole one, which its readers keep.
-	}
-	hasRows, err := s.Editor.HasRows(ctx)
-	switch {
-	case !hasRows:
-		return InPlace, err
-	case !load.Replace && s.Editor.HasKey(0):
-		return Appending, nil
-	}
-	return Replacing, nil
-}
-
-// keepsHistory reports whether the rows of table i outlast a load.
-func (s Site) keepsHistory(i int, table Table, method Method) bool {
-	return method == Appending && s.At.Owns(s.Container, table.Name) && s.Editor.HasKey(i)
-}
-
-// Publish is connector.BatchTarget's, for a step that has been admitted.
-func (s Site) Publish(ctx context.Context, step connector.Step) (err error) {
-	tables := Tables(s.Container)
-	next := Checkpoint{Token: step.To, Tables: slices.Clone(s.At.Tables)}
-	if s.At.Staged() {
-		for i, table := range tables {
-			if err := s.Editor.Promote(ctx, i, s.keepsHistory(i, table, s.At.Method)); err != nil {
-				return err
-			}
-			next.Tables = append(next.Tables, table.Name)
-		}
-		s.Editor.DropStaging()
-	}
-	if s.At.Method == Replacing {
-		err = s.dropAllBut(ctx, tables)
-	}
-	s.Editor.Save(next)
-	return err
+	return nil
 }
 
 // Extend is connector.Extender's.
 func (s Site) Extend(ctx context.Context) error {
+	if err := s.At.Holds(s.Container); err != nil {
+		return err
+	}
+	next := s.successor(s.At.Token)
+	next.LoadID, next.Method = s.At.LoadID, s.At.Method
 	for i, table := range Tables(s.Container) {
-		if !s.At.Owns(s.Container, table.Name) {
-			return connector.ErrLost
-		}
-		if err := s.Editor.Extend(ctx, i); err != nil {
+		e, err := s.examine(ctx, table, i, connector.Load{})
+		if err != nil {
 			return err
 		}
+		e.Appends, e.Key = true, nil // The key stays as it is.
+		if err := s.check(ctx, plan{edits: []Edit{e}}, func(Edit) bool { return false }); err != nil {
+			return err
+		}
+		if err := s.setAside(ctx, e); err != nil {
+			return err
+		}
+		if err := s.Editor.Extend(ctx, e); err != nil {
+			return err
+		}
+		// Only a load says which former columns are Sluice's, so a table without a note gets none here.
+		if _, noted := next.Notes[e.Name]; noted {
+			s.record(e, &next)
+		}
 	}
+	s.Editor.Save(next)
 	return nil
 }
 
@@ -132,26 +193,14 @@ func (s Site) Abandon(load connector.Load) bool {
 		return false
 	}
 	s.Editor.DropStaging()
-	s.Editor.Save(Checkpoint{Token: s.At.Token, Tables: s.At.Tables})
+	s.Editor.Save(s.successor(s.At.Token))
 	return true
 }
 
 // Drop drops the tables of a container whose checkpoint is its owner's.
 func (s Site) Drop(ctx context.Context) error {
 	s.Editor.DropStaging()
-	return s.dropAllBut(ctx, nil)
-}
-
-// dropAllBut drops the tables that Sluice made for the container and that it no longer has.
-func (s Site) dropAllBut(ctx context.Context, wanted []Table) error {
-	if s.At.Owner != s.Container.Owner && !s.Container.TakeOver {
-		return nil
-	}
-	for _, part := range Parts {
-		name := part.Of(s.Container.Name)
-		if !slices.Contains(s.At.Tables, name) || slices.ContainsFunc(wanted, func(t Table) bool { return t.Part == part }) {
-			continue
-		}
+	for _, name := range s.unwanted(nil) {
 		if err := s.Editor.DropTable(ctx, name); err != nil {
 			return err
 		}

@@ -2,6 +2,8 @@ package relational
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,15 +15,44 @@ const searchTime = 3 * time.Second
 
 var errSearchTime = errors.New("the search for refused rows has had its time")
 
-// Sift tries rows in ever smaller ranges, and returns a RefusedError if any is
-// refused alone. attempt returns the server's reason if it refuses a range.
-func Sift(container connector.Container, rows []connector.Row, attempt func([]connector.Row) (reason string, err error)) error {
+// Screen returns a RefusedError for the rows of which misfit has something to say, or nil.
+func Screen(rows []connector.Row, misfit func(*connector.Row) string) error {
+	var refused []connector.Refusal
+	for i := range rows {
+		if reason := misfit(&rows[i]); reason != "" {
+			refused = append(refused, connector.Refusal{Index: i, Reason: reason})
+		}
+	}
+	return Refuse(refused)
+}
+
+// Refuse returns a RefusedError with the refusals in the order of their rows, or nil if there are none.
+func Refuse(refused []connector.Refusal) error {
+	if len(refused) == 0 {
+		return nil
+	}
+	slices.SortFunc(refused, func(a, b connector.Refusal) int { return a.Index - b.Index })
+	return &connector.RefusedError{Rows: refused}
+}
+
+// Trial is a part of a batch to try.
+type Trial struct {
+	Rows []connector.Row
+	// Swapping has those of Rows that exchange unique values in a circle, so that none can be written first.
+	Swapping []connector.Row
+}
+
+// Sift tries rows in ever smaller parts, and returns a RefusedError if a part that cannot be divided is
+// refused. It tries a row after those that give up a unique value for it, and never separates rows that swap values.
+// attempt returns the server's reason if it refuses a part, and otherwise counts the part as written.
+func Sift(container connector.Container, rows []connector.Row, claims []Claim, attempt func(Trial) (reason string, err error)) error {
+	groups := writeOrder(rows, claims)
 	deadline, found := time.Now().Add(searchTime), false
-	refused, err := connector.Bisect(len(rows), func(from, to int) (string, error) {
+	refusedGroups, err := connector.Bisect(len(groups), func(from, to int) (string, error) {
 		if found && time.Now().After(deadline) {
 			return "", errSearchTime
 		}
-		reason, err := attempt(rows[from:to])
+		reason, err := attempt(trialOf(rows, groups[from:to]))
 		found = found || reason != "" && to-from == 1
 		// The user knows a table by its own name, also while a staging copy stands in for it.
 		return strings.ReplaceAll(reason, Records.Staging(container.Name), container.Name), err
@@ -29,10 +60,29 @@ func Sift(container connector.Container, rows []connector.Row, attempt func([]co
 	if err != nil && !errors.Is(err, errSearchTime) {
 		return err
 	}
-	if len(refused) > 0 {
-		return &connector.RefusedError{Rows: refused}
+	var refused []connector.Refusal
+	for _, refusal := range refusedGroups {
+		group := groups[refusal.Index]
+		if len(group) > 1 {
+			refusal.Reason = fmt.Sprintf("%d records exchange unique values, and one of them is refused: %s", len(group), refusal.Reason)
+		}
+		for _, index := range group {
+			refused = append(refused, connector.Refusal{Index: index, Reason: refusal.Reason})
+		}
 	}
-	return nil
+	return Refuse(refused)
+}
+
+func trialOf(rows []connector.Row, groups [][]int) (trial Trial) {
+	for _, group := range groups {
+		for _, index := range group {
+			trial.Rows = append(trial.Rows, rows[index])
+			if len(group) > 1 {
+				trial.Swapping = append(trial.Swapping, rows[index])
+			}
+		}
+	}
+	return trial
 }
 
 // FitsDecimal reports whether a decimal column holds a canonical number without rounding.

@@ -53,6 +53,7 @@ func TestCheckNamesTheSettingAtFault(t *testing.T) {
 	}{
 		{&recorder{loginErrors: []serverError{failed}}, "password", "Correct the password"},
 		{&recorder{loginErrors: []serverError{{4060, `Cannot open database "crm".`}, failed}}, "url", "Correct the database"},
+		{&recorder{loginErrors: []serverError{{4063, `Cannot open database "crm". Using the user default database "master" instead.`}}}, "url", "Correct the database"},
 		{&recorder{answer: permitted(map[int]string{1: ""})}, "schema", "create schema [dbo]"},
 		{&recorder{answer: permitted(map[int]string{2: "READ_ONLY"})}, "url", "read-only"},
 		{&recorder{answer: permitted(map[int]string{3: "0"})}, "url", "grant create table to [ada]"},

@@ -77,13 +77,18 @@ func guidText(column string) string { return "lower(convert(char(36), " + column
 
 // Keys implements connector.Comparer. Side tables count, as they may have rows of a record that has none.
 func (t *target) Keys(ctx context.Context, container connector.Container, after string, limit int) (keys []string, next string, err error) {
-	comparison := ">"
-	if after == "" {
+	comparison, first := ">", after == ""
+	if first {
 		comparison, after = ">=", "00000000-0000-0000-0000-000000000000"
 	}
 	err = t.read(ctx, container, func(tables []table) error {
 		pages := make([]string, len(tables))
 		for i, table := range tables {
+			if first { // A row that cannot be seen may be one too many.
+				if err := t.requireAllRowsVisible(ctx, table); err != nil {
+					return err
+				}
+			}
 			pages[i] = fmt.Sprintf("\n  select id from (select distinct top (%[4]d) %[1]s as id from %[2]s where %[1]s %[3]s @from order by %[1]s) as page",
 				quote(table.key[0]), table.identifier(), comparison, limit)
 		}

@@ -63,6 +63,7 @@ func TestComparesWhatTheColumnsMakeOfTheValues(t *testing.T) {
 func TestAViewThatAReprocessWouldBreakIsNamed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, connector.Synchronized)
+	f.FormerColumns = []string{"gone"}
 	f.stands("")
 	require.NoError(t, f.Begin(true))
 	f.stands(relational.Replacing)
@@ -80,7 +81,7 @@ func TestAViewThatAReprocessWouldBreakIsNamed(t *testing.T) {
 
 func withView(r request) reply {
 	if strings.Contains(r.sql, "select 'view'") {
-		return reply{rows: [][]string{{"view", "sales", "Ada's"}}}
+		return reply{rows: [][]string{{"view", "sales", "Ada's", "1", "ada"}}}
 	}
 	return reply{}
 }

@@ -42,8 +42,9 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	liveServer(t)
 	connectortest.Run(t, connectortest.Harness{
-		Connector:     sqlserver.Connector{},
-		TimePrecision: 100 * time.Nanosecond,
+		Connector:      sqlserver.Connector{},
+		TimePrecision:  100 * time.Nanosecond,
+		AppendsInPlace: true,
 		Start: func(t *testing.T) connectortest.System {
 			db := newSession(t)
 			return connectortest.System{

@@ -26,10 +26,16 @@ func (t *target) Erase(ctx context.Context, container connector.Container, erasu
 		for i, purge := range purges {
 			ids, _ := json.Marshal(purge.IDs) // Strings always encode.
 			parameter := fmt.Sprint("ids", i)
-			s.add(fmt.Sprintf("delete from %s where %s in (select id from openjson(@%s) with (id uniqueidentifier '$'));",
-				quote(t.schema, purge.Table), quote(purge.Column), parameter), text(parameter, string(ids)))
+			table := t.named(purge.Table)
+			where := fmt.Sprintf(" where %s in (select id from openjson(@%s) with (id uniqueidentifier '$'))", quote(purge.Column), parameter)
+			check := table.failIfRowsAreHidden()
+			if purge.Table == container.Name { // It has one row of the record at most.
+				check = fmt.Sprintf("if not exists (select 1 from %s%s)\n%s", table.identifier(), where, check)
+			}
+			s.add(check, text(parameter, string(ids)))
+			s.add(table.deleteSQL(where, at.traits[purge.Table].intercepted))
 		}
 		_, err = s.run(ctx)
-		return err
+		return explainHidden(err)
 	})
 }

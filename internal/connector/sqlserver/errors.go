@@ -14,13 +14,18 @@ const (
 	errorUnknownDatabase    = 911
 	errorDeadlock           = 1205
 	errorCannotOpenDatabase = 4060
-	errorFirewall           = 40615
+	// errorOtherDatabase comes instead if the login has a default database that it can open.
+	errorOtherDatabase = 4063
+	errorFirewall      = 40615
+	// errorUnboundView is for the columns of a view that is already broken.
+	errorUnboundView = 2020
 
 	// Numbers from errorFirstCustom on are a trigger's, or Sluice's own.
 	errorFirstCustom = 50000
 	errorMoved       = 758301
 	errorBusy        = 758302
 	errorBrokenView  = 758303
+	errorHiddenWrite = 758304
 )
 
 var (
@@ -38,7 +43,8 @@ var (
 		515, 547, 2601, 2627, // Constraints.
 		511, 1946, 2628, 8152, // Sizes.
 		220, 241, 242, 245, 8114, 8115, 8134, 8169, // Conversions and arithmetic, as in a computed column.
-		3609, // A trigger rolled back.
+		3609,  // A trigger rolled back.
+		33504, // A security policy's block predicate.
 	}
 )
 

@@ -14,15 +14,15 @@ import (
 // Extend implements connector.Extender.
 func (t *target) Extend(ctx context.Context, container connector.Container) error {
 	return t.edit(ctx, container, func(e *editor) error {
-		if err := e.survey(ctx); err != nil {
+		if err := e.at.checkTables(); err != nil {
 			return err
 		}
 		return e.site().Extend(ctx)
 	})
 }
 
-func (e *editor) Extend(ctx context.Context, i int) error {
-	t, from := e.tables[i], e.shapes[i]
+func (e *editor) Extend(ctx context.Context, edit relational.Edit) error {
+	t, from := e.tables[edit.Index], e.ownShape(edit)
 	alter := "alter table " + t.identifier() + " "
 	var added []column
 	var statements []string

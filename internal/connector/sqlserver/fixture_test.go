@@ -1,6 +1,7 @@
 package sqlserver_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -36,6 +37,8 @@ type fixture struct {
 	foreign []string
 	// shapes has the catalog's rows by a table's name.
 	shapes map[string][][]string
+	// traits has, by a table's name, its number of columns and whether it is referenced, intercepted and filtered, with | between them.
+	traits map[string]string
 	// otherwise answers what is not a question about the database's state.
 	otherwise func(request) reply
 }
@@ -110,11 +113,16 @@ func (f *fixture) answer(r request) (answer reply) {
 	for place, table := range asked {
 		name, id := unquote(table.Name), strconv.Itoa(100+place)
 		if slices.Contains(f.at.Tables, name) || slices.Contains(f.foreign, name) {
-			answer.rows = append(answer.rows, []string{"object", strconv.Itoa(place), id, id})
+			answer.rows = append(answer.rows, append([]string{"object", strconv.Itoa(place), id, id}, catalog(cmp.Or(f.traits[name], "0|0|0|0"))[0]...))
 		}
 		if slices.Contains(f.at.Tables, name) {
 			answer.rows = append(answer.rows, []string{"owned", id})
 		}
+	}
+	if f.at.Notes != nil {
+		notes, err := json.Marshal(f.at.Notes)
+		assert.NoError(f.TB, err)
+		answer.rows = append(answer.rows, []string{"notes", string(notes)})
 	}
 	if f.at.Owner != "" {
 		answer.rows = append(answer.rows, []string{"checkpoint", f.at.Owner, f.at.Token, f.at.LoadID, string(f.at.Method)})

@@ -68,12 +68,14 @@ var scenarios = map[string]func(*testing.T) *fixture{
 		f.Container.Codes = true
 		f.stands("")
 		f.Container.Codes = false
+		f.FormerColumns = []string{"name", "city", "retyped", "gone"}
 		f.set(func() { f.otherwise = withView })
 		reload(t, f, relational.Replacing, builtinCatalog+`
 			column|name|nvarchar|200|0|0|1|Polish_CS_AS|0|0|0|
 			column|city|nvarchar|-1|0|0|1||0|0|0|
 			column|retyped|int|4|10|0|1||0|0|0|
 			column|gone|bit|1|1|0|1||0|0|0|DF_gone
+			column|theirs|bit|1|1|0|1||0|0|0|
 			column|computed|int|4|10|0|1||0|1|0|
 			index|PK_customers|1||Id
 			index|by_name|0|([name] IS NOT NULL)|name
@@ -89,9 +91,39 @@ var scenarios = map[string]func(*testing.T) *fixture{
 		reload(t, f, relational.Replacing, builtinCatalog+"\nindex|PK_customers|1||Id\nreferenced")
 		return f
 	},
+	"customised_tables": func(t *testing.T) *fixture {
+		f := newFixture(t, connector.Synchronized, name)
+		f.Container.Codes = true
+		f.stands("")
+		f.set(func() { f.traits = map[string]string{"customers": "7|0|1|0", "customersCodes": "5|0|1|1"} })
+		require.NoError(t, f.Write(linked(f.Row("a", "Ada")), f.Deleted("b")))
+		return f
+	},
+	"required_column": func(t *testing.T) *fixture {
+		f := newFixture(t, connector.Synchronized)
+		f.Load.ID = "load"
+		f.stands(relational.Replacing)
+		f.set(func() { f.at.Notes = map[string]relational.Note{"customers": {Required: "note"}} })
+		require.NoError(t, f.Stage(f.Row("a")))
+		return f
+	},
+	"replace_history": func(t *testing.T) *fixture {
+		f := newFixture(t, connector.EventLog)
+		f.stands("")
+		f.set(func() { f.traits = map[string]string{"customers": "9|0|1|0"} })
+		reload(t, f, relational.Replacing, eventCatalog)
+		return f
+	},
+	"swap": swapBesideAConflict,
+	"survey": func(t *testing.T) *fixture {
+		f := withColumnToDrop(t)
+		require.Empty(t, f.Survey(true).Obstacles)
+		return f
+	},
 	"append_to_history": func(t *testing.T) *fixture {
 		f := newFixture(t, connector.EventLog, connector.Column{Name: "n", Type: value.Integer}, name)
 		f.stands("")
+		f.FormerColumns = []string{"n", "earlier"}
 		reload(t, f, relational.Appending, eventCatalog+"\ncolumn|n|int|4|10|0|1||0|0|0|\ncolumn|earlier|date|3|10|0|0||0|0|0|")
 		return f
 	},
@@ -182,7 +214,7 @@ const eventCatalog = builtinCatalog + `
 	column|EventId|uniqueidentifier|16|0|0|0||0|0|0|
 	index|PK_customers|1||EventId`
 
-// reload loads one row by way of a staging copy, into a table with that shape.
+// reload loads one row with that method, into a table with that shape.
 func reload(t *testing.T, f *fixture, method relational.Method, shape string) {
 	t.Helper()
 	f.set(func() { f.shapes["customers"] = catalog(shape) })

@@ -119,7 +119,7 @@ func (l login) explain(err error) error {
 		return at(settingEncryption, "the server's certificate is not trusted (%s); set ca_certificate, use the certificate's host name, or set encryption to unverified", certificate)
 	case strings.Contains(err.Error(), "server does not support encryption"):
 		return at(settingEncryption, "the server does not offer encryption; give it a certificate, or set encryption to off")
-	case said(err, errorCannotOpenDatabase, errorUnknownDatabase):
+	case said(err, errorCannotOpenDatabase, errorOtherDatabase, errorUnknownDatabase):
 		return at(settingURL, "%s Correct the database in the URL, or give the login a user in it", message(err))
 	case said(err, errorFirewall):
 		return at(settingURL, "%s", message(err))

@@ -16,18 +16,27 @@ const (
 	needsValue = "needs a value"
 )
 
-// misfits lists the rows that a table cannot hold unchanged.
-func misfits(tables []table, rows []connector.Row) error {
-	refused := &connector.RefusedError{}
-	for i := range rows {
+var _ connector.Screener = Connector{}
+
+// Screen implements connector.Screener.
+func (Connector) Screen(_ connector.Settings, container connector.Container) func(*connector.Row) string {
+	tables, err := new(target).tables(container)
+	if err != nil {
+		return func(*connector.Row) string { return err.Error() }
+	}
+	return screen(tables)
+}
+
+// screen returns a function that says why the tables cannot hold a row unchanged, or "".
+func screen(tables []table) func(*connector.Row) string {
+	return func(row *connector.Row) string {
 		for _, table := range tables {
-			if reason := table.misfit(rows[i : i+1]); reason != "" {
-				refused.Rows = append(refused.Rows, connector.Refusal{Index: i, Reason: reason})
-				break
+			if reason := table.misfit([]connector.Row{*row}); reason != "" {
+				return reason
 			}
 		}
+		return ""
 	}
-	return refused
 }
 
 func (t table) misfit(rows []connector.Row) string {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/connector/relational"
 )
 
 // placeholder keeps a table from having no column, for the moment between dropping and adding.
@@ -27,15 +27,9 @@ func (had foundColumn) collatesAs(wanted column) bool {
 	return wanted.collation == "" || strings.EqualFold(had.collation, wanted.collation)
 }
 
-// reshape alters a table from its present shape to t's, so that views, grants
-// and indexes stay with it. With keepHistory no column is dropped; otherwise
-// the caller is about to write every row anew.
-func reshape(s *script, t table, from *shape, keepHistory bool) error {
-	if keepHistory {
-		if err := checkHistory(t, from); err != nil {
-			return err
-		}
-	}
+// reshape alters a table from its present shape to t's, so that views, grants and indexes stay with it. It changes
+// only Sluice's own columns. Unless the edit appends, the caller is about to write every row anew.
+func reshape(s *script, t table, from *shape, edit relational.Edit) {
 	alter := "alter table " + t.identifier() + " "
 	var constraints, dropped, alterations []string
 	var added []column
@@ -57,18 +51,18 @@ func reshape(s *script, t table, from *shape, keepHistory bool) error {
 	}
 	for _, had := range from.columns {
 		switch {
-		case kept[had.name] || had.generated:
-		case !keepHistory:
+		case kept[had.name] || had.theirs:
+		case !edit.Appends:
 			dropped = append(dropped, had.name)
 			if had.defaultConstraint != "" {
 				constraints = append(constraints, had.defaultConstraint)
 			}
-		case had.notNull && had.defaultConstraint == "" && !strings.HasSuffix(had.columnType.base, identity):
+		case had.required():
 			had.notNull = false
 			alterations = append(alterations, alter+"alter column "+had.definition()+";")
 		}
 	}
-	newKey := !from.hasKeyOf(t)
+	newKey := !edit.KeepsKey
 	if newKey && from.key.name != "" {
 		constraints = append(constraints, from.key.name)
 	}
@@ -87,19 +81,6 @@ func reshape(s *script, t table, from *shape, keepHistory bool) error {
 	step(len(kept) == 0, "drop column "+placeholder)
 	s.addNested(alterations...)
 	step(newKey && len(t.key) > 0, "add primary key ("+quoteAll(t.key)+")")
-	return nil
-}
-
-// checkHistory refuses a change of type that could alter the events that a table holds.
-func checkHistory(t table, from *shape) error {
-	found := from.counterparts(t)
-	for _, wanted := range t.columns {
-		if had, exists := found[wanted.name]; exists && !wanted.columnType.holdsAllOf(had.columnType) {
-			return fault.Conflict("column %q of table %q holds earlier events as %s, which may not fit in %s; export the field under a new name, or turn keep_history off",
-				wanted.name, t.name, had.columnType, wanted.columnType)
-		}
-	}
-	return nil
 }
 
 // createStaging makes t's staging copy. It has the live table's constraints and unique

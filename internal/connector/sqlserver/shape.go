@@ -5,6 +5,9 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/sluice/sluice/internal/connector/relational"
 )
 
 // identity follows the type of an IDENTITY column.
@@ -18,13 +21,21 @@ type shape struct {
 	// checks are the conditions of its enabled CHECK constraints.
 	checks []string
 	// referenced says that a foreign key points to the table.
-	referenced bool
+	referenced  bool
+	hasTriggers bool
+	dependents  []dependent
+}
+
+// dependent is an index, a constraint or a computed column, which holds on to the columns that it uses.
+type dependent struct {
+	// name is "index by_name", say. Its expression has each of those columns between brackets.
+	name, expression string
 }
 
 type foundColumn struct {
 	column
-	// generated columns are a user's, and need no values.
-	generated         bool
+	// generated columns need no values, and theirs marks all that Sluice must leave as they are.
+	generated, theirs bool
 	defaultConstraint string
 }
 
@@ -44,7 +55,17 @@ join sys.index_columns k on k.object_id = i.object_id and k.index_id = i.index_i
 join sys.columns c on c.object_id = k.object_id and c.column_id = k.column_id
 where i.object_id = @id and i.is_unique = 1 and i.is_disabled = 0 order by i.index_id, k.key_ordinal;
 select 'check', definition from sys.check_constraints where parent_object_id = @id and is_disabled = 0 order by name;
-select top (1) 'referenced' from sys.foreign_keys where referenced_object_id = @id;`
+select 'referenced' from (select @id as id) as named where ` + isReferenced + ` = 1;
+select top (1) 'trigger' from sys.triggers where parent_id = @id and is_disabled = 0;
+select 'dependent', concat('index ', i.name), quotename(c.name)
+from sys.indexes i
+join sys.index_columns k on k.object_id = i.object_id and k.index_id = i.index_id
+join sys.columns c on c.object_id = k.object_id and c.column_id = k.column_id
+where i.object_id = @id and i.is_primary_key = 0 and i.type not in (0, 5);
+select 'dependent', concat('foreign key ', object_name(constraint_object_id)), quotename(col_name(@id, parent_column_id))
+from sys.foreign_key_columns where parent_object_id = @id;
+select 'dependent', concat('constraint ', name), definition from sys.check_constraints where parent_object_id = @id;
+select 'dependent', concat('computed column ', name), definition from sys.computed_columns where object_id = @id;`
 
 func (t *target) readShape(ctx context.Context, table table) (*shape, error) {
 	rows, err := request(ctx, t.pool, selectShape, text("table", table.identifier()))
@@ -66,6 +87,10 @@ func (t *target) readShape(ctx context.Context, table table) (*shape, error) {
 			s.checks = append(s.checks, row[1])
 		case "referenced":
 			s.referenced = true
+		case "trigger":
+			s.hasTriggers = true
+		case "dependent":
+			s.dependents = append(s.dependents, dependent{name: row[1], expression: row[2]})
 		}
 	}
 	for i, c := range s.columns {
@@ -112,7 +137,7 @@ func (s *shape) counterparts(t table) map[string]foundColumn {
 	}
 	found := map[string]foundColumn{}
 	for _, column := range s.columns {
-		if name, ok := wanted[fold(column.name)]; ok && !column.generated && found[name].name != name {
+		if name, ok := wanted[fold(column.name)]; ok && !column.generated && !column.theirs && found[name].name != name {
 			found[name] = column
 		}
 	}
@@ -125,4 +150,22 @@ func (s *shape) hasKeyOf(t table) bool {
 	return slices.Equal(s.key.columns, t.key) && !slices.ContainsFunc(t.columns, func(c column) bool {
 		return c.inKey && (found[c.name].columnType != c.columnType || !found[c.name].collatesAs(c))
 	})
+}
+
+func (s *shape) found(t table) *relational.Found {
+	found := &relational.Found{IsTable: true, Key: s.key.columns, HasKey: s.hasKeyOf(t), Referenced: s.referenced, HasTriggers: s.hasTriggers}
+	for _, c := range s.columns {
+		found.Columns = append(found.Columns, relational.FoundColumn{Name: c.name, Generated: c.generated, Required: c.required()})
+	}
+	counterparts := s.counterparts(t)
+	for _, wanted := range t.named(t.described.Key) {
+		if _, kept := counterparts[wanted.name].keeps(wanted); !kept {
+			found.LosesKey = true
+		}
+	}
+	return found
+}
+
+func (c foundColumn) required() bool {
+	return c.notNull && !c.generated && c.defaultConstraint == "" && !strings.HasSuffix(c.columnType.base, identity)
 }

@@ -98,14 +98,14 @@ func (Connector) Validate(_ connector.Settings, container connector.Container) e
 	return errors.Join(rules.Validate(container), checkRowSize(container))
 }
 
-// checkRowSize counts what must lie in a row's page; long texts can move out of it.
+// checkRowSize counts what must lie in a row's page. A long text can move out of it, but leaves a pointer there.
 func checkRowSize(container connector.Container) error {
 	columns := container.Columns
 	const header, bitsPerByte = 6, 8
 	bits := (header + (len(columns)+bitsPerByte-1)/bitsPerByte) * bitsPerByte
 	for i, column := range columns {
 		columnType, _ := storedType(column) // A wrong type has its own fault.
-		if bits += columnType.fixedBits(); bits > maxRowBytes*bitsPerByte {
+		if bits += columnType.fixedBits() + bitsPerByte*columnType.pointerBytes(); bits > maxRowBytes*bitsPerByte {
 			return fault.At(fault.Limit("with column %q a row needs more than the %d bytes that SQL Server allows; export fewer fields, or choose smaller types",
 				column.Name, maxRowBytes), "columns", i)
 		}

@@ -148,8 +148,8 @@ func TestValidateRefusesWhatATableCannotHold(t *testing.T) {
 		}
 		return columns
 	}
-	require.NoError(t, validate("t", many(1018, value.Text)...))
-	requireFault(t, validate("t", many(1019, value.Text)...), "at most 1024", "columns", "1024")
-	require.NoError(t, validate("t", many(467, value.Number)...))
-	requireFault(t, validate("t", many(468, value.Number)...), "8060 bytes", "columns", "473")
+	require.NoError(t, validate("t", many(1018, value.Boolean)...))
+	requireFault(t, validate("t", many(1019, value.Boolean)...), "at most 1024", "columns", "1024")
+	require.NoError(t, validate("t", many(464, value.Number)...))
+	requireFault(t, validate("t", many(465, value.Number)...), "8060 bytes", "columns", "470")
 }

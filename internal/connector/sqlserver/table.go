@@ -68,6 +68,9 @@ func (t *target) tables(container connector.Container) ([]table, error) {
 	return tables, nil
 }
 
+// named returns a table of which only the name matters.
+func (t *target) named(name string) table { return table{schema: t.schema, name: name} }
+
 func (t table) stagingCopy() table {
 	t.name = t.staging
 	return t
@@ -155,22 +158,40 @@ func (t table) insertSQL(source string) string {
 	return fmt.Sprintf("insert into %s (%[2]s)\nselect %[2]s\nfrom %s as given", t.identifier(), quoteAll(t.columnNames()), source)
 }
 
-// upsertSQL is insertSQL for keys that may be there: a record is replaced, and
-// an event is left as it is. MERGE would do both, but has too many known defects.
-func (t table) upsertSQL(source string) string {
+// sameRow is matches for what identifies a row in the container. In a side table that is a text, whose Ordinal may change.
+func (t table) sameRow() string {
+	var conditions []string
+	for _, c := range t.named(t.described.Key) {
+		if c.inKey {
+			conditions = append(conditions, t.matches([]string{c.name}))
+		} else {
+			conditions = append(conditions, fmt.Sprintf("existing.%[1]s = given.%[1]s collate %[2]s and datalength(existing.%[1]s) = datalength(given.%[1]s)",
+				quote(c.name), keyCollation))
+		}
+	}
+	return strings.Join(conditions, " and ")
+}
+
+// insertNewSQL is insertSQL for the rows that the table does not hold yet.
+func (t table) insertNewSQL(source string) string {
 	if len(t.key) == 0 {
 		return t.insertSQL(source)
 	}
-	insert := fmt.Sprintf("%s\nwhere not exists (select 1 from %s as existing where %s)", t.insertSQL(source), t.identifier(), t.matches(t.key))
-	if t.described.Mode == connector.EventLog || len(t.key) == len(t.columns) {
-		return insert
-	}
+	return fmt.Sprintf("%s\nwhere not exists (select 1 from %s as existing where %s)", t.insertSQL(source), t.identifier(), t.sameRow())
+}
+
+// upsertSQL also updates the rows that the table holds. MERGE would do both, but has too many known defects.
+// SQL Server checks unique indexes at the end of a statement, so rows can exchange values in the one update.
+func (t table) upsertSQL(source string) string {
 	var assignments []string
 	for _, name := range t.columnNames() {
-		if !slices.Contains(t.key, name) {
+		if !slices.Contains(t.described.Key, name) {
 			assignments = append(assignments, fmt.Sprintf("%[1]s = given.%[1]s", quote(name)))
 		}
 	}
+	if len(assignments) == 0 {
+		return t.insertNewSQL(source)
+	}
 	return fmt.Sprintf("update existing set %s\nfrom %s as existing join %s as given on %s;\n%s",
-		strings.Join(assignments, ", "), t.identifier(), source, t.matches(t.key), insert)
+		strings.Join(assignments, ", "), t.identifier(), source, t.sameRow(), t.insertNewSQL(source))
 }

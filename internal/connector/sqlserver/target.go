@@ -28,6 +28,8 @@ var (
 	_ connector.Extender    = (*target)(nil)
 	_ connector.Stager      = (*target)(nil)
 	_ connector.Comparer    = (*target)(nil)
+	_ connector.Surveyor    = (*target)(nil)
+	_ connector.Sleeper     = (*target)(nil)
 )
 
 func (t *target) Close() { _ = t.pool.Close() }

@@ -215,40 +215,6 @@ func (t columnType) input(text string) string {
 	return text
 }
 
-// holdsAllOf reports whether a column of type old can be altered to t with every value unchanged.
-func (t columnType) holdsAllOf(old columnType) bool {
-	integer, wasInteger := integerTypes[old.base]
-	switch {
-	case t.base == typeDecimal && wasInteger:
-		return t.size-t.scale >= integer.digits
-	case wasInteger:
-		return integerTypes[t.base].bits >= integer.bits
-	case t.base != old.base && (t.base != typeNVarchar || old.base != typeVarchar):
-		return false
-	}
-	return t.size == unlimited || old.size != unlimited && t.scale >= old.scale && (t.isTime() || t.size-t.scale >= old.size-old.scale)
-}
-
-// fixedBits is the room that the type takes in every row.
-func (t columnType) fixedBits() int {
-	bytes := map[string]int{typeChar: t.size, typeDate: 3, typeFloat: 8, typeGUID: 16}[t.base]
-	switch {
-	case t.base == typeBit:
-		return 1
-	case t.base == typeDecimal:
-		bytes = 5 + 4*min(t.size/10, 2)
-		if t.size > 28 {
-			bytes = 17
-		}
-	case t.isTime():
-		bytes = []int{6, 6, 6, 7, 7, 8, 8, 8}[t.scale]
-		if t.base == typeDateTimeOffset {
-			bytes += 2
-		}
-	}
-	return 8*bytes + integerTypes[t.base].bits
-}
-
 func utf16Length(text string) (n int) {
 	for _, r := range text {
 		n += utf16.RuneLen(r)

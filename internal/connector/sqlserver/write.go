@@ -1,11 +1,10 @@
 package sqlserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/relational"
@@ -37,106 +36,125 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	}
 	s, fits := at.batchScript(tables, batch.Rows)
 	if !fits {
-		return misfits(tables, batch.Rows)
+		return relational.Screen(batch.Rows, screen(tables))
+	}
+	if err := at.checkBatch(ctx, tables, batch.Rows); err != nil {
+		return err
 	}
 	s.add(t.checkpointSQL(updateToken), text("token", batch.Step.To))
 	if _, err = s.run(ctx); refusal(err) == "" {
 		return err
 	}
 
-	// A trial leaves nothing, so each repeats the rows that passed: two may clash in a unique index.
-	var passed []connector.Row
-	refused := relational.Sift(container, batch.Rows, func(rows []connector.Row) (string, error) {
-		rows = slices.Concat(passed, rows)
-		s, _ := at.batchScript(tables, rows)
-		s.trial = true
-		_, err := s.run(ctx)
-		if reason := refusal(err); reason != "" {
-			return reason, nil
-		}
-		passed = rows
-		return "", err
-	})
-	if refused != nil && len(batch.Rows) > 0 {
-		return refused
+	return cmp.Or(at.sift(ctx, tables, batch.Rows), err)
+}
+
+// checkBatch refuses what the batch's script would not notice.
+func (at *state) checkBatch(ctx context.Context, tables []table, rows []connector.Row) error {
+	if reason := at.RefusesNewRows(at.container); reason != "" {
+		return at.target.refuseNewRows(ctx, tables[0], rows, reason)
 	}
-	return err
+	// Side rows are deleted without knowing how many there are, so a hidden one would never be missed.
+	for _, side := range tables[1:] {
+		if at.LoadID != "" || at.container.Mode != connector.Synchronized || !at.traits[side.name].filtered {
+			continue
+		}
+		if err := at.target.requireAllRowsVisible(ctx, side); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // batchScript returns a script that applies rows. It must not be run unless every value fits its column.
 func (at *state) batchScript(tables []table, rows []connector.Row) (s *script, fits bool) {
 	s = at.guardedScript()
-	document := batchDocument{json: []byte("{"), fits: true}
-	loading := at.LoadID != ""
+	document := newBatchDocument()
 	for _, table := range tables {
 		if at.Staged() {
 			table = table.stagingCopy()
 		}
-		changes := table.changes(rows)
-		if !loading {
-			for _, deletion := range changes.Deletions {
-				// A key that the table cannot hold is not in it, and SQL Server could take it for another row's.
-				columns := table.named(deletion.Columns)
-				keys := slices.DeleteFunc(deletion.Keys, func(key []value.Value) bool { return !fit(columns, key) })
-				if len(keys) > 0 {
-					s.add(fmt.Sprintf("delete existing from %s as existing\njoin %s as given on %s;",
-						table.identifier(), document.add(columns, keys), table.matches(deletion.Columns)))
-				}
-			}
-		}
-		if len(changes.Rows) == 0 {
-			continue
-		}
-		switch source := document.add(table.columns, changes.Rows); {
-		case table.described.Mode == connector.EventLog:
-			s.add(table.upsertSQL(source) + ";")
-		case loading || table.described.Part != relational.Records:
-			s.add(table.insertSQL(source) + ";")
-		default: // Two statements read the rows, and the JSON is parsed once.
-			s.add(fmt.Sprintf("declare @records table (%s);\ninsert into @records select * from %s;\n%s;",
-				definitions(table.columns), source, table.upsertSQL("@records")))
+		w := tableWrite{script: s, document: &document, table: table, traits: at.traits[table.name]}
+		if changes := table.changes(rows); at.LoadID == "" && at.container.Mode == connector.Synchronized {
+			w.replace(changes)
+		} else {
+			w.insert(changes.Rows)
 		}
 	}
-	s.args = append(s.args, text("batch", string(append(document.json, '}'))))
+	s.args = append(s.args, document.parameter())
 	return s, document.fits
 }
 
-// batchDocument is the one parameter that holds a batch: a JSON object of lists of rows.
-// Every value is a string, so none passes through a float, and nulls are left out.
-type batchDocument struct {
-	json  []byte
-	lists int
-	fits  bool
+// tableWrite adds to a script what a batch does to one table.
+type tableWrite struct {
+	script   *script
+	document *batchDocument
+	table    table
+	traits   traits
 }
 
-// add appends a list, and returns the table expression that reads it.
-func (d *batchDocument) add(columns []column, rows [][]value.Value) string {
-	if d.lists > 0 {
-		d.json = append(d.json, ',')
+// insert adds rows that replace none. An event that the log has is left out.
+func (w tableWrite) insert(rows [][]value.Value) {
+	if len(rows) == 0 {
+		return
 	}
-	list := "r" + strconv.Itoa(d.lists)
-	d.lists++
-	d.json = append(d.json, `"`+list+`":[`...)
-	for _, row := range rows {
-		d.fits = d.fits && fit(columns, row)
-		separator := byte('{')
-		for i, v := range row {
-			if !v.Present {
-				continue
-			}
-			d.json = append(strconv.AppendInt(append(d.json, separator, '"', 'c'), int64(i), 10), '"', ':')
-			d.json, separator = value.AppendJSONString(d.json, columns[i].columnType.input(v.Text)), ','
-		}
-		if separator == '{' { // The row has only nulls.
-			d.json = append(d.json, '{')
-		}
-		d.json = append(d.json, '}', ',')
+	source := w.document.add(w.table.columns, rows)
+	if w.table.described.Mode == connector.EventLog {
+		w.script.add(w.table.insertNewSQL(source) + ";")
+	} else {
+		w.script.add(w.table.insertSQL(source) + ";")
 	}
-	d.json[len(d.json)-1] = ']'
+	w.confirm(source)
+}
 
-	paths := make([]string, len(columns))
-	for i, column := range columns {
-		paths[i] = fmt.Sprintf("\n  %s %s '$.c%d'", quote(column.name), column.columnType, i)
+// replace applies live changes to a synchronized table.
+func (w tableWrite) replace(changes relational.Changes) {
+	t := w.table
+	isSide := t.described.Part != relational.Records
+	// Deleting and inserting the side rows that stay would lose their added columns, and cascade.
+	builtOn := w.traits.columns > len(t.columns) || w.traits.referenced || w.traits.intercepted
+	if len(changes.Rows) == 0 || isSide && !builtOn {
+		w.delete(changes.Deletions, "")
+		w.insert(changes.Rows)
+		return
 	}
-	return fmt.Sprintf("openjson(@batch, '$.%s') with (%s)", list, strings.Join(paths, ","))
+	variable := "@records" + string(t.described.Part)
+	declare := func() { // Several statements read the rows, and the JSON is parsed once.
+		w.script.add(fmt.Sprintf("declare %[1]s table (%[2]s);\ninsert into %[1]s select * from %[3]s;",
+			variable, definitions(t.columns), w.document.add(t.columns, changes.Rows)))
+	}
+	if isSide {
+		declare()
+		w.delete(changes.Deletions, fmt.Sprintf("\nwhere not exists (select 1 from %s as given where %s)", variable, t.sameRow()))
+	} else {
+		w.delete(changes.Deletions, "")
+		declare()
+	}
+	w.script.add(t.upsertSQL(variable) + ";")
+	w.confirm(variable)
+}
+
+// delete removes the rows that the deletions name and that meet a WHERE clause, if there is one.
+func (w tableWrite) delete(deletions []relational.Deletion, where string) {
+	t := w.table
+	for _, deletion := range deletions {
+		// A key that the table cannot hold is not in it, and SQL Server could take it for another row's.
+		columns := t.named(deletion.Columns)
+		keys := slices.DeleteFunc(deletion.Keys, func(key []value.Value) bool { return !fit(columns, key) })
+		if len(keys) == 0 {
+			continue
+		}
+		source, matches := w.document.add(columns, keys), t.matches(deletion.Columns)
+		if t.described.Part == relational.Records {
+			w.script.add(fmt.Sprintf("if exists (select 1 from %s as given\n  where not exists (select 1 from %s as existing where %s))\n%s",
+				source, t.identifier(), matches, t.failIfRowsAreHidden()))
+		}
+		w.script.add(t.deleteSQL(fmt.Sprintf("\njoin %s as given on %s%s", source, matches, where), w.traits.intercepted))
+	}
+}
+
+func (w tableWrite) confirm(source string) {
+	if w.traits.intercepted {
+		w.script.add(w.table.confirmSQL(source, w.table.described.Mode == connector.Synchronized))
+	}
 }

@@ -263,7 +263,10 @@ func TestHistoryIsOnlyWidened(t *testing.T) {
 		{"nvarchar|-1|0|0", "nvarchar(4000)", value.Text, false},
 		{"datetime2|7|23|3", "datetime2", value.DateTime, true},
 		{"datetime2|8|27|7", "datetime2(3)", value.DateTime, false},
-		{"date|3|10|0", "nvarchar(max)", value.Text, false},
+		{"date|3|10|0", "nvarchar(max)", value.Text, true},
+		{"bigint|8|19|0", "nvarchar(20)", value.Text, true},
+		{"bigint|8|19|0", "nvarchar(19)", value.Text, false},
+		{"float|8|53|0", "nvarchar(max)", value.Text, false},
 	} {
 		f := newFixture(t, connector.EventLog, connector.Column{Name: "v", Type: c.valueType, Native: c.wanted})
 		f.stands("")

@@ -21,6 +21,8 @@ type Stream struct {
 	Container connector.Container
 	Token     string
 	Load      connector.Load
+	// FormerColumns goes into each load.
+	FormerColumns []string
 
 	steps, events int
 }
@@ -75,7 +77,7 @@ func (s *Stream) Step(do func(connector.Step) error) error {
 
 // Begin starts a load.
 func (s *Stream) Begin(replace bool) error {
-	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.steps), Replace: replace}
+	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.steps), Replace: replace, FormerColumns: s.FormerColumns}
 	return s.Step(func(step connector.Step) error { return s.Target.Begin(s.TB.Context(), s.Container, s.Load, step) })
 }
 
@@ -104,6 +106,42 @@ func (s *Stream) Reload(rows ...connector.Row) {
 	require.NoError(s.TB, s.Begin(true))
 	require.NoError(s.TB, s.Stage(rows...))
 	require.NoError(s.TB, s.Publish())
+}
+
+// Append runs a whole load that keeps an event log's history.
+func (s *Stream) Append(rows ...connector.Row) {
+	s.TB.Helper()
+	require.NoError(s.TB, s.Begin(false))
+	require.NoError(s.TB, s.Stage(rows...))
+	require.NoError(s.TB, s.Publish())
+}
+
+// Survey returns what a load would find.
+func (s *Stream) Survey(replace bool) connector.Survey {
+	s.TB.Helper()
+	survey, err := s.Target.(connector.Surveyor).Survey(s.TB.Context(), s.Container, connector.Load{Replace: replace, FormerColumns: s.FormerColumns})
+	require.NoError(s.TB, err)
+	return survey
+}
+
+// RequireObstacle requires that a survey names one obstacle, and that the load is refused for it.
+func (s *Stream) RequireObstacle(replace bool, contains string) {
+	s.TB.Helper()
+	obstacles := s.Survey(replace).Obstacles
+	require.Len(s.TB, obstacles, 1)
+	require.Contains(s.TB, obstacles[0], contains)
+	err := s.Begin(replace)
+	if err == nil {
+		err = s.Publish()
+	}
+	RequireFault(s.TB, err, contains)
+}
+
+// Deleted returns the Delete of a record.
+func (s *Stream) Deleted(key string) connector.Row {
+	row := s.Row(key)
+	row.Change = connector.Delete
+	return row
 }
 
 // RequireFault requires exactly one fault, at path.

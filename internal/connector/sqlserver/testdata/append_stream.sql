@@ -17,6 +17,9 @@ if object_id(@owned) is null create table [dbo].[sluice_checkpoint_tables] (
   container nvarchar(128) collate Latin1_General_BIN2 not null,
   table_id int not null,
   primary key (container, table_id));
+if object_id(@noted) is null create table [dbo].[sluice_checkpoint_notes] (
+  container nvarchar(128) collate Latin1_General_BIN2 not null primary key,
+  notes nvarchar(max) not null);
 
 commit transaction;
 end try
@@ -27,6 +30,7 @@ end catch;
 -- @lock: sluice af90cb80903b3e971b04a176
 -- @checkpoint: [dbo].[sluice_checkpoint]
 -- @owned: [dbo].[sluice_checkpoint_tables]
+-- @noted: [dbo].[sluice_checkpoint_notes]
 go
 
 set nocount on;
@@ -44,10 +48,12 @@ if exists (select 1 from [dbo].[sluice_checkpoint] where container = @key) and e
 exec sp_executesql @sql2;
 delete from [dbo].[sluice_checkpoint] where container = @key;
 delete from [dbo].[sluice_checkpoint_tables] where container = @key;
+delete from [dbo].[sluice_checkpoint_notes] where container = @key;
 insert into [dbo].[sluice_checkpoint] (container, owner, token, load_id, load_method) values (@key, @owner, @token, @load_id, @load_method);
 delete from [dbo].[sluice_checkpoint_tables] where table_id in (select object_id(name) from openjson(@tables) with (name nvarchar(1000)));
 insert into [dbo].[sluice_checkpoint_tables] (container, table_id)
 select distinct @key, object_id(name) from openjson(@tables) with (name nvarchar(1000)) where object_id(name) is not null;
+insert into [dbo].[sluice_checkpoint_notes] (container, notes) values (@key, @notes);
 
 commit transaction;
 end try
@@ -63,7 +69,8 @@ end catch;
 -- @token: step 1
 -- @load_id: 00000000000000000000000000000000
 -- @load_method: in place
--- @tables: [{"place":0,"name":"[dbo].[customers]"}]
+-- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[customers]"}]
+-- @notes: {"customers":{"mode":"event_log","columns":["amount"]}}
 go
 
 set nocount on;

@@ -20,6 +20,12 @@ exec sp_executesql @sql2;
 exec sp_executesql @sql3;
 exec sp_executesql @sql4;
 exec sp_executesql @sql5;
+delete from [dbo].[sluice_checkpoint] where container = @key;
+delete from [dbo].[sluice_checkpoint_tables] where container = @key;
+insert into [dbo].[sluice_checkpoint] (container, owner, token, load_id, load_method) values (@key, @owner, @token, @load_id, @load_method);
+delete from [dbo].[sluice_checkpoint_tables] where table_id in (select object_id(name) from openjson(@tables) with (name nvarchar(1000)));
+insert into [dbo].[sluice_checkpoint_tables] (container, table_id)
+select distinct @key, object_id(name) from openjson(@tables) with (name nvarchar(1000)) where object_id(name) is not null;
 
 commit transaction;
 end try
@@ -37,3 +43,8 @@ end catch;
 -- @sql3: alter table [dbo].[customers] drop constraint [PK_customers];
 -- @sql4: alter table [dbo].[customers] alter column [n] decimal(12,0) not null;
 -- @sql5: alter table [dbo].[customers] add primary key ([k], [n]);
+-- @owner: owner
+-- @token: 
+-- @load_id: 
+-- @load_method: 
+-- @tables: [{"place":0,"name":"[dbo].[customers]"}]

@@ -17,6 +17,9 @@ if object_id(@owned) is null create table [dbo].[sluice_checkpoint_tables] (
   container nvarchar(128) collate Latin1_General_BIN2 not null,
   table_id int not null,
   primary key (container, table_id));
+if object_id(@noted) is null create table [dbo].[sluice_checkpoint_notes] (
+  container nvarchar(128) collate Latin1_General_BIN2 not null primary key,
+  notes nvarchar(max) not null);
 
 commit transaction;
 end try
@@ -27,6 +30,7 @@ end catch;
 -- @lock: sluice af90cb80903b3e971b04a176
 -- @checkpoint: [dbo].[sluice_checkpoint]
 -- @owned: [dbo].[sluice_checkpoint_tables]
+-- @noted: [dbo].[sluice_checkpoint_notes]
 go
 
 set nocount on;
@@ -47,10 +51,12 @@ exec sp_executesql @sql4;
 exec sp_executesql @sql5;
 delete from [dbo].[sluice_checkpoint] where container = @key;
 delete from [dbo].[sluice_checkpoint_tables] where container = @key;
+delete from [dbo].[sluice_checkpoint_notes] where container = @key;
 insert into [dbo].[sluice_checkpoint] (container, owner, token, load_id, load_method) values (@key, @owner, @token, @load_id, @load_method);
 delete from [dbo].[sluice_checkpoint_tables] where table_id in (select object_id(name) from openjson(@tables) with (name nvarchar(1000)));
 insert into [dbo].[sluice_checkpoint_tables] (container, table_id)
 select distinct @key, object_id(name) from openjson(@tables) with (name nvarchar(1000)) where object_id(name) is not null;
+insert into [dbo].[sluice_checkpoint_notes] (container, notes) values (@key, @notes);
 
 commit transaction;
 end try
@@ -98,7 +104,8 @@ end catch;
 -- @token: step 1
 -- @load_id: 00000000000000000000000000000000
 -- @load_method: in place
--- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[customersCodes]"},{"place":2,"name":"[dbo].[customersOutgoingEdges]"},{"place":3,"name":"[dbo].[customersOutgoingEdgeProperties]"}]
+-- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[customersCodes]"},{"place":2,"name":"[dbo].[customersOutgoingEdges]"},{"place":3,"name":"[dbo].[customersOutgoingEdgeProperties]"},{"place":4,"name":"[dbo].[customers]"},{"place":5,"name":"[dbo].[customersCodes]"},{"place":6,"name":"[dbo].[customersOutgoingEdges]"},{"place":7,"name":"[dbo].[customersOutgoingEdgeProperties]"}]
+-- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp","it's 東京; --","n","amount","ok","day","at","more"]},"customersCodes":{"mode":"synchronized","columns":["EntityId","Code","IsDataPartOriginEntityCode","Ordinal"]},"customersOutgoingEdgeProperties":{"mode":"synchronized","columns":["EdgeId","EntityId","KeyName","Value","Ordinal"]},"customersOutgoingEdges":{"mode":"synchronized","columns":["Id","EntityId","EdgeType","ToCode"]}}
 go
 
 set nocount on;
@@ -186,6 +193,7 @@ if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key an
   throw 758301, 'The checkpoint has moved.', 1;
 delete from [dbo].[sluice_checkpoint] where container = @key;
 delete from [dbo].[sluice_checkpoint_tables] where container = @key;
+delete from [dbo].[sluice_checkpoint_notes] where container = @key;
 insert into [dbo].[sluice_checkpoint] (container, owner, token, load_id, load_method) values (@key, @owner, @token, @load_id, @load_method);
 delete from [dbo].[sluice_checkpoint_tables] where table_id in (select object_id(name) from openjson(@tables) with (name nvarchar(1000)));
 insert into [dbo].[sluice_checkpoint_tables] (container, table_id)

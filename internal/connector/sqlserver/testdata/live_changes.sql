@@ -12,6 +12,13 @@ if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key an
   or exists (select 1 from openjson(@seen_tables) with (name nvarchar(1000)) seen
     where not exists (select 1 from [dbo].[sluice_checkpoint_tables] where container = @key and table_id = object_id(seen.name)))
   throw 758301, 'The checkpoint has moved.', 1;
+if exists (select 1 from openjson(@batch, '$.r0') with (
+  [Id] uniqueidentifier '$.c0') as given
+  where not exists (select 1 from [dbo].[customers] as existing where existing.[Id] = given.[Id]))
+if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0
+  or exists (select 1 from sys.security_predicates where target_object_id = object_id(N'[dbo].[customers]') and predicate_type = 0)
+if (select sum(p.rows) from sys.partitions p where p.object_id = object_id(N'[dbo].[customers]') and p.index_id < 2) > (select count_big(*) from [dbo].[customers])
+  throw 758304, N'table "customers" has rows that Sluice cannot see; let its security policy''s filter pass Sluice''s user, or if it has no policy, grant that user view definition', 1;
 delete existing from [dbo].[customers] as existing
 join openjson(@batch, '$.r0') with (
   [Id] uniqueidentifier '$.c0') as given on existing.[Id] = given.[Id];

@@ -7,6 +7,41 @@ declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
 if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
 
+if object_id(@checkpoint) is null create table [dbo].[sluice_checkpoint] (
+  container nvarchar(128) collate Latin1_General_BIN2 not null primary key,
+  owner nvarchar(64) collate Latin1_General_BIN2 not null,
+  token nvarchar(max) collate Latin1_General_BIN2 not null,
+  load_id nvarchar(64) not null,
+  load_method nvarchar(16) not null);
+if object_id(@owned) is null create table [dbo].[sluice_checkpoint_tables] (
+  container nvarchar(128) collate Latin1_General_BIN2 not null,
+  table_id int not null,
+  primary key (container, table_id));
+if object_id(@noted) is null create table [dbo].[sluice_checkpoint_notes] (
+  container nvarchar(128) collate Latin1_General_BIN2 not null primary key,
+  notes nvarchar(max) not null);
+
+commit transaction;
+end try
+begin catch
+if @@trancount > 0 rollback transaction;
+throw;
+end catch;
+-- @lock: sluice af90cb80903b3e971b04a176
+-- @checkpoint: [dbo].[sluice_checkpoint]
+-- @owned: [dbo].[sluice_checkpoint_tables]
+-- @noted: [dbo].[sluice_checkpoint_notes]
+go
+
+set nocount on;
+set xact_abort on;
+set lock_timeout 5000;
+begin try
+begin transaction;
+declare @locked int;
+exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
+if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+
 declare @key nvarchar(128) = @container;
 if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key and owner = @seen_owner and token = @seen_token)
   or exists (select 1 from openjson(@seen_tables) with (name nvarchar(1000)) seen
@@ -15,10 +50,12 @@ if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key an
 exec sp_executesql @sql2;
 delete from [dbo].[sluice_checkpoint] where container = @key;
 delete from [dbo].[sluice_checkpoint_tables] where container = @key;
+delete from [dbo].[sluice_checkpoint_notes] where container = @key;
 insert into [dbo].[sluice_checkpoint] (container, owner, token, load_id, load_method) values (@key, @owner, @token, @load_id, @load_method);
 delete from [dbo].[sluice_checkpoint_tables] where table_id in (select object_id(name) from openjson(@tables) with (name nvarchar(1000)));
 insert into [dbo].[sluice_checkpoint_tables] (container, table_id)
 select distinct @key, object_id(name) from openjson(@tables) with (name nvarchar(1000)) where object_id(name) is not null;
+insert into [dbo].[sluice_checkpoint_notes] (container, notes) values (@key, @notes);
 
 commit transaction;
 end try
@@ -43,7 +80,8 @@ end catch;
 -- @token: step 1
 -- @load_id: 00000000000000000000000000000000
 -- @load_method: replace
--- @tables: [{"place":0,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"},{"place":1,"name":"[dbo].[customers]"}]
+-- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"}]
+-- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp"]}}
 go
 
 set nocount on;
@@ -86,6 +124,13 @@ end catch;
 -- @token: step 2
 go
 
+set lock_timeout 5000;
+if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0
+  or exists (select 1 from sys.security_predicates where target_object_id = object_id(N'[dbo].[customers]') and predicate_type = 0)
+if (select sum(p.rows) from sys.partitions p where p.object_id = object_id(N'[dbo].[customers]') and p.index_id < 2) > (select count_big(*) from [dbo].[customers])
+  select 'hidden';
+go
+
 set nocount on;
 set xact_abort on;
 set lock_timeout 5000;
@@ -105,10 +150,12 @@ exec sp_executesql @sql3;
 drop table [dbo].[sluice_load_21eb2153dd1483cd67a621fb];
 delete from [dbo].[sluice_checkpoint] where container = @key;
 delete from [dbo].[sluice_checkpoint_tables] where container = @key;
+delete from [dbo].[sluice_checkpoint_notes] where container = @key;
 insert into [dbo].[sluice_checkpoint] (container, owner, token, load_id, load_method) values (@key, @owner, @token, @load_id, @load_method);
 delete from [dbo].[sluice_checkpoint_tables] where table_id in (select object_id(name) from openjson(@tables) with (name nvarchar(1000)));
 insert into [dbo].[sluice_checkpoint_tables] (container, table_id)
 select distinct @key, object_id(name) from openjson(@tables) with (name nvarchar(1000)) where object_id(name) is not null;
+insert into [dbo].[sluice_checkpoint_notes] (container, notes) values (@key, @notes);
 
 commit transaction;
 end try
@@ -134,3 +181,4 @@ end catch;
 -- @load_id: 
 -- @load_method: 
 -- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"},{"place":2,"name":"[dbo].[customers]"}]
+-- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp"]}}

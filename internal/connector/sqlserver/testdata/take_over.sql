@@ -17,6 +17,9 @@ if object_id(@owned) is null create table [dbo].[sluice_checkpoint_tables] (
   container nvarchar(128) collate Latin1_General_BIN2 not null,
   table_id int not null,
   primary key (container, table_id));
+if object_id(@noted) is null create table [dbo].[sluice_checkpoint_notes] (
+  container nvarchar(128) collate Latin1_General_BIN2 not null primary key,
+  notes nvarchar(max) not null);
 
 commit transaction;
 end try
@@ -27,6 +30,22 @@ end catch;
 -- @lock: sluice af90cb80903b3e971b04a176
 -- @checkpoint: [dbo].[sluice_checkpoint]
 -- @owned: [dbo].[sluice_checkpoint_tables]
+-- @noted: [dbo].[sluice_checkpoint_notes]
+go
+
+if object_id(@name) is not null select 'taken';
+-- @name: [dbo].[customers_before_sluice]
+go
+
+set lock_timeout 5000;
+select 'view', schema_name(v.schema_id), v.name,
+  has_perms_by_name(quotename(schema_name(v.schema_id)) + '.' + quotename(v.name), 'OBJECT', 'ALTER'), user_name()
+from sys.dm_sql_referencing_entities(@table, 'OBJECT') r
+join sys.views v on v.object_id = r.referencing_id
+where objectproperty(v.object_id, 'IsSchemaBound') = 0
+order by v.object_id;
+if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0 select 'unseen', user_name();
+-- @table: [dbo].[customers]
 go
 
 set nocount on;
@@ -43,17 +62,14 @@ if exists (select 1 from [dbo].[sluice_checkpoint] where container = @key) and e
   throw 758301, 'The checkpoint has moved.', 1;
 exec sp_executesql @sql2;
 exec sp_executesql @sql3;
-exec sp_executesql @sql4;
-exec sp_executesql @sql5;
-exec sp_executesql @sql6;
-exec sp_executesql @sql7;
-exec sp_executesql @sql8;
 delete from [dbo].[sluice_checkpoint] where container = @key;
 delete from [dbo].[sluice_checkpoint_tables] where container = @key;
+delete from [dbo].[sluice_checkpoint_notes] where container = @key;
 insert into [dbo].[sluice_checkpoint] (container, owner, token, load_id, load_method) values (@key, @owner, @token, @load_id, @load_method);
 delete from [dbo].[sluice_checkpoint_tables] where table_id in (select object_id(name) from openjson(@tables) with (name nvarchar(1000)));
 insert into [dbo].[sluice_checkpoint_tables] (container, table_id)
 select distinct @key, object_id(name) from openjson(@tables) with (name nvarchar(1000)) where object_id(name) is not null;
+insert into [dbo].[sluice_checkpoint_notes] (container, notes) values (@key, @notes);
 
 commit transaction;
 end try
@@ -63,21 +79,18 @@ throw;
 end catch;
 -- @lock: sluice 4ad1325cd8a497c4fb6884dd
 -- @container: customers
--- @sql2: delete from [dbo].[customers] with (tablockx);
--- @sql3: alter table [dbo].[customers] drop constraint [PK_theirs];
--- @sql4: alter table [dbo].[customers] add [sluice placeholder] bit null;
--- @sql5: alter table [dbo].[customers] drop column [Id];
--- @sql6: alter table [dbo].[customers] add
+-- @sql2: exec sp_rename N'[dbo].[customers]', N'customers_before_sluice', 'OBJECT';
+-- @sql3: create table [dbo].[customers] (
 --     [Id] uniqueidentifier not null,
 --     [PersistVersion] int not null,
 --     [PersistHash] char(24) not null,
 --     [OriginEntityCode] nvarchar(1024) not null,
 --     [EntityType] nvarchar(1024) not null,
---     [Timestamp] datetimeoffset(7) not null;
--- @sql7: alter table [dbo].[customers] drop column [sluice placeholder];
--- @sql8: alter table [dbo].[customers] add primary key ([Id]);
+--     [Timestamp] datetimeoffset(7) not null,
+--     primary key ([Id]));
 -- @owner: owner
 -- @token: step 1
 -- @load_id: 00000000000000000000000000000000
 -- @load_method: in place
--- @tables: [{"place":0,"name":"[dbo].[customers]"}]
+-- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[customers]"}]
+-- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp"]}}

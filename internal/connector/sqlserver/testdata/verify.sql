@@ -31,6 +31,34 @@ option (loop join, force order);
 go
 
 set lock_timeout 5000;
+if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0
+  or exists (select 1 from sys.security_predicates where target_object_id = object_id(N'[dbo].[customers]') and predicate_type = 0)
+if (select sum(p.rows) from sys.partitions p where p.object_id = object_id(N'[dbo].[customers]') and p.index_id < 2) > (select count_big(*) from [dbo].[customers])
+  select 'hidden';
+go
+
+set lock_timeout 5000;
+if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0
+  or exists (select 1 from sys.security_predicates where target_object_id = object_id(N'[dbo].[customersCodes]') and predicate_type = 0)
+if (select sum(p.rows) from sys.partitions p where p.object_id = object_id(N'[dbo].[customersCodes]') and p.index_id < 2) > (select count_big(*) from [dbo].[customersCodes])
+  select 'hidden';
+go
+
+set lock_timeout 5000;
+if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0
+  or exists (select 1 from sys.security_predicates where target_object_id = object_id(N'[dbo].[customersOutgoingEdges]') and predicate_type = 0)
+if (select sum(p.rows) from sys.partitions p where p.object_id = object_id(N'[dbo].[customersOutgoingEdges]') and p.index_id < 2) > (select count_big(*) from [dbo].[customersOutgoingEdges])
+  select 'hidden';
+go
+
+set lock_timeout 5000;
+if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0
+  or exists (select 1 from sys.security_predicates where target_object_id = object_id(N'[dbo].[customersOutgoingEdgeProperties]') and predicate_type = 0)
+if (select sum(p.rows) from sys.partitions p where p.object_id = object_id(N'[dbo].[customersOutgoingEdgeProperties]') and p.index_id < 2) > (select count_big(*) from [dbo].[customersOutgoingEdgeProperties])
+  select 'hidden';
+go
+
+set lock_timeout 5000;
 declare @from uniqueidentifier = convert(char(36), @after);
 select top (100) lower(convert(char(36), ids.id)) from (
   select id from (select distinct top (100) [Id] as id from [dbo].[customers] where [Id] >= @from order by [Id]) as page

@@ -1,0 +1,207 @@
+package relational
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// Found is what goes by the name of one of a container's tables at present.
+type Found struct {
+	// IsTable is false for a view, an index or the like.
+	IsTable bool
+	Columns []FoundColumn
+	// Key is its primary key, and HasKey says that this is the one that it should have.
+	Key    []string
+	HasKey bool
+	// LosesKey says that the values of its key would not survive the change to their new types.
+	LosesKey bool
+	// Referenced says that a foreign key points to it.
+	Referenced bool
+	// HasTriggers says that a user's trigger, rule or policy has a say in writes to it.
+	HasTriggers bool
+}
+
+// FoundColumn is a column of a table that exists.
+type FoundColumn struct {
+	Name string
+	// Generated columns follow from the others, so they hold nothing of their own.
+	Generated bool
+	// Required columns take no null and have no default.
+	Required bool
+}
+
+// Edit is what a step does to one table.
+type Edit struct {
+	Table
+	// Index is the table's place in Tables, or -1 if the container no longer has it.
+	Index int
+	// Found is nil if there is no such table yet.
+	Found *Found
+	// Foreign says that the container's owner did not make the table. Copy is then the name under which its contents are kept.
+	Foreign bool
+	Copy    string
+	// Own names the present columns that Sluice may change or drop.
+	Own []string
+	// Kept has the columns that were added by hand, by the names that they have once Renames are done.
+	Kept []FoundColumn
+	// Renames has the columns that were added by hand and whose names the container now needs.
+	Renames []Rename
+	// HoldsEvents says that the table has been an event log or an append sink so far.
+	HoldsEvents bool
+	// Appends says that all rows and columns stay, with their values.
+	Appends bool
+	// Updates says that the rows that stay are updated where they are. Deleting and inserting
+	// them would lose their values in Kept columns, and cascade into a user's tables.
+	Updates bool
+	// KeepsKey says that the primary key stays as it is.
+	KeepsKey bool
+
+	// wanted names the columns that the table is to have.
+	wanted []string
+	// matchable says that the table's rows can be paired with a load's by their key.
+	matchable bool
+}
+
+// Rename gives a column another name.
+type Rename struct{ From, To string }
+
+// Owns reports whether Sluice may change or drop a column that exists.
+func (e Edit) Owns(column string) bool { return slices.Contains(e.Own, column) }
+
+// Filled names the Kept columns that have values of their own.
+func (e Edit) Filled() (names []string) {
+	for _, column := range e.Kept {
+		if !column.Generated {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+func (e Edit) owned() bool { return e.Found != nil && !e.Foreign }
+
+// builtOn reports whether a user has added something that deleting the table's rows would affect.
+func (e Edit) builtOn() bool {
+	return e.owned() && (len(e.Filled()) > 0 || e.Found.Referenced || e.Found.HasTriggers)
+}
+
+// examine works out whose a table and its columns are.
+func (s Site) examine(ctx context.Context, table Table, index int, load connector.Load) (e Edit, err error) {
+	e = Edit{Table: table, Index: index}
+	if index >= 0 {
+		e.wanted = s.Editor.Columns(index)
+	}
+	if e.Found, err = s.Editor.Find(ctx, table.Name); err != nil || e.Found == nil {
+		return e, err
+	}
+	e.Foreign = !s.At.Owns(s.Container, table.Name)
+	note, noted := s.At.Notes[table.Name]
+	if !noted {
+		note = s.inferNote(e, load)
+	}
+	e.HoldsEvents = !e.Foreign && note.Mode == connector.EventLog
+	for _, column := range e.Found.Columns {
+		if !column.Generated && (e.Foreign || s.has(note.Columns, column.Name)) {
+			e.Own = append(e.Own, column.Name)
+			continue
+		}
+		if s.has(e.wanted, column.Name) {
+			e.Renames = append(e.Renames, Rename{From: column.Name, To: s.freeColumnName(e, column.Name)})
+			column.Name = e.Renames[len(e.Renames)-1].To
+		}
+		e.Kept = append(e.Kept, column)
+	}
+	if e.owned() {
+		s.examineKey(&e)
+	} else {
+		e.KeepsKey = e.Found.HasKey
+	}
+	return e, nil
+}
+
+func (s Site) examineKey(e *Edit) {
+	sameMode := e.HoldsEvents == (e.Mode == connector.EventLog)
+	usersKey := slices.ContainsFunc(e.Found.Key, func(name string) bool { return !e.Owns(name) })
+	// Sluice gives an append sink's table no key, so one on its columns is a user's too.
+	usersKey = usersKey || len(e.Key) == 0 && sameMode && s.hasAll(e.wanted, e.Found.Key)
+	e.KeepsKey = e.Found.HasKey || usersKey
+	// The new key must tell apart all the rows that the old one did.
+	asFine := e.KeepsKey || s.hasAll(e.Key, e.Found.Key)
+	e.matchable = len(e.Key) > 0 && sameMode && asFine && s.hasAll(e.Own, e.Key) && !e.Found.LosesKey
+	e.Updates = e.matchable && e.builtOn()
+}
+
+// inferNote stands in for the note of a table that version 0.1.0 made.
+func (s Site) inferNote(e Edit, load connector.Load) Note {
+	has := func(name string) bool {
+		return slices.ContainsFunc(e.Found.Columns, func(c FoundColumn) bool { return c.Name == name })
+	}
+	note := Note{Mode: connector.Synchronized, Columns: slices.Clone(e.wanted)}
+	switch {
+	case e.Part == Records && len(load.FormerColumns) > 0 && slices.ContainsFunc(e.Columns, isPersistHash):
+		// An export stream gains columns only by a load, which writes a note. So a mapping that is no former column is new.
+		note.Columns = slices.Clone(load.FormerColumns)
+		for _, column := range connector.BuiltinColumns(connector.Synchronized) {
+			note.Columns = append(note.Columns, column.Name)
+		}
+	case e.Part == Records:
+		note.Columns = append(note.Columns, load.FormerColumns...)
+	case e.Index < 0:
+		note.Columns = append(note.Columns, connector.ColumnID, ColumnEntityID, ColumnCode, ColumnIsOrigin,
+			ColumnEdgeType, ColumnToCode, ColumnFromCode, ColumnEdgeID, ColumnKeyName, ColumnValue)
+		note.Columns = append(note.Columns, e.Found.Key...)
+	}
+	events := has(connector.ColumnEventID) && has(connector.ColumnChangeType) && (e.Index < 0 || !e.Found.HasKey)
+	if e.Mode == connector.EventLog && e.Index >= 0 {
+		events = has(connector.ColumnEventID) || has(connector.ColumnChangeType) || len(e.Key) == 0
+	}
+	if events {
+		note.Mode = connector.EventLog
+	}
+	if events && has(connector.ColumnEventID) {
+		note.Columns = append(note.Columns, connector.ColumnChangeType, connector.ColumnSequence, connector.ColumnEventID)
+	}
+	return note
+}
+
+func isPersistHash(c connector.Column) bool {
+	return c.Builtin && c.Name == connector.ColumnPersistHash
+}
+
+// noteAfter returns the table's note for when the edit has been made.
+func (s Site) noteAfter(e Edit) Note {
+	note := Note{Mode: e.Mode, Columns: slices.Clone(e.wanted)}
+	for _, name := range e.Own {
+		if e.Appends && !s.has(e.wanted, name) {
+			note.Columns = append(note.Columns, name)
+		}
+	}
+	return note
+}
+
+// noteBefore returns the note of a table that stays as it is for now.
+func (e Edit) noteBefore() Note {
+	note := Note{Mode: connector.Synchronized, Columns: e.Own}
+	if e.HoldsEvents {
+		note.Mode = connector.EventLog
+	}
+	// A trigger might fill the column in.
+	if i := slices.IndexFunc(e.Kept, func(c FoundColumn) bool { return c.Required }); i >= 0 && e.Updates && !e.Found.HasTriggers {
+		note.Required = e.Kept[i].Name
+	}
+	return note
+}
+
+func (s Site) has(names []string, name string) bool {
+	if slices.Contains(names, name) {
+		return true
+	}
+	folded := s.Rules.Fold(name)
+	return slices.ContainsFunc(names, func(other string) bool { return s.Rules.Fold(other) == folded })
+}
+
+func (s Site) hasAll(names, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(name string) bool { return !s.has(names, name) })
+}

@@ -1,0 +1,32 @@
+package sqlserver
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// azureDomains are those of Azure SQL's servers, in the public cloud and in the sovereign ones.
+var azureDomains = []string{".database.windows.net", ".database.usgovcloudapi.net", ".database.chinacloudapi.cn"}
+
+// Reach implements connector.Sleeper. Any sign-in resumes a serverless Azure SQL database, and only a
+// sign-in could tell whether a database is serverless. So of Azure SQL it asks only that it takes a connection.
+func (t *target) Reach(ctx context.Context) error {
+	config := t.login.config
+	name := config.Host
+	if config.TLSConfig != nil && config.TLSConfig.ServerName != "" { // The host may be an alias or a private address.
+		name = config.TLSConfig.ServerName
+	}
+	inAzure := slices.ContainsFunc(azureDomains, func(domain string) bool { return strings.HasSuffix(strings.ToLower(name), domain) })
+	if !inAzure || config.Port == 0 {
+		return t.Check(ctx)
+	}
+	conn, err := (&net.Dialer{Timeout: loginTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(config.Host, strconv.FormatUint(config.Port, 10)))
+	if err != nil {
+		return fmt.Errorf("reach Azure SQL: %w", err)
+	}
+	return conn.Close()
+}
