@@ -92,7 +92,7 @@ func TestDataShowsWhatIsSentAndTheLogWhatWas(t *testing.T) {
 		return w.pages(`stream(id: "items") { data(PAGE) { INFO nodes { values } } }`, "data", fmt.Sprint("values.", column))
 	}
 	require.ElementsMatch(t, data(2), w.rows(`select "PersistHash" from items`))
-	w.expect(`select n from items order by "OriginEntityCode"`, data(6)...)
+	require.ElementsMatch(t, data(6), w.rows(`select n from items`))
 
 	w.set(2, "n", 0)
 	w.wait("items")

@@ -11,7 +11,7 @@ import (
 
 // holds reports whether a text is a secret, or has it as a word or a number of its own, in any letter case.
 func holds(text, secret string) bool {
-	text, secret = foldUnlessASCII(text, secret)
+	text, secret = foldIfNeeded(text, secret)
 	for from := 0; ; from++ {
 		found := indexIgnoringCase(text[from:], secret)
 		if found < 0 {
@@ -25,11 +25,13 @@ func holds(text, secret string) bool {
 }
 
 // contains is holds for a secret that may be part of a longer word.
-func contains(text, secret string) bool { return indexIgnoringCase(foldUnlessASCII(text, secret)) >= 0 }
+func contains(text, secret string) bool { return indexIgnoringCase(foldIfNeeded(text, secret)) >= 0 }
 
-// foldUnlessASCII spares most rows the allocations of folding.
-func foldUnlessASCII(text, secret string) (string, string) {
-	if isASCII(text) && isASCII(secret) {
+// foldIfNeeded spares most rows the cost of folding. A text of ASCII alone can equal few other letters, such as the ß of Straße.
+func foldIfNeeded(text, secret string) (string, string) {
+	const likeASCII = "ßẞſıİ"
+	plainText, plainSecret := isASCII(text), isASCII(secret)
+	if plainText && (plainSecret || !strings.ContainsAny(secret, likeASCII)) || plainSecret && !strings.ContainsAny(text, likeASCII) {
 		return text, secret
 	}
 	return filter.Fold(text), filter.Fold(secret)
@@ -44,7 +46,7 @@ func isASCII(text string) bool {
 	return true
 }
 
-// indexIgnoringCase takes texts from foldUnlessASCII, in which only ASCII letters can still differ in case.
+// indexIgnoringCase takes texts from foldIfNeeded, in which only ASCII letters can still differ in case.
 func indexIgnoringCase(text, secret string) int {
 	const caseBit = 'a' - 'A'
 	for i := 0; i+len(secret) <= len(text); i++ {
