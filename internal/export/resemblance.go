@@ -9,8 +9,14 @@ import (
 	"github.com/sluice/sluice/internal/filter"
 )
 
+// longSecret is the size in bytes above which a secret is not searched for letter by letter, as that could take minutes for one row.
+const longSecret = 256
+
 // holds reports whether a text is a secret, or has it as a word or a number of its own, in any letter case.
 func holds(text, secret string) bool {
+	if len(secret) > longSecret {
+		return contains(text, secret)
+	}
 	text, secret = foldIfNeeded(text, secret)
 	for from := 0; ; from++ {
 		found := indexIgnoringCase(text[from:], secret)
@@ -25,7 +31,12 @@ func holds(text, secret string) bool {
 }
 
 // contains is holds for a secret that may be part of a longer word.
-func contains(text, secret string) bool { return indexIgnoringCase(foldIfNeeded(text, secret)) >= 0 }
+func contains(text, secret string) bool {
+	if len(secret) > longSecret {
+		return strings.Contains(text, secret) || strings.EqualFold(text, secret)
+	}
+	return indexIgnoringCase(foldIfNeeded(text, secret)) >= 0
+}
 
 // foldIfNeeded spares most rows the cost of folding. A text of ASCII alone can equal few other letters, such as the ß of Straße.
 func foldIfNeeded(text, secret string) (string, string) {

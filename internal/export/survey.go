@@ -50,7 +50,12 @@ func (f *Feed) newSurvey() *survey {
 
 // see looks for a row's hidden values in its codes, names and own edges.
 func (s *survey) see(row *concealer, entry *record.Entry) {
-	if s.id, s.unchanged, s.scope = entry.ID, !row.edited, row.scope; s.scope == "" {
+	// An entry's texts share one allocation, which a tally must not keep alive.
+	s.id, s.unchanged = strings.Clone(entry.ID), !row.edited
+	if s.scope != row.scope {
+		s.scope = strings.Clone(row.scope)
+	}
+	if s.scope == "" {
 		return // It is the deletion of an erased record.
 	}
 	seen := s.rows[s.scope]
@@ -138,7 +143,7 @@ func (s *survey) count(link Link, text string, secrets []string) {
 	t.among[s.id] = s.unchanged
 	for _, secret := range secrets {
 		if holds(text, secret) {
-			t.holding[s.id] = secret
+			t.hold(s.id, secret)
 			// An identifier in a name is hidden in that row, which needs no link.
 			t.certain = t.certain || link.Kind != LinkName && isIdentifier(secret)
 		}
@@ -166,7 +171,7 @@ func (s *survey) seeColumns(row *concealer, mapped []value.Value) {
 				return holds(text, secret) && (!isCommon(secret) || strings.EqualFold(text, secret))
 			})
 			if found >= 0 && !hidden.isSubject(source.Index) {
-				s.copyTally(i, source.Name).holding[s.id] = secrets[found]
+				s.copyTally(i, source.Name).hold(s.id, secrets[found])
 			}
 		}
 	}

@@ -1,5 +1,7 @@
 package export
 
+import "strings"
+
 const (
 	// certainFrom is the number of records from which a link is no longer a guess.
 	certainFrom = 10
@@ -11,12 +13,17 @@ const (
 type tally struct {
 	// among has the Ids of the records that were looked at, with true for those that have never been changed.
 	among map[string]bool
-	// holding has, by Id, the hidden value that was found in the link's place.
+	// holding has, by Id, the start of the hidden value that was found in the link's place.
 	holding map[string]string
 	// certain says that an identifier was found where one is enough.
 	certain bool
 	// scope is that of the first record that was looked at. More evidence is sought among the records that have it.
 	scope string
+}
+
+// hold copies the value, so that its record's other texts can be freed.
+func (t *tally) hold(id, secret string) {
+	t.holding[id] = strings.Clone(secret[:min(len(secret), longSecret)])
 }
 
 // suggests reports whether it is worth looking at more records.

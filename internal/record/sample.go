@@ -12,13 +12,16 @@ import (
 	"github.com/sluice/sluice/internal/page"
 )
 
-// Sample gives Selection.Each the first selected records as db sees them now, up to a limit.
+// maxSampleBytes bounds the time that a sample of large records takes.
+const maxSampleBytes = 8 * MaxPageBytes
+
+// Sample gives Selection.Each the first selected records as db sees them now, up to a limit. If they are large it stops early.
 func Sample(ctx context.Context, db database.Querier, selection Selection, limit int) error {
 	at, err := Head(ctx, db)
-	for after := int64(0); err == nil && after < at && limit > 0; {
+	for after, size := int64(0), 0; err == nil && after < at && limit > 0 && size < maxSampleBytes; {
 		var read Page
 		read, err = snapshot(ctx, db, selection, at, after, limit)
-		after, limit = read.Next, limit-read.count
+		after, limit, size = read.Next, limit-read.count, size+read.Bytes
 	}
 	return err
 }
