@@ -198,3 +198,23 @@ func TestACheckpointWithoutNotesGoesOn(t *testing.T) {
 	f.Reload(f.Row("a", "Ada"))
 	require.Equal(t, []string{"mine, mine too"}, f.texts("select note || ', ' || city from customers"))
 }
+
+func TestARecordThatAReprocessRefusesKeepsItsRow(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, connector.Synchronized, name, city)
+	f.Reload(f.Row("a", "Ada", "Leeds"), f.Row("b", "Bob", "Ely"))
+	f.exec(`alter table customers add note text, alter name set not null; update customers set note = 'on ' || name;
+		create table orders (customer uuid references customers on delete cascade); insert into orders select "Id" from customers`)
+	f.MapTo(name, connector.Column{Name: "city", Type: value.Text, Native: "varchar(3)"})
+	require.NoError(t, f.Begin(true))
+	for range 2 {
+		require.Len(t, refusals(t, f.Stage(f.Row("a", "***", "Leeds"), f.Row("b", "***", "Ely"), f.Row("c", "***", "York"))), 2)
+	}
+	require.NoError(t, f.Stage(f.Row("b", "***", "Ely")))
+	require.NoError(t, f.Publish())
+	require.Equal(t, []string{"*** on Ada", "*** Ely on Bob"}, f.texts("select concat_ws(' ', name, city, note) from customers order by note"))
+	require.Len(t, f.rows("orders"), 2)
+
+	require.NoError(t, f.Begin(true))
+	requireFault(t, f.Stage(f.Row("a")), "would lose what you have added")
+}

@@ -1,12 +1,10 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/relational"
@@ -32,7 +30,10 @@ func (w *carefulWriter) deliver(ctx context.Context, rows []connector.Row) (err 
 		return connector.ErrLost
 	}
 	if reason := w.at.RefusesNewRows(w.container); reason != "" {
-		if err := w.refuseNewRows(ctx, rows, reason); err != nil {
+		live := w.tables[0]
+		live.Name = live.live
+		places, err := absentRows(ctx, w.tx, live, rows)
+		if err := cmp.Or(err, relational.RefuseAll(places, reason)); err != nil {
 			return err
 		}
 	}
@@ -67,32 +68,6 @@ func (w *carefulWriter) requireVisible(ctx context.Context, i int) error {
 		return nil
 	}
 	return requireAllRowsVisible(ctx, w.tx, w.tables[i])
-}
-
-// refuseNewRows refuses the staged rows that the live table does not hold.
-func (w *carefulWriter) refuseNewRows(ctx context.Context, rows []connector.Row, reason string) error {
-	live := w.tables[0]
-	live.Name = live.live
-	shapes, err := readShapes(ctx, w.tx, live)
-	if err != nil || shapes[0] == nil {
-		return err
-	}
-	given, place := live.numberedSource(rows)
-	var matches []string
-	for _, expression := range shapes[0].comparableKey(live) {
-		matches = append(matches, fmt.Sprintf("existing.%[1]s = given.%[1]s", expression))
-	}
-	var places []int
-	w.tx.queue(fmt.Sprintf("select array(select %s from %s where not exists (select from %s existing where %s))",
-		place, given.from, live.identifier(), strings.Join(matches, " and ")), given.args...).QueryRow(func(row pgx.Row) error { return row.Scan(&places) })
-	if err := w.tx.flush(ctx); err != nil {
-		return err
-	}
-	refused := make([]connector.Refusal, len(places))
-	for i, place := range places {
-		refused[i] = connector.Refusal{Index: place, Reason: reason}
-	}
-	return relational.Refuse(refused)
 }
 
 func (w *carefulWriter) write(ctx context.Context, trial relational.Trial) error {

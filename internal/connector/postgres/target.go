@@ -29,7 +29,7 @@ const (
 type target struct {
 	pool   *pgxpool.Pool
 	schema string
-	// customised has the names of the containers that needed a careful write the last time.
+	// customised says, by a container's name, whether its tables needed a careful write when they were last examined.
 	customised sync.Map
 }
 

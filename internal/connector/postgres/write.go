@@ -19,7 +19,7 @@ const copyThreshold = 1000
 
 // Stage implements connector.BatchTarget.
 func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {
-	return t.deliver(ctx, container, load.ID, batch, func(tx *transaction, at *relational.Checkpoint, tables []table) error {
+	err := t.deliver(ctx, container, load.ID, batch, func(tx *transaction, at *relational.Checkpoint, tables []table) error {
 		tx.queue("set local synchronous_commit = off") // Publish's commit flushes all before it.
 		if err := tx.flush(ctx); err != nil {
 			return err
@@ -34,6 +34,10 @@ func (t *target) Stage(ctx context.Context, container connector.Container, load 
 		}
 		return nil
 	})
+	if refused := relational.Refused(container, batch.Rows, err); refused != nil {
+		return cmp.Or(t.stageStandIns(ctx, container, load.ID, batch.Step.From, refused), err)
+	}
+	return err
 }
 
 // Write implements connector.BatchTarget.
@@ -65,9 +69,6 @@ func copyChanges(ctx context.Context, tx *transaction, t table, changes relation
 	return nil
 }
 
-// errCustomised ends a fast write to tables that need a careful one.
-var errCustomised = errors.New("a user has customised the tables")
-
 // deliver commits a batch's step with what send writes. If the tables need more care than
 // that, or the server refuses it, the batch is written carefully instead.
 func (t *target) deliver(ctx context.Context, container connector.Container, loadID string, batch connector.Batch,
@@ -78,15 +79,11 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 		return err
 	}
 	misfits := relational.Screen(batch.Rows, func(row *connector.Row) string { return misfit(tables, row) })
-	if _, customised := t.customised.Load(container.Name); misfits == nil && !customised {
+	verdict, examined := t.customised.Load(container.Name)
+	if customised, _ := verdict.(bool); misfits == nil && !customised {
 		err = t.transact(ctx, func(tx *transaction) error {
 			at := t.queueStep(tx, container, loadID, batch.Step)
-			t.queueCustomised(tx, at, tables, func(customised bool) error {
-				if customised {
-					return errCustomised
-				}
-				return nil
-			})
+			queueGuard(tx, at, tables, examined)
 			return send(tx, at, tables)
 		})
 		if !errors.Is(err, errCustomised) && refusal(err) == "" {
@@ -98,47 +95,17 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 		at := t.queueStep(tx, container, loadID, batch.Step)
 		tx.queue("set constraints all immediate")
 		var customised bool
-		t.queueCustomised(tx, at, tables, func(found bool) error {
-			if customised = found; found {
-				t.customised.Store(container.Name, true)
-			} else {
-				t.customised.Delete(container.Name)
-			}
-			return nil
-		})
-		if err := cmp.Or(tx.flush(ctx), misfits); err != nil {
+		queueCustomised(tx, tables).QueryRow(func(row pgx.Row) error { return row.Scan(&customised) })
+		if err := tx.flush(ctx); err != nil {
 			return err
+		}
+		customised = customised && !at.Staged()
+		t.customised.Store(container.Name, customised)
+		if misfits != nil {
+			return misfits
 		}
 		writer := &carefulWriter{tx: tx, container: container, at: at, tables: destinations(at, tables), customised: customised}
 		return writer.deliver(ctx, batch.Rows)
-	})
-}
-
-// selectCustomised finds what the fast writes cannot cope with. COPY fails under row security, and a policy, a rule or a trigger
-// can leave a row unwritten without an error. An upsert checks the defaults of added columns, even for a row that exists. A side
-// table's rows are deleted and inserted, which loses added columns and cascades. $1 maps each table to Sluice's columns.
-const selectCustomised = `
-	select exists (
-		select from jsonb_each($1::jsonb) wanted (name, columns)
-		join pg_class c on c.oid = to_regclass(name)
-		cross join lateral (select $2 and name <> $3 as is_side) part
-		where c.relhasrules or c.relrowsecurity and row_security_active(c.oid)
-			or c.relhastriggers and (is_side or ` + hasBeforeTrigger + `)
-			or $2 and exists (select from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped and attgenerated = ''
-				and (is_side or attnotnull or atthasdef) and not columns ? attname::text))`
-
-// queueCustomised tells verdict whether the tables need a careful write. Staging copies never do.
-func (t *target) queueCustomised(tx *transaction, at *relational.Checkpoint, tables []table, verdict func(customised bool) error) {
-	columns := make(map[string][]string, len(tables))
-	for _, table := range tables {
-		columns[table.identifier()] = table.columnNames()
-	}
-	tx.queue(selectCustomised, jsonText(columns), tables[0].Mode == connector.Synchronized, tables[0].identifier()).QueryRow(func(row pgx.Row) error {
-		var customised bool
-		if err := row.Scan(&customised); err != nil {
-			return err
-		}
-		return verdict(customised && !at.Staged())
 	})
 }
 

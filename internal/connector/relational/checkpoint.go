@@ -43,6 +43,8 @@ type Note struct {
 	Columns []string `json:"columns"`
 	// Required names a column, added by hand, for which a new row would have no value. It counts during a Replacing load.
 	Required string `json:"required,omitempty"`
+	// Protected says that a row may have a user's values or children. It counts during a Replacing load too.
+	Protected bool `json:"protected,omitempty"`
 }
 
 // Checkpoint is a container's row in the checkpoint table, or zero if it has none.

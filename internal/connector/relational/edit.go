@@ -183,7 +183,7 @@ func (s Site) noteAfter(e Edit) Note {
 
 // noteBefore returns the note of a table that stays as it is for now.
 func (e Edit) noteBefore() Note {
-	note := Note{Mode: connector.Synchronized, Columns: e.Own}
+	note := Note{Mode: connector.Synchronized, Columns: e.Own, Protected: e.Updates && (len(e.Filled()) > 0 || e.Found.Referenced)}
 	if e.HoldsEvents {
 		note.Mode = connector.EventLog
 	}

@@ -35,6 +35,15 @@ func Refuse(refused []connector.Refusal) error {
 	return &connector.RefusedError{Rows: refused}
 }
 
+// RefuseAll is Refuse for rows that have the same reason.
+func RefuseAll(places []int, reason string) error {
+	refused := make([]connector.Refusal, len(places))
+	for i, place := range places {
+		refused[i] = connector.Refusal{Index: place, Reason: reason}
+	}
+	return Refuse(refused)
+}
+
 // Trial is a part of a batch to try.
 type Trial struct {
 	Rows []connector.Row

@@ -68,3 +68,15 @@ func TestLongTextsCountTowardsARowsSize(t *testing.T) {
 	require.NoError(t, validate(340, "nvarchar(5)"))
 	require.True(t, fault.Has(validate(340, ""), fault.CodeLimit))
 }
+
+func TestTheMachinesIdentityGoesOnlyToAzureSQL(t *testing.T) {
+	t.Parallel()
+	for _, method := range []string{"managed_identity", "default_credential"} {
+		settings, err := sqlserver.Connector{}.Spec().Resolve(connector.Settings{
+			"url": "sqlserver://127.0.0.1?database=crm&hostnameincertificate=crm.database.windows.net", "authentication": method,
+		})
+		require.NoError(t, err)
+		_, err = sqlserver.Connector{}.Locate(settings)
+		requireFault(t, err, "only to Azure SQL", "url")
+	}
+}

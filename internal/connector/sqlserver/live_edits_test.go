@@ -160,3 +160,17 @@ func TestLiveAWriteThatATriggerDropsIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestLiveARecordThatAReprocessRefusesKeepsItsRow(t *testing.T) {
+	l := newLive(t, connector.Synchronized, name)
+	l.Reload(l.Row("a", "Adelaide"))
+	l.exec("alter table ~.customers add note int null")
+	l.exec("update ~.customers set note = 7")
+	l.MapTo(connector.Column{Name: "name", Type: value.Text, Native: "nvarchar(3)"})
+	require.NoError(t, l.Begin(true))
+	for range 2 {
+		require.Len(t, refusals(t, l.Stage(l.Row("a", "Adelaide"), l.Row("b", "Robert"))), 2)
+	}
+	require.NoError(t, l.Publish())
+	require.Equal(t, []string{"/7"}, l.texts("select concat(name, '/', note) as name from ~.customers"))
+}

@@ -10,7 +10,13 @@ import (
 )
 
 // azureDomains are those of Azure SQL's servers, in the public cloud and in the sovereign ones.
-var azureDomains = []string{".database.windows.net", ".database.usgovcloudapi.net", ".database.chinacloudapi.cn"}
+var azureDomains = []string{
+	".database.windows.net", ".database.fabric.microsoft.com", ".database.usgovcloudapi.net", ".database.chinacloudapi.cn",
+}
+
+func isAzureSQL(host string) bool {
+	return slices.ContainsFunc(azureDomains, func(domain string) bool { return strings.HasSuffix(strings.ToLower(host), domain) })
+}
 
 // Reach implements connector.Sleeper. Any sign-in resumes a serverless Azure SQL database, and only a
 // sign-in could tell whether a database is serverless. So of Azure SQL it asks only that it takes a connection.
@@ -20,8 +26,7 @@ func (t *target) Reach(ctx context.Context) error {
 	if config.TLSConfig != nil && config.TLSConfig.ServerName != "" { // The host may be an alias or a private address.
 		name = config.TLSConfig.ServerName
 	}
-	inAzure := slices.ContainsFunc(azureDomains, func(domain string) bool { return strings.HasSuffix(strings.ToLower(name), domain) })
-	if !inAzure || config.Port == 0 {
+	if !isAzureSQL(name) || config.Port == 0 {
 		return t.Check(ctx)
 	}
 	conn, err := (&net.Dialer{Timeout: loginTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(config.Host, strconv.FormatUint(config.Port, 10)))

@@ -163,6 +163,8 @@ func checkSignIn(settings connector.Settings, config msdsn.Config) error {
 	}
 	refuse(config.User != "" || config.Password != "", settingURL, "takes no user; remove it from the URL")
 	refuse(!verifies(config), settingEncryption, "sends its token only to a verified server; choose verified or strict")
+	refuse(!principal && !isAzureSQL(config.Host), settingURL,
+		"signs in as the machine that runs Sluice, and so only to Azure SQL; use the server's name under database.windows.net, or choose service_principal")
 	refuse(!principal && settings[settingPassword] != "", settingPassword, unused)
 	refuse(principal && settings[settingPassword] == "", settingPassword, "needs the client secret here")
 	refuse(principal && settings[settingTenant] == "", settingTenant, "needs the ID of the service principal's tenant here")

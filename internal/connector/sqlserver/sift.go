@@ -61,25 +61,6 @@ func (t table) numbered(rows []connector.Row) (source string, parameter any) {
 	return source, document.parameter()
 }
 
-// refuseNewRows refuses the rows that the table does not hold.
-func (t *target) refuseNewRows(ctx context.Context, table table, rows []connector.Row, reason string) error {
-	source, parameter := table.numbered(rows)
-	if source == "" {
-		return nil
-	}
-	found, err := request(ctx, t.pool, fmt.Sprintf("set lock_timeout 5000;\nselect 'new', given.%s from %s as given\nwhere not exists (select 1 from %s as existing where %s);",
-		quote(columnPlace), source, table.identifier(), table.sameRow()), parameter)
-	if err != nil {
-		return err
-	}
-	refused := make([]connector.Refusal, len(found))
-	for i, row := range found {
-		place, _ := strconv.Atoi(row[1])
-		refused[i] = connector.Refusal{Index: place, Reason: reason}
-	}
-	return relational.Refuse(refused)
-}
-
 // readClaims asks which unique values the rows hold and want. Only the server knows which texts its collation takes for equal.
 func (t *target) readClaims(ctx context.Context, table table, rows []connector.Row) (claims []relational.Claim, err error) {
 	live, err := t.readShape(ctx, table)

@@ -60,7 +60,7 @@ func TestLocateRefusesAnUnusableURL(t *testing.T) {
 	}
 }
 
-const entraURL = "sqlserver://db.example?database=crm"
+const entraURL = "sqlserver://crm.database.windows.net?database=crm"
 
 var principal = connector.Settings{"url": entraURL, "authentication": "service_principal", "tenant_id": "tenant", "client_id": "client", "password": "secret"}
 
@@ -108,7 +108,7 @@ func TestEntraSettingsChooseACredentialAndSendNoPassword(t *testing.T) {
 		require.Empty(t, config.User+config.Password)
 		require.EqualValues(t, msdsn.EncryptionRequired, config.Encryption)
 		require.False(t, config.TLSConfig.InsecureSkipVerify)
-		require.Equal(t, "db.example", config.TLSConfig.ServerName)
+		require.Equal(t, "crm.database.windows.net", config.TLSConfig.ServerName)
 	}
 }
 

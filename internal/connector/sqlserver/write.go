@@ -21,7 +21,6 @@ func (t *target) Write(ctx context.Context, container connector.Container, batch
 	return retry(ctx, func() error { return t.deliver(ctx, container, "", batch) })
 }
 
-// deliver commits a batch with its step. If the server refuses that, trials find the rows to blame.
 func (t *target) deliver(ctx context.Context, container connector.Container, loadID string, batch connector.Batch) error {
 	tables, err := t.tables(container)
 	if err != nil {
@@ -34,6 +33,15 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	if err := at.Admit(container, loadID, batch.Step); err != nil {
 		return err
 	}
+	err = at.commit(ctx, tables, batch)
+	if refused := relational.Refused(container, batch.Rows, err); refused != nil && at.NeedsStandIns() {
+		return cmp.Or(at.stageStandIns(ctx, tables, refused), err)
+	}
+	return err
+}
+
+// commit writes a batch with its step. If the server refuses that, trials find the rows to blame.
+func (at *state) commit(ctx context.Context, tables []table, batch connector.Batch) (err error) {
 	s, fits := at.batchScript(tables, batch.Rows)
 	if !fits {
 		return relational.Screen(batch.Rows, screen(tables))
@@ -41,7 +49,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	if err := at.checkBatch(ctx, tables, batch.Rows); err != nil {
 		return err
 	}
-	s.add(t.checkpointSQL(updateToken), text("token", batch.Step.To))
+	s.add(at.target.checkpointSQL(updateToken), text("token", batch.Step.To))
 	if _, err = s.run(ctx); refusal(err) == "" {
 		return err
 	}
@@ -52,7 +60,8 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 // checkBatch refuses what the batch's script would not notice.
 func (at *state) checkBatch(ctx context.Context, tables []table, rows []connector.Row) error {
 	if reason := at.RefusesNewRows(at.container); reason != "" {
-		return at.target.refuseNewRows(ctx, tables[0], rows, reason)
+		places, err := at.target.absentRows(ctx, tables[0], rows)
+		return cmp.Or(err, relational.RefuseAll(places, reason))
 	}
 	// Side rows are deleted without knowing how many there are, so a hidden one would never be missed.
 	for _, side := range tables[1:] {

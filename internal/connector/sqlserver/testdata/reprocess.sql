@@ -178,7 +178,7 @@ end catch;
 -- @load_id: 00000000000000000000000000000000
 -- @load_method: replace
 -- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[customersCodes]"},{"place":2,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"}]
--- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp","name","city","retyped","gone"]},"customersCodes":{"mode":"synchronized","columns":null}}
+-- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp","name","city","retyped","gone"],"protected":true},"customersCodes":{"mode":"synchronized","columns":null}}
 go
 
 set nocount on;

@@ -81,7 +81,7 @@ end catch;
 -- @load_id: 00000000000000000000000000000000
 -- @load_method: replace
 -- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"}]
--- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp"]}}
+-- @notes: {"customers":{"mode":"synchronized","columns":["Id","PersistVersion","PersistHash","OriginEntityCode","EntityType","Timestamp"],"protected":true}}
 go
 
 set nocount on;

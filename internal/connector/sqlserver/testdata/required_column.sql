@@ -1,5 +1,5 @@
 set lock_timeout 5000;
-select 'new', given.[sluice: place in the batch] from openjson(@batch, '$.r0') with (
+select 'absent', given.[sluice: place in the batch] from openjson(@batch, '$.r0') with (
   [Id] uniqueidentifier '$.c0',
   [PersistVersion] int '$.c1',
   [PersistHash] char(24) '$.c2',
