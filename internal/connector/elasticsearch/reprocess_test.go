@@ -133,8 +133,8 @@ func TestFieldsAddedByHandAreKeptOrBlockTheLoad(t *testing.T) {
 
 	load := s.begin()
 	survey := s.survey(load)
-	require.Equal(t, []string{"review.score"}, survey.KeptColumns)
 	require.Len(t, survey.Obstacles, 1)
+	require.Contains(t, survey.Obstacles[0], `["review.score"]`)
 	require.NoError(t, s.stage(load, rows...))
 	require.ErrorContains(t, s.publish(load), `The fields ["review.score"] were added`)
 	require.Len(t, s.search(s.container.Name, `{"term":{"review.score":5}}`), 1)
@@ -167,7 +167,7 @@ func TestAnIndexWithoutANoteOfItsFieldsIsReplaced(t *testing.T) {
 		fmt.Sprintf(`{"_meta":{"sluice":{"owner":%q,"name":%q,"mode":"synchronized"}}}`, s.container.Owner, s.container.Name))
 	s.edit(connector.Synchronized)
 	load := connectortest.NewLoad(true)
-	require.Equal(t, []string{"size"}, s.survey(load).KeptColumns)
+	require.Contains(t, strings.Join(s.survey(load).Obstacles, " "), `The fields ["size"] were added`)
 	load.FormerColumns = []string{"size"}
 	require.Equal(t, connector.Survey{Rows: 1}, s.survey(load))
 }
@@ -204,6 +204,9 @@ func TestAnAppendedLoadKeepsEveryEvent(t *testing.T) {
 	first := s.appendLoad(s.Row(connector.Insert, "a", chile), s.Row(connector.Insert, "b", values{"country": "Brazil"}))
 	require.Equal(t, first.ID, s.lastLoad())
 	alias, parked := s.addAlias(notBrazil), s.Row(connector.Update, "a", chile)
+
+	s.must("PUT /"+s.container.Name+"/_mapping", `{"properties":{"seen":{"type":"boolean"}}}`)
+	require.Equal(t, connector.Survey{Rows: 2, KeptColumns: []string{"seen"}}, s.survey(connectortest.NewLoad(false)))
 
 	second := s.appendLoad(s.Row(connector.Insert, "a", chile), parked, s.Row(connector.Delete, "b", nil))
 	require.Equal(t, second.ID, s.lastLoad())

@@ -38,10 +38,11 @@ func (t *target) Survey(ctx context.Context, container connector.Container, load
 	next := newLayout(mapping.fields)
 	for _, e := range before {
 		if e.leads() {
-			additions := e.additions(next)
-			kept := slices.DeleteFunc(slices.Clone(e.added), func(name string) bool { return additions[name] == nil })
-			survey.KeptColumns = append(survey.KeptColumns, kept...)
-			next.add("", additions)
+			next.add("", e.additions(next))
+		}
+		// A replaced index hands on only the definitions of such fields. Their values would be an obstacle.
+		if e.outlasts(load) {
+			survey.KeptColumns = append(survey.KeptColumns, e.added...)
 		}
 	}
 	if survey.Obstacles, err = t.obstacles(ctx, before, load, successor{layout: next}); err != nil {
