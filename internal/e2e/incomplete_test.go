@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/field"
 )
 
 // expectIncomplete requires every display of a running stream to agree on whether its target lacks something.
@@ -75,6 +77,17 @@ func TestRecordsThatMakeNoRowAreFindings(t *testing.T) {
 	require.Equal(t, verified{Checked: 2, Missing: 1, Different: 1, findings: v.findings}, v)
 	w.expect("select count(*) from items", "1")
 	require.Len(t, w.parked("id"), 2)
+}
+
+func TestRowsUnderHiddenIdsAreVerifiedAndRepaired(t *testing.T) {
+	w := newWorld(t)
+	w.importPeople()
+	w.run("people", hidePeople+"export: {target: dw, "+mapPeople+"}")
+	keys := w.rows(`select "Id" from people order by age`)
+	// The Id that is not hidden is no key of this table, although its record is in the stream.
+	guessed := field.Code(adaCode).ID().String()
+	w.exec(`update people set "Id" = '` + guessed + `' where age = '36'; update people set age = '52' where age = '51'`)
+	w.expectRepair("people", "EXTRA "+guessed, "MISSING "+keys[0], "DIFFERENT "+keys[1]+" age")
 }
 
 func TestAFailureReplacesAGreenVerificationAndAReloadOutdatesOne(t *testing.T) {

@@ -12,7 +12,8 @@ export type StreamIndicator =
   | 'NO_FILTERS'
   | 'NO_PROPERTIES_SELECTED'
   | 'EXPORTING'
-  | 'NOT_EXPORTING';
+  | 'NOT_EXPORTING'
+  | 'INCOMPLETE';
 
 export type ChangeType =
   | 'CREATE'

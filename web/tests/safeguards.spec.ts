@@ -1,5 +1,5 @@
 import { checkPage, expect, test } from "./support/fixtures";
-import { answer, button, chooseFromMenu, row, statusOf, streamYAML, targetYAML } from "./support/streams";
+import { answer, button, chooseFromMenu, openTab, row, statusOf, streamYAML, targetYAML } from "./support/streams";
 
 test("shows no green over a table that has gone or lacks a row", async ({ page, server, warehouse }) => {
   const write = (n: number) =>
@@ -63,9 +63,10 @@ test("asks for a stored secret again when the address changes", async ({ page, s
 
   for (const [path, saved] of [
     ["/targets/warehouse", "The target is saved"],
-    ["/connections/out/settings", "The connection is saved"],
+    ["/connections/out", "The connection is saved"],
   ] as const) {
     await page.goto(path);
+    await openTab(page, "Settings");
     await page.getByLabel("URL", { exact: true }).fill(address.href);
     await button(page, "Save").click();
     await expect(password).toBeFocused();
