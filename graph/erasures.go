@@ -18,12 +18,30 @@ func (m mutation) EraseRecord(ctx context.Context, id string) (*model.ErasePaylo
 		refused, err := refusals(err)
 		return &model.ErasePayload{UserErrors: refused}, err
 	}
+	report := erasureReport(result)
 	return &model.ErasePayload{
-		Erasure: new(erasure(result.Erasure)), Versions: result.Versions,
-		Copies: mapSlice(result.Copies, func(c erase.Copy) model.RecordCopy {
+		Erasure: &report.Erasure, Versions: report.Versions, Copies: report.Copies, LinkedRecords: report.LinkedRecords, LinkedRecordCount: report.LinkedRecordCount,
+	}, nil
+}
+
+func (q query) ErasureReport(ctx context.Context, id string) (*model.ErasureReport, error) {
+	report, err := q.s.Eraser.Report(ctx, id)
+	if err != nil || report == nil {
+		return nil, err
+	}
+	return erasureReport(report), nil
+}
+
+func erasureReport(r *erase.Report) *model.ErasureReport {
+	return &model.ErasureReport{
+		Erasure: erasure(r.Erasure), Versions: r.Versions, LinkedRecordCount: r.LinkedCount,
+		Copies: mapSlice(r.Copies, func(c erase.Copy) model.RecordCopy {
 			return model.RecordCopy{Through: c.Through, Place: c.Place, State: model.CopyState(c.State), Reason: model.Optional(c.Reason)}
 		}),
-	}, nil
+		LinkedRecords: mapSlice(r.Linked, func(l erase.Linked) model.LinkedRecord {
+			return model.LinkedRecord{ID: l.ID.String(), Code: string(l.Code), SharedFields: l.SharedFields}
+		}),
+	}
 }
 
 func (m mutation) LiftErasure(ctx context.Context, id string) (*model.DeletePayload, error) {

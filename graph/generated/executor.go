@@ -259,10 +259,12 @@ type ComplexityRoot struct {
 	}
 
 	ErasePayload struct {
-		Copies     func(childComplexity int) int
-		Erasure    func(childComplexity int) int
-		UserErrors func(childComplexity int) int
-		Versions   func(childComplexity int) int
+		Copies            func(childComplexity int) int
+		Erasure           func(childComplexity int) int
+		LinkedRecordCount func(childComplexity int) int
+		LinkedRecords     func(childComplexity int) int
+		UserErrors        func(childComplexity int) int
+		Versions          func(childComplexity int) int
 	}
 
 	Erasure struct {
@@ -274,6 +276,14 @@ type ComplexityRoot struct {
 	ErasureConnection struct {
 		Nodes    func(childComplexity int) int
 		PageInfo func(childComplexity int) int
+	}
+
+	ErasureReport struct {
+		Copies            func(childComplexity int) int
+		Erasure           func(childComplexity int) int
+		LinkedRecordCount func(childComplexity int) int
+		LinkedRecords     func(childComplexity int) int
+		Versions          func(childComplexity int) int
 	}
 
 	Explanation struct {
@@ -443,6 +453,12 @@ type ComplexityRoot struct {
 		Name      func(childComplexity int) int
 		PerSecond func(childComplexity int) int
 		State     func(childComplexity int) int
+	}
+
+	LinkedRecord struct {
+		Code         func(childComplexity int) int
+		ID           func(childComplexity int) int
+		SharedFields func(childComplexity int) int
 	}
 
 	LoadProgress struct {
@@ -689,6 +705,7 @@ type ComplexityRoot struct {
 		ConnectionKinds func(childComplexity int) int
 		Connections     func(childComplexity int, first int, after *string) int
 		Connectors      func(childComplexity int) int
+		ErasureReport   func(childComplexity int, id string) int
 		Erasures        func(childComplexity int, first int, after *string) int
 		Explain         func(childComplexity int, stream string, record string) int
 		Features        func(childComplexity int) int
@@ -1264,6 +1281,7 @@ type QueryResolver interface {
 	Records(ctx context.Context, filter *filter.Node, search *string, first int, after *string) (*model.RecordConnection, error)
 	RecordImport(ctx context.Context, id string) (*importer.Import, error)
 	Erasures(ctx context.Context, first int, after *string) (*model.ErasureConnection, error)
+	ErasureReport(ctx context.Context, id string) (*model.ErasureReport, error)
 	Vocabularies(ctx context.Context) ([]model.Vocabulary, error)
 	Fields(ctx context.Context, search *string, first int) ([]model.RecordField, error)
 	Stream(ctx context.Context, id string) (*model.Stream, error)
@@ -2155,6 +2173,18 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ErasePayload.Erasure(childComplexity), true
+	case "ErasePayload.linkedRecordCount":
+		if e.ComplexityRoot.ErasePayload.LinkedRecordCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ErasePayload.LinkedRecordCount(childComplexity), true
+	case "ErasePayload.linkedRecords":
+		if e.ComplexityRoot.ErasePayload.LinkedRecords == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ErasePayload.LinkedRecords(childComplexity), true
 	case "ErasePayload.userErrors":
 		if e.ComplexityRoot.ErasePayload.UserErrors == nil {
 			break
@@ -2199,6 +2229,37 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ErasureConnection.PageInfo(childComplexity), true
+
+	case "ErasureReport.copies":
+		if e.ComplexityRoot.ErasureReport.Copies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ErasureReport.Copies(childComplexity), true
+	case "ErasureReport.erasure":
+		if e.ComplexityRoot.ErasureReport.Erasure == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ErasureReport.Erasure(childComplexity), true
+	case "ErasureReport.linkedRecordCount":
+		if e.ComplexityRoot.ErasureReport.LinkedRecordCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ErasureReport.LinkedRecordCount(childComplexity), true
+	case "ErasureReport.linkedRecords":
+		if e.ComplexityRoot.ErasureReport.LinkedRecords == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ErasureReport.LinkedRecords(childComplexity), true
+	case "ErasureReport.versions":
+		if e.ComplexityRoot.ErasureReport.Versions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ErasureReport.Versions(childComplexity), true
 
 	case "Explanation.actions":
 		if e.ComplexityRoot.Explanation.Actions == nil {
@@ -2839,6 +2900,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.LineageNode.State(childComplexity), true
+
+	case "LinkedRecord.code":
+		if e.ComplexityRoot.LinkedRecord.Code == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LinkedRecord.Code(childComplexity), true
+	case "LinkedRecord.id":
+		if e.ComplexityRoot.LinkedRecord.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LinkedRecord.ID(childComplexity), true
+	case "LinkedRecord.sharedFields":
+		if e.ComplexityRoot.LinkedRecord.SharedFields == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LinkedRecord.SharedFields(childComplexity), true
 
 	case "LoadProgress.done":
 		if e.ComplexityRoot.LoadProgress.Done == nil {
@@ -4255,6 +4335,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Connectors(childComplexity), true
+	case "Query.erasureReport":
+		if e.ComplexityRoot.Query.ErasureReport == nil {
+			break
+		}
+
+		args, err := ec.field_Query_erasureReport_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.ErasureReport(childComplexity, args["id"].(string)), true
 	case "Query.erasures":
 		if e.ComplexityRoot.Query.Erasures == nil {
 			break
@@ -6368,6 +6459,8 @@ type Query {
     "The ` + "`" + `endCursor` + "`" + ` of the page before."
     after: String
   ): ErasureConnection!
+  "How an erasure stands now; null if the record is not erased."
+  erasureReport("The record's Id or origin code." id: ID!): ErasureReport
   "All vocabularies, by name."
   vocabularies: [Vocabulary!]!
   "The entity properties and vocabulary keys that filters, actions and mappings can use."
@@ -6512,7 +6605,7 @@ type Mutation {
   previewImport("CSV, TSV, JSON, JSON Lines or xlsx." file: Upload!, "How to read it." input: PreviewImportInput): ImportPreviewPayload!
   "Purges a record's values from Sluice's database, deletes it from synchronized targets whatever their stream's status, and refuses writes to it from then on. It cannot be undone."
   eraseRecord("An Id or a code, also of a deleted record." id: ID!): ErasePayload!
-  "Lets an erased record be written again. Its values do not come back."
+  "Lets an erased record be written again. Its values do not come back. It is refused while a deletion from an export target is pending."
   liftErasure("The record's Id or origin code." id: ID!): DeletePayload!
   "Declares vocabulary keys, or changes their types. If a stored value does not convert, it is listed and nothing changes; otherwise the streams that use the key reprocess."
   declareKeys("The keys." input: [KeyInput!]!): KeysPayload!
@@ -7136,8 +7229,36 @@ type ErasePayload {
   versions: Count!
   "The places that have, or may have, a copy of the record."
   copies: [RecordCopy!]!
+  "The first 1,000 records that had an edge to or from it. They keep their own values."
+  linkedRecords: [LinkedRecord!]!
+  "How many such records there were."
+  linkedRecordCount: Count!
   "Why it was refused."
   userErrors: [UserError!]!
+}
+
+"How an erasure stands."
+type ErasureReport {
+  "The erasure."
+  erasure: Erasure!
+  "How many versions were purged."
+  versions: Count!
+  "The places that have, or may have, a copy of the record."
+  copies: [RecordCopy!]!
+  "The first 1,000 records that had an edge to or from it. They keep their own values."
+  linkedRecords: [LinkedRecord!]!
+  "How many such records there were."
+  linkedRecordCount: Count!
+}
+
+"A record that had an edge to or from an erased one. Those that have been erased since are left out."
+type LinkedRecord {
+  "Its Id."
+  id: ID!
+  "Its origin code."
+  code: String!
+  "Its fields that held one of the erased record's values at the time, such as an invoice's billing address."
+  sharedFields: [String!]!
 }
 
 "A place that an erased record went to, or came from."
@@ -7148,7 +7269,7 @@ type RecordCopy {
   place: String!
   "What becomes of the copy."
   state: CopyState!
-  "Why it is pending or out of reach; null if it is deleted."
+  "Why it is pending or out of reach; null otherwise."
   reason: String
 }
 
@@ -7158,8 +7279,10 @@ enum CopyState {
   DELETED
   "Sluice deletes it as soon as the target takes that."
   PENDING
-  "Sluice cannot delete it: it is in a file, an event log or a data stream, or was sent to a webhook."
+  "Sluice cannot delete it, as when it is in a file or an event log, or was sent to a webhook."
   UNREACHABLE
+  "Sluice looked, and the place did not have the record."
+  ABSENT
 }
 
 # ---- Vocabularies ----
@@ -9943,6 +10066,10 @@ func (ec *executionContext) childFields_ErasePayload(ctx context.Context, field 
 		return ec.fieldContext_ErasePayload_versions(ctx, field)
 	case "copies":
 		return ec.fieldContext_ErasePayload_copies(ctx, field)
+	case "linkedRecords":
+		return ec.fieldContext_ErasePayload_linkedRecords(ctx, field)
+	case "linkedRecordCount":
+		return ec.fieldContext_ErasePayload_linkedRecordCount(ctx, field)
 	case "userErrors":
 		return ec.fieldContext_ErasePayload_userErrors(ctx, field)
 	}
@@ -9969,6 +10096,22 @@ func (ec *executionContext) childFields_ErasureConnection(ctx context.Context, f
 		return ec.fieldContext_ErasureConnection_pageInfo(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ErasureConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_ErasureReport(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "erasure":
+		return ec.fieldContext_ErasureReport_erasure(ctx, field)
+	case "versions":
+		return ec.fieldContext_ErasureReport_versions(ctx, field)
+	case "copies":
+		return ec.fieldContext_ErasureReport_copies(ctx, field)
+	case "linkedRecords":
+		return ec.fieldContext_ErasureReport_linkedRecords(ctx, field)
+	case "linkedRecordCount":
+		return ec.fieldContext_ErasureReport_linkedRecordCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ErasureReport", field.Name)
 }
 
 func (ec *executionContext) childFields_Explanation(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -10307,6 +10450,18 @@ func (ec *executionContext) childFields_LineageNode(ctx context.Context, field g
 		return ec.fieldContext_LineageNode_perSecond(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type LineageNode", field.Name)
+}
+
+func (ec *executionContext) childFields_LinkedRecord(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_LinkedRecord_id(ctx, field)
+	case "code":
+		return ec.fieldContext_LinkedRecord_code(ctx, field)
+	case "sharedFields":
+		return ec.fieldContext_LinkedRecord_sharedFields(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LinkedRecord", field.Name)
 }
 
 func (ec *executionContext) childFields_LoadProgress(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -13082,6 +13237,20 @@ func (ec *executionContext) field_Query_connections_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_erasureReport_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
 	return args, nil
 }
 
@@ -17229,6 +17398,61 @@ func (ec *executionContext) fieldContext_ErasePayload_copies(_ context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _ErasePayload_linkedRecords(ctx context.Context, field graphql.CollectedField, obj *model.ErasePayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ErasePayload_linkedRecords(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LinkedRecords, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.LinkedRecord) graphql.Marshaler {
+			return ec.marshalNLinkedRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLinkedRecordᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ErasePayload_linkedRecords(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ErasePayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LinkedRecord(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ErasePayload_linkedRecordCount(ctx context.Context, field graphql.CollectedField, obj *model.ErasePayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ErasePayload_linkedRecordCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LinkedRecordCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ErasePayload_linkedRecordCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ErasePayload", field, false, false, "Count")
+}
+
 func (ec *executionContext) _ErasePayload_userErrors(ctx context.Context, field graphql.CollectedField, obj *model.ErasePayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -17392,6 +17616,148 @@ func (ec *executionContext) fieldContext_ErasureConnection_pageInfo(_ context.Co
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _ErasureReport_erasure(ctx context.Context, field graphql.CollectedField, obj *model.ErasureReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ErasureReport_erasure(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Erasure, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.Erasure) graphql.Marshaler {
+			return ec.marshalNErasure2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐErasure(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ErasureReport_erasure(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ErasureReport",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Erasure(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ErasureReport_versions(ctx context.Context, field graphql.CollectedField, obj *model.ErasureReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ErasureReport_versions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Versions, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ErasureReport_versions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ErasureReport", field, false, false, "Count")
+}
+
+func (ec *executionContext) _ErasureReport_copies(ctx context.Context, field graphql.CollectedField, obj *model.ErasureReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ErasureReport_copies(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Copies, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.RecordCopy) graphql.Marshaler {
+			return ec.marshalNRecordCopy2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐRecordCopyᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ErasureReport_copies(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ErasureReport",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RecordCopy(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ErasureReport_linkedRecords(ctx context.Context, field graphql.CollectedField, obj *model.ErasureReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ErasureReport_linkedRecords(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LinkedRecords, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.LinkedRecord) graphql.Marshaler {
+			return ec.marshalNLinkedRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLinkedRecordᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ErasureReport_linkedRecords(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ErasureReport",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LinkedRecord(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ErasureReport_linkedRecordCount(ctx context.Context, field graphql.CollectedField, obj *model.ErasureReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ErasureReport_linkedRecordCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LinkedRecordCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ErasureReport_linkedRecordCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ErasureReport", field, false, false, "Count")
 }
 
 func (ec *executionContext) _Explanation_recordId(ctx context.Context, field graphql.CollectedField, obj *model.Explanation) (ret graphql.Marshaler) {
@@ -19986,6 +20352,75 @@ func (ec *executionContext) _LineageNode_perSecond(ctx context.Context, field gr
 }
 func (ec *executionContext) fieldContext_LineageNode_perSecond(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("LineageNode", field, true, true, "Float")
+}
+
+func (ec *executionContext) _LinkedRecord_id(ctx context.Context, field graphql.CollectedField, obj *model.LinkedRecord) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LinkedRecord_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LinkedRecord_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LinkedRecord", field, false, false, "ID")
+}
+
+func (ec *executionContext) _LinkedRecord_code(ctx context.Context, field graphql.CollectedField, obj *model.LinkedRecord) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LinkedRecord_code(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Code, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LinkedRecord_code(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LinkedRecord", field, false, false, "String")
+}
+
+func (ec *executionContext) _LinkedRecord_sharedFields(ctx context.Context, field graphql.CollectedField, obj *model.LinkedRecord) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LinkedRecord_sharedFields(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.SharedFields, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LinkedRecord_sharedFields(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LinkedRecord", field, false, false, "String")
 }
 
 func (ec *executionContext) _LoadProgress_done(ctx context.Context, field graphql.CollectedField, obj *monitor.Load) (ret graphql.Marshaler) {
@@ -25722,6 +26157,50 @@ func (ec *executionContext) fieldContext_Query_erasures(ctx context.Context, fie
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Query_erasures_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_erasureReport(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_erasureReport(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().ErasureReport(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ErasureReport) graphql.Marshaler {
+			return ec.marshalOErasureReport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐErasureReport(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_erasureReport(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ErasureReport(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_erasureReport_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -39011,6 +39490,16 @@ func (ec *executionContext) _ErasePayload(ctx context.Context, sel ast.Selection
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "linkedRecords":
+			out.Values[i] = ec._ErasePayload_linkedRecords(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "linkedRecordCount":
+			out.Values[i] = ec._ErasePayload_linkedRecordCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "userErrors":
 			out.Values[i] = ec._ErasePayload_userErrors(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -39094,6 +39583,59 @@ func (ec *executionContext) _ErasureConnection(ctx context.Context, sel ast.Sele
 			}
 		case "pageInfo":
 			out.Values[i] = ec._ErasureConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var erasureReportImplementors = []string{"ErasureReport"}
+
+func (ec *executionContext) _ErasureReport(ctx context.Context, sel ast.SelectionSet, obj *model.ErasureReport) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, erasureReportImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ErasureReport")
+		case "erasure":
+			out.Values[i] = ec._ErasureReport_erasure(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "versions":
+			out.Values[i] = ec._ErasureReport_versions(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "copies":
+			out.Values[i] = ec._ErasureReport_copies(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "linkedRecords":
+			out.Values[i] = ec._ErasureReport_linkedRecords(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "linkedRecordCount":
+			out.Values[i] = ec._ErasureReport_linkedRecordCount(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -40238,6 +40780,49 @@ func (ec *executionContext) _LineageNode(ctx context.Context, sel ast.SelectionS
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._LineageNode_perSecond(ctx, field, obj)
 				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var linkedRecordImplementors = []string{"LinkedRecord"}
+
+func (ec *executionContext) _LinkedRecord(ctx context.Context, sel ast.SelectionSet, obj *model.LinkedRecord) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, linkedRecordImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("LinkedRecord")
+		case "id":
+			out.Values[i] = ec._LinkedRecord_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "code":
+			out.Values[i] = ec._LinkedRecord_code(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "sharedFields":
+			out.Values[i] = ec._LinkedRecord_sharedFields(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -41955,6 +42540,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_erasures(ctx, field)
+				})
+		case "erasureReport":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_erasureReport(ctx, field)
 				})
 		case "vocabularies":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -46280,6 +46871,26 @@ func (ec *executionContext) marshalNLineageNode2ᚕgithubᚗcomᚋseedᚑd6466a6
 	return ret
 }
 
+func (ec *executionContext) marshalNLinkedRecord2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLinkedRecord(ctx context.Context, sel ast.SelectionSet, v model.LinkedRecord) graphql.Marshaler {
+	return ec._LinkedRecord(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNLinkedRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLinkedRecordᚄ(ctx context.Context, sel ast.SelectionSet, v []model.LinkedRecord) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNLinkedRecord2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLinkedRecord(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) unmarshalNLiteral2string(ctx context.Context, v any) (string, error) {
 	res, err := model.UnmarshalLiteral(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -48115,6 +48726,13 @@ func (ec *executionContext) marshalOErasure2ᚖgithubᚗcomᚋsluiceᚋ
 		return graphql.Null
 	}
 	return ec._Erasure(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOErasureReport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐErasureReport(ctx context.Context, sel ast.SelectionSet, v *model.ErasureReport) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._ErasureReport(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOExport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐExport(ctx context.Context, sel ast.SelectionSet, v *model.Export) graphql.Marshaler {

@@ -323,6 +323,10 @@ type ErasePayload struct {
 	Versions int64 `json:"versions"`
 	// The places that have, or may have, a copy of the record.
 	Copies []RecordCopy `json:"copies"`
+	// The first 1,000 records that had an edge to or from it. They keep their own values.
+	LinkedRecords []LinkedRecord `json:"linkedRecords"`
+	// How many such records there were.
+	LinkedRecordCount int64 `json:"linkedRecordCount"`
 	// Why it was refused.
 	UserErrors []UserError `json:"userErrors"`
 }
@@ -343,6 +347,20 @@ type ErasureConnection struct {
 	Nodes []Erasure `json:"nodes"`
 	// Where the page ends.
 	PageInfo page.Info `json:"pageInfo"`
+}
+
+// How an erasure stands.
+type ErasureReport struct {
+	// The erasure.
+	Erasure Erasure `json:"erasure"`
+	// How many versions were purged.
+	Versions int64 `json:"versions"`
+	// The places that have, or may have, a copy of the record.
+	Copies []RecordCopy `json:"copies"`
+	// The first 1,000 records that had an edge to or from it. They keep their own values.
+	LinkedRecords []LinkedRecord `json:"linkedRecords"`
+	// How many such records there were.
+	LinkedRecordCount int64 `json:"linkedRecordCount"`
 }
 
 // What an export stream makes of a record as it is now.
@@ -481,6 +499,16 @@ type Lineage struct {
 	Nodes []LineageNode `json:"nodes"`
 	// Each way that data flows between two of them.
 	Edges []catalog.Edge `json:"edges"`
+}
+
+// A record that had an edge to or from an erased one. Those that have been erased since are left out.
+type LinkedRecord struct {
+	// Its Id.
+	ID string `json:"id"`
+	// Its origin code.
+	Code string `json:"code"`
+	// Its fields that held one of the erased record's values at the time, such as an invoice's billing address.
+	SharedFields []string `json:"sharedFields"`
 }
 
 // A page of a log.
@@ -643,7 +671,7 @@ type RecordCopy struct {
 	Place string `json:"place"`
 	// What becomes of the copy.
 	State CopyState `json:"state"`
-	// Why it is pending or out of reach; null if it is deleted.
+	// Why it is pending or out of reach; null otherwise.
 	Reason *string `json:"reason,omitempty"`
 }
 
@@ -1244,19 +1272,22 @@ const (
 	CopyStateDeleted CopyState = "DELETED"
 	// Sluice deletes it as soon as the target takes that.
 	CopyStatePending CopyState = "PENDING"
-	// Sluice cannot delete it: it is in a file, an event log or a data stream, or was sent to a webhook.
+	// Sluice cannot delete it, as when it is in a file or an event log, or was sent to a webhook.
 	CopyStateUnreachable CopyState = "UNREACHABLE"
+	// Sluice looked, and the place did not have the record.
+	CopyStateAbsent CopyState = "ABSENT"
 )
 
 var AllCopyState = []CopyState{
 	CopyStateDeleted,
 	CopyStatePending,
 	CopyStateUnreachable,
+	CopyStateAbsent,
 }
 
 func (e CopyState) IsValid() bool {
 	switch e {
-	case CopyStateDeleted, CopyStatePending, CopyStateUnreachable:
+	case CopyStateDeleted, CopyStatePending, CopyStateUnreachable, CopyStateAbsent:
 		return true
 	}
 	return false

@@ -18,7 +18,7 @@ func (a *app) recordsCommand() *cobra.Command {
 	return newGroup("records", "record", "Import, read and change golden records",
 		a.importCommand(), a.listRecordsCommand(), a.getRecordCommand(), a.countRecordsCommand(), a.recordHistoryCommand(),
 		a.recordStreamsCommand(), a.setRecordCommand(), a.deleteRecordsCommand(),
-		a.eraseCommand(), a.erasuresCommand(), a.liftErasureCommand())
+		a.eraseCommand(), a.erasureCommand(), a.erasuresCommand(), a.liftErasureCommand())
 }
 
 func (a *app) getRecordCommand() *cobra.Command {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/client"
+	"github.com/sluice/sluice/internal/fault"
 )
 
 func (a *app) eraseCommand() *cobra.Command {
@@ -16,10 +17,11 @@ func (a *app) eraseCommand() *cobra.Command {
 		use: "erase CODE",
 		help: `Erase a record, for a person's right to be forgotten.
 
-Its values are purged from every version, log and parked entry, it is deleted from
-synchronized targets whatever their stream's status, and it cannot be written again
-until that is lifted. The result lists the copies that Sluice cannot reach. Run it
-again to see how the pending ones stand. It cannot be undone, so it needs --yes.`,
+Its values are purged from every version, data stream, pipeline, log and parked entry.
+It is deleted from synchronized targets and sinks whatever their status, and cannot be
+written again until that is lifted. The report lists the copies that Sluice cannot reach
+and the linked records. "sluice records erasure" shows it again. It cannot be undone,
+so it needs --yes.`,
 		examples: []string{"sluice records erase '/Customer#import:2' --yes"},
 		run: func(ctx context.Context, args []string) error {
 			if !confirmed {
@@ -30,19 +32,60 @@ again to see how the pending ones stand. It cannot be undone, so it needs --yes.
 				return err
 			}
 			erased := response.EraseRecord
-			lines := details{fmt.Sprintf("Erased record %s (%s purged)", erased.Erasure.RecordId, counted(erased.Versions, "version"))}
-			for _, c := range erased.Copies {
-				lines.add(string(c.State), strings.TrimSpace(fmt.Sprintf("%s, through %s. %s", c.Place, c.Through, text(c.Reason))))
-			}
-			return a.out.result(struct {
-				*client.Erasure
-				Versions int64               `json:"versions"`
-				Copies   []client.RecordCopy `json:"copies"`
-			}{erased.Erasure, erased.Versions, erased.Copies}, lines...)
+			return a.printErasure(erasureReport{erased.Erasure, erased.Versions, erased.Copies, erased.LinkedRecords, erased.LinkedRecordCount})
 		},
 	})
 	cmd.Flags().BoolVarP(&confirmed, "yes", "y", false, "confirm that the record is to be erased for good")
 	return cmd
+}
+
+type erasureReport struct {
+	*client.Erasure
+	Versions    int64                 `json:"versions"`
+	Copies      []client.RecordCopy   `json:"copies"`
+	Linked      []client.LinkedRecord `json:"linked_records"`
+	LinkedCount int64                 `json:"linked_record_count"`
+}
+
+// linkedLines is how many linked records the text of a report names.
+const linkedLines = 20
+
+func (a *app) printErasure(r erasureReport) error {
+	lines := details{fmt.Sprintf("Erased record %s (%s purged)", r.RecordId, counted(r.Versions, "version"))}
+	for _, c := range r.Copies {
+		lines.add(string(c.State), strings.TrimSpace(fmt.Sprintf("%s, through %s. %s", c.Place, c.Through, text(c.Reason))))
+	}
+	named := r.Linked[:min(len(r.Linked), linkedLines)]
+	for _, linked := range named {
+		keeps := linked.Code + " keeps its own values."
+		if len(linked.SharedFields) > 0 {
+			keeps = fmt.Sprintf("%s keeps the erased record's values in %s.", linked.Code, strings.Join(linked.SharedFields, ", "))
+		}
+		lines.add("LINKED", keeps)
+	}
+	if more := r.LinkedCount - int64(len(named)); more > 0 {
+		lines.add("LINKED", fmt.Sprintf("And %s. -o json lists the first 1,000.", counted(more, "more record")))
+	}
+	return a.out.result(r, lines...)
+}
+
+func (a *app) erasureCommand() *cobra.Command {
+	return a.newCommand(command{
+		use:      "erasure CODE",
+		help:     "Show how an erasure stands: its copies and its linked records.\n\nCODE is the record's origin code or its Id.",
+		examples: []string{"sluice records erasure '/Customer#import:2'"},
+		run: func(ctx context.Context, args []string) error {
+			response, err := client.GetErasureReport(ctx, a.api, args[0])
+			if err != nil {
+				return err
+			}
+			r := response.ErasureReport
+			if r == nil {
+				return fault.NotFound("no erased record has the origin code or Id %s", fault.Quote(args[0]))
+			}
+			return a.printErasure(erasureReport{&r.Erasure, r.Versions, r.Copies, r.LinkedRecords, r.LinkedRecordCount})
+		},
+	})
 }
 
 var erasureTable = &table[client.Erasure]{
@@ -71,7 +114,7 @@ func (a *app) erasuresCommand() *cobra.Command {
 func (a *app) liftErasureCommand() *cobra.Command {
 	return a.newCommand(command{
 		use:      "lift-erasure CODE",
-		help:     "Let an erased record be written again.\n\nCODE is its origin code or its Id. Its values do not come back.",
+		help:     "Let an erased record be written again.\n\nCODE is its origin code or its Id. Its values do not come back.\nIt is refused while a deletion is pending.",
 		examples: []string{"sluice records lift-erasure '/Customer#import:2'"},
 		run: func(ctx context.Context, args []string) error {
 			lifted, err := client.LiftErasure(ctx, a.api, args[0])

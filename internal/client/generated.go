@@ -1078,14 +1078,17 @@ const (
 	CopyStateDeleted CopyState = "DELETED"
 	// Sluice deletes it as soon as the target takes that.
 	CopyStatePending CopyState = "PENDING"
-	// Sluice cannot delete it: it is in a file, an event log or a data stream, or was sent to a webhook.
+	// Sluice cannot delete it, as when it is in a file or an event log, or was sent to a webhook.
 	CopyStateUnreachable CopyState = "UNREACHABLE"
+	// Sluice looked, and the place did not have the record.
+	CopyStateAbsent CopyState = "ABSENT"
 )
 
 var AllCopyState = []CopyState{
 	CopyStateDeleted,
 	CopyStatePending,
 	CopyStateUnreachable,
+	CopyStateAbsent,
 }
 
 // CountRecordsRecordsRecordConnection includes the requested fields of the GraphQL type RecordConnection.
@@ -2143,6 +2146,10 @@ type EraseRecordEraseRecordErasePayload struct {
 	Versions int64 `json:"versions"`
 	// The places that have, or may have, a copy of the record.
 	Copies []RecordCopy `json:"copies"`
+	// The first 1,000 records that had an edge to or from it. They keep their own values.
+	LinkedRecords []LinkedRecord `json:"linkedRecords"`
+	// How many such records there were.
+	LinkedRecordCount int64 `json:"linkedRecordCount"`
 	// Why it was refused.
 	UserErrors []UserError `json:"userErrors"`
 }
@@ -2155,6 +2162,14 @@ func (v *EraseRecordEraseRecordErasePayload) GetVersions() int64 { return v.Vers
 
 // GetCopies returns EraseRecordEraseRecordErasePayload.Copies, and is useful for accessing the field via an interface.
 func (v *EraseRecordEraseRecordErasePayload) GetCopies() []RecordCopy { return v.Copies }
+
+// GetLinkedRecords returns EraseRecordEraseRecordErasePayload.LinkedRecords, and is useful for accessing the field via an interface.
+func (v *EraseRecordEraseRecordErasePayload) GetLinkedRecords() []LinkedRecord {
+	return v.LinkedRecords
+}
+
+// GetLinkedRecordCount returns EraseRecordEraseRecordErasePayload.LinkedRecordCount, and is useful for accessing the field via an interface.
+func (v *EraseRecordEraseRecordErasePayload) GetLinkedRecordCount() int64 { return v.LinkedRecordCount }
 
 // GetUserErrors returns EraseRecordEraseRecordErasePayload.UserErrors, and is useful for accessing the field via an interface.
 func (v *EraseRecordEraseRecordErasePayload) GetUserErrors() []UserError { return v.UserErrors }
@@ -2841,6 +2856,49 @@ type GetConnectionResponse struct {
 // GetConnection returns GetConnectionResponse.Connection, and is useful for accessing the field via an interface.
 func (v *GetConnectionResponse) GetConnection() *Connection { return v.Connection }
 
+// GetErasureReportErasureReport includes the requested fields of the GraphQL type ErasureReport.
+// The GraphQL type's documentation follows.
+//
+// How an erasure stands.
+type GetErasureReportErasureReport struct {
+	// The erasure.
+	Erasure Erasure `json:"erasure"`
+	// How many versions were purged.
+	Versions int64 `json:"versions"`
+	// The places that have, or may have, a copy of the record.
+	Copies []RecordCopy `json:"copies"`
+	// The first 1,000 records that had an edge to or from it. They keep their own values.
+	LinkedRecords []LinkedRecord `json:"linkedRecords"`
+	// How many such records there were.
+	LinkedRecordCount int64 `json:"linkedRecordCount"`
+}
+
+// GetErasure returns GetErasureReportErasureReport.Erasure, and is useful for accessing the field via an interface.
+func (v *GetErasureReportErasureReport) GetErasure() Erasure { return v.Erasure }
+
+// GetVersions returns GetErasureReportErasureReport.Versions, and is useful for accessing the field via an interface.
+func (v *GetErasureReportErasureReport) GetVersions() int64 { return v.Versions }
+
+// GetCopies returns GetErasureReportErasureReport.Copies, and is useful for accessing the field via an interface.
+func (v *GetErasureReportErasureReport) GetCopies() []RecordCopy { return v.Copies }
+
+// GetLinkedRecords returns GetErasureReportErasureReport.LinkedRecords, and is useful for accessing the field via an interface.
+func (v *GetErasureReportErasureReport) GetLinkedRecords() []LinkedRecord { return v.LinkedRecords }
+
+// GetLinkedRecordCount returns GetErasureReportErasureReport.LinkedRecordCount, and is useful for accessing the field via an interface.
+func (v *GetErasureReportErasureReport) GetLinkedRecordCount() int64 { return v.LinkedRecordCount }
+
+// GetErasureReportResponse is returned by GetErasureReport on success.
+type GetErasureReportResponse struct {
+	// How an erasure stands now; null if the record is not erased.
+	ErasureReport *GetErasureReportErasureReport `json:"erasureReport"`
+}
+
+// GetErasureReport returns GetErasureReportResponse.ErasureReport, and is useful for accessing the field via an interface.
+func (v *GetErasureReportResponse) GetErasureReport() *GetErasureReportErasureReport {
+	return v.ErasureReport
+}
+
 // GetImportResponse is returned by GetImport on success.
 type GetImportResponse struct {
 	// A file import; null if there is none with this id.
@@ -3448,7 +3506,7 @@ func (v *LiftErasureLiftErasureDeletePayload) GetUserErrors() []UserError { retu
 
 // LiftErasureResponse is returned by LiftErasure on success.
 type LiftErasureResponse struct {
-	// Lets an erased record be written again. Its values do not come back.
+	// Lets an erased record be written again. Its values do not come back. It is refused while a deletion from an export target is pending.
 	LiftErasure LiftErasureLiftErasureDeletePayload `json:"liftErasure"`
 }
 
@@ -3517,6 +3575,28 @@ func (v *LineageNode) GetState() *string { return v.State }
 
 // GetPerSecond returns LineageNode.PerSecond, and is useful for accessing the field via an interface.
 func (v *LineageNode) GetPerSecond() *float64 { return v.PerSecond }
+
+// LinkedRecord includes the GraphQL fields of LinkedRecord requested by the fragment LinkedRecord.
+// The GraphQL type's documentation follows.
+//
+// A record that had an edge to or from an erased one. Those that have been erased since are left out.
+type LinkedRecord struct {
+	// Its Id.
+	Id string `json:"id"`
+	// Its origin code.
+	Code string `json:"code"`
+	// Its fields that held one of the erased record's values at the time, such as an invoice's billing address.
+	SharedFields []string `json:"shared_fields"`
+}
+
+// GetId returns LinkedRecord.Id, and is useful for accessing the field via an interface.
+func (v *LinkedRecord) GetId() string { return v.Id }
+
+// GetCode returns LinkedRecord.Code, and is useful for accessing the field via an interface.
+func (v *LinkedRecord) GetCode() string { return v.Code }
+
+// GetSharedFields returns LinkedRecord.SharedFields, and is useful for accessing the field via an interface.
+func (v *LinkedRecord) GetSharedFields() []string { return v.SharedFields }
 
 // ListAuditResponse is returned by ListAudit on success.
 type ListAuditResponse struct {
@@ -5498,7 +5578,7 @@ type RecordCopy struct {
 	Place string `json:"place"`
 	// What becomes of the copy.
 	State CopyState `json:"state"`
-	// Why it is pending or out of reach; null if it is deleted.
+	// Why it is pending or out of reach; null otherwise.
 	Reason *string `json:"reason"`
 }
 
@@ -8134,6 +8214,14 @@ type __GetConnectionInput struct {
 
 // GetId returns __GetConnectionInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetConnectionInput) GetId() string { return v.Id }
+
+// __GetErasureReportInput is used internally by genqlient
+type __GetErasureReportInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __GetErasureReportInput.Id, and is useful for accessing the field via an interface.
+func (v *__GetErasureReportInput) GetId() string { return v.Id }
 
 // __GetImportInput is used internally by genqlient
 type __GetImportInput struct {
@@ -11543,6 +11631,10 @@ mutation EraseRecord ($id: ID!) {
 		copies {
 			... RecordCopy
 		}
+		linkedRecords {
+			... LinkedRecord
+		}
+		linkedRecordCount
 		userErrors {
 			code
 			field
@@ -11560,6 +11652,11 @@ fragment RecordCopy on RecordCopy {
 	place
 	state
 	reason
+}
+fragment LinkedRecord on LinkedRecord {
+	id
+	code
+	shared_fields: sharedFields
 }
 `
 
@@ -11744,6 +11841,66 @@ func GetConnection(
 	}
 
 	data_ = &GetConnectionResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetErasureReport.
+const GetErasureReport_Operation = `
+query GetErasureReport ($id: ID!) {
+	erasureReport(id: $id) {
+		erasure {
+			... Erasure
+		}
+		versions
+		copies {
+			... RecordCopy
+		}
+		linkedRecords {
+			... LinkedRecord
+		}
+		linkedRecordCount
+	}
+}
+fragment Erasure on Erasure {
+	record_id: recordId
+	erased_at: erasedAt
+	user: userName
+}
+fragment RecordCopy on RecordCopy {
+	through
+	place
+	state
+	reason
+}
+fragment LinkedRecord on LinkedRecord {
+	id
+	code
+	shared_fields: sharedFields
+}
+`
+
+func GetErasureReport(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *GetErasureReportResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetErasureReport",
+		Query:  GetErasureReport_Operation,
+		Variables: &__GetErasureReportInput{
+			Id: id,
+		},
+	}
+
+	data_ = &GetErasureReportResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

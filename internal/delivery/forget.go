@@ -8,11 +8,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/database"
 )
 
 // Forgotten is a record that is being erased.
 type Forgotten struct {
 	ID string
+	// Keys are the Ids under which it is exported, and Edges those of its edges.
+	Keys, Edges []string
 	// Codes are those by which edges name it, the origin code first.
 	Codes []string
 	// Writers are the sinks that make golden records such as this one. Key is what they have parked it under, if not their own.
@@ -22,19 +25,35 @@ type Forgotten struct {
 	Redact func(string) string
 }
 
+// stopReading has the sinks that meet a condition drop what they have read. A file is written on
+// through any change but the loss of the lease. The counts of the queues may have the record.
+const stopReading = `update reader set revision = revision + 1, tally_position = null, tally = null, load_total = null,
+	lease_epoch = lease_epoch + (next_run_at is not null)::int, lease_server = case when next_run_at is null then lease_server end where `
+
+// StopReading has a sink stop before it parks anything or begins another write, as entries of its log have been removed.
+func (e *Engine) StopReading(ctx context.Context, tx pgx.Tx, id string) error {
+	_, err := tx.Exec(ctx, stopReading+"id = $1", id)
+	return err
+}
+
+// SentAmong returns those of the keys that a reader has sent to a container which cannot be emptied, and has not deleted.
+func (e *Engine) SentAmong(ctx context.Context, q database.Querier, id string, keys []string) ([]string, error) {
+	return database.Collect(ctx, q, pgx.RowTo[string], "select distinct key from reader_sent where reader_id = $1 and key = any($2)", id, keys)
+}
+
 // Forget takes a record out of all that readers keep: parked changes, logs and errors. It has every
 // worker that may have read the record stop before it parks anything or begins another write.
 func (e *Engine) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 	// The store's refusals start this way, and quote values that it never had.
 	refusal := fmt.Sprintf("record %s:", f.Codes[0])
 	batch := &pgx.Batch{}
-	// A file is written on through any change but the loss of the lease. The counts of the queues may have the record.
-	batch.Queue(`update reader set revision = revision + 1, tally_position = null, tally = null, load_total = null,
-			lease_epoch = lease_epoch + (next_run_at is not null)::int, lease_server = case when next_run_at is null then lease_server end
-		where log_id is null and position is not null or id = any($1)`, f.Writers)
-	batch.Queue("delete from parked where key = $1 or reader_id = any($2) and (key = $3 or strpos(reason, $4) > 0)", f.ID, f.Writers, f.Key, refusal)
-	batch.Queue("update reader_log set message = $3 where severity <> 'INFO' and (strpos(message, $1) > 0 or strpos(message, $2) > 0)",
-		f.ID, refusal, fmt.Sprintf("This line was about record %s, which has been erased.", f.ID))
+	batch.Queue(stopReading+"log_id is null and position is not null or id = any($1)", f.Writers)
+	batch.Queue("delete from parked where key = any($1) or reader_id = any($2) and (key = $3 or strpos(reason, $4) > 0)", f.Keys, f.Writers, f.Key, refusal)
+	batch.Queue("update reader_sent set code = null, entity_type = null where key = any($1)", f.Keys)
+	for _, key := range f.Keys {
+		batch.Queue("update reader_log set message = $3 where severity <> 'INFO' and (strpos(message, $1) > 0 or strpos(message, $2) > 0)",
+			key, refusal, fmt.Sprintf("This line was about record %s, which has been erased.", key))
+	}
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err
 	}
@@ -49,7 +68,7 @@ func (e *Engine) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 			return err
 		}
 	}
-	return unlinkParked(ctx, tx, f.Codes)
+	return unlinkParked(ctx, tx, f.Codes, f.Edges)
 }
 
 func redactColumn(ctx context.Context, tx pgx.Tx, table, column, condition string, redact func(string) string) error {
@@ -71,10 +90,11 @@ func redactColumn(ctx context.Context, tx pgx.Tx, table, column, condition strin
 	return err
 }
 
-// unlinkParked takes the edges that name one of the codes out of other records' parked events.
-func unlinkParked(ctx context.Context, tx pgx.Tx, codes []string) error {
+// unlinkParked takes the edges with one of the codes or Ids out of other records' parked events. A masked edge has only its Id to go by.
+func unlinkParked(ctx context.Context, tx pgx.Tx, codes, ids []string) error {
 	rows, err := tx.Query(ctx, `select p.id, payload from parked p join reader r on r.id = reader_id and role = 'sink' and log_id is null
-		where jsonb_path_exists(payload::jsonb, '$.*.*[*] ? (@.code == $codes[*])', jsonb_build_object('codes', $1::text[]))`, codes)
+		where jsonb_path_exists(payload::jsonb, '$.*.*[*] ? (@.code == $codes[*] || @.id == $ids[*])',
+			jsonb_build_object('codes', $1::text[], 'ids', $2::text[]))`, codes, ids)
 	if err != nil {
 		return err
 	}
@@ -83,7 +103,9 @@ func unlinkParked(ctx context.Context, tx pgx.Tx, codes []string) error {
 	var row *connector.Row
 	_, err = pgx.ForEachRow(rows, []any{&id, &row}, func() error {
 		for _, edges := range []*[]connector.Edge{&row.Outgoing.Present, &row.Outgoing.Removed, &row.Incoming.Present, &row.Incoming.Removed} {
-			*edges = slices.DeleteFunc(*edges, func(edge connector.Edge) bool { return slices.Contains(codes, edge.Code) })
+			*edges = slices.DeleteFunc(*edges, func(edge connector.Edge) bool {
+				return slices.Contains(codes, edge.Code) || slices.Contains(ids, edge.ID)
+			})
 		}
 		batch.Queue("update parked set payload = $2 where id = $1", id, row)
 		row = nil

@@ -150,9 +150,10 @@ func TestEraseDeletesFromTargetsWhateverTheStreamsStatus(t *testing.T) {
 	w.sluice("stream", "delete", "dropped", "--drop-data")
 	w.set(3, "n", 30)
 	w.remove(1)
+	w.wait("streaming")
 
-	var copies []string
-	for _, name := range tables {
+	copies := []string{"streaming ABSENT table streaming in dw"}
+	for _, name := range tables[1:] {
 		copies = append(copies, fmt.Sprintf("%s DELETED table %[1]s in dw", name))
 	}
 	require.ElementsMatch(t, copies, w.erase(code(1)))
@@ -252,7 +253,7 @@ func TestErasedRecordIsRefusedByEveryRouteUntilThatIsLifted(t *testing.T) {
 	w.addRESTStream("rows", "id=int primary key", "n=int")
 	w.do(`createConnection(input: {name: "golden", connector: "records", stream: "rows", %s})`, propertiesOf("entity_type=Item", "origin=test"))
 	w.do(`activateConnection(id: "golden")`)
-	require.Equal(t, []string{"items DELETED table items in dw", "golden UNREACHABLE stream rows"}, w.erase(code(1)))
+	require.Equal(t, []string{"items DELETED table items in dw"}, w.erase(code(1)))
 	id := field.Code(code(1)).ID().String()
 	require.Equal(t, []string{id + " admin"}, members(w.decodeAll([]byte(w.sluice("records", "erasures", "-o", "json"))), "record_id", "user"))
 
@@ -269,7 +270,8 @@ func TestErasedRecordIsRefusedByEveryRouteUntilThatIsLifted(t *testing.T) {
 	require.Empty(t, tablesWith(w.dump(w.server.Config.DatabaseURL), personal))
 	w.ingest("rows", `{"id": 1, "n": 10}`, `{"id": 5, "n": 5}`)
 	w.caughtUp("golden")
-	require.Contains(t, w.connectionOf("golden", "parkedRecords { nodes { reason } }").String(), refusal)
+	w.until("the refused row is erased", func() bool { return len(w.retained("rows")) == 1 })
+	require.Empty(t, w.connectionOf("golden", "parkedRecords { nodes { reason } }").At("parkedRecords.nodes").Each("reason"))
 	w.wait("items")
 	w.expect(mirror, "2 2", "4 4", "5 5")
 
@@ -277,7 +279,7 @@ func TestErasedRecordIsRefusedByEveryRouteUntilThatIsLifted(t *testing.T) {
 	require.Contains(t, w.refused("records", "erase", code(9), "--yes"), "no record has")
 	w.sluice("records", "lift-erasure", code(1))
 	require.Empty(t, w.sluice("records", "erasures"))
-	w.do(`retryFlowRecords(kind: CONNECTION, id: "golden")`)
+	w.ingest("rows", `{"id": 1, "n": 10}`)
 	w.eventually(`select n, "PersistVersion" from items where "Id" = '`+id+"'", "10 3")
 
 	require.Equal(t, "items DELETED table items in dw", w.erase(id)[0])
@@ -301,6 +303,7 @@ func TestEraseListsTheCopiesThatItCannotReach(t *testing.T) {
 	w.define("to-file", "export: {target: folder, "+mappings+"}")
 	w.define("names-it", "filter: {field: item.mail, op: not_equals, value: zyx@example.org}")
 	w.addTableSink("out", "fed")
+	w.caughtUp("out")
 	w.sluice("stream", "start", "to-file")
 	w.sluice("stream", "run-export", "to-file", "--wait")
 	w.sluice("stream", "stop", "to-topic")
@@ -311,14 +314,14 @@ func TestEraseListsTheCopiesThatItCannotReach(t *testing.T) {
 	copies := w.erase(code(1))
 	require.Len(t, copies, 7)
 	for i, want := range []string{
-		"to-file UNREACHABLE", "to-hook UNREACHABLE", "to-stream DELETED stream fed", "to-stream UNREACHABLE earlier versions",
-		"to-topic DELETED topic to-topic", "to-topic UNREACHABLE earlier versions", "names-it UNREACHABLE the stream's definition",
+		"to-file UNREACHABLE", "to-hook UNREACHABLE", "to-topic DELETED topic to-topic", "to-topic UNREACHABLE earlier versions",
+		"to-stream DELETED stream fed", "out DELETED table out", "names-it UNREACHABLE the stream's definition",
 	} {
 		require.Contains(t, copies[i], want)
 	}
 	require.Equal(t, []string{"2"}, members(compacted("to-topic"), "n"))
 	w.eventually("select n::int from out", "2")
-	require.ElementsMatch(t, []string{"data_entry", "stream"}, tablesWith(w.dump(w.server.Config.DatabaseURL), personal), "both are listed")
+	require.Equal(t, []string{"stream"}, tablesWith(w.dump(w.server.Config.DatabaseURL), personal), "the definition, which is listed")
 
 	hook.answerWith(func([]object) int { return http.StatusOK })
 	w.sluice("stream", "start", "to-stream")

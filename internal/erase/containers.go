@@ -18,15 +18,18 @@ import (
 
 // Why a copy is out of reach.
 const (
-	inFiles        = "Published files are not rewritten."
-	sentAway       = "What was sent to an endpoint cannot be taken back."
-	inEventLog     = "An event log keeps its events."
-	inTopic        = "A topic keeps earlier messages until they are compacted or expire."
-	inDataStream   = "A data stream keeps earlier changes until its retention ends or it is cleared, and what reads it may have copies."
-	fromDataStream = "The record may have come from this stream, which keeps it until its retention ends or it is cleared."
-	targetGone     = "The export target has been deleted, or leads elsewhere now."
-	leftBehind     = "The stream no longer writes here."
-	inDefinition   = "A filter or an action names one of the record's values, and Sluice does not edit a definition."
+	inFiles      = "Published files are not rewritten."
+	sentAway     = "What was sent to an endpoint cannot be taken back."
+	inEventLog   = "An event log keeps its events, and an appended row stays."
+	inTopic      = "A topic keeps earlier messages until they are compacted or expire."
+	inRecords    = "The sink has made other records of it, which keep their earlier versions. Erase those too."
+	inSource     = "Delete it there too. A row that arrives again is erased once the records sink has refused it."
+	inOtherRows  = "They have one of the record's values, but are not its own rows."
+	inState      = "It has a word of the record's that may be another's too. Activating the pipeline with force discards its state."
+	targetGone   = "The export target has been deleted, or leads elsewhere now."
+	sinkGone     = "The sink has been deleted, or writes elsewhere now."
+	leftBehind   = "The stream no longer writes here."
+	inDefinition = "It names one of the record's values. Edit it, and Sluice purges its earlier versions."
 )
 
 // isReachable is the SQL for "the target of the copy c still leads to it".
@@ -35,15 +38,22 @@ const isReachable = "exists (select from target where id = c.target_id and locat
 // container is one that a stream has been set to write.
 type container struct {
 	connector.Container
-	id                               int64
-	streamID, streamName, targetName string
-	spec                             connector.Spec
+	id                   int64
+	streamID, streamName string
+	targetID, targetName string
+	spec                 connector.Spec
 	// written says that the stream still writes it.
 	reachable, written bool
 	// filters have chosen its records, and matched says that one chose a version of the erased record.
 	filters []*filter.Filter
 	matched bool
+	// found says that the record has been seen in it.
+	found bool
 }
+
+func isDataStream(connector string) bool { return connector == inner.StreamConnector }
+
+func (c *container) isDataStream() bool { return isDataStream(c.spec.Name) }
 
 type containers []*container
 
@@ -51,7 +61,7 @@ func (s *Service) containers(ctx context.Context, q database.Querier) (container
 	return database.Collect(ctx, q, func(row pgx.CollectableRow) (*container, error) {
 		var c container
 		var selections []stream.Selection
-		err := row.Scan(&c.id, &c.streamID, &c.streamName, &c.targetName, &c.spec.Name, &c.Container, &selections, &c.reachable, &c.written)
+		err := row.Scan(&c.id, &c.streamID, &c.streamName, &c.targetID, &c.targetName, &c.spec.Name, &c.Container, &selections, &c.reachable, &c.written)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +78,7 @@ func (s *Service) containers(ctx context.Context, q database.Querier) (container
 			c.filters = append(c.filters, compiled)
 		}
 		return &c, nil
-	}, `select c.id, stream_id, coalesce(s.name, stream_name), coalesce(t.name, target_name), c.connector, container, selections,
+	}, `select c.id, stream_id, coalesce(s.name, stream_name), coalesce(t.id, ''), coalesce(t.name, target_name), c.connector, container, selections,
 			`+isReachable+`, coalesce(s.place = c.place, false)
 		from stream_copy c left join stream s on s.id = stream_id left join target t on t.id = c.target_id order by 3, c.id`)
 }
@@ -98,10 +108,11 @@ func (all containers) owners(traces *record.Traces) (owners []string) {
 }
 
 // copies says what becomes of the record, and of the edges that name it, in each container that may have either.
+// Data streams are listed by their own purge.
 func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 	for _, c := range all {
 		holds, links := c.mayHold(traces), len(traces.Edges) > 0 && (c.Outgoing || c.Incoming)
-		if !holds && !links {
+		if !holds && !links || c.isDataStream() {
 			continue
 		}
 		whole := storedCopy{Through: c.streamName, Place: fmt.Sprintf("%s %s in %s", c.spec.ContainerKind, c.Name, c.targetName)}
@@ -110,8 +121,12 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 			continue
 		}
 		part := func(name string) storedCopy { return storedCopy{Through: whole.Through, Place: name + whole.Place} }
-		if whole.Container = c.id; holds || c.spec.EdgeChanges {
+		if whole.Container, whole.Absent = c.id, !c.found; holds {
 			copies = append(copies, whole)
+		} else if c.spec.EdgeChanges {
+			edges := part("other records' edges in ")
+			edges.Container, edges.Absent, edges.EdgesOnly = c.id, true, true
+			copies = append(copies, edges)
 		}
 		if links && !c.spec.EdgeChanges {
 			// Documents list their edges, so only the stream can set them right.
@@ -123,7 +138,7 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 		}
 		if c.spec.NeedsDeletes {
 			earlier := part("earlier versions in ")
-			earlier.Unreachable = c.keepsEarlier()
+			earlier.Unreachable = inTopic
 			copies = append(copies, earlier)
 		}
 	}
@@ -133,23 +148,25 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 // outOfReach says why the record cannot be deleted from the container, or returns "".
 func (c *container) outOfReach() string {
 	switch {
-	case c.spec.Scheduled:
-		return inFiles
-	case c.spec.NeedsDeletes && (c.Mode == connector.EventLog || !c.written):
-		return c.keepsEarlier()
-	case !c.spec.NeedsDeletes && !c.spec.CanEmpty():
-		return sentAway
-	case c.Mode == connector.EventLog:
-		return inEventLog
+	case c.spec.Scheduled || c.Mode == connector.EventLog || c.spec.NeedsDeletes && !c.written:
+		return keptBy(c.spec, c.Mode)
 	case !c.reachable:
 		return targetGone
 	}
 	return ""
 }
 
-func (c *container) keepsEarlier() string {
-	if c.spec.Name == inner.StreamConnector {
-		return inDataStream
+// keptBy says why a kind of container keeps what it has been sent.
+func keptBy(spec connector.Spec, mode connector.Mode) string {
+	switch {
+	case spec.Scheduled:
+		return inFiles
+	case spec.Name == inner.RecordsConnector:
+		return inRecords
+	case spec.NeedsDeletes:
+		return inTopic
+	case spec.CanEmpty() && mode == connector.EventLog:
+		return inEventLog
 	}
-	return inTopic
+	return sentAway
 }

@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,11 +16,9 @@ import (
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connection"
 	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/importer"
+	"github.com/sluice/sluice/internal/field"
 	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/stream"
 	"github.com/sluice/sluice/internal/task"
 )
@@ -45,12 +41,13 @@ type Erasure struct {
 
 const erasureColumns = "id, record_id, erased_at, user_name"
 
-// Result is what erasing a record did.
-type Result struct {
-	Erasure
-	// Versions counts those that were purged.
-	Versions int64
-	Copies   []Copy
+// find returns nil for a record that is not erased.
+func find(ctx context.Context, q database.Querier, id uuid.UUID) (*Erasure, error) {
+	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Erasure], "select "+erasureColumns+" from erasure where record_id = $1", id)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
 }
 
 func mayErase(ctx context.Context) error {
@@ -61,9 +58,12 @@ func resourceOf(id uuid.UUID) access.Resource {
 	return access.Resource{Kind: access.KindRecord, ID: id.String(), Name: id.String()}
 }
 
+// keysOf returns each form in which the Ids of records or edges may have been exported.
+func (s *Service) keysOf(ids ...string) []string { return s.Streams.Compiler.EveryKeyOf(ids) }
+
 // Erase erases the record with an Id or a code, and waits a moment for its targets.
-// For one that is erased already it tries the pending deletions again, and reports on the same copies.
-func (s *Service) Erase(ctx context.Context, reference string) (*Result, error) {
+// For one that is erased already it searches the data streams again, and tries the pending deletions again.
+func (s *Service) Erase(ctx context.Context, reference string) (*Report, error) {
 	if err := mayErase(ctx); err != nil {
 		return nil, err
 	}
@@ -71,106 +71,33 @@ func (s *Service) Erase(ctx context.Context, reference string) (*Result, error) 
 	if err != nil {
 		return nil, fault.At(err, "id")
 	}
-	result, err := catalog.Make(ctx, s.Streams.Catalog, func(tx *catalog.Tx) (*Result, error) {
-		known, err := database.Collect(ctx, tx, pgx.RowToStructByPos[Erasure], "select "+erasureColumns+" from erasure where record_id = $1", id)
+	holders, err := s.holders(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	erasure, err := catalog.Make(ctx, s.Streams.Catalog, func(tx *catalog.Tx) (*Erasure, error) {
+		known, err := find(ctx, tx, id)
 		if err != nil {
 			return nil, err
 		}
-		result := &Result{}
-		if len(known) > 0 {
-			result.Erasure = known[0]
-		} else if result, err = s.purge(ctx, tx, id); err != nil {
-			return nil, err
+		if known == nil {
+			return s.purge(ctx, tx, id, holders)
 		}
-		return result, s.enqueue(ctx, tx, "erasure_id = $1", result.ID)
+		return known, s.purgeAgain(ctx, tx, known.ID, func(p *streamPurge) error {
+			if code, err := field.ParseCode(reference); err == nil && code.ID() == id {
+				p.code = code
+			}
+			clear(p.searched)
+			return p.everyExport(ctx)
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.Streams.Engine.Wake()
-	result.Copies, err = s.await(ctx, result.ID)
-	return result, err
-}
-
-// purge does all that concerns Sluice's own database. Writers and readers wait only from the store's Erase on.
-func (s *Service) purge(ctx context.Context, tx *catalog.Tx, id uuid.UUID) (*Result, error) {
-	containers, err := s.containers(ctx, tx)
-	if err != nil {
+	if err := s.retry(ctx, erasure.ID); err != nil {
 		return nil, err
 	}
-	traces, err := record.Trace(ctx, tx, id, containers.see)
-	if err != nil {
-		return nil, err
-	}
-	naming, err := redactDefinitions(ctx, tx, traces)
-	if err != nil {
-		return nil, err
-	}
-	position, err := s.Streams.Store.Erase(ctx, tx, traces, func() []string { return containers.owners(traces) })
-	if err != nil {
-		return nil, err
-	}
-	copies := append([]storedCopy{}, naming...)
-	if traces.Code != "" {
-		sources, err := s.forget(ctx, tx, traces)
-		if err != nil {
-			return nil, err
-		}
-		copies = slices.Concat(containers.copies(traces), sources, copies)
-	}
-
-	result := &Result{Erasure: Erasure{RecordID: id, UserName: access.From(ctx).Name}, Versions: traces.Versions}
-	err = tx.QueryRow(ctx, `insert into erasure (record_id, position, user_name, edges, copies) values ($1, $2, $3, $4, coalesce($5::jsonb, '[]')) returning id, erased_at`,
-		id, position, result.UserName, slices.AppendSeq([]uuid.UUID{}, maps.Keys(traces.Edges)), copies).Scan(&result.ID, &result.ErasedAt)
-	if err != nil {
-		return nil, err
-	}
-	if err := addPending(ctx, tx, result.ID, copies); err != nil {
-		return nil, err
-	}
-	return result, access.Audit(ctx, tx, resourceOf(id), "erase", nil, map[string]any{"versions": traces.Versions, "copies": summaries(copies)})
-}
-
-// forget takes the record out of what readers and imports keep, and returns the data streams that it may have come from.
-func (s *Service) forget(ctx context.Context, tx pgx.Tx, traces *record.Traces) (sources []storedCopy, err error) {
-	writers, err := s.Connections.WritersOf(ctx, tx, traces.Code)
-	if err != nil {
-		return nil, err
-	}
-	forgotten := delivery.Forgotten{ID: traces.ID.String(), Codes: traces.Codes, Key: traces.Code.Key(), Redact: redactor(traces.Texts).Replace}
-	for _, writer := range writers {
-		source, err := stream.LookupData(ctx, tx, writer.Streams[0].Stream)
-		if err != nil {
-			return nil, err
-		}
-		forgotten.Writers = append(forgotten.Writers, writer.ID)
-		sources = append(sources, storedCopy{Through: writer.Name, Place: "stream " + source.Name, Unreachable: fromDataStream})
-	}
-	if err := s.Streams.Engine.Forget(ctx, tx, forgotten); err != nil {
-		return nil, err
-	}
-	return sources, importer.Forget(ctx, tx, traces.ID, forgotten.Redact)
-}
-
-// Lift lets the record with an Id or origin code be written again, and returns its Id. Deletions that are pending are given up.
-func (s *Service) Lift(ctx context.Context, reference string) (uuid.UUID, error) {
-	if err := mayErase(ctx); err != nil {
-		return uuid.Nil, err
-	}
-	id, err := record.ParseID(reference)
-	if err != nil {
-		return id, fault.At(err, "id")
-	}
-	return id, s.Streams.Catalog.Change(ctx, func(tx *catalog.Tx) error {
-		lifted, err := tx.Exec(ctx, "delete from erasure where record_id = $1", id)
-		if err != nil {
-			return err
-		}
-		if lifted.RowsAffected() == 0 {
-			return fault.At(fault.NotFound("no erased record has the origin code or Id %s", fault.Quote(reference)), "id")
-		}
-		return access.Audit(ctx, tx, resourceOf(id), "lift-erasure", nil, nil)
-	})
+	return s.report(ctx, *erasure)
 }
 
 // List returns a page of the erasures, newest first.

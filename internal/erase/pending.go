@@ -3,24 +3,35 @@ package erase
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/datalog"
 	"github.com/sluice/sluice/internal/task"
 	"github.com/sluice/sluice/internal/upkeep"
 	"github.com/sluice/sluice/internal/value"
 )
 
-// A deletion goes beside its stream's queue, so it does not depend on the stream's status, or on its still being there.
+// A deletion goes beside its stream's or sink's queue, so it does not depend on their status, or on the stream's still being there.
 
 const (
 	sweepInterval = 2 * time.Second
 	// attemptTimeout bounds one deletion. One whose server has died is tried again after as long.
 	attemptTimeout = time.Minute
+)
+
+// Conditions on a row p of erasure_pending.
+const (
+	// targetOfPending is null if nothing leads to the copy any more.
+	targetOfPending = `case when p.sink_id is null then (select target_id from stream_copy c where c.id = p.copy_id and ` + isReachable + `)
+		else (select target_id from reader where id = p.sink_id and log_id = p.log_id and position is not null) end`
+	canBeDone = "(" + targetOfPending + ") is not null"
+	// wasRead says that a sink has been sent the entries in their turn.
+	wasRead = `exists (select from reader where id = p.sink_id and log_id = p.log_id and phase = 'live' and position >= p.until)
+		and not exists (select from parked where reader_id = p.sink_id and position > p.after and position <= p.until)`
 )
 
 func addPending(ctx context.Context, tx pgx.Tx, erasureID int64, copies []storedCopy) error {
@@ -33,6 +44,36 @@ func addPending(ctx context.Context, tx pgx.Tx, erasureID int64, copies []stored
 	return err
 }
 
+func addOwed(ctx context.Context, tx pgx.Tx, erasureID int64, all []owedEntries) error {
+	batch := &pgx.Batch{}
+	for _, owed := range all {
+		// No job is ever due for what can only be sent in its turn.
+		batch.Queue(`insert into erasure_pending (erasure_id, sink_id, log_id, after, until, retry_at)
+			values ($1, $2, $3, $4, $5, case when $6 then now() else 'infinity' end)`, erasureID, owed.sinkID, owed.logID, owed.after, owed.until, owed.mirrors)
+	}
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return err
+	}
+	return dropTombstones(ctx, tx)
+}
+
+func dropTombstones(ctx context.Context, q database.Querier) error {
+	return datalog.DropTombstones(ctx, q, `exists (
+		select from erasure_pending p where p.log_id = t.log_id and p.after < t.position and p.until >= t.position and `+canBeDone+")")
+}
+
+// settle clears away what needs no job: the entries that sinks have read by themselves, and the errors of targets that are out of reach.
+func (s *Service) settle(ctx context.Context) error {
+	return pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `delete from erasure_pending p where sink_id is not null and `+wasRead+`;
+			update erasure_pending p set last_error = null where last_error is not null and not `+canBeDone)
+		if err != nil {
+			return err
+		}
+		return dropTombstones(ctx, tx)
+	})
+}
+
 // enqueue gives the pending deletions that meet a condition a job, one for each target, so that a dead one holds one worker.
 func (s *Service) enqueue(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
 	bound := database.Args(args)
@@ -41,8 +82,8 @@ func (s *Service) enqueue(ctx context.Context, tx pgx.Tx, condition string, args
 		err := row.Scan(&t.PendingIDs)
 		return t, err
 	}, `with due as (
-			update erasure_pending p set retry_at = now() + `+bound.Bind(attemptTimeout)+`::interval, last_error = null from stream_copy c
-			where c.id = copy_id and `+condition+` and `+isReachable+` returning p.id, c.target_id)
+			update erasure_pending p set retry_at = now() + `+bound.Bind(attemptTimeout)+`::interval, last_error = null
+			where `+condition+` and retry_at <> 'infinity' and `+canBeDone+` returning p.id, `+targetOfPending+` as target_id)
 		select array_agg(id order by id) from due group by target_id`, bound...)
 	if err != nil || len(tasks) == 0 {
 		return err
@@ -50,73 +91,56 @@ func (s *Service) enqueue(ctx context.Context, tx pgx.Tx, condition string, args
 	return s.Queue.Enqueue(ctx, tx, tasks...)
 }
 
-// Run has failed deletions tried again until ctx ends.
+// Run finishes erasures until ctx ends: it has failed deletions tried again, and purges what turns up later.
 func (s *Service) Run(ctx context.Context) {
+	var chores sync.WaitGroup
+	chores.Go(func() {
+		upkeep.Chore{Name: "purging what erased records have left", Interval: sweepInterval, Do: func(ctx context.Context) error {
+			return errors.Join(s.purgeRefused(ctx), s.purgeUnsearched(ctx), s.redactEdited(ctx))
+		}}.Repeat(ctx, s.Log)
+	})
 	upkeep.Chore{Name: "queueing pending erasures", Interval: sweepInterval, Do: func(ctx context.Context) error {
-		return pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error { return s.enqueue(ctx, tx, "retry_at <= now()") })
+		return errors.Join(s.settle(ctx), pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error { return s.enqueue(ctx, tx, "retry_at <= now()") }))
 	}}.Repeat(ctx, s.Log)
-}
-
-// pending is a deletion from one container.
-type pending struct {
-	connector.Erasure
-	container          connector.Container
-	streamID, targetID string
-	epoch              int64
+	chores.Wait()
 }
 
 // Delete is the work of a task.Erase job. A target's failure is recorded for a later job, and is not this one's error.
 func (s *Service) Delete(ctx context.Context, pendingIDs []int64) error {
-	pool := s.Streams.Pool
 	for _, id := range pendingIDs {
-		var p pending
-		err := pool.QueryRow(ctx, `select record_id::text, position, edges::text[], container, stream_id, target_id, coalesce(lease_epoch, -1)
-			from erasure_pending p join erasure e on e.id = erasure_id join stream_copy c on c.id = copy_id where p.id = $1 and `+isReachable, id).
-			Scan(&p.Key, &p.Position, &p.Edges, &p.container, &p.streamID, &p.targetID, &p.epoch)
+		var owed owedEntries
+		err := s.Streams.Pool.QueryRow(ctx, `update erasure_pending p set claimed_until = now() + $2::interval
+			where id = $1 and claimed_until < now() and `+canBeDone+` returning coalesce(sink_id, ''), coalesce(after, 0), coalesce(until, 0)`,
+			id, attemptTimeout).Scan(&owed.sinkID, &owed.after, &owed.until)
 		if errors.Is(err, pgx.ErrNoRows) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		if failure := s.attempt(ctx, &p); failure == nil {
-			_, err = pool.Exec(ctx, "delete from erasure_pending where id = $1", id)
-		} else {
-			_, err = pool.Exec(ctx, `update erasure_pending set last_error = $2,
-				retry_at = now() + least((now() - (select erased_at from erasure where id = erasure_id)) / 10, $3) where id = $1`,
-				id, value.Storable(failure.Error()), attemptTimeout)
-		}
-		if err != nil {
+		if err := s.release(context.WithoutCancel(ctx), id, s.attempt(ctx, id, owed)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Service) attempt(ctx context.Context, p *pending) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	// A write that began before the erasure may bring the record.
-	if err := delivery.Poll(ctx, func() (bool, error) { return s.Streams.Engine.TurnOver(ctx, p.streamID, p.epoch) }); err != nil {
-		return errors.New("the stream is in the middle of a write")
-	}
-	destination, err := s.Streams.Targets.Open(ctx, p.targetID)
-	if err != nil {
+// release ends the claim on a pending deletion, which is done unless there is a failure.
+func (s *Service) release(ctx context.Context, id int64, failure error) error {
+	if failure != nil {
+		_, err := s.Streams.Pool.Exec(ctx, `update erasure_pending set last_error = $2, claimed_until = '-infinity',
+			retry_at = now() + least((now() - (select erased_at from erasure where id = erasure_id)) / 10, $3) where id = $1`,
+			id, value.Storable(failure.Error()), attemptTimeout)
 		return err
 	}
-	defer destination.Release()
-	if eraser, ok := destination.Target.(connector.Eraser); ok {
-		return eraser.Erase(ctx, p.container, p.Erasure)
-	}
-	// A log takes a deletion like any change. The step leaves the stream's token as it is.
-	target := destination.Target.(connector.BatchTarget)
-	at, err := target.Inspect(ctx, p.container)
-	if err != nil || at.Token == "" && destination.Spec.Transactional {
-		return err
-	}
-	err = target.Write(ctx, p.container, connector.Batch{Step: connector.Step{From: at.Token, To: at.Token}, Rows: []connector.Row{p.Row(p.container)}})
-	if errors.Is(err, connector.ErrLost) {
-		return nil
-	}
-	return err
+	// Two sinks that finish together must not each leave a tombstone for the other, so they take turns.
+	return pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error {
+		batch := &pgx.Batch{}
+		batch.Queue("select from erasure where id = (select erasure_id from erasure_pending where id = $1) for no key update", id)
+		batch.Queue("delete from erasure_pending where id = $1", id)
+		if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+			return err
+		}
+		return dropTombstones(ctx, tx)
+	})
 }

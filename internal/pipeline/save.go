@@ -189,7 +189,8 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *co
 		return err
 	}
 	_, err = tx.Exec(ctx, `with bound as (update pipeline set output_id = $2, binding = $3 where id = $1),
-			dropped as (delete from pipeline_input where pipeline_id = $1 and stream_id <> all($4))
+			dropped as (delete from pipeline_input where pipeline_id = $1 and stream_id <> all($4)),
+			routed as (insert into pipeline_route select unnest($4::text[]), $2 on conflict do nothing)
 		insert into pipeline_input select $1, unnest($4::text[]) on conflict do nothing`, p.ID, c.output.ID, c.Binding, slices.Collect(maps.Keys(c.Visible)))
 	return err
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/google/uuid"
@@ -36,6 +37,8 @@ type Traces struct {
 	// mentions are the positions of other records' versions with an edge to it, and linked those records.
 	mentions []int64
 	linked   map[uuid.UUID]bool
+	// farEnds are the codes that its own edges have named.
+	farEnds map[string]bool
 }
 
 // Locate is FindOne for a record that may have been deleted or erased. It returns its Id.
@@ -66,9 +69,7 @@ func ParseID(reference string) (uuid.UUID, error) {
 // Trace reads the whole log for a record, without holding up writers. visit gets each of
 // its versions that is no deletion, now and, for those written meanwhile, during Erase.
 func Trace(ctx context.Context, tx pgx.Tx, id uuid.UUID, visit func(*Record)) (*Traces, error) {
-	t := &Traces{
-		ID: id, visit: visit, Texts: map[string]bool{}, Edges: map[uuid.UUID]bool{}, furtherCodes: map[string]bool{}, linked: map[uuid.UUID]bool{},
-	}
+	t := newTraces(id, visit)
 	if err := t.catchUp(ctx, tx); err != nil {
 		return nil, err
 	}
@@ -76,6 +77,19 @@ func Trace(ctx context.Context, tx pgx.Tx, id uuid.UUID, visit func(*Record)) (*
 		return nil, fault.NotFound("no record has the Id %s", id)
 	}
 	return t, nil
+}
+
+// TraceVersions is the part of Trace that reads only the record's own versions.
+func TraceVersions(ctx context.Context, q database.Querier, id uuid.UUID, visit func(*Record)) (*Traces, error) {
+	t := newTraces(id, visit)
+	return t, t.readVersions(ctx, q, 0, math.MaxInt64)
+}
+
+func newTraces(id uuid.UUID, visit func(*Record)) *Traces {
+	return &Traces{
+		ID: id, visit: visit, Texts: map[string]bool{}, Edges: map[uuid.UUID]bool{},
+		furtherCodes: map[string]bool{}, linked: map[uuid.UUID]bool{}, farEnds: map[string]bool{},
+	}
 }
 
 // catchUp reads what has been written since the last reading.
@@ -97,8 +111,8 @@ func (t *Traces) catchUp(ctx context.Context, tx pgx.Tx) error {
 	return t.readMentions(ctx, tx, after, head)
 }
 
-func (t *Traces) readVersions(ctx context.Context, tx pgx.Tx, after, until int64) error {
-	rows, err := tx.Query(ctx, "select "+recordColumns+` from record_version v
+func (t *Traces) readVersions(ctx context.Context, q database.Querier, after, until int64) error {
+	rows, err := q.Query(ctx, "select "+recordColumns+` from record_version v
 		where record_id = $1 and kind <> 't' and position > $2 and position <= $3 order by position`, t.ID, after, until)
 	if err != nil {
 		return err
@@ -133,6 +147,7 @@ func (t *Traces) add(r *Record) {
 	}
 	for _, edge := range r.Edges {
 		t.addEdge(r.Code, edge)
+		t.farEnds[string(edge.To)] = true
 	}
 	if !r.Deleted {
 		t.visit(r)

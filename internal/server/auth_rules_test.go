@@ -212,6 +212,7 @@ var rules = []rule{
 	{operation: `{ stream(id: "STREAM_") { definitions { nodes { yaml } } definitionDiff(from: 1) } }`, needs: readStreams},
 	{operation: mutation(`restoreStream(id: "STREAM_", version: 1)`), needs: editStreams, owned: access.Streams},
 	{operation: `{ erasures { nodes { recordId } } }`, needs: readRecords},
+	{operation: `{ erasureReport(id: "/Customer#crm:1") { versions } }`, needs: readRecords},
 	{operation: mutation(`eraseRecord(id: "RECORD_")`), needs: needs{access.Records: accountable}},
 	{operation: mutation(`liftErasure(id: "RECORD_")`), needs: needs{access.Records: accountable}},
 	{operation: `mutation($file: Upload!) { previewImport(file: $file) {` + refusal + `} }`, needs: writeRecords},

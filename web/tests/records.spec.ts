@@ -183,6 +183,7 @@ test("shows a record's edges, history and streams, and deletes and erases record
     await button(page, "Erase").click();
     await expect(row(page.getByRole("table", { name: "Copies" }), "events")).toContainText("Out of reach");
     await expect.poll(() => warehouse.count("germany")).toBe(3);
+    await expect(page.getByRole("table", { name: "Linked records" })).toContainText("/Customer#import:1");
     await checkPage(page, "erasures");
     await expect(server.graphql(write, { input: { code, name: "Back" } })).rejects.toThrow(/erased/);
     await button(page, "Lift").click();
@@ -197,4 +198,28 @@ test("shows a record's edges, history and streams, and deletes and erases record
   await answer(page, "Delete");
   await expect(page.getByRole("heading", { name: "No records match" })).toBeVisible();
   await expect.poll(() => warehouse.count("germany")).toBe(2);
+});
+
+test("follows an erasure's pending deletion, and lifts the erasure only once that is done", async ({ page, server, warehouse }) => {
+  await customersAndWarehouse(server, warehouse);
+  await server.apply(streamYAML("germany", { filter: inCountry("Germany"), export: { target: "warehouse" } }));
+  await server.graphql('mutation { startStreams(ids: ["germany"]) { userErrors { message } } }');
+  await expect.poll(() => warehouse.count("germany")).toBe(4);
+  await server.graphql('mutation { stopStreams(ids: ["germany"]) { userErrors { message } } }');
+  await warehouse.query('create table orders (customer uuid references germany); insert into orders select "Id" from germany');
+  await server.graphql('mutation { eraseRecord(id: "/Customer#import:2") { userErrors { message } } }');
+
+  await page.goto("/records/erasures");
+  await page.getByRole("link", { name: /^[0-9a-f-]{36}$/ }).click();
+  const copy = row(page.getByRole("table", { name: "Copies" }), "germany");
+  await expect(copy).toContainText(/Pending.*orders_customer_fkey/);
+  await button(page, "Lift").click();
+  await answer(page, "Lift");
+  await expect(page.getByText(/cannot be lifted while a deletion is pending/)).toBeVisible();
+
+  await warehouse.query("drop table orders");
+  await expect(copy).toContainText("Deleted");
+  await button(page, "Lift").click();
+  await answer(page, "Lift");
+  await expect(page.getByRole("heading", { name: "No record is erased" })).toBeVisible();
 });

@@ -47,8 +47,8 @@ func (a *aggregate) delta(s *statement) *rows {
 		return nil
 	}
 	groups := a.apply(s, a.contributions(s, r))
-	if a.window != nil {
-		return nil
+	if erased := a.erasing(s, groups); erased != nil || a.window != nil {
+		return erased
 	}
 	before := append(each(a.accumulators(), func(part accumulator) string { return "old_" + part.column }), "address is not null")
 	after := append(each(a.accumulators(), func(part accumulator) string { return part.column }), "is_kept")
@@ -85,6 +85,9 @@ func (a *aggregate) contributions(s *statement, r *rows) string {
 	all := s.with("select %s, %s as closes, coalesce(%[2]s <= watermark, false) as is_late, %s_back = 0 as is_last from %s",
 		list(columns...), a.window.end.SQL, a.window.name, r.from)
 	s.late = append(s.late, "select o from "+all+" where is_late and is_last")
+	if s.erasure == Probe {
+		return all
+	}
 	return "(select * from " + all + " where not is_late)"
 }
 
@@ -101,6 +104,11 @@ func (a *aggregate) apply(s *statement, contributions string) string {
 	var joins []string
 	for _, part := range a.accumulators() {
 		gather, join, next := part.step(changes[part.values])
+		if s.erasure != 0 && part.forgetsOthers() {
+			var isLost string
+			next, isLost = a.erasedExtreme(s, part, next)
+			columns = append(columns, isLost+" as lost_"+part.column)
+		}
 		if gather != "" {
 			gathered = append(gathered, gather+" as "+part.column)
 		}
@@ -118,7 +126,8 @@ func (a *aggregate) apply(s *statement, contributions string) string {
 	groups := s.with("select %s, %s as is_kept from (%s) d left join lateral (select ctid, * from %s where key = d.key offset 0) g on true %s",
 		list(columns...), isKept, batch, a.table, strings.Join(joins, " "))
 	s.remove(a.table, "select address from %s where not is_kept and address is not null", groups)
-	s.with("insert into %s (key, keys, closes, %s) select key, keys, closes, %[2]s from %s where is_kept on conflict (key) do update set (%[2]s) = row(%[4]s)",
+	a.noteLost(s, groups)
+	s.store("insert into %s (key, keys, closes, %s) select key, keys, closes, %[2]s from %s where is_kept on conflict (key) do update set (%[2]s) = row(%[4]s)",
 		a.table, list(stored...), groups, list(each(stored, func(column string) string { return "excluded." + column })...))
 	return groups
 }

@@ -9,6 +9,8 @@ type bag struct {
 	rank, order string
 	// rankOf computes rank, unless that is the sequence.
 	rankOf string
+	// visited is set if rows that weigh nothing must get through, for an erasure to find the groups behind it.
+	visited bool
 }
 
 func newBag(p *Plan, purpose string) *bag {
@@ -20,11 +22,19 @@ const bagColumns = `key text collate "C", id text collate "C", n bigint not null
 
 // changes takes a query of key, id, fields, w and sequence, and returns each row whose count that changes: from n0 to n1.
 func (b *bag) changes(s *statement, format string, args ...any) string {
+	counts, isHeld := "sum(w) <> 0", "true"
+	if b.visited && s.erasure.onlyVisits() {
+		counts = "true"
+	}
+	if s.erasure == TakeBack {
+		isHeld = "coalesce(b.n, 0) + d.w >= 0" // A record that was dismissed never got here.
+	}
 	return s.with(`select d.key, d.id, coalesce(b.fields, d.fields) as fields, b.ctid as address, coalesce(b.n, 0) as n0, coalesce(b.n, 0) + d.w as n1,
 			b.matches, case when d.w > 0 then d.sequence else b.sequence end as sequence
 		from (select key, id, min(fields) as fields, sum(w)::bigint as w, max(sequence) filter (where w > 0) as sequence
-			from (%s) d group by key, id having sum(w) <> 0) d
-		left join lateral (select ctid, * from %s where key = d.key and id = d.id offset 0) b on true`, fmt.Sprintf(format, args...), b.table)
+			from (%s) d group by key, id having %s) d
+		left join lateral (select ctid, * from %s where key = d.key and id = d.id offset 0) b on true where %s`,
+		fmt.Sprintf(format, args...), counts, b.table, isHeld)
 }
 
 // rowChanges is changes for whole rows, which the SQL key and fields give.
@@ -39,7 +49,7 @@ func (b *bag) save(s *statement, changes string) {
 		columns += ", " + b.rankOf
 	}
 	s.remove(b.table, "select address from %s c where n1 = 0", changes)
-	s.with(`insert into %s select %s from %s c where n1 <> 0
+	s.store(`insert into %s select %s from %s c where n1 <> 0
 		on conflict (key, id) do update set (n, matches, sequence) = (excluded.n, excluded.matches, excluded.sequence)`, b.table, columns, changes)
 }
 

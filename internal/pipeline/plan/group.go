@@ -140,6 +140,12 @@ func (a *aggregate) prepare(p *Plan) string {
 			c.values = a.valuesOf(p, c.argument)
 		}
 	}
+	for _, part := range a.accumulators() {
+		if part.role == "best" {
+			t := p.declared(a.table)
+			t.Extremes = append(t.Extremes, part.column)
+		}
+	}
 	if p.Seeds = p.Seeds || len(a.keys) == 0; a.window != nil {
 		a.held = p.hold(a.table, a.window.clock, a.release)
 	}

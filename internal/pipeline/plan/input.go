@@ -73,8 +73,15 @@ func (in *Input) entries(s *statement) string {
 		return s.entries
 	}
 	stored := in.Log.Entries(argAfter, argUntil) + " e"
-	if s.retry {
+	switch {
+	case s.retry:
 		stored = "jsonb_to_record(" + argParked + ") as e (position bigint, written_at timestamptz, op text, key text, before text[], after text[])"
+	case s.erasure != 0:
+		// These are out of their order, so they do not move the watermark.
+		s.entries = fmt.Sprintf("(select *, %s as watermark from %s)", in.watermark(argLatest), in.given(s))
+		return s.entries
+	case in.whole && in.Log.Schema.IsChange():
+		stored = "(select * from " + stored + " where not " + in.Log.IsTombstone("e") + ") e"
 	}
 	if !in.timed {
 		s.entries = "(select *, null::timestamp as watermark from " + stored + " order by position)"
@@ -103,15 +110,19 @@ func (in *Input) changes(s *statement) string {
 	previous := func(column string) string {
 		return fmt.Sprintf("case when row_number() over history = 1 then a.%[1]s else lag(e.%[1]s) over history end as old_%[1]s", column)
 	}
+	key, isNewer := in.Key(), "coalesce(a.position < e.position, true)"
+	if s.erasure == Replace {
+		key, isNewer = "key", "true"
+	}
 	s.changes = s.with(`select e.*, a.ctid as address, lead(e.position) over history is null as is_last, %s
 		from (select %s as key, position, written_at, after as fields, watermark from %s e) e
 		left join lateral (select ctid, * from %s where key = e.key offset 0) a on true
-		where coalesce(a.position < e.position, true) window history as (partition by e.key order by e.position)`,
-		list(previous("fields"), previous("position"), previous("written_at")), in.Key(), in.entries(s), in.applied)
+		where %s window history as (partition by e.key order by e.position)`,
+		list(previous("fields"), previous("position"), previous("written_at")), key, in.entries(s), in.applied, isNewer)
 	// Where parked records outlast later ones of their key, a delete is remembered, so that a retry cannot undo it.
-	kept := fmt.Sprintf("(fields is not null or %t)", !in.Supersedes())
+	kept := fmt.Sprintf("(fields is not null or %t)", !in.Supersedes() && s.erasure == 0)
 	s.remove(in.applied, "select address from %s where is_last and not %s and address is not null", s.changes, kept)
-	s.with(`insert into %s select key, position, written_at, fields from %s where is_last and %s
+	s.store(`insert into %s select key, position, written_at, fields from %s where is_last and %s
 		on conflict (key) do update set (position, written_at, fields) = (excluded.position, excluded.written_at, excluded.fields)`,
 		in.applied, s.changes, kept)
 	return s.changes

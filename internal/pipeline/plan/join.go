@@ -97,7 +97,7 @@ func (s *side) carrier(b *binder, source *column, name string, padded bool) *col
 	t, id := source.Type, b.newName("j")
 	t.NotNull = t.NotNull && !padded
 	c := b.supply(dialect.FromText(id, t), name, source.origin)
-	c.id, c.padded = id, padded || source.padded
+	c.id, c.padded, c.varies = id, padded || source.padded, source.varies
 	s.sources[c], s.columns = source, append(s.columns, c)
 	return c
 }
@@ -184,6 +184,7 @@ func (j *join) prepare(p *Plan) string {
 	right, left := j.right.prepare(p), j.left.prepare(p)
 	purpose := fingerprint("join", j.outer, conditions, left, right)
 	j.left.bag, j.right.bag = newBag(p, purpose), newBag(p, purpose)
+	j.left.bag.visited, j.right.bag.visited = true, true
 	return purpose
 }
 
@@ -246,8 +247,8 @@ func (j *join) delta(s *statement) *rows {
 	if len(products) == 2 {
 		// A new left row and an old right one cancel out here, before anything is computed from them.
 		pairs = fmt.Sprintf(`select key, id, min(left_fields) as left_fields, min(right_fields) as right_fields, max(sequence) as sequence,
-			sum(w)::bigint as w, sum(gained) as gained from (%s) p group by key, id, right_id having sum(w) <> 0 or %t and sum(gained) <> 0`,
-			unionAll(products), j.outer)
+			sum(w)::bigint as w, sum(gained) as gained from (%s) p group by key, id, right_id having sum(w) <> 0 or %t and sum(gained) <> 0 or %t`,
+			unionAll(products), j.outer, s.erasure.onlyVisits())
 	}
 	matched := j.spread(pairs)
 	matched.filter(j.conditions)

@@ -85,6 +85,7 @@ func (l *lag) bind(b *binder, call *syntax.Call, out *relation) {
 		argument, id := b.value(value, l.in, nil), b.newName("p")
 		result := b.supply(dialect.FromText(id, argument.Type.Nullable()), l.in.origin(node))
 		result.id, out.supplied[node], l.looks = id, result, append(l.looks, look{argument, result, back})
+		result.varies = true
 		b.determine(out.identity, result)
 		return node
 	}
@@ -118,8 +119,11 @@ func (l *lag) delta(s *statement) *rows {
 	r.compute(slices.Concat(l.keys, l.stored(), l.arguments(), []*column{l.eventTime})...)
 	all := s.with("select o, %s as closes, %s as key, %s as part, %s as keys, %s as arguments, coalesce(%[1]s < watermark, false) as is_late from %[6]s",
 		l.eventTime.SQL, r.sequence, digestOf(l.keys), textsOf(l.stored()), textsOf(l.arguments()), r.from)
+	if s.erasure != 0 {
+		return l.erasing(s, all)
+	}
 	s.late = append(s.late, "select o from "+all+" where is_late")
-	s.with("insert into %s select closes, key, part, keys, arguments from %s where not is_late", l.held.table, all)
+	s.store("insert into %s select closes, key, part, keys, arguments from %s where not is_late", l.held.table, all)
 	return nil
 }
 
@@ -134,17 +138,21 @@ func (l *lag) release(s *statement, due string) string {
 			union all select r.*, null, null, null from (select distinct part from %[2]s) d, lateral (select ctid, * from %s where part = d.part offset 0) r
 		) r window history as (partition by part order by place)`, textArray(looks), due, l.recent)
 	s.remove(l.recent, "select address from %s where address is not null", all)
-	s.with("insert into %s select part, -age, arguments from %s where age < %d", l.recent, all, farthest)
+	s.store("insert into %s select part, -age, arguments from %s where age < %d", l.recent, all, farthest)
 	return "(select closes, key, keys, earlier from " + all + " where address is null)"
 }
 
 func (l *lag) released(s *statement) *rows {
-	var columns []string
+	return l.held.rows(s, "jsonb_to_record("+argParked+") as g (closes timestamp, key bigint[], keys text[], earlier text[])", l.carried()...)
+}
+
+// carried is a select list that gives a released row's values the names that expressions use.
+func (l *lag) carried() (columns []string) {
 	for i, c := range l.columns {
 		columns = append(columns, fmt.Sprintf("keys[%d] as %s", i+1, c.id))
 	}
 	for i, k := range l.looks {
 		columns = append(columns, fmt.Sprintf("earlier[%d] as %s", i+1, k.result.id))
 	}
-	return l.held.rows(s, "jsonb_to_record("+argParked+") as g (closes timestamp, key bigint[], keys text[], earlier text[])", columns...)
+	return columns
 }

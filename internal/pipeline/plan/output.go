@@ -20,6 +20,8 @@ type output struct {
 	// texts has the SQL for each slot, and inKey says which are the key's.
 	texts []string
 	inKey []bool
+	// fills has the result's column for each slot, or nil.
+	fills []*column
 	// rivals, if several rows may have one key, holds them all. The newest is the key's row.
 	rivals *bag
 }
@@ -39,9 +41,11 @@ func (q *Query) Write(log *datalog.Log, targets []string, prefix string) (_ *Pla
 	result, definition := q.result, log.Schema
 	o := &output{Plan: &Plan{Output: log, prefix: prefix}, result: result}
 	o.texts, o.inKey = slices.Repeat([]string{"null"}, definition.Width), make([]bool, definition.Width)
+	o.Plan.output, o.fills = o, make([]*column, definition.Width)
 	isExact := true
 	for i, target := range q.checkTargets(definition, targets) {
 		f := result.fields[i]
+		o.fills[target.Slot] = f.column
 		assigned, err := dialect.Assign(f.Expr, target.Name, target.Type)
 		o.texts[target.Slot] = must(assigned, syntax.Locate(f, err)).Text()
 		if slices.Contains(definition.PrimaryKey, target.Name) {
@@ -128,7 +132,7 @@ func (o *output) end(s *statement, r *rows) string {
 			texts[slot] = guard(texts[slot] + "::text")
 		}
 	}
-	if o.Written == nil {
+	if o.Written == nil || s.erasure != 0 && !o.result.retracts {
 		return o.each(fmt.Sprintf("select o, %s as sequence, 'c' as op, %s as fields from %s", r.sequence, textArray(texts), r.from))
 	}
 	r.wrap("select w, o, %s as sequence, %s as fields from %s", r.sequence, textArray(texts), r.from)
@@ -140,7 +144,7 @@ func (o *output) end(s *statement, r *rows) string {
 	if o.result.retracts {
 		s.remove(o.Written.Name, "select w.ctid from %s c, lateral (select ctid from %s where key = c.key offset 0) w where op = 'd'", last, o.Written.Name)
 	}
-	s.with("insert into %s select key, o from %s where op = 'c' on conflict (key) do update set o = excluded.o", o.Written.Name, last)
+	s.store("insert into %s select key, o from %s where op = 'c' on conflict (key) do update set o = excluded.o", o.Written.Name, last)
 	return changes
 }
 
@@ -163,14 +167,8 @@ func (o *output) changes(s *statement, r *rows) string {
 // Sweep returns the statement that looks at up to $3 written keys after $1, which is null at first. Those last written at or
 // before the order $2 are forgotten, and deleted through ResultTable. It gives the last key that it looked at, or null.
 func (p *Plan) Sweep() string {
-	slots := slices.Repeat([]string{"null"}, p.Output.Schema.Width)
-	for i, f := range p.Output.Schema.KeyFields() {
-		if slots[f.Slot] = "key"; len(p.Output.Schema.PrimaryKey) > 1 {
-			slots[f.Slot] = fmt.Sprintf("key::json ->> %d", i)
-		}
-	}
 	return fmt.Sprintf(`with page as materialized (select ctid, * from %[1]s where $1::text is null or key > $1 order by key limit $3::bigint),
 		stale as (delete from %[1]s where ctid = any(array(select ctid from page where o <= $2::bigint)) returning key),
 		deletes as (insert into %[2]s select row_number() over (), 0, 'd', %[3]s from stale)
-		select max(key) from page`, p.Written.Name, ResultTable, textArray(slots))
+		select max(key) from page`, p.Written.Name, ResultTable, p.Output.KeyRow("key"))
 }

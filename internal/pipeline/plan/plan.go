@@ -34,6 +34,8 @@ type Plan struct {
 	// Its name depends only on the pipeline and the stream, so that it can outlast the rest.
 	Written *Table
 
+	// output is nil for a sample.
+	output   *output
 	prefix   string
 	purposes []string
 	// repeats is set if a row can have a weight above 1.
@@ -45,6 +47,8 @@ type Table struct {
 	Name, Columns string
 	// Indexes are lists of columns.
 	Indexes []string
+	// Extremes are the columns that hold a group's MIN or MAX.
+	Extremes []string
 }
 
 // Feed is something whose items set changes going: an input's records, or the groups of windows that close.
@@ -78,8 +82,12 @@ func (p *Plan) table(purpose, columns string) string {
 	return name
 }
 
+func (p *Plan) declared(table string) *Table {
+	return &p.Tables[slices.IndexFunc(p.Tables, func(t Table) bool { return t.Name == table })]
+}
+
 func (p *Plan) index(table, columns string) {
-	t := &p.Tables[slices.IndexFunc(p.Tables, func(t Table) bool { return t.Name == table })]
+	t := p.declared(table)
 	t.Indexes = append(t.Indexes, columns)
 }
 
@@ -105,12 +113,15 @@ func (p *Plan) write(result *relation, end ending) {
 
 func (s *statement) finish(result *relation, end ending) Statement {
 	r, stored, late := result.delta(s), "0", "0"
-	if s.plan.Direct {
+	if s.plan.Direct && s.erasure == 0 {
 		changes, ordinal := end(s, r), "sequence"
 		if r.sequence == ownSequence {
 			ordinal = "o"
 		}
 		return Statement{s.prefix(), "select " + ordinal + " as ordinal, op, fields from " + changes + " c"}
+	}
+	if r != nil && s.erasure.onlyVisits() {
+		r.wrap("select * from %s where w <> 0", r.from)
 	}
 	if r != nil {
 		// Of what happens at once, deletes come first.

@@ -60,6 +60,8 @@ type column struct {
 	literal *string
 	// padded is set for the right side of a left join.
 	padded bool
+	// varies is set if a record does not give the same value when it is computed again by itself, as with LAG or UUID().
+	varies bool
 	// clock is the input whose watermark follows the column.
 	clock *Input
 	// window is the one whose start, end or time the column is.
@@ -81,8 +83,9 @@ func (b *binder) define(at syntax.Node, e dialect.Expr, needs []*column, origin 
 	} else if e.Stored != "" {
 		c.Stored = c.id + "_text"
 	}
+	c.varies = e.Unrepeatable != ""
 	for _, need := range needs {
-		c.depth = max(c.depth, need.depth+1)
+		c.depth, c.varies = max(c.depth, need.depth+1), c.varies || need.varies
 		if need.Unrepeatable != "" {
 			c.Unrepeatable, c.definedAt = need.Unrepeatable, need.definedAt
 		}

@@ -113,7 +113,14 @@ func (s *source) delta(st *statement) *rows {
 		return nil
 	}
 	order := "position + " + argShift
-	if st.plan.Direct {
+	switch {
+	case st.erasure == Replace && !s.byKey:
+		return nil
+	case st.erasure == Replace:
+		order = orderAtEnd
+	case st.erasure != 0:
+		return s.erasing(st)
+	case st.plan.Direct:
 		order = "position" // The index has this order, so nothing is sorted.
 	}
 	if !s.byKey {

@@ -41,8 +41,9 @@ type statement struct {
 	plan *Plan
 	feed *Feed
 	// retry is set if the batch is one parked item.
-	retry bool
-	parts []string
+	retry   bool
+	erasure Erasure
+	parts   []string
 	// entries and changes are the relations of the feed's input, once they have been asked for.
 	entries, changes string
 	// late are relations with the order of each late record, and latest is the batch's greatest event time.
@@ -56,16 +57,23 @@ func newStatement(p *Plan, f *Feed, retry bool) *statement {
 	return &statement{plan: p, feed: f, retry: retry, parts: []string{arguments}, latest: "null"}
 }
 
-// with adds a query that runs once, or a change to a table, and returns its name.
+// with adds a query that runs once, and returns its name.
 func (s *statement) with(format string, args ...any) string {
 	name := fmt.Sprint("part", len(s.parts))
 	s.parts = append(s.parts, name+" as materialized ("+fmt.Sprintf(format, args...)+")")
 	return name
 }
 
+// store adds a change to a table of state.
+func (s *statement) store(format string, args ...any) {
+	if s.erasure != Probe {
+		s.with(format, args...)
+	}
+}
+
 // remove deletes the rows of a table whose ctids a query gives.
 func (s *statement) remove(table, format string, args ...any) {
-	s.with("delete from %s where ctid = any(array(%s))", table, fmt.Sprintf(format, args...))
+	s.store("delete from %s where ctid = any(array(%s))", table, fmt.Sprintf(format, args...))
 }
 
 func (s *statement) prefix() string { return strings.Join(s.parts, ",\n") }

@@ -36,6 +36,7 @@ func (b *binder) union(q *syntax.Query, terms []*relation) *relation {
 		c := b.supply(dialect.FromText(name, common), "union", each(parts, func(f field) string { return f.origin }))
 		c.id = name
 		for j, part := range parts {
+			c.varies = c.varies || part.varies
 			if c.padded = c.padded || part.padded; terms[j].retracts && part.Unrepeatable != "" {
 				c.Unrepeatable, c.definedAt = part.Unrepeatable, part.definedAt
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -29,7 +28,8 @@ const (
 	// maxSavepoints keeps a transaction within the 64 that PostgreSQL tracks without slowing other sessions down.
 	maxSavepoints = 48
 
-	queryCanceled = "57014"
+	queryCanceled  = "57014"
+	undefinedTable = "42P01"
 )
 
 // settings hold plans to their indexes. State tables have no statistics at first and grow
@@ -107,7 +107,7 @@ func (p *pass) attempt(ctx context.Context, f *plan.Feed, statement plan.Stateme
 
 // blamesItems reports whether an error is one of bad data, of a value past PostgreSQL's limits, or of the time limit.
 func blamesItems(err *pgconn.PgError) bool {
-	return strings.HasPrefix(err.Code, "22") || err.Code == "54000" || err.Code == queryCanceled
+	return datalog.IsAboutValues(err) || err.Code == queryCanceled
 }
 
 func (p *pass) apply(ctx context.Context, f *plan.Feed, statement plan.Statement, b plan.Batch) error {

@@ -25,8 +25,8 @@ function EraseDialog({ record, onClose }: { record?: Subject; onClose: () => voi
       id: !values.id && "Enter the record’s code or Id.",
       confirmation: values.confirmation.trim().toLowerCase() !== "erase" && "Type the word erase to go ahead.",
     });
-    const report = await mutate(EraseRecordDocument, { id: values.id });
-    await navigate("/records/erasures", { state: { report } });
+    const { erasure } = await mutate(EraseRecordDocument, { id: values.id });
+    await navigate(`/records/erasures?record=${erasure?.recordId}`);
   }
 
   return (
@@ -43,10 +43,10 @@ function EraseDialog({ record, onClose }: { record?: Subject; onClose: () => voi
         />
       )}
       <ul className="stack tight">
-        <li>Its values are purged from every version, log and failed record.</li>
-        <li>It is deleted from synchronized targets, even where the stream is paused or stopped.</li>
+        <li>Its values are purged from every version, data stream, pipeline, log and failed record.</li>
+        <li>It is deleted from synchronized targets and sinks, even those that are not running.</li>
         <li>Imports and writes of it are refused until the erasure is lifted.</li>
-        <li>You get a list of the copies that Sluice cannot reach, such as files.</li>
+        <li>You get a list of the copies that Sluice cannot reach, such as files, and of the linked records.</li>
       </ul>
       <Alert tone="warning">This cannot be undone.</Alert>
       <TextField label="Type “erase” to confirm" name="confirmation" autoFocus={Boolean(record)} {...bind("confirmation")} />

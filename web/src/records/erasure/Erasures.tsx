@@ -1,25 +1,18 @@
 import { Eraser } from "lucide-react";
-import { useLocation } from "react-router";
+import { Link } from "react-router";
 import { mutate } from "../../api/client";
 import { usePaged } from "../../api/hooks";
 import { useDenial } from "../../api/session";
-import { Button, CopyButton } from "../../ui/Button";
+import { Button } from "../../ui/Button";
 import { confirm } from "../../ui/confirm";
 import { DataTable, dateTimeWidth } from "../../ui/DataTable";
-import { Alert, Badge, EmptyState } from "../../ui/feedback";
-import { plural, sentence } from "../../ui/format";
-import { Blank, Card, Page, Time } from "../../ui/layout";
+import { EmptyState } from "../../ui/feedback";
+import { useSearchParam } from "../../ui/hooks";
+import { Page, Time } from "../../ui/layout";
 import { toast } from "../../ui/toast";
 import { openErase } from "./EraseDialog";
-import { type EraseRecordMutation, ErasuresDocument, LiftErasureDocument } from "./erasure.gen";
-
-type Report = EraseRecordMutation["eraseRecord"];
-
-const copyStates = {
-  DELETED: { label: "Deleted", tone: "success" },
-  PENDING: { label: "Pending", tone: "info" },
-  UNREACHABLE: { label: "Out of reach", tone: "warning" },
-} as const;
+import { ErasuresDocument, LiftErasureDocument } from "./erasure.gen";
+import { Report } from "./Report";
 
 async function lift(id: string) {
   const body = "The record can then be imported and written again. Its erased values do not come back.";
@@ -29,21 +22,21 @@ async function lift(id: string) {
 }
 
 export default function Erasures() {
-  const report = (useLocation().state as { report?: Report } | null)?.report;
+  const [shown] = useSearchParam("record");
   const denial = useDenial("records", "ACCOUNTABLE");
   const list = usePaged(ErasuresDocument, {}, (result) => result.erasures);
   return (
     <Page
       title="Erasures"
       parents={[{ label: "Records", to: "/records" }]}
-      description="Records whose values have been purged, and which cannot be written again. Only their Id is kept."
+      description="Records whose values have been purged, and which cannot be written again. Only their Id is kept. Select one for its report."
       actions={
         <Button icon={Eraser} disabledReason={denial} onPress={() => openErase()}>
           Erase a record
         </Button>
       }
     >
-      {report && list.rows?.some(({ recordId }) => recordId === report.erasure?.recordId) && <Copies {...report} />}
+      {shown && <Report key={shown} id={shown} />}
       <DataTable
         label="Erasures"
         list={list}
@@ -55,7 +48,14 @@ export default function Erasures() {
           </EmptyState>
         }
         columns={[
-          { header: "Record Id", cell: (erasure) => <code>{erasure.recordId}</code> },
+          {
+            header: "Record Id",
+            cell: ({ recordId }) => (
+              <Link to={`?record=${recordId}`}>
+                <code>{recordId}</code>
+              </Link>
+            ),
+          },
           { header: "Erased", width: dateTimeWidth, cell: (erasure) => <Time at={erasure.erasedAt} exact /> },
           { header: "By", width: 220, cell: (erasure) => erasure.userName },
           {
@@ -71,49 +71,5 @@ export default function Erasures() {
         ]}
       />
     </Page>
-  );
-}
-
-function Copies({ erasure, versions, copies }: Report) {
-  const unreachable = copies.filter(({ state }) => state === "UNREACHABLE").length;
-  const lines = copies.map(
-    ({ place, through, state, reason }) => `${copyStates[state].label}: ${place}, through ${through}. ${reason ?? ""}`,
-  );
-  return (
-    <Card
-      title="The record is erased"
-      description={`${plural(versions, "version")} purged. ${copies.length === 0 ? "No stream or connection has taken it anywhere." : ""}`}
-      actions={copies.length > 0 && <CopyButton text={[`Erased ${erasure?.recordId}`, ...lines].join("\n")} label="Copy this list" />}
-    >
-      {unreachable > 0 && (
-        <Alert tone="warning" title={`${plural(unreachable, "copy", "copies")} must be removed by hand`}>
-          Copy this list before you leave the page.
-        </Alert>
-      )}
-      {copies.length > 0 && (
-        <table className="plain-table" aria-label="Copies">
-          <thead>
-            <tr>
-              <th>Place</th>
-              <th>Through</th>
-              <th>Copy</th>
-              <th>Reason</th>
-            </tr>
-          </thead>
-          <tbody>
-            {copies.map(({ place, through, state, reason }, index) => (
-              <tr key={index}>
-                <td>{place}</td>
-                <td>{through}</td>
-                <td>
-                  <Badge tone={copyStates[state].tone}>{copyStates[state].label}</Badge>
-                </td>
-                <td>{reason ? sentence(reason) : <Blank />}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      )}
-    </Card>
   );
 }

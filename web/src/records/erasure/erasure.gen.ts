@@ -14,7 +14,8 @@ export type UserErrorCode =
 export type CopyState =
   | 'DELETED'
   | 'PENDING'
-  | 'UNREACHABLE';
+  | 'UNREACHABLE'
+  | 'ABSENT';
 
 export type ErasuresQueryVariables = Exact<{
   after?: string | null | undefined;
@@ -23,12 +24,19 @@ export type ErasuresQueryVariables = Exact<{
 
 export type ErasuresQuery = { erasures: { nodes: Array<{ recordId: string, erasedAt: string, userName: string }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } };
 
+export type ErasureReportQueryVariables = Exact<{
+  id: string;
+}>;
+
+
+export type ErasureReportQuery = { erasureReport: { versions: number, linkedRecordCount: number, copies: Array<{ through: string, place: string, state: CopyState, reason: string | null }>, linkedRecords: Array<{ id: string, code: string, sharedFields: Array<string> }> } | null };
+
 export type EraseRecordMutationVariables = Exact<{
   id: string;
 }>;
 
 
-export type EraseRecordMutation = { eraseRecord: { versions: number, erasure: { recordId: string } | null, copies: Array<{ through: string, place: string, state: CopyState, reason: string | null }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
+export type EraseRecordMutation = { eraseRecord: { erasure: { recordId: string } | null, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
 
 export type LiftErasureMutationVariables = Exact<{
   id: string;
@@ -42,5 +50,6 @@ export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null }
 export type ProblemFragment = { code: UserErrorCode, field: Array<string>, message: string };
 
 export const ErasuresDocument = "query Erasures($after:String){erasures(first:100 after:$after){nodes{recordId erasedAt userName}pageInfo{...PageEnd}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<ErasuresQuery, ErasuresQueryVariables>;
-export const EraseRecordDocument = "mutation EraseRecord($id:ID!){eraseRecord(id:$id){erasure{recordId}versions copies{through place state reason}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<EraseRecordMutation, EraseRecordMutationVariables>;
+export const ErasureReportDocument = "query ErasureReport($id:ID!){erasureReport(id:$id){versions copies{through place state reason}linkedRecords{id code sharedFields}linkedRecordCount}}" as Operation<ErasureReportQuery, ErasureReportQueryVariables>;
+export const EraseRecordDocument = "mutation EraseRecord($id:ID!){eraseRecord(id:$id){erasure{recordId}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<EraseRecordMutation, EraseRecordMutationVariables>;
 export const LiftErasureDocument = "mutation LiftErasure($id:ID!){liftErasure(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<LiftErasureMutation, LiftErasureMutationVariables>;

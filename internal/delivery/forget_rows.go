@@ -1,0 +1,103 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// ParkedChoice chooses parked changes by a query of their keys, by a condition on them, or by both. Args start at $2.
+type ParkedChoice struct {
+	Keys, Condition string
+	Args            []any
+}
+
+// loggedKey is the SQL for the key in a message of noteParked.
+const loggedKey = `case when starts_with(message, 'Record ') then split_part(substr(message, 8), ' was parked: ', 1)
+	else split_part(split_part(message, ' The first is of record ', 2), ': ', 1) end`
+
+// ForgetParked deletes some of a reader's parked changes. It also blanks the log's lines about their keys, which may be parked no longer.
+func ForgetParked(ctx context.Context, tx pgx.Tx, id string, choice ParkedChoice) error {
+	_, err := tx.Exec(ctx, fmt.Sprintf(`with chosen (key) as materialized (%s),
+			gone as (delete from parked where reader_id = $1 and (key in (select key collate "C" from chosen) or %s) returning key)
+		update reader_log set message = 'This line was about a record which has been erased.'
+		where reader_id = $1 and severity <> 'INFO' and strpos(message, ' parked') > 0
+			and %s in (select key collate "C" from chosen union select key from gone)`,
+		cmp.Or(choice.Keys, "select '' where false"), cmp.Or(choice.Condition, "false"), loggedKey), append([]any{id}, choice.Args...)...)
+	return err
+}
+
+// Resend gives a synchronized sink the present state of each key that its log has in (after, until], whether or not the sink
+// is sending. It takes no step, so the sink's place stays as it is. It fails with ErrMoved while the sink loads.
+func (e *Engine) Resend(ctx context.Context, id string, after, until int64) error {
+	var generation uuid.UUID
+	if err := e.pool.QueryRow(ctx, "select generation from reader where id = $1", id).Scan(&generation); err != nil {
+		return fmt.Errorf("read sink %s: %w", id, err)
+	}
+	return e.Borrow(ctx, id, generation, func(ctx context.Context, loan *Loan) error {
+		for after < until {
+			page, err := loan.w.feed.Changes(ctx, after, until, loan.w.maxRows)
+			if err != nil {
+				return err
+			}
+			if err := loan.w.resend(ctx, collapse(page.Items)); err != nil {
+				return err
+			}
+			after = page.Next
+		}
+		return nil
+	})
+}
+
+func (w *batchWorker) resend(ctx context.Context, items []Item) error {
+	var head int64
+	if err := w.pool.QueryRow(ctx, "select "+logHead+" from reader r where id = $1", w.id).Scan(&head); err != nil || len(items) == 0 {
+		return err
+	}
+	// A key may have a row again, which an earlier delete must not remove.
+	if err := w.refresh(ctx, items, head, func(*Item) bool { return true }); err != nil {
+		return err
+	}
+	var keys, deleted []string
+	for i := range items {
+		if items[i].Failure != "" {
+			items[i] = w.deletion(items[i].Key, head) // The old row must go, though the new one cannot be made.
+		} else {
+			keys = append(keys, items[i].Key)
+		}
+		if items[i].Change == connector.Delete {
+			deleted = append(deleted, items[i].Key)
+		}
+	}
+	if err := WriteBeside(ctx, w.target, w.destination.Spec, w.container, rowsOf(items)); err != nil {
+		return err
+	}
+	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and key = any($2)", w.id, deleted); err != nil {
+			return err
+		}
+		return ForgetParked(ctx, tx, w.id, ParkedChoice{Keys: "select unnest($2::text[])", Args: []any{keys}})
+	})
+}
+
+// WriteBeside writes rows with a step that leaves the container's token as it is. A container that has gone is no error.
+func WriteBeside(ctx context.Context, target connector.BatchTarget, spec connector.Spec, container connector.Container, rows []connector.Row) error {
+	at, err := target.Inspect(ctx, container)
+	if err != nil || at.Token == "" && spec.Transactional {
+		return err
+	}
+	err = target.Write(ctx, container, connector.Batch{Step: connector.Step{From: at.Token, To: at.Token}, Rows: rows})
+	if refused, ok := errors.AsType[*connector.RefusedError](err); ok {
+		return errors.New(refused.Rows[0].Reason)
+	}
+	if errors.Is(err, connector.ErrLost) {
+		return nil
+	}
+	return err
+}

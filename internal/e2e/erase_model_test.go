@@ -1,0 +1,68 @@
+package e2e_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// A pipeline that has lived through erasures must give what a new one gives over the rows that are left.
+func TestPipelineAfterErasuresEqualsANewOne(t *testing.T) {
+	w := newWorld(t)
+	w.addShapedStream("facts", `partitionKey: ["team"]`, "who=string not null", "team=int not null", "n=int not null", "parts=array<int>")
+	w.addRESTStream("teams", "team=int primary key", "league=int not null")
+	w.addRecordsSink("facts", "key=who")
+	// The first column of a result that changes is its key.
+	changing := map[string]string{
+		"whole":   "SELECT 1 AS id, COUNT(*) AS c, AVG(n) AS a, MIN(n) AS lo, MAX(who) AS hi FROM facts",
+		"leagues": "SELECT league, SUM(DISTINCT n) AS s, MAX(n) AS hi FROM facts JOIN teams ON facts.team = teams.team GROUP BY league HAVING COUNT(*) > 2",
+		"padded":  "SELECT t.team, COUNT(f.who) AS c, MIN(f.who) AS lo FROM teams t LEFT JOIN facts f ON f.team = t.team GROUP BY t.team",
+		"pairs":   "SELECT a.team, COUNT(*) AS c, MAX(a.n + b.n) AS hi FROM facts a JOIN facts b ON a.team = b.team GROUP BY a.team",
+		"nested":  "SELECT c, COUNT(*) AS people FROM (SELECT who, COUNT(*) AS c FROM facts GROUP BY who) GROUP BY c",
+		"kinds":   "SELECT team, COUNT(*) AS c, MAX(who) AS hi FROM (SELECT DISTINCT team, who FROM facts) GROUP BY team",
+		"spread":  "SELECT part, MAX(who) AS hi FROM (SELECT part, who FROM facts, UNNEST(parts) AS p (part) UNION ALL SELECT n, who FROM facts) WHERE part > 0 GROUP BY part",
+		"newest":  "SELECT team, who, n FROM TABLE(to_change(facts))",
+	}
+	staying := map[string]string{
+		"plain":  "SELECT team, n FROM facts WHERE n > 2",
+		"unique": "SELECT DISTINCT team, n FROM facts",
+		"twins":  "SELECT a.who, b.n FROM facts a JOIN facts b ON a.n = b.n AND a.team = b.team",
+	}
+	start := func(suffix string) {
+		for _, queries := range []map[string]string{changing, staying} {
+			for name, query := range queries {
+				w.addPipeline(name+suffix, query)
+			}
+		}
+	}
+	start("")
+
+	random := rand.New(rand.NewPCG(1, 2))
+	const people, erasures = 7, 3
+	for erased := range erasures {
+		var facts []string
+		for range 20 {
+			facts = append(facts, fmt.Sprintf(`{"who": "p%d", "team": %d, "n": %d, "parts": [%d, %d]}`,
+				random.IntN(people-erased), random.IntN(4), random.IntN(9), random.IntN(3), random.IntN(12)))
+		}
+		last := fmt.Sprint("p", people-1-erased)
+		w.ingest("facts", append(facts, fmt.Sprintf(`{"who": %q, "team": %d, "n": %d}`, last, erased, 100+erased))...)
+		w.ingest("teams", fmt.Sprintf(`{"team": %d, "league": %d}`, erased, erased%2), fmt.Sprintf(`{"team": 3, "league": %d}`, erased))
+		w.caughtUp("golden")
+		w.erase(code(last))
+	}
+
+	start("_anew")
+	for name := range changing {
+		rows := w.rowsAfterErasure(name + "_anew")
+		require.NotEmpty(t, rows, name)
+		require.Equal(t, rows, w.rowsAfterErasure(name), name)
+	}
+	for name := range staying {
+		rows := w.result(name + "_anew")
+		require.NotEmpty(t, rows, name)
+		require.ElementsMatch(t, rows, w.result(name), name)
+	}
+}
