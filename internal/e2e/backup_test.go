@@ -131,12 +131,8 @@ func TestStoredDatabaseOfEachVersionOpensWholeAndGoesOn(t *testing.T) {
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".sql.gz"), func(t *testing.T) {
-			packed, err := os.ReadFile(path)
-			require.NoError(t, err)
-			dump, err := gzip.NewReader(bytes.NewReader(packed))
-			require.NoError(t, err)
 			w, database := newWarehouse(t), pgtest.NewDatabase(t)
-			postgresTool(t, dump, "psql", "--no-psqlrc", "--quiet", "--set", "ON_ERROR_STOP=1", database)
+			readDump(t, path, database)
 			// The target's address is long gone, and nothing is to try it.
 			pgtest.Exec(t, database, "update sluice.target set checked_at = now() + interval '1 day'")
 			w.moveTo(database)
