@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -261,4 +262,28 @@ func TestTopicThatIsLeftAndReturnedToKeepsNoStaleKeys(t *testing.T) {
 	w.apply("%s", home)
 	w.wait("items")
 	require.Equal(t, []string{"3"}, members(first("items"), "n"))
+}
+
+func TestParkedEventEndsTheHistoryOfAnIdThatAMaskReplaces(t *testing.T) {
+	w := newWorld(t)
+	hook := w.addReceiver("hook")
+	const hashed = `actions: [{type: hash, field: OriginEntityCode}], `
+	w.fill(1)
+	w.run("items", hookSpec)
+	for i, edited := range []string{hashed + hookSpec, hookSpec} {
+		earlier := hook.received()
+		oldID := earlier[slices.IndexFunc(earlier, func(e object) bool { return e["ChangeType"] == "Insert" && e["n"] == float64(i+1) })]["Id"]
+		hook.answerWith(func([]object) int { return http.StatusUnprocessableEntity })
+		w.set(1, "n", i+2)
+		w.wait("items")
+		hook.answerWith(func([]object) int { return http.StatusOK })
+		w.define("items", "%s", edited)
+		w.sluice("stream", "wait", "items", "--strict")
+
+		since := hook.received()[len(earlier):]
+		version := fmt.Sprint(" ", i+2)
+		require.Equal(t, []string{"Insert" + version, "Update" + version, "Delete" + version}, members(since, "ChangeType", "PersistVersion"))
+		require.Equal(t, []bool{false, true, true}, []bool{since[0]["Id"] == oldID, since[1]["Id"] == oldID, since[2]["Id"] == oldID})
+		require.Equal(t, i == 1, slices.Contains(members(since, "OriginEntityCode"), code(1)))
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/field"
 )
 
 const (
@@ -157,12 +159,23 @@ func (m *model) load() {
 			m.events = append(m.events, "Insert "+m.row(key))
 		}
 	}
+	logged := map[string]bool{}
+	for _, event := range m.events {
+		words := strings.Fields(event)
+		logged[words[1]] = words[0] != "Delete"
+	}
+	id := func(key string) string { return field.Code(code(key)).ID().String() }
+	for _, key := range slices.SortedFunc(maps.Keys(m.versions), func(a, b string) int { return strings.Compare(id(a), id(b)) }) {
+		if logged[code(key)] && !m.matches(m.items[key]) {
+			m.events = append(m.events, fmt.Sprintf("Delete %s %d null null", code(key), m.versions[key]))
+		}
+	}
 }
 
 func (m *model) edit() {
 	m.least, m.masked, m.replace = (m.least+1+m.random.IntN(3))%4, m.random.IntN(2) == 0, true
 	actions := map[bool]string{true: "{type: mask, field: item.mail}"}[m.masked]
-	for name, how := range map[string]string{"mirror": "edges: [outgoing, incoming]", "log": "mode: event_log, edges: [outgoing]"} {
+	for name, how := range map[string]string{"mirror": "edges: [outgoing, incoming]", "log": "mode: event_log, keep_history: false, edges: [outgoing]"} {
 		m.define(name, `filter: {field: item.n, op: greater_or_equal, value: %d}, actions: [%s],
 			export: {target: dw, %s, mappings: [{source: item.n, name: n}, {source: item.mail, name: mail}]}`, m.least, actions, how)
 	}

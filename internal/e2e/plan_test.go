@@ -65,7 +65,7 @@ func (s *randomSpec) change(random *rand.Rand, part int) {
 			random.IntN(100), 100+random.IntN(100), []string{"equals, value: KÖLN", "not_exists", "matches, value: '^o'"}[random.IntN(3)]),
 		some("{type: upper, field: item.city}", "{type: add_value, field: item.city, value: nowhere}",
 			fmt.Sprintf("{type: mask, field: item.mail, when: {field: item.n, op: greater, value: %d}}", random.IntN(200)),
-			"{type: replace, field: item.size, find: big, replacement: '9'}", "{type: upper, field: OriginEntityCode, when: {field: item.n, op: less, value: 20}}"),
+			"{type: replace, field: item.size, find: big, replacement: '9'}", "{type: hash, field: OriginEntityCode, when: {field: item.n, op: less, value: 20}}"),
 		"{source: item.n, name: n}, {source: item.city, name: city}, {source: item.mail, name: mail}, " +
 			[]string{"{source: item.size, name: size, type: integer}", "{source: item.size, name: size}", "{source: item.mail, name: size}", "{source: Name}"}[random.IntN(4)],
 	}[part]

@@ -174,14 +174,14 @@ type comparer struct {
 
 func (c *comparer) visit(entry *record.Entry) {
 	was, _ := c.before.rowOf(entry)
-	if refused(c.RefusedBefore, was, entry) {
+	if refused(c.RefusedBefore, was) {
 		was = nil
 	}
 	if held, isParked := c.Held[entry.ID]; isParked {
 		was = c.Before.rowOf(held)
 	}
 	is, parked := c.after.rowOf(entry)
-	if parked || refused(c.RefusedAfter, is, entry) {
+	if parked || refused(c.RefusedAfter, is) {
 		is = nil
 		c.found.Parked++
 	}
@@ -192,7 +192,8 @@ func (c *comparer) visit(entry *record.Entry) {
 	if c.Unsent {
 		was = nil
 	}
-	if was != nil && is != nil && !c.Moves {
+	// A row that gets another Id is removed and added.
+	if was != nil && is != nil && !c.Moves && was.Key == is.Key {
 		if differs {
 			c.count(&c.found.Changed, connector.Update, entry, was, is)
 		} else {
@@ -210,12 +211,8 @@ func (c *comparer) visit(entry *record.Entry) {
 	}
 }
 
-func refused(screen func(*connector.Row) string, row *connector.Row, entry *record.Entry) bool {
-	if screen == nil || row == nil {
-		return false
-	}
-	row.Key = entry.ID
-	return screen(row) != ""
+func refused(screen func(*connector.Row) string, row *connector.Row) bool {
+	return screen != nil && row != nil && screen(row) != ""
 }
 
 // Exports reports whether a field is the source of a column.

@@ -48,9 +48,11 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 	if f.container.Codes {
 		f.codes = slotOf(field.Codes)
 	}
-	if err := f.conceal(d, layout, actionSlots, c.HashKey); err != nil {
+	var err error
+	if f.idCipher, err = newIDCipher(c.HashKey); err != nil {
 		return nil, err
 	}
+	f.conceal(d, layout, actionSlots, c.HashKey)
 	if c.Relink != nil && f.concealment != nil {
 		f.relink = func(ctx context.Context, links []Link) error { return c.Relink(ctx, d, links) }
 	}

@@ -48,12 +48,12 @@ func (h *hiddenField) isSubject(slot int) bool {
 }
 
 // conceal gives a feed, whose program and mappings are compiled, its concealment.
-func (f *Feed) conceal(d Definition, layout *field.Layout, actionSlots int, hashKey []byte) (err error) {
+func (f *Feed) conceal(d Definition, layout *field.Layout, actionSlots int, hashKey []byte) {
 	if len(f.program.Hidings()) == 0 {
-		return nil
+		return
 	}
 	c := &concealment{
-		actionSlots: actionSlots, hash: action.Hasher(hashKey),
+		actionSlots: actionSlots, hash: action.Hasher(hashKey), idCipher: f.idCipher,
 		effects: map[Link]bool{}, scopes: map[string]bool{}, edgeProperties: map[[2]string]*hiddenField{},
 	}
 	f.concealment = c
@@ -72,8 +72,6 @@ func (f *Feed) conceal(d Definition, layout *field.Layout, actionSlots int, hash
 			f.takeUp(link, hidden)
 		}
 	}
-	c.idCipher, err = newIDCipher(hashKey)
-	return err
 }
 
 func (c *concealment) field(name string) *hiddenField {

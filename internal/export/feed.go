@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"crypto/cipher"
 	"slices"
 
 	"github.com/sluice/sluice/internal/action"
@@ -34,6 +35,7 @@ type Feed struct {
 	edgeChanges bool
 	// The slots of OriginEntityCode, EntityType and, if they are exported, Codes.
 	code, entityType, codes int
+	idCipher                cipher.Block
 	// concealment is nil unless an action hides something. relink is set if such a feed is used for delivery.
 	concealment *concealment
 	relink      func(context.Context, []Link) error

@@ -42,14 +42,23 @@ func (f *Feed) Continues(earlier delivery.Feed) bool {
 func (f *Feed) Remake(ctx context.Context, key string, position, now int64) (*delivery.Item, error) {
 	unfiltered := *f
 	unfiltered.selection.Filter = nil
-	items, err := unfiltered.Current(ctx, position, []string{key})
+	var keys []string
+	for _, id := range f.possibleIDs(key) {
+		keys = append(keys, f.KeyOf(id))
+	}
+	items, err := unfiltered.Current(ctx, position, keys)
 	if errors.Is(err, record.ErrPruned) {
-		items, err = unfiltered.Current(ctx, now, []string{key}) // The record may not have changed since.
+		items, err = unfiltered.Current(ctx, now, keys) // The record may not have changed since.
 	}
 	if err != nil || len(items) == 0 || items[0].Source > position {
 		return nil, err
 	}
-	return &items[0], nil
+	// If the stream's Ids have changed, the event still belongs to the history of the old one, which a Delete ends.
+	event := &items[0]
+	if event.Key = key; event.Values != nil && f.builtins() > 0 && f.container.Columns[0].Name == connector.ColumnID {
+		event.Values[0] = value.Of(key)
+	}
+	return event, nil
 }
 
 // DeleteEvents implements delivery.EditableFeed. The records are not read again:
@@ -57,7 +66,7 @@ func (f *Feed) Remake(ctx context.Context, key string, position, now int64) (*de
 func (f *Feed) DeleteEvents(ctx context.Context, at int64, records []delivery.SentRecord) ([]delivery.Item, error) {
 	var ids []string
 	for _, sent := range records {
-		ids = append(ids, sent.Key, f.RecordID(sent.Key)) // It may have been sent before the stream hid its Ids.
+		ids = append(ids, f.possibleIDs(sent.Key)...)
 	}
 	versions, err := f.store.VersionsAt(ctx, at, ids)
 	if err != nil {
@@ -69,7 +78,7 @@ func (f *Feed) DeleteEvents(ctx context.Context, at int64, records []delivery.Se
 	for i, sent := range records {
 		builtins := map[string]value.Value{
 			connector.ColumnID: value.Of(sent.Key), connector.ColumnTimestamp: now,
-			connector.ColumnPersistVersion:   value.Of(strconv.FormatInt(max(versions[sent.Key], versions[f.RecordID(sent.Key)]), 10)),
+			connector.ColumnPersistVersion:   value.Of(strconv.FormatInt(max(versions[ids[2*i]], versions[ids[2*i+1]]), 10)),
 			connector.ColumnOriginEntityCode: orMasked(sent.Code), connector.ColumnEntityType: orMasked(sent.EntityType),
 		}
 		if sent.Code != nil && hidesCodes && field.Code(*sent.Code).ID().String() == sent.Key {

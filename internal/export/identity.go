@@ -17,7 +17,7 @@ func (f *Feed) KeyOf(recordID string) string {
 	if f.concealment == nil || !f.concealment.hidesIDs {
 		return recordID
 	}
-	return permute(recordID, f.concealment.idCipher.Encrypt)
+	return permute(recordID, f.idCipher.Encrypt)
 }
 
 // RecordID is the reverse of KeyOf. A key that is no UUID comes back as it is.
@@ -25,7 +25,12 @@ func (f *Feed) RecordID(key string) string {
 	if f.concealment == nil || !f.concealment.hidesIDs {
 		return key
 	}
-	return permute(key, f.concealment.idCipher.Decrypt)
+	return permute(key, f.idCipher.Decrypt)
+}
+
+// possibleIDs returns the two record Ids that a key of an earlier definition may stand for: that one hid its Ids, or it did not.
+func (f *Feed) possibleIDs(key string) []string {
+	return []string{key, permute(key, f.idCipher.Decrypt)}
 }
 
 // newIDCipher derives a key of its own, so that the hash action can never be made to give it away.
