@@ -61,3 +61,6 @@ alter table parked
     -- An event keeps these however often it is made.
     add sequence bigint,
     add event_id uuid;
+
+-- These two tell a restore of the cluster's files, which leaves its identity as it is. Null is not known.
+alter table home add timeline text, add copied_at timestamptz;

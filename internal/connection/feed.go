@@ -113,8 +113,9 @@ func (f *feed) Changes(ctx context.Context, after, until int64, limit int) (deli
 }
 
 func (f *feed) Current(ctx context.Context, at int64, keys []string) (items []delivery.Item, err error) {
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
 	for page := (delivery.Page{}); page.Next < at && err == nil; {
-		page, err = f.read(ctx, "(select * from "+f.Log.Rows("$1", "$2")+" e where key = any($3))", len(keys)+1, page.Next, at, keys)
+		page, err = f.read(ctx, f.Log.RowsOf("$3", "$1", "$2"), len(keys)+1, page.Next, at, keys)
 		items = append(items, page.Items...)
 	}
 	for i := range items {

@@ -17,6 +17,7 @@ import (
 const (
 	settingMode     = "mode"
 	settingTakeOver = "take_over"
+	settingKeepHistory = "keep_history"
 	settingKey      = "key_fields"
 )
 
@@ -65,8 +66,15 @@ func SinkKind(sink connector.Connector) *Kind {
 		},
 		connector.Setting{
 			Name: settingTakeOver, Title: "Take over", Kind: connector.KindBoolean, Default: "false", Advanced: true,
-			Help: "Replaces the contents of the " + k.ContainerKind + " even if this connection did not make it.",
+			Help: "Replaces the contents of the " + k.ContainerKind + " even if this connection did not make it, and keeps a copy of them.",
 		})
+	if k.CanEmpty() {
+		k.own = append(k.own, settingKeepHistory)
+		k.Settings = append(k.Settings, connector.Setting{
+			Name: settingKeepHistory, Title: "Keep history", Kind: connector.KindBoolean, Default: "true", Advanced: true,
+			Help: "Without this, a new start may replace appended rows that the stream no longer has.",
+		})
+	}
 	if k.Name == "kafka" {
 		k.own = append(k.own, settingKey)
 		k.Settings = append(k.Settings, connector.Setting{

@@ -12,9 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/fault"
 )
 
-// settingKeepHistory is false for a sink that may replace rows which it cannot send again.
-const settingKeepHistory = "keep_history"
-
 // startSink has the sink send what the stream has from start on.
 func (s *Service) startSink(ctx context.Context, tx *catalog.Tx, c *Connection, start datalog.Start) error {
 	k, err := s.sinkOf(ctx, tx, c)

@@ -193,5 +193,13 @@ func (w *worker) reloadIn(ctx context.Context, tx pgx.Tx, why string) error {
 	if err := w.Note(ctx, tx, w.id, SeverityInfo, AreaTarget, why); err != nil {
 		return err
 	}
-	return w.newGeneration(ctx, tx, w.id, &at)
+	if err := w.newGeneration(ctx, tx, w.id, &at); err != nil || w.doubt != doubtRestore || !w.tracksKeys() {
+		return err
+	}
+	// The list of what was sent has gone back in time too, so the load cannot delete these records.
+	if _, err := tx.Exec(ctx, "update reader set wrong_generation = generation where id = $1", w.id); err != nil {
+		return err
+	}
+	return w.Note(ctx, tx, w.id, SeverityWarning, AreaTarget, "Records that were first sent after the backup get no Delete, as the restored database "+
+		"does not know them. Write them again, or remove them at the target. Then reprocess the stream, which counts as incomplete until then.")
 }

@@ -119,7 +119,7 @@ func (w *worker) park(ctx context.Context, tx pgx.Tx, rows []parkedRow) error {
 			as r (key text, position bigint, change text, reason text, payload json, held boolean, retry boolean, sequence bigint, event_id uuid)
 		on conflict (reader_id, key, position) do update set reason = excluded.reason, held = excluded.held, retry = excluded.retry,
 			payload = case when parked.dismissed then excluded.payload else parked.payload end, dismissed = false`,
-		w.id, rows, w.logID == "")
+		w.id, rows, w.logID == "" || w.synchronized())
 	batch.Queue(countExceptions, w.id, w.epoch, len(rows))
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err

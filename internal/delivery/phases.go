@@ -89,7 +89,7 @@ func (w *batchWorker) begin(ctx context.Context) error {
 }
 
 func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Context, connector.Container, connector.Load, connector.Step) error) error {
-	next := outcome{cursor: w.cursor}
+	next := outcome{cursor: w.cursor, WriteID: w.generation}
 	next.Phase = to
 	err := w.attempt(ctx, &next, func(step connector.Step) error {
 		ctx, cancel := context.WithTimeout(ctx, reshapeTimeout)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -30,16 +31,34 @@ const upgraded = "This version of Sluice makes other rows than the one before, s
 // DoubtTargets has each sink make sure, before it next writes and without waiting for a change, that its
 // target is not ahead of this database. A server calls it once, as it starts.
 func (e *Engine) DoubtTargets(ctx context.Context) error {
-	// A dump that is read back makes new tables. A locked reader is at work, so it has not just been restored.
-	_, err := e.pool.Exec(ctx, `with here as (select system_identifier || '/' || 'home'::regclass::oid as identity from pg_control_system()),
-			moved as (update home set identity = here.identity from here where home.identity <> here.identity returning true)
+	copiedAt, err := e.clusterCopiedAt(ctx)
+	if err != nil {
+		return err
+	}
+	// A dump that is read back makes new tables, and recovery to a point in time begins a new timeline.
+	// A locked reader is at work, so it has not just been restored.
+	_, err = e.pool.Exec(ctx, `with here as (select system_identifier || '/' || 'home'::regclass::oid as identity,
+				left(pg_walfile_name(pg_current_wal_lsn()), 8) as timeline, $4::timestamptz as copied_at from pg_control_system()),
+			moved as (select from home, here where home.identity <> here.identity or home.timeline <> here.timeline or home.copied_at <> here.copied_at),
+			noted as (update home set (identity, timeline, copied_at) = (table here))
 		update reader set doubt = case when exists (select from moved) and doubt is distinct from $3 then $1 else coalesce(doubt, $2) end
 		where id in (select id from reader where role = 'sink' and position is not null and next_run_at is null for no key update skip locked)`,
-		doubtRestore, doubtStart, doubtUpgrade)
+		doubtRestore, doubtStart, doubtUpgrade, copiedAt)
 	if err != nil {
 		return err
 	}
 	return e.listEarlierEventLogs(ctx)
+}
+
+// clusterCopiedAt returns when the cluster's files were made or last copied, which no copy can preserve. It is nil unless
+// Sluice is the superuser of a PostgreSQL on this machine, as of its own: platforms that run one elsewhere often touch its files.
+func (e *Engine) clusterCopiedAt(ctx context.Context) (at *time.Time, err error) {
+	var isOwn bool
+	if err := e.pool.QueryRow(ctx, "select inet_server_addr() is null and current_setting('is_superuser')::boolean").Scan(&isOwn); err != nil || !isOwn {
+		return nil, err
+	}
+	err = e.pool.QueryRow(ctx, "select change from pg_stat_file('PG_VERSION')").Scan(&at)
+	return at, err
 }
 
 // settleDoubt asks the target where it stands, and has the reader load again if that is not where it was left.

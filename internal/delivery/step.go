@@ -87,7 +87,9 @@ const settleSQL = `
 	), unparked as (
 		delete from parked where id = any(@unparked) and reader_id in (select id from moved)
 	), forgotten as (
-		delete from reader_sent where @tracks_keys and leaves_with = @write and exists (select from moved)
+		delete from reader_sent where @forgets and leaves_with = @write and exists (select from moved)
+	), staged as (
+		update reader_sent set generation = @generation, leaves_with = @generation where @stages and leaves_with = @write and exists (select from moved)
 	), counted as (
 		insert into reader_activity as a (reader_id, ingested, processed, published) select id, @ingested, @processed, @published from moved
 		on conflict (reader_id, minute) do update set ingested = a.ingested + excluded.ingested,
@@ -102,12 +104,14 @@ const settleSQL = `
 func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 	processed := next.Seen - w.cursor.Seen
 	passed := next.Position - w.cursor.Position + next.LoadAfter - w.cursor.LoadAfter
+	// A target need not keep what is staged until the load is published, so only then are the keys of its Deletes forgotten.
+	staged := next.Phase != phaseLive && w.destination.Spec.CanEmpty()
 	return pgx.NamedArgs{
 		"ingested": max(passed, processed), "processed": processed, "published": next.Exported - w.cursor.Exported,
 		"id": w.id, "epoch": w.epoch, "generation": w.generation,
 		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
 		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,
-		"tracks_keys": w.tracksKeys(), "write": next.WriteID,
+		"forgets": w.tracksKeys() && !staged, "stages": w.tracksKeys() && staged, "write": next.WriteID,
 		"records": next.Batch.Records, "in_order": !next.Batch.Retry, "last_position": next.Batch.LastPosition,
 	}
 }

@@ -70,6 +70,7 @@ func TestTargetsThatAreAheadOfARestoredDatabaseAreSetRight(t *testing.T) {
 	w.wait("untouched", "topic")
 	require.ElementsMatch(t, []string{"1", "2", "3"}, members(topic("topic"), "n"))
 	require.Contains(t, w.sluice("stream", "log", "topic"), "has been restored")
+	require.Contains(t, w.stream("topic", "indicators").String(), "INCOMPLETE")
 	w.expect("select count(*) from untouched", "1")
 	w.ingest("events", `{"n": 2}`)
 	w.caughtUp("sunk")

@@ -152,7 +152,7 @@ func TestWebhookGetsADeleteForEachRecordThatHasLeft(t *testing.T) {
 		"deleted while paused, then edited": func(w *world) {
 			w.sluice("stream", "pause", "items")
 			w.remove(1)
-			w.define("items", maskN+hookSpec)
+			w.define("items", "export: {target: hook}")
 		},
 		"deleted while paused, then replaced": func(w *world) {
 			w.sluice("stream", "pause", "items")

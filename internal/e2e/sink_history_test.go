@@ -11,17 +11,18 @@ func TestRecordRetriedBeforeTheCursorHasPassedItIsAppendedOnce(t *testing.T) {
 	w.addRESTStream("clicks", "id=int")
 	w.addTableSink("sunk", "clicks")
 	w.caughtUp("sunk")
-	// The first is refused and parked. The second fails the rest of the batch as a full disk would, so the cursor stays.
+	// One is refused and parked. The other two then lose their connection, so the cursor stays.
 	w.exec(`alter table sunk add constraint not_one check (id <> 1);
-		create function full_disk() returns trigger language plpgsql as $$ begin raise 'no space' using errcode = 'disk_full'; end $$;
-		create constraint trigger full_disk after insert on sunk deferrable initially deferred for each row execute function full_disk()`)
+		create function hang_up() returns trigger language plpgsql as $$ begin
+			if (select count(*) from written) = 2 then perform pg_terminate_backend(pg_backend_pid()); perform pg_sleep(10); end if; return null; end $$;
+		create trigger hang_up after insert on sunk referencing new table as written execute function hang_up()`)
 	w.ingest("clicks", `{"id": 0}`, `{"id": 1}`, `{"id": 2}`)
 	w.until("one is parked, and the rest has failed", func() bool {
 		sink := w.connectionOf("sunk", "parkedRecords { nodes { id } } state")
 		return len(sink.At("parkedRecords.nodes").Items()) == 1 && sink.At("state").String() == "FAILED"
 	})
 	w.do(`deactivateConnection(id: "sunk")`)
-	w.exec("alter table sunk drop constraint not_one; drop trigger full_disk on sunk")
+	w.exec("alter table sunk drop constraint not_one; drop trigger hang_up on sunk")
 	w.sluice("connection", "retry", "sunk")
 	w.do(`activateConnection(id: "sunk")`)
 	w.caughtUp("sunk")
@@ -70,6 +71,24 @@ func TestRestartedAppendSinkLosesNoRowThatIsPastRetention(t *testing.T) {
 	require.Contains(t, w.refusal(`activateConnection(id: "sunk", force: true)`), `table "sunk" has 2 rows`)
 	require.Contains(t, w.refused("connection", "update", "sunk", "--prop", "mode=event_log"), `table "sunk" has 2 rows`)
 	w.expect(rows, "1", "2")
+	w.sluice("connection", "update", "sunk", "--prop", "keep_history=false")
+	restart()
+	w.expect(rows, "2")
+}
+
+func TestMirrorSinkWithADismissedChangeIsIncompleteUntilTheNextOne(t *testing.T) {
+	w := newWorld(t)
+	w.addRESTStream("orders", "id=int primary key", "n=int")
+	w.addTableSink("items", "orders")
+	w.caughtUp("items")
+	w.exec(refuseThirteen)
+	w.ingest("orders", `{"id": 1, "n": 13}`)
+	w.caughtUp("items")
+	w.sluice("connection", "dismiss", "items")
+	require.Contains(t, w.sluice("connection", "get", "items"), "INCOMPLETE")
+	w.ingest("orders", `{"id": 1, "n": 14}`)
+	w.caughtUp("items")
+	require.NotContains(t, w.sluice("connection", "get", "items"), "INCOMPLETE")
 }
 
 func TestTakeOverNeedsTheRightToChangeTheTarget(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/sluice/sluice/internal/action"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/field"
@@ -174,14 +176,14 @@ type comparer struct {
 
 func (c *comparer) visit(entry *record.Entry) {
 	was, _ := c.before.rowOf(entry)
-	if refused(c.RefusedBefore, was) {
+	if c.Before.isRefused(c.RefusedBefore, was) {
 		was = nil
 	}
 	if held, isParked := c.Held[entry.ID]; isParked {
 		was = c.Before.rowOf(held)
 	}
 	is, parked := c.after.rowOf(entry)
-	if parked || refused(c.RefusedAfter, is) {
+	if parked || c.After.isRefused(c.RefusedAfter, is) {
 		is = nil
 		c.found.Parked++
 	}
@@ -211,8 +213,24 @@ func (c *comparer) visit(entry *record.Entry) {
 	}
 }
 
-func refused(screen func(*connector.Row) string, row *connector.Row) bool {
-	return screen != nil && row != nil && screen(row) != ""
+// eventColumns stand in for those that delivery fills, which a target would otherwise miss.
+var eventColumns = map[string]value.Value{
+	connector.ColumnChangeType: value.Of(string(connector.Insert)), connector.ColumnSequence: value.Of("1"), connector.ColumnEventID: value.Of(uuid.Nil.String()),
+}
+
+func (f *Feed) isRefused(screen func(*connector.Row) string, row *connector.Row) bool {
+	if screen == nil || row == nil {
+		return false
+	}
+	if f.container.Mode == connector.EventLog {
+		event := *row
+		event.EventID, event.Values = uuid.Nil.String(), slices.Clone(row.Values)
+		for i := range f.builtins() {
+			event.Values[i] = cmp.Or(eventColumns[f.container.Columns[i].Name], row.Values[i])
+		}
+		row = &event
+	}
+	return screen(row) != ""
 }
 
 // Exports reports whether a field is the source of a column.

@@ -32,7 +32,7 @@ func (p *Plan) contents(ctx context.Context, t *target.Target, feed *export.Feed
 }
 
 // noteLoad says what the load would do to the container that the stream has afterwards.
-func (p *Plan) noteLoad(edit stream.Edit, before, after *export.Feed, contents target.Contents) {
+func (p *Plan) noteLoad(edit stream.Edit, after *export.Feed, contents target.Contents) {
 	kind, container := edit.Target.Spec.ContainerKind, after.Container()
 	for _, foreign := range contents.Foreign {
 		if container.TakeOver {
@@ -44,13 +44,11 @@ func (p *Plan) noteLoad(edit stream.Edit, before, after *export.Feed, contents t
 	if !p.Reprocesses {
 		return
 	}
-	holdsEvents := container.Mode == connector.EventLog && (before == nil || edit.Moves) ||
-		before != nil && !edit.Moves && before.Container().Mode == connector.EventLog
-	if holdsEvents && edit.Load.Replace && contents.Rows > 0 {
+	if edit.HoldsEvents && edit.Load.Replace && contents.Rows > 0 {
 		p.lose("The %d events in the %s %q are removed, and cannot be sent again.", contents.Rows, kind, container.Name)
 	}
 	if len(contents.KeptColumns) > 0 && edit.Load.Replace {
-		if holdsEvents || p.Removed > 0 {
+		if edit.HoldsEvents || p.Removed > 0 {
 			p.lose("The rows that are removed lose their values in the columns that were added by hand: %s.", strings.Join(contents.KeptColumns, ", "))
 		} else {
 			p.warn("The columns that were added by hand stay, with their values: %s.", strings.Join(contents.KeptColumns, ", "))

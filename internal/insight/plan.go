@@ -126,7 +126,7 @@ func (s *Service) plan(ctx context.Context, edit stream.Edit, drops bool) (*Plan
 	if after == nil {
 		return p, nil
 	}
-	p.noteLoad(edit, before, after, contents)
+	p.noteLoad(edit, after, contents)
 	if p.Reprocesses && before != nil && (!drops || !edit.Moves) {
 		p.noteHistory(edit, before, after)
 	}

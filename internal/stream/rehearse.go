@@ -22,6 +22,8 @@ type Edit struct {
 	Target, TargetBefore *target.Target
 	// Redefined says that it would send something else, and Moves that its container would have another name or address.
 	Redefined, Moves bool
+	// HoldsEvents says that the stream has been writing an event log under the name that its container would have.
+	HoldsEvents bool
 	// Load is its next load.
 	Load connector.Load
 }
@@ -37,6 +39,12 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 		if err != nil {
 			return err
 		}
+		eventLogs, err := database.Collect(ctx, tx, pgx.RowTo[[2]string], `select array[stream_id, name] from (
+			select distinct on (1, 2) stream_id, container ->> 'Name' as name, container ->> 'Mode' as mode from stream_copy c
+			order by 1, 2, exists (select from stream where id = stream_id and place = c.place) desc, id desc) newest where mode = $1`, connector.EventLog)
+		if err != nil {
+			return err
+		}
 		named, err := change(tx)
 		// What follows from a change is done at its end.
 		tx.BeforeCommit(func(ctx context.Context) error {
@@ -48,6 +56,7 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 					edit.Before, edit.Moves = before[i], placesBefore[st.ID] != places[st.ID]
 				}
 				edit.Redefined = edit.Before == nil || !catalog.Same(output(edit.Before.Definition), output(st.Definition))
+				edit.HoldsEvents = st.TargetID() != "" && slices.Contains(eventLogs, [2]string{st.ID, st.Definition.Export.Name})
 				if edit.Differs() || slices.Contains(named, st.ID) {
 					if err := s.completeEdit(ctx, tx, &edit); err != nil {
 						return err
