@@ -10,10 +10,17 @@ import (
 	"github.com/sluice/sluice/internal/database"
 )
 
-// Holds is the SQL for "a text has one of an array's values in it", in any letter case.
+// Holds is the SQL for "a text has one of an array's values in it", in any letter case. LIKE comes first because it is the cheaper test.
 func Holds(text, values string) string {
-	return fmt.Sprintf(`lower((%s) collate "default") like any(array(
-		select '%%' || regexp_replace(lower(wanted), '([%%_\\])', '\\\1', 'g') || '%%' from unnest(%s::text[]) wanted))`, text, values)
+	return fmt.Sprintf(`(lower((%[1]s) collate "default") like any(array(
+			select '%%' || regexp_replace(lower(wanted), '([%%_\\])', '\\\1', 'g') || '%%' from unnest(%[2]s::text[]) wanted))
+		and exists (select from unnest(%[2]s::text[]) wanted where %[3]s offset 0))`, text, values, holdsWhole(text, "wanted"))
+}
+
+// holdsWhole is the SQL for "a text has a value in it, and not as a part of a longer one". So anna@example.org
+// is not in joanna@example.org, nor Elm 7 in Elm 77. The value becomes a control character, which spares escaping it.
+func holdsWhole(text, value string) string {
+	return fmt.Sprintf(`replace(lower((%s) collate "default"), lower(%s), chr(1)) ~ '(?<![[:alnum:]._+-])\u0001(?![._-]?[[:alnum:]])'`, text, value)
 }
 
 // Occurring returns those of the values that are in any text of a query.
@@ -22,8 +29,8 @@ func Occurring(ctx context.Context, q database.Querier, texts string, values []s
 		return nil, nil
 	}
 	return database.Collect(ctx, q, pgx.RowTo[string], fmt.Sprintf(`select distinct value
-		from (select lower(text collate "default") as text from (%s) t (text) where %s offset 0) t, unnest($1::text[]) value
-		where strpos(text, lower(value)) > 0`, texts, Holds("text", "$1")), values)
+		from (select text from (%s) t (text) where %s offset 0) t, unnest($1::text[]) value
+		where %s`, texts, Holds("text", "$1"), holdsWhole("text", "value")), values)
 }
 
 const rowText = "array_to_string(after, chr(31))"

@@ -3,6 +3,8 @@ package e2e_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -65,4 +67,56 @@ func TestPipelineAfterErasuresEqualsANewOne(t *testing.T) {
 		require.NotEmpty(t, rows, name)
 		require.ElementsMatch(t, rows, w.result(name), name)
 	}
+}
+
+func TestEraseLeavesAValueThatOnlyContainsTheRecords(t *testing.T) {
+	w := newWorld(t)
+	w.addPeople()
+	w.addPipeline("streets", "SELECT CONCAT('at ', street) AS street FROM events")
+	w.set(6, "n", 6, "street", "Linden 7")
+	w.set(7, "n", 7, "street", "Linden 77")
+	w.set(8, "n", 8, "street", "Old-Linden 7")
+	w.wait("to-events")
+	w.processed("streets")
+	w.sluice("stream", "pause", "to-events")
+	w.sluice("stream", "clear", "events")
+
+	w.erase(code(6))
+	streets := w.result("streets")
+	require.NotContains(t, streets, `{"street":"at Linden 7"}`)
+	require.Subset(t, streets, []string{`{"street":"at Linden 77"}`, `{"street":"at Old-Linden 7"}`})
+}
+
+func TestEraseMissesNothingThatFlowsThroughPipelinesMeanwhile(t *testing.T) {
+	w := newWorld(t)
+	w.addPeople()
+	w.addPipeline("streets", "SELECT street, COUNT(*) AS living FROM people GROUP BY street")
+	w.addPipeline("most", "SELECT city, MAX(street) AS street FROM events WHERE city IS NOT NULL GROUP BY city")
+	w.addTableSink("t_streets", "streets")
+	w.addTableSink("t_most", "most")
+	people := []string{code(1), code("zyx-a"), code("zyx-b")}
+
+	var done atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for n := 0; !done.Load(); n++ {
+			for _, person := range people {
+				w.Post(t, "mutation ($input: [RecordInput!]!) { writeRecords(input: $input) { created } }", "input", []object{
+					{"code": person, "properties": object{"item.n": n, "item.city": "Oslo", "item.street": fmt.Sprint("zyx ", n)}},
+				})
+			}
+		}
+	})
+	for _, person := range people {
+		exported := w.stream("to-events", "exported").At("exported").Int()
+		w.until("changes flow", func() bool { return w.stream("to-events", "exported").At("exported").Int() > exported+3 })
+		w.erase(person)
+	}
+	done.Store(true)
+	writer.Wait()
+	w.wait("to-people", "to-events")
+	w.processed("streets", "most")
+	w.eventually("select street from t_streets order by 1", "Elm 2", "Oak 3")
+	w.eventually("select city, street from t_most order by 1", "Oslo Elm 2", "Rome Oak 3")
+	w.until("nothing is left", func() bool { return len(tablesWith(w.dump(w.server.Config.DatabaseURL), personal)) == 0 })
 }

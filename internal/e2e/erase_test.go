@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,6 +26,9 @@ func (w *world) erase(reference string) (copies []string) {
 	return copies
 }
 
+// randomTexts matches pg_dump's own key, step tokens and digests, any of which can spell a short word by chance.
+var randomTexts = regexp.MustCompile(`\\(un)?restrict \w+|\b[A-Z2-7]{26}\b|#[A-Za-z0-9+/]{43}=`)
+
 // dump returns all that a database holds, in lower case.
 func (w *world) dump(databaseURL string) string {
 	w.Helper()
@@ -33,7 +37,7 @@ func (w *world) dump(databaseURL string) string {
 	}
 	dump, err := exec.CommandContext(w.Context(), "pg_dump", "--data-only", databaseURL).Output()
 	require.NoError(w, err)
-	return strings.ToLower(string(dump))
+	return strings.ToLower(randomTexts.ReplaceAllString(string(dump), ""))
 }
 
 // tablesWith returns the tables of a dump that have a text.
