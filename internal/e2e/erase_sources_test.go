@@ -106,3 +106,24 @@ func TestEraseDropsTheRecordsRowsThatASourceHasParked(t *testing.T) {
 	w.requireNothingPersonal()
 	require.Equal(t, 2, parked())
 }
+
+func TestErasureOfTheFirstReleaseReachesDataStreamsAfterTheUpgrade(t *testing.T) {
+	w := newWorld(t)
+	w.addPeople()
+	w.addRESTStream("crm", "id=int primary key", "note=string")
+	w.addRecordsSink("crm")
+	w.ingest("crm", `{"id": 1, "note": "zyx-source"}`)
+	w.caughtUp("golden")
+	w.wait("to-people", "to-events")
+	w.sluice("stream", "pause", "to-people", "to-events")
+	own := newOwnDatabase(w)
+	own.exec("create table public.entries as select * from sluice.data_entry")
+	w.erase(code(1))
+	// That release left the entries where they were.
+	own.exec(`insert into sluice.data_entry select * from public.entries on conflict do nothing; drop table public.entries;
+		update sluice.erasure set unsearched = true, searched = '{}'`)
+
+	own.eventually("select count(*), count(*) filter (where after::text like '%zyx-source%') from sluice.data_entry where concat(before, after) like '%zyx%'", "1 1")
+	w.erase(code(1)) // Only the code tells which of a source's rows are the record's.
+	w.requireNothingPersonal()
+}
