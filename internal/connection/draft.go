@@ -82,7 +82,7 @@ func (s *Service) chooseKind(ctx context.Context, tx *catalog.Tx, c *Connection,
 		case err == nil && (in.Type == Source || cmp.Or(in.Connector, t.Spec.Name) != t.Spec.Name):
 			err = fault.Invalid("target %q serves sinks with the %s connector", t.Name, t.Spec.Name)
 		case err == nil && t.ID != before:
-			err = s.Targets.RequireHealthy(ctx, tx, t)
+			err = s.Targets.RequireUsable(ctx, tx, t)
 		}
 		if err != nil {
 			return fault.At(err, "target")

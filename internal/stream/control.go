@@ -41,7 +41,7 @@ func (s *Service) checkStart(ctx context.Context, tx *catalog.Tx, st *Stream) er
 	if err != nil || t == nil {
 		return err
 	}
-	if err := s.Targets.RequireHealthy(ctx, tx, t); err != nil {
+	if err := s.Targets.RequireUsable(ctx, tx, t); err != nil {
 		return err
 	}
 	feed, err := s.Compiler.Feed(st.Definition)

@@ -84,7 +84,7 @@ func (s *Service) defineExport(ctx context.Context, tx *catalog.Tx, d *draft, ol
 	}
 	t, err := s.Targets.Lookup(ctx, tx, config.Target)
 	if err == nil && t.ID != old.TargetID() {
-		err = s.Targets.RequireHealthy(ctx, tx, t)
+		err = s.Targets.RequireUsable(ctx, tx, t)
 	}
 	if err != nil {
 		return fault.At(err, "export", "target")

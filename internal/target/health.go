@@ -123,9 +123,9 @@ func (s *Service) checkPeriodically(ctx context.Context, id string) error {
 	})
 }
 
-// RequireHealthy is asked before a target is chosen or started to. It refuses one that the caller may not send to, and an
+// RequireUsable is asked before a target is chosen or started to. It refuses one that the caller may not send to, and an
 // unhealthy one. It checks that again first, so that whoever has just mended it need not wait for the next check.
-func (s *Service) RequireHealthy(ctx context.Context, tx *catalog.Tx, t *Target) error {
+func (s *Service) RequireUsable(ctx context.Context, tx *catalog.Tx, t *Target) error {
 	if err := t.mayReceive(ctx); err != nil {
 		return err
 	}

@@ -24,9 +24,10 @@ func (t *Target) Contents(ctx context.Context, container connector.Container, lo
 	}
 	ctx, cancel := context.WithTimeout(ctx, catalog.ProbeTimeout)
 	defer cancel()
-	container.TakeOver = true // So that someone else's container is described, and not refused.
+	anyOwner := container
+	anyOwner.TakeOver = true // So that someone else's container is described, and not refused.
 	err = t.use(ctx, func(target connector.Target) (err error) {
-		if contents.Checkpoint, err = target.(connector.BatchTarget).Inspect(ctx, container); err != nil {
+		if contents.Checkpoint, err = target.(connector.BatchTarget).Inspect(ctx, anyOwner); err != nil {
 			return err
 		}
 		if surveyor, ok := target.(connector.Surveyor); ok {
