@@ -28,7 +28,7 @@ release: ## Build an archive for each of PLATFORMS into dist, with the version t
 	set -e; for platform in $(PLATFORMS); do \
 	  name=sluice-$${platform%/*}-$${platform#*/}; \
 	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -buildvcs=true -trimpath -ldflags='-s -w' -o dist/$$name/ ./cmd/sluice; \
-	  cp -R README.md schema.graphql docs examples dist/$$name; \
+	  cp -R README.md CHANGELOG.md schema.graphql docs examples dist/$$name; \
 	  tar -C dist -czf dist/$$name.tar.gz $$name; \
 	  rm -r dist/$$name; \
 	done
