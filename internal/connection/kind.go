@@ -15,10 +15,10 @@ import (
 
 // The properties that a sink has beside its connector's settings.
 const (
-	settingMode     = "mode"
-	settingTakeOver = "take_over"
+	settingMode        = "mode"
+	settingTakeOver    = "take_over"
 	settingKeepHistory = "keep_history"
-	settingKey      = "key_fields"
+	settingKey         = "key_fields"
 )
 
 // Kind is a kind of source or sink.

@@ -11,8 +11,9 @@ import (
 )
 
 // expectIncomplete requires every display of a running stream to agree on whether its target lacks something.
-func (w *world) expectIncomplete(stream string, incomplete bool) {
+func (w *world) expectIncomplete(incomplete bool) {
 	w.Helper()
+	const stream = "items"
 	indicators := w.stream(stream, "indicators").At("indicators").Value.([]any)
 	require.Equal(w, incomplete, slices.Contains(indicators, "INCOMPLETE"), indicators)
 	waited, gauge, state := "has caught up", "0", "STREAMING"
@@ -28,13 +29,13 @@ func TestParkedAndDismissedChangesAreFindingsUntilARepairSendsThem(t *testing.T)
 	w := newWorld(t)
 	w.fill(5)
 	w.run("items", itemsSpec("synchronized"))
-	w.expectIncomplete("items", false)
+	w.expectIncomplete(false)
 	w.exec(`alter table items add constraint lucky check (n <> 13); create table notes (item uuid references items); insert into notes select "Id" from items where n = 2`)
 	w.set(1, "n", 13)
 	w.set(6, "n", 13)
 	w.remove(2)
 	w.wait("items")
-	w.expectIncomplete("items", true)
+	w.expectIncomplete(true)
 	w.sluice("stream", "dismiss", "items", w.parked("id")[0])
 
 	findings := []string{"DIFFERENT " + idOf(1) + " PersistVersion PersistHash n", "MISSING " + idOf(6), "EXTRA " + idOf(2)}
@@ -45,7 +46,7 @@ func TestParkedAndDismissedChangesAreFindingsUntilARepairSendsThem(t *testing.T)
 	w.exec("alter table items drop constraint lucky; drop table notes")
 	w.expectRepair("items", findings...)
 	require.Empty(t, w.parked("id"))
-	w.expectIncomplete("items", false)
+	w.expectIncomplete(false)
 }
 
 func TestADismissedChangeLeavesACopyIncompleteUntilItsRowIsRight(t *testing.T) {
@@ -56,11 +57,11 @@ func TestADismissedChangeLeavesACopyIncompleteUntilItsRowIsRight(t *testing.T) {
 	w.set(1, "n", 13)
 	w.wait("items")
 	w.sluice("stream", "dismiss", "items")
-	w.expectIncomplete("items", true)
+	w.expectIncomplete(true)
 	require.Regexp(t, "incomplete +changes were dismissed", w.sluice("stream", "get", "items"))
 	w.set(1, "n", 14)
 	w.wait("items")
-	w.expectIncomplete("items", false)
+	w.expectIncomplete(false)
 }
 
 func TestRecordsThatMakeNoRowAreFindings(t *testing.T) {
@@ -107,7 +108,7 @@ func TestAFailureReplacesAGreenVerificationAndAReloadOutdatesOne(t *testing.T) {
 	require.Equal(t, "FAILED", last())
 	require.NotContains(t, w.metrics(), verifiedAt)
 	require.Regexp(t, "verification failed +20.* has gone", w.sluice("stream", "get", "items"))
-	w.expectIncomplete("items", true)
+	w.expectIncomplete(true)
 
 	for _, reload := range []func(){
 		func() { w.sluice("stream", "reprocess", "items") },
@@ -117,15 +118,15 @@ func TestAFailureReplacesAGreenVerificationAndAReloadOutdatesOne(t *testing.T) {
 		reload()
 		require.Equal(t, "null", last())
 		require.NotContains(t, w.metrics(), verifiedAt)
-		w.expectIncomplete("items", false)
+		w.expectIncomplete(false)
 		w.expectRight("items")
 	}
 
 	w.exec("truncate items")
 	require.False(t, w.verify("items").ok)
-	w.expectIncomplete("items", true)
+	w.expectIncomplete(true)
 	require.True(t, w.verify("items", "--repair").ok)
-	w.expectIncomplete("items", false)
+	w.expectIncomplete(false)
 }
 
 func TestParkedEventsMakeAnEventLogAndASinkIncomplete(t *testing.T) {
@@ -133,9 +134,9 @@ func TestParkedEventsMakeAnEventLogAndASinkIncomplete(t *testing.T) {
 	w.addReceiver("hook").answerWith(func([]object) int { return http.StatusBadRequest })
 	w.fill(1)
 	w.run("items", "export: {target: hook, mode: event_log}")
-	w.expectIncomplete("items", true)
+	w.expectIncomplete(true)
 	w.sluice("stream", "dismiss", "items")
-	w.expectIncomplete("items", false)
+	w.expectIncomplete(false)
 
 	w.sluice("connection", "create", "--name", "in", "--connector", "datagen", "--prop", "count=1")
 	w.sluice("connection", "create", "--name", "out", "--target", "hook", "--stream-id", "in")

@@ -37,14 +37,14 @@ func TestSavingRefusesACopyOfAHiddenFieldUnlessItIsAllowed(t *testing.T) {
 		`filter: {field: Name, op: exists}, actions: [{type: copy_value, field: item.mail, to: item.copy}, {type: mask, field: item.mail}],
 			export: {target: dw, mappings: [{source: item.copy}]}`: "item.copy is a copy of item.mail",
 	} {
-		refused := w.applyRefused(streamDocument("items", spec))
+		refused := w.applyRefused("%s", streamDocument("items", spec))
 		require.Regexp(t, refusal, refused)
 		require.NotContains(t, refused, "example.org")
 	}
 
 	w.run("items", maskMailOnly+"export: {target: dw, allow_clear: [item.login], "+mapLogin+"}")
 	w.expect(`select mail, login from items where login like 'bob%'`, "******** bob@example.org")
-	require.Contains(t, w.applyRefused(streamDocument("items", maskMailOnly+"export: {target: dw, "+mapLogin+"}")), "is a copy")
+	require.Contains(t, w.applyRefused("%s", streamDocument("items", maskMailOnly+"export: {target: dw, "+mapLogin+"}")), "is a copy")
 	w.define("both", `actions: [{type: mask, field: item.mail}, {type: hash, field: item.login}], export: {target: dw, auto_select: true}`)
 }
 
@@ -114,13 +114,13 @@ func TestTakingOverNeedsTheRightToChangeTheTarget(t *testing.T) {
 		return fmt.Sprintf("export: {target: dw, name: %s, take_over: %t}", name, takeOver)
 	}
 	const refusal = "taking over a table"
-	require.Contains(t, steward.applyRefused(streamDocument("items", spec("payroll", true))), refusal)
+	require.Contains(t, steward.applyRefused("%s", streamDocument("items", spec("payroll", true))), refusal)
 	steward.define("items", spec("items", false))
-	require.Contains(t, steward.applyRefused(streamDocument("items", spec("items", true))), refusal)
+	require.Contains(t, steward.applyRefused("%s", streamDocument("items", spec("items", true))), refusal)
 
 	w.define("items", spec("items", true))
 	steward.define("items", "filter: {field: item.n, op: exists}, "+spec("items", true))
-	require.Contains(t, steward.applyRefused(streamDocument("items", spec("payroll", true))), refusal)
+	require.Contains(t, steward.applyRefused("%s", streamDocument("items", spec("payroll", true))), refusal)
 	steward.define("items", spec("items", false))
 	require.Contains(t, steward.refused("stream", "restore", "items", "2"), refusal)
 	w.expect("table payroll", "7")

@@ -92,7 +92,7 @@ func TestAConnectionsSecretGoesToAnotherServerOnlyOnceItIsGivenAgain(t *testing.
 	w.sluice("stream", "create", "--name", "events", "--field", "n=int")
 	const sink = "{kind: connection, metadata: {name: %s}, spec: {connector: http, stream_name: events, properties: {name: %[1]s, url: %s, authorization: %s}}}\n---\n"
 	const secret = "{kind: secret, metadata: {name: key}, spec: {value_literal: Bearer named}}\n---\n"
-	w.apply(secret + fmt.Sprintf(sink, "own", first.URL, "Bearer own") + fmt.Sprintf(sink, "named", first.URL, "key"))
+	w.apply("%s", secret + fmt.Sprintf(sink, "own", first.URL, "Bearer own") + fmt.Sprintf(sink, "named", first.URL, "key"))
 
 	require.Contains(t, w.refused("connection", "update", "own", "--prop", "url="+second.URL), askedAgain)
 	require.Contains(t, w.refused("connection", "update", "named", "--prop", "url="+second.URL), askedAgain)
@@ -149,7 +149,7 @@ func TestNobodyGetsRowsByChoosingTheirDestinationWithoutTheRecordsClaim(t *testi
 	operator.addTargetOf("mine", "http", "url: %s", own.URL)
 	operator.sluice("target", "owners", "mine", "--add", "admin", "--remove", "operator")
 	require.Contains(t, operator.applyRefused(streamDocument("items", spec), "mine"), notChosenByReader)
-	require.Contains(t, operator.applyRefused(streamDocument("codes", "export: {target: mine, mode: event_log}")), notChosenByReader)
+	require.Contains(t, operator.applyRefused("%s", streamDocument("codes", "export: {target: mine, mode: event_log}")), notChosenByReader)
 	operator.define("items", spec, "dw")
 
 	w.define("items", spec, "mine")

@@ -108,9 +108,10 @@ func pageReads(f fixture, start int64) map[string]func() error {
 			at := f.head() + 1
 			f.write(record.Write{Code: code(pageRecords), ClearEdgeTypes: []string{"/Spoke"}})
 			changes, err := f.Incoming(ctx, []record.IncomingRequest{{Codes: hub, At: at, Changes: true}}, 0)
-			require.NoError(f, err)
-			assert.Len(f, changes[0], 1)
-			return nil
+			if err == nil {
+				assert.Len(f, changes[0], 1)
+			}
+			return err
 		},
 		"a prepared batch": func() error {
 			batch, err := f.Prepare(ctx, spokes(1000, 1000+pageRecords, "3"))

@@ -11,8 +11,8 @@ import (
 
 var note = connector.Column{Name: "note", Type: value.Text}
 
-func (f *fixture) columns(table string) []string {
-	return f.texts("select attname::text from pg_attribute where attrelid = '" + quote(table) + "'::regclass and attnum > 0 and not attisdropped order by attnum")
+func (f *fixture) columns() []string {
+	return f.texts("select attname::text from pg_attribute where attrelid = 'customers'::regclass and attnum > 0 and not attisdropped order by attnum")
 }
 
 // forgetNotes leaves the checkpoint table as version 0.1.0 made it.
@@ -40,7 +40,7 @@ func TestAReprocessKeepsColumnsThatWereAddedByHand(t *testing.T) {
 	require.NoError(t, f.Write(f.Row("a", "Ada K.", "**")))
 
 	require.Equal(t, []string{"ADA K. ** on Ada 1 1", "CY ** 9 3"}, f.texts("select concat_ws(' ', loud, age, note, rank, n) from customers order by 1"))
-	require.NotContains(t, f.columns("customers"), "city")
+	require.NotContains(t, f.columns(), "city")
 	require.Contains(t, refusals(t, f.Write(f.Row("e", "Eve")))[0], "not-null")
 }
 
@@ -103,7 +103,7 @@ func TestAnEventLogKeepsAddedColumnsAndDropsOnlyItsOwn(t *testing.T) {
 	first.Values = append(first.Values[:len(first.Values)-2], value.Of("********"))
 	f.Reload(first)
 	require.Equal(t, []string{"******** seen"}, f.texts("select name || ' ' || note from customers"))
-	require.NotContains(t, f.columns("customers"), "city")
+	require.NotContains(t, f.columns(), "city")
 }
 
 func TestAMappingDoesNotTakeAnAddedColumnUnasked(t *testing.T) {
@@ -137,7 +137,7 @@ func TestAColumnThatASinkHasGainedIsItsOwn(t *testing.T) {
 	key.Type = value.Text
 	f.Container.Columns = []connector.Column{key}
 	f.Reload(dataRow(connector.Insert, "2"), dataRow(connector.Insert, "x"))
-	require.Equal(t, []string{"k", "note"}, f.columns("customers"))
+	require.Equal(t, []string{"k", "note"}, f.columns())
 	require.Equal(t, []string{"2 on 2", "x"}, f.texts("select concat_ws(' ', k, note) from customers order by 1"))
 }
 
@@ -191,7 +191,7 @@ func TestACheckpointWithoutNotesGoesOn(t *testing.T) {
 	require.NoError(t, f.Stage(f.Row("a", "Ada")))
 	f.forgetNotes()
 	require.NoError(t, f.Publish())
-	require.NotContains(t, f.columns("customers"), "city")
+	require.NotContains(t, f.columns(), "city")
 	require.Equal(t, []string{"customers"}, f.tables())
 
 	f.exec("alter table customers add city text default 'mine too'")

@@ -106,7 +106,7 @@ func TestEventsDoNotGiveWayToASynchronizedCopyUnasked(t *testing.T) {
 		f.RequireObstacle(false, "holds events")
 		f.Reload(f.Row("c", "Cy"))
 		require.Equal(t, []string{"Cy"}, f.names())
-		require.NotContains(t, f.columns("customers"), "EventId")
+		require.NotContains(t, f.columns(), "EventId")
 	}
 }
 

@@ -16,8 +16,9 @@ var (
 	shortName = connector.Column{Name: "name", Type: value.Text, Native: "nvarchar(50)"}
 )
 
-func (l *live) coded(key, name string, codes ...string) connector.Row {
-	row := l.Row(key, name)
+// coded returns the row of the key a.
+func (l *live) coded(name string, codes ...string) connector.Row {
+	row := l.Row("a", name)
 	row.Codes = codes
 	return row
 }
@@ -63,13 +64,13 @@ func TestLiveAnAddedColumnWithoutADefaultRefusesOnlyNewRecords(t *testing.T) {
 func TestLiveSideRowsKeepAddedColumns(t *testing.T) {
 	l := newLive(t, connector.Synchronized, name)
 	l.Container.Codes = true
-	l.Reload(l.coded("a", "Ada", "gone", "x", "X", "x "))
+	l.Reload(l.coded("Ada", "gone", "x", "X", "x "))
 	l.exec("alter table ~.customersCodes add note int null")
 	l.exec("update ~.customersCodes set note = Ordinal")
 	const notes = "select concat(Code, '/', note) as name from ~.customersCodes order by Ordinal"
-	require.NoError(t, l.Write(l.coded("a", "Ada", "X", "x", "new", "x ")))
+	require.NoError(t, l.Write(l.coded("Ada", "X", "x", "new", "x ")))
 	require.Equal(t, []string{"X/2", "x/1", "new/", "x /3"}, l.texts(notes))
-	l.Reload(l.coded("a", "Ada", "x "))
+	l.Reload(l.coded("Ada", "x "))
 	require.Equal(t, []string{"x /3"}, l.texts(notes))
 }
 
@@ -92,7 +93,7 @@ func TestLiveACheckpointWithoutNotesGoesOn(t *testing.T) {
 func TestLiveATakeOverKeepsWhatTheTablesHeld(t *testing.T) {
 	l := newLive(t, connector.EventLog, name)
 	l.Container.Codes = true
-	l.Reload(l.coded("a", "Ada", "code"))
+	l.Reload(l.coded("Ada", "code"))
 	l.Container.Owner, l.Container.TakeOver, l.Container.Codes, l.Token = "rival", true, false, ""
 	foreign := l.Survey(false).Foreign
 	require.Len(t, foreign, 2)
@@ -108,7 +109,7 @@ func TestLiveALoadThatDoesNotReplaceKeepsEveryEvent(t *testing.T) {
 	l := newLive(t, connector.EventLog, connector.Column{Name: "name", Type: value.Integer})
 	l.Container.Codes = true
 	require.NoError(t, l.Begin(false))
-	require.NoError(t, l.Stage(l.coded("a", "1", "first")))
+	require.NoError(t, l.Stage(l.coded("1", "first")))
 	l.Container.Codes = false
 	l.MapTo(name)
 	l.Append(l.Row("a", "********"))
@@ -116,7 +117,7 @@ func TestLiveALoadThatDoesNotReplaceKeepsEveryEvent(t *testing.T) {
 
 	l.exec("drop table ~.customers")
 	l.Container.Codes, l.Token = true, ""
-	l.Append(l.coded("a", "Ada", "second"))
+	l.Append(l.coded("Ada", "second"))
 	require.Len(t, l.rows("customersCodes"), 2)
 
 	l.Container.Mode, l.Container.Codes = connector.Synchronized, false
