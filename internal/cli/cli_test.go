@@ -165,7 +165,7 @@ func TestALocalServerIsFoundAndKeepsItsTokenToItself(t *testing.T) {
 
 func TestApplySendsOnlyTheVariablesThatItsFilesMention(t *testing.T) {
 	t.Parallel()
-	requests := make(chan []byte, 1)
+	requests := make(chan []byte, 2) // A dry run comes first, to see whether there is a plan to show.
 	sh := newShell(t, stub(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		requests <- body
