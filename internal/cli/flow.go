@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,9 @@ type flowView interface {
 	GetUpdatedAt() time.Time
 }
 
-func isIncomplete(figures client.FlowFigures) bool { return figures.Parked > 0 }
+func isIncomplete(figures client.FlowFigures) bool {
+	return slices.Contains(figures.Indicators, client.StreamIndicatorIncomplete)
+}
 
 // flowState is the state for people, which does not show one that lacks rows as plainly running.
 func flowState(view flowView) string {

@@ -65,6 +65,12 @@ and the watermark stay unless they are given; an empty one removes them.`,
 				// The version keeps the parts read here from undoing someone else's edit.
 				input.ExpectedVersion, input.Schema = &saved.Version, fields.over(saved.Schema)
 			}
+			if input.Filter != nil {
+				// It is for the update itself to say why it is refused.
+				if planned, err := client.PlanUpdate(ctx, a.api, args[0], input); err == nil {
+					a.announce(planned.PlanUpdate.Plans)
+				}
+			}
 			updated, err := client.UpdateStream(ctx, a.api, args[0], input)
 			if err != nil {
 				return err

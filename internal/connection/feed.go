@@ -95,7 +95,8 @@ func (f *feed) loaded(after, at string) string {
 	if f.Mode == connector.Synchronized {
 		return f.Log.Rows(after, at)
 	}
-	return f.Log.Entries(after, at)
+	// An erased record's key may be an address, and a log that starts now has never had it.
+	return "(select * from " + f.Log.Entries(after, at) + " e where not " + f.Log.IsTombstone("e") + ")"
 }
 
 func (f *feed) Snapshot(ctx context.Context, at, after int64, limit int) (delivery.Page, error) {

@@ -64,21 +64,28 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 		leaves = append(leaves, next != nil && items[i].Change == connector.Delete)
 	}
 	args := pgx.NamedArgs{
-		"id": w.id, "epoch": w.epoch, "generation": w.generation, "place": w.place, "container": w.containerID(), "loading": w.loading,
+		"id": w.id, "epoch": w.epoch, "revision": w.revision, "generation": w.generation, "place": w.place, "container": w.containerID(), "loading": w.loading,
 		"keys": keys, "codes": codes, "entity_types": entityTypes, "leaves": leaves,
 	}
 	if next != nil {
 		args["write"] = next.WriteID
 	}
-	_, err := q.Exec(ctx, `insert into reader_sent as s (reader_id, place, container, key, generation, code, entity_type, leaves_with)
-		select id, @place, @container, key, generation, code, entity_type, case when leaves then @write::uuid end
-		from reader, unnest(@keys::text[], @codes::text[], @entity_types::text[], @leaves::boolean[]) sent (key, code, entity_type, leaves)
-		where id = @id and lease_epoch = @epoch and generation = @generation
-		on conflict (reader_id, place, container, key) do update set leaves_with = excluded.leaves_with,
-			generation = case when @loading then excluded.generation else s.generation end, code = excluded.code, entity_type = excluded.entity_type
-		where @loading or s.leaves_with is distinct from excluded.leaves_with`, args)
+	// The lock waits for an erasure, which must not be followed by a code that was read before it.
+	var ours bool
+	err := q.QueryRow(ctx, `with ours as (select from reader where id = @id and lease_epoch = @epoch and revision = @revision for share),
+		listed as (
+			insert into reader_sent as s (reader_id, place, container, key, generation, code, entity_type, leaves_with)
+			select @id, @place, @container, key, @generation, code, entity_type, case when leaves then @write::uuid end
+			from ours, unnest(@keys::text[], @codes::text[], @entity_types::text[], @leaves::boolean[]) sent (key, code, entity_type, leaves)
+			on conflict (reader_id, place, container, key) do update set leaves_with = excluded.leaves_with,
+				generation = case when @loading then excluded.generation else s.generation end, code = excluded.code, entity_type = excluded.entity_type
+			where @loading or s.leaves_with is distinct from excluded.leaves_with)
+		select exists (select from ours)`, args).Scan(&ours)
 	if err != nil {
 		return fmt.Errorf("list the keys that are sent: %w", err)
+	}
+	if !ours {
+		return errInterrupted
 	}
 	return nil
 }

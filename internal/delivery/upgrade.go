@@ -27,8 +27,8 @@ func (e *Engine) listEventLog(ctx context.Context, tx pgx.Tx) error {
 	w := &worker{Engine: e}
 	var definition json.RawMessage
 	err := tx.QueryRow(ctx, `update reader set unlisted = false where id = (select id from reader where unlisted limit 1 for no key update)
-		returning id, lease_epoch, generation, place, definition, coalesce(position, 0)`).
-		Scan(&w.id, &w.epoch, &w.generation, &w.place, &definition, &w.cursor.Position)
+		returning id, lease_epoch, revision, generation, place, definition, coalesce(position, 0)`).
+		Scan(&w.id, &w.epoch, &w.revision, &w.generation, &w.place, &definition, &w.cursor.Position)
 	if err != nil {
 		return err
 	}

@@ -106,3 +106,13 @@ func TestTakeOverNeedsTheRightToChangeTheTarget(t *testing.T) {
 	require.Equal(t, "+1 ~0 -2 =0", countsOf(plan))
 	require.Contains(t, plan.At("losses").String(), "its 2 rows and its columns (who, pay). A copy is kept")
 }
+
+func TestErasureListsTheCopyThatATakeOverKept(t *testing.T) {
+	w := newWorld(t)
+	w.fill(1)
+	w.run("first", "export: {target: dw, name: items}")
+	w.sluice("stream", "delete", "first")
+	w.run("second", "export: {target: dw, name: items, take_over: true}")
+	require.Regexp(t, "UNREACHABLE +the kept copy of table items", w.sluice("records", "erase", code(1), "--yes"))
+	w.expect("select (select count(*) from items), (select count(*) from items_before_sluice)", "0 1")
+}

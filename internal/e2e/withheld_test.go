@@ -22,7 +22,7 @@ func (w *world) failWithAValue() {
 	w.set(1, "mail", "zyx@example.org")
 	w.run("items", "export: {target: dw, mappings: [{source: item.mail, name: mail}]}")
 	w.exec(`create function refuse() returns trigger language plpgsql as $$ begin raise 'not %', new.mail; end $$;
-		create trigger refuse before insert on items for each row execute function refuse()`)
+		create trigger refuse before insert or update on items for each row execute function refuse()`)
 	w.sluice("stream", "reprocess", "items")
 	require.Contains(w, w.refused("stream", "verify", "items"), "not zyx@example.org")
 }

@@ -29,6 +29,7 @@ const (
 	targetGone   = "The export target has been deleted, or leads elsewhere now."
 	sinkGone     = "The sink has been deleted, or writes elsewhere now."
 	leftBehind   = "The stream no longer writes here."
+	inKeptCopy   = "Another stream has the name now. If it took over, it kept a copy, which Sluice never changes."
 	inDefinition = "It names one of the record's values. Edit it, and Sluice purges its earlier versions."
 )
 
@@ -116,6 +117,9 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 			continue
 		}
 		whole := storedCopy{Through: c.streamName, Place: fmt.Sprintf("%s %s in %s", c.spec.ContainerKind, c.Name, c.targetName)}
+		if all.succeeded(c) {
+			copies = append(copies, storedCopy{Through: whole.Through, Place: "the kept copy of " + whole.Place, Unreachable: inKeptCopy})
+		}
 		if whole.Unreachable = c.outOfReach(); whole.Unreachable != "" {
 			copies = append(copies, whole)
 			continue
@@ -143,6 +147,13 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 		}
 	}
 	return copies
+}
+
+// succeeded reports whether another stream has come to write a table or an index that the container's own has left.
+func (all containers) succeeded(c *container) bool {
+	return !c.written && c.spec.CanEmpty() && slices.ContainsFunc(all, func(later *container) bool {
+		return later.id > c.id && later.streamID != c.streamID && later.Name == c.Name && later.targetID == c.targetID
+	})
 }
 
 // outOfReach says why the record cannot be deleted from the container, or returns "".
