@@ -6778,9 +6778,9 @@ type Mutation {
   updateRole("Its id or name." id: ID!, "What changes." input: UpdateRoleInput!): RolePayload!
   "Deletes a role that is not built in. Its users lose it."
   deleteRole("Its id or name." id: ID!): DeletePayload!
-  "Creates an API token, which acts as its user. A user has at most 100."
+  "Creates an API token, which acts as its user. A user has at most 100. One that you make for yourself with another token ends no later than that one."
   createToken("The token." input: CreateTokenInput!): TokenPayload!
-  "Deletes an API token. Every server refuses it within a second."
+  "Deletes an API token, and those that its user made with it. Every server refuses it within a second."
   revokeToken("Its id or name." id: ID!, "Its user's id or name; the caller by default." user: ID): DeletePayload!
   "Makes a user an owner of something."
   addOwner("What it is." kind: OwnedKind!, "Its id or name." id: ID!, "The user's id or name." user: ID!): OwnersPayload!
@@ -7632,7 +7632,7 @@ type Stream {
   definitionDiff("The version before." from: Int!, "The version after; the newest by default." to: Int): String!
   "Why it cannot be verified, such as that it is an event log; null if it can."
   unverifiableReason: String
-  "Its newest verification that is DONE; null if there is none."
+  "Its last verification that ended, whether DONE or FAILED; null if there is none since its last reprocess, edit or stop."
   lastVerification: Verification
   "Its verifications, newest first."
   verifications(
@@ -9011,7 +9011,7 @@ type LineageNode {
   name: String!
   "A stream's type, or a connection's or target's connector; empty for others."
   detail: String!
-  "A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records."
+  "A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records. One that runs and lacks rows is INCOMPLETE."
   state: String
   "How many records it has put out lately, per second; null for a target and the golden records."
   perSecond: Float
@@ -9143,11 +9143,11 @@ type Target {
   description: String!
   "Its kind."
   connector: Connector!
-  "The settings that were given, without secrets, also those inside a URL."
+  "The settings that were given, without secrets, also those inside a URL. A webhook's path and query read ` + "`" + `/(hidden)` + "`" + ` unless the caller may change the target."
   properties: [Pair!]!
   "The names of the settings that have a stored secret."
   secrets: [String!]!
-  "Where it leads, without credentials."
+  "Where it leads, without credentials. A webhook's path is hidden as in ` + "`" + `properties` + "`" + `."
   location: String!
   "Whether streams that its health stopped go on by themselves once it is healthy."
   autoResume: Boolean!
@@ -9299,7 +9299,7 @@ input UpdateTargetInput {
   name: String
   "What it is."
   description: String
-  "Replaces the settings. A secret that is left out is kept, and an empty one is removed."
+  "Replaces the settings. A secret that is left out is kept, and an empty one is removed. A new host, port or scheme needs each secret again."
   properties: [PairInput!]
   "Lets streams that its health stopped go on by themselves once it is healthy."
   autoResume: Boolean
@@ -9311,7 +9311,7 @@ input TestTargetInput {
   connector: String!
   "The connector's settings."
   properties: [PairInput!]!
-  "The id or name of a saved target, whose secrets stand in for those left out."
+  "The id or name of a saved target, whose secrets stand in for those left out, as long as the host, port and scheme are its own."
   target: ID
 }
 

@@ -943,7 +943,7 @@ type TestTargetInput struct {
 	Connector string `json:"connector"`
 	// The connector's settings.
 	Properties []PairInput `json:"properties"`
-	// The id or name of a saved target, whose secrets stand in for those left out.
+	// The id or name of a saved target, whose secrets stand in for those left out, as long as the host, port and scheme are its own.
 	Target *string `json:"target,omitempty"`
 }
 
@@ -1041,7 +1041,7 @@ type UpdateTargetInput struct {
 	Name *string `json:"name,omitempty"`
 	// What it is.
 	Description *string `json:"description,omitempty"`
-	// Replaces the settings. A secret that is left out is kept, and an empty one is removed.
+	// Replaces the settings. A secret that is left out is kept, and an empty one is removed. A new host, port or scheme needs each secret again.
 	Properties []PairInput `json:"properties,omitempty"`
 	// Lets streams that its health stopped go on by themselves once it is healthy.
 	AutoResume *bool `json:"autoResume,omitempty"`

@@ -1517,7 +1517,7 @@ func (v *CreateTokenInput) GetExpiresAt() *time.Time { return v.ExpiresAt }
 
 // CreateTokenResponse is returned by CreateToken on success.
 type CreateTokenResponse struct {
-	// Creates an API token, which acts as its user. A user has at most 100.
+	// Creates an API token, which acts as its user. A user has at most 100. One that you make for yourself with another token ends no later than that one.
 	CreateToken CreateTokenCreateTokenTokenPayload `json:"createToken"`
 }
 
@@ -2775,6 +2775,8 @@ type FlowFigures struct {
 	Backlog int64 `json:"backlog"`
 	// How many changes are parked now.
 	Parked int64 `json:"parked"`
+	// What is missing, and whether records flow.
+	Indicators []StreamIndicator `json:"indicators"`
 }
 
 // GetRead returns FlowFigures.Read, and is useful for accessing the field via an interface.
@@ -2788,6 +2790,9 @@ func (v *FlowFigures) GetBacklog() int64 { return v.Backlog }
 
 // GetParked returns FlowFigures.Parked, and is useful for accessing the field via an interface.
 func (v *FlowFigures) GetParked() int64 { return v.Parked }
+
+// GetIndicators returns FlowFigures.Indicators, and is useful for accessing the field via an interface.
+func (v *FlowFigures) GetIndicators() []StreamIndicator { return v.Indicators }
 
 // The kinds of Flow.
 type FlowKind string
@@ -3552,7 +3557,7 @@ type LineageNode struct {
 	Name string `json:"name"`
 	// A stream's type, or a connection's or target's connector; empty for others.
 	Detail string `json:"detail"`
-	// A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records.
+	// A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records. One that runs and lacks rows is INCOMPLETE.
 	State *string `json:"state"`
 	// How many records it has put out lately, per second; null for a target and the golden records.
 	PerSecond *float64 `json:"per_second"`
@@ -5397,6 +5402,27 @@ func (v *PlanSample) GetOriginCode() string { return v.OriginCode }
 // GetValues returns PlanSample.Values, and is useful for accessing the field via an interface.
 func (v *PlanSample) GetValues() []ValueChange { return v.Values }
 
+// PlanUpdatePlanUpdatePlanPayload includes the requested fields of the GraphQL type PlanPayload.
+// The GraphQL type's documentation follows.
+//
+// What a change would do.
+type PlanUpdatePlanUpdatePlanPayload struct {
+	// One for each export stream that it concerns; empty if the change would be refused.
+	Plans []StreamPlan `json:"plans"`
+}
+
+// GetPlans returns PlanUpdatePlanUpdatePlanPayload.Plans, and is useful for accessing the field via an interface.
+func (v *PlanUpdatePlanUpdatePlanPayload) GetPlans() []StreamPlan { return v.Plans }
+
+// PlanUpdateResponse is returned by PlanUpdate on success.
+type PlanUpdateResponse struct {
+	// What `updateStream` would do to an export stream's target. It changes nothing, and reads every record that matches before or after.
+	PlanUpdate PlanUpdatePlanUpdatePlanPayload `json:"planUpdate"`
+}
+
+// GetPlanUpdate returns PlanUpdateResponse.PlanUpdate, and is useful for accessing the field via an interface.
+func (v *PlanUpdateResponse) GetPlanUpdate() PlanUpdatePlanUpdatePlanPayload { return v.PlanUpdate }
+
 // Why a preview that was not cancelled has ended.
 type PreviewEnd string
 
@@ -5883,7 +5909,7 @@ func (v *RetryParkedRetryParkedRecordsParkedPayload) GetUserErrors() []UserError
 
 // RevokeTokenResponse is returned by RevokeToken on success.
 type RevokeTokenResponse struct {
-	// Deletes an API token. Every server refuses it within a second.
+	// Deletes an API token, and those that its user made with it. Every server refuses it within a second.
 	RevokeToken RevokeTokenRevokeTokenDeletePayload `json:"revokeToken"`
 }
 
@@ -6515,7 +6541,7 @@ type Stream struct {
 	Export *Export `json:"export"`
 	// When its next file is due; null unless it is streaming to files.
 	NextRunAt *time.Time `json:"next_run_at"`
-	// Its newest verification that is DONE; null if there is none.
+	// Its last verification that ended, whether DONE or FAILED; null if there is none since its last reprocess, edit or stop.
 	LastVerification *Verification `json:"last_verification"`
 	// When it is verified by itself; null if never.
 	VerifySchedule *VerifySchedule `json:"verify_schedule"`
@@ -6900,11 +6926,11 @@ type Target struct {
 	Description string `json:"description"`
 	// Its kind.
 	Connector Name `json:"connector"`
-	// The settings that were given, without secrets, also those inside a URL.
+	// The settings that were given, without secrets, also those inside a URL. A webhook's path and query read `/(hidden)` unless the caller may change the target.
 	Properties Pairs `json:"properties"`
 	// The names of the settings that have a stored secret.
 	Secrets []string `json:"secrets"`
-	// Where it leads, without credentials.
+	// Where it leads, without credentials. A webhook's path is hidden as in `properties`.
 	Location string `json:"location"`
 	// Whether streams that its health stopped go on by themselves once it is healthy.
 	AutoResume bool `json:"auto_resume"`
@@ -6997,7 +7023,7 @@ type TestTargetInput struct {
 	Connector string `json:"connector"`
 	// The connector's settings.
 	Properties []PairInput `json:"properties"`
-	// The id or name of a saved target, whose secrets stand in for those left out.
+	// The id or name of a saved target, whose secrets stand in for those left out, as long as the host, port and scheme are its own.
 	Target *string `json:"target"`
 }
 
@@ -7355,7 +7381,7 @@ type UpdateTargetInput struct {
 	Name *string `json:"name"`
 	// What it is.
 	Description *string `json:"description"`
-	// Replaces the settings. A secret that is left out is kept, and an empty one is removed.
+	// Replaces the settings. A secret that is left out is kept, and an empty one is removed. A new host, port or scheme needs each secret again.
 	Properties []PairInput `json:"properties"`
 	// Lets streams that its health stopped go on by themselves once it is healthy.
 	AutoResume *bool `json:"autoResume"`
@@ -8799,6 +8825,18 @@ func (v *__PlanRestoreInput) GetId() string { return v.Id }
 // GetVersion returns __PlanRestoreInput.Version, and is useful for accessing the field via an interface.
 func (v *__PlanRestoreInput) GetVersion() int { return v.Version }
 
+// __PlanUpdateInput is used internally by genqlient
+type __PlanUpdateInput struct {
+	Id    string            `json:"id"`
+	Input UpdateStreamInput `json:"input"`
+}
+
+// GetId returns __PlanUpdateInput.Id, and is useful for accessing the field via an interface.
+func (v *__PlanUpdateInput) GetId() string { return v.Id }
+
+// GetInput returns __PlanUpdateInput.Input, and is useful for accessing the field via an interface.
+func (v *__PlanUpdateInput) GetInput() UpdateStreamInput { return v.Input }
+
 // __PreviewPipelineInput is used internally by genqlient
 type __PreviewPipelineInput struct {
 	Sql            string        `json:"sql"`
@@ -9197,6 +9235,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -9285,6 +9324,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -9473,6 +9513,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -9560,6 +9601,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -10263,6 +10305,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -10393,6 +10436,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -10873,6 +10917,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -10956,6 +11001,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -11820,6 +11866,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -12144,6 +12191,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -13051,6 +13099,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -13831,6 +13880,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -15295,6 +15345,77 @@ func PlanRestore(
 	return data_, err_
 }
 
+// The query executed by PlanUpdate.
+const PlanUpdate_Operation = `
+query PlanUpdate ($id: ID!, $input: UpdateStreamInput!) {
+	planUpdate(id: $id, input: $input) {
+		plans {
+			... StreamPlan
+		}
+	}
+}
+fragment StreamPlan on StreamPlan {
+	name
+	outcome
+	reprocesses
+	added
+	changed
+	removed
+	unchanged
+	parked
+	added_columns: addedColumns
+	removed_columns: removedColumns
+	unmasked_fields: unmaskedFields
+	clear_in_history: clearInHistory
+	losses
+	samples {
+		... PlanSample
+	}
+	warnings
+}
+fragment PlanSample on PlanSample {
+	change_type: changeType
+	record_id: recordId
+	origin_code: originCode
+	values {
+		... ValueChange
+	}
+}
+fragment ValueChange on ValueChange {
+	name
+	before
+	after
+}
+`
+
+// These are as for UpdateStream, which shares the type.
+func PlanUpdate(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	input UpdateStreamInput,
+) (data_ *PlanUpdateResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "PlanUpdate",
+		Query:  PlanUpdate_Operation,
+		Variables: &__PlanUpdateInput{
+			Id:    id,
+			Input: input,
+		},
+	}
+
+	data_ = &PlanUpdateResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The subscription executed by PreviewPipeline.
 const PreviewPipeline_Operation = `
 subscription PreviewPipeline ($sql: String!, $start: StartPosition!, $count: Int!, $timeoutSeconds: Float!) {
@@ -16646,6 +16767,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count
@@ -16732,6 +16854,7 @@ fragment FlowFigures on Monitoring {
 	}
 	backlog
 	parked
+	indicators
 }
 fragment Stage on Stage {
 	count

@@ -1,1 +1,0 @@
-import{Et as e}from"./ui-DZu0U7-p.js";import{t}from"./Monitoring-BnRBmgXh.js";import{d as n,g as r}from"./stream.gen-CybtRLCw.js";import{t as i}from"./useStream-B0SA4-P9.js";import{M as a}from"./react-GbgV_x_3.js";var o=a();function s(){let{id:a,monitoring:s}=i().stream,c=e(r,{id:a});return o.jsx(t,{id:a,figures:c?.streamMonitoring??s,activity:n})}export{s as default};
