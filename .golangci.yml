@@ -26,21 +26,18 @@ linters:
           list-mode: lax
           files:
             - "!$test"
-            - &not-tools "!${config-path}/internal/{bench,chaos,e2e,pgtest,*/*test,*/*/*test}/**"
+            - &not-tools "!${config-path}/internal/{testing,*/*test,*/*/*test,*/*/*/*test}/**"
           deny:
-            - { pkg: github.com/sluice/sluice/internal/pgtest, desc: this is for tests }
+            - { pkg: github.com/sluice/sluice/internal/testing, desc: this is for tests }
             - { pkg: testing, desc: this is for tests }
         below-entry:
           list-mode: lax
           files:
             - "!$test"
             - *not-tools
-            - &not-entry "!${config-path}/{cmd,internal/{cli,client,console,demo,playground,server}}/**"
+            - &not-entry "!${config-path}/{cmd,internal/{cli,server}}/**"
           deny:
             - { pkg: github.com/sluice/sluice/internal/cli, desc: entry points are above all else }
-            - { pkg: github.com/sluice/sluice/internal/console, desc: entry points are above all else }
-            - { pkg: github.com/sluice/sluice/internal/demo, desc: entry points are above all else }
-            - { pkg: github.com/sluice/sluice/internal/playground, desc: entry points are above all else }
             - { pkg: github.com/sluice/sluice/internal/server, desc: entry points are above all else }
         below-adapters:
           list-mode: lax
@@ -60,31 +57,23 @@ linters:
             - *not-tools
             - *not-entry
             - *not-adapters
-            - &not-services "!${config-path}/internal/{access,connection,erase,export,feature,flow,golden,importer,insight,manifest,monitor,pipeline,stream,target,verify,vocabulary}/**"
+            - &not-services "!${config-path}/internal/{access,catalog/*,connector/target,datastream/{connection,lifecycle,pipeline},export/{explain,transform,verify},monitor,records/{erase,importer,recordservice,vocabulary}}/**"
           allow:
-            - github.com/sluice/sluice/internal/action
-            - github.com/sluice/sluice/internal/catalog
-            - github.com/sluice/sluice/internal/connector
-            - github.com/sluice/sluice/internal/database
-            - github.com/sluice/sluice/internal/datadir
-            - github.com/sluice/sluice/internal/datalog
-            - github.com/sluice/sluice/internal/datepattern
+            - github.com/sluice/sluice/internal/access/secret
+            - github.com/sluice/sluice/internal/base/
+            - github.com/sluice/sluice/internal/catalog$
+            - github.com/sluice/sluice/internal/connector$
+            - github.com/sluice/sluice/internal/connector/shared/
+            - github.com/sluice/sluice/internal/connector/sink/
+            - github.com/sluice/sluice/internal/connector/source
+            - github.com/sluice/sluice/internal/datastream/flinksql
+            - github.com/sluice/sluice/internal/datastream/schema
+            - github.com/sluice/sluice/internal/datastream/streamlog
             - github.com/sluice/sluice/internal/delivery
-            - github.com/sluice/sluice/internal/dialect
-            - github.com/sluice/sluice/internal/fault
-            - github.com/sluice/sluice/internal/field
-            - github.com/sluice/sluice/internal/filter
-            - github.com/sluice/sluice/internal/intake
-            - github.com/sluice/sluice/internal/localdb
-            - github.com/sluice/sluice/internal/page
-            - github.com/sluice/sluice/internal/record
-            - github.com/sluice/sluice/internal/schedule
-            - github.com/sluice/sluice/internal/schema
-            - github.com/sluice/sluice/internal/secret
-            - github.com/sluice/sluice/internal/source
-            - github.com/sluice/sluice/internal/task
-            - github.com/sluice/sluice/internal/upkeep
-            - github.com/sluice/sluice/internal/value
+            - github.com/sluice/sluice/internal/export/action
+            - github.com/sluice/sluice/internal/export/filter
+            - github.com/sluice/sluice/internal/records/field
+            - github.com/sluice/sluice/internal/records/record$
             - github.com/sluice/sluice/migrations
           deny:
             - { pkg: github.com/sluice/sluice/, desc: the engine imports only the engine and values }
@@ -96,21 +85,19 @@ linters:
             - *not-entry
             - *not-adapters
             - *not-services
-            - &not-engine "!${config-path}/{migrations,internal/{catalog,connector/*,database,datadir,datalog,delivery,intake,localdb,record,source,upkeep}}/**"
+            - &not-engine "!${config-path}/{migrations,internal/{base/{admission,database,upkeep},catalog,connector/*,datastream/streamlog,delivery,records/record}}/**"
           allow:
-            - github.com/sluice/sluice/internal/action
+            - github.com/sluice/sluice/internal/base/datepattern
+            - github.com/sluice/sluice/internal/base/fault
+            - github.com/sluice/sluice/internal/base/page
+            - github.com/sluice/sluice/internal/base/schedule
+            - github.com/sluice/sluice/internal/base/value
             - github.com/sluice/sluice/internal/connector$
-            - github.com/sluice/sluice/internal/datepattern
-            - github.com/sluice/sluice/internal/dialect
-            - github.com/sluice/sluice/internal/fault
-            - github.com/sluice/sluice/internal/field
-            - github.com/sluice/sluice/internal/filter
-            - github.com/sluice/sluice/internal/page
-            - github.com/sluice/sluice/internal/schedule
-            - github.com/sluice/sluice/internal/schema
-            - github.com/sluice/sluice/internal/secret
-            - github.com/sluice/sluice/internal/task
-            - github.com/sluice/sluice/internal/value
+            - github.com/sluice/sluice/internal/datastream/flinksql
+            - github.com/sluice/sluice/internal/datastream/schema
+            - github.com/sluice/sluice/internal/export/action
+            - github.com/sluice/sluice/internal/export/filter
+            - github.com/sluice/sluice/internal/records/field
           deny:
             - { pkg: github.com/sluice/sluice/, desc: values import only other values }
         give-this-package-a-layer:
@@ -122,21 +109,21 @@ linters:
             - *not-adapters
             - *not-services
             - *not-engine
-            - "!${config-path}/internal/{action,connector,datepattern,dialect,fault,field,filter,page,schedule,schema,secret,task,value}/**"
+            - "!${config-path}/internal/{base,connector,datastream/{flinksql,schema},export/{action,filter},records/field}/**"
           allow: [nothing$]
         # Clients reach the server over HTTP. They share with it only the shapes of faults and filters, and where it announces itself.
         public-api:
           list-mode: lax
           files:
             - "!$test"
-            - ${config-path}/internal/{bench,cli,client,console,playground}/**
-            - "!${config-path}/internal/cli/clitest/**"
+            - ${config-path}/internal/{cli,server/{console,playground},testing/bench}/**
+            - "!${config-path}/internal/cli/{clitest,demo}/**"
           allow:
-            - github.com/sluice/sluice/internal/client
-            - github.com/sluice/sluice/internal/datadir
-            - github.com/sluice/sluice/internal/fault
-            - github.com/sluice/sluice/internal/field
-            - github.com/sluice/sluice/internal/filter
+            - github.com/sluice/sluice/internal/base/fault
+            - github.com/sluice/sluice/internal/cli/client
+            - github.com/sluice/sluice/internal/export/filter
+            - github.com/sluice/sluice/internal/records/field
+            - github.com/sluice/sluice/internal/server/datadir
           deny:
             - { pkg: github.com/sluice/sluice/, desc: a client uses only the public API }
 

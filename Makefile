@@ -1,4 +1,4 @@
-WITHPG := go run ./internal/pgtest/withpg
+WITHPG := go run ./internal/testing/pgtest/withpg
 
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 CHAOS := -faults 200
@@ -12,16 +12,16 @@ test: ## Run the tests on a throwaway PostgreSQL; TESTFLAGS go to go test
 	$(WITHPG) go test $(TESTFLAGS) ./...
 
 chaos: ## Run the chaos test at length; CHAOS holds its arguments
-	$(WITHPG) go test -v -count 1 -timeout 3h ./internal/chaos $(CHAOS)
+	$(WITHPG) go test -v -count 1 -timeout 3h ./internal/testing/chaos $(CHAOS)
 
 limits: ## Try each stated limit under a cap on memory and time, on Linux
-	$(WITHPG) go test -v -count 1 -timeout 2h ./internal/e2e -run StatedLimits -large
+	$(WITHPG) go test -v -count 1 -timeout 2h ./internal/testing/e2e -run StatedLimits -large
 
-bin/bento: internal/bench/bento/main.go internal/bench/bento/go.sum
-	go -C internal/bench/bento build -o $(CURDIR)/$@ .
+bin/bento: internal/testing/bench/bento/main.go internal/testing/bench/bento/go.sum
+	go -C internal/testing/bench/bento build -o $(CURDIR)/$@ .
 
 bench: build bin/bento ## Run the benchmarks on a throwaway, durable PostgreSQL; BENCH holds their arguments
-	$(WITHPG) -durable go run ./internal/bench $(BENCH)
+	$(WITHPG) -durable go run ./internal/testing/bench $(BENCH)
 
 release: ## Build an archive for each of PLATFORMS into dist, with the version that git gives
 	rm -rf dist && mkdir dist

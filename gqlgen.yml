@@ -38,10 +38,10 @@ models:
 
   ActivitySpan: {model: github.com/sluice/sluice/internal/monitor.Span}
   ApplyOutcome: {model: github.com/sluice/sluice/internal/catalog.Outcome}
-  ApplyResult: {model: github.com/sluice/sluice/internal/manifest.Result}
+  ApplyResult: {model: github.com/sluice/sluice/internal/catalog/manifest.Result}
   Column: {model: github.com/sluice/sluice/internal/connector.Column}
-  ConnectionKind: {model: github.com/sluice/sluice/internal/connection.Kind}
-  ConnectionType: {model: github.com/sluice/sluice/internal/connection.Type}
+  ConnectionKind: {model: github.com/sluice/sluice/internal/datastream/connection.Kind}
+  ConnectionType: {model: github.com/sluice/sluice/internal/datastream/connection.Type}
   Connector: {model: github.com/sluice/sluice/internal/connector.Spec}
   ConnectorSetting:
     model: github.com/sluice/sluice/internal/connector.Setting
@@ -52,62 +52,62 @@ models:
     model: github.com/sluice/sluice/internal/delivery.Run
     fields: {id: {resolver: true}}
   ExportRunState: {model: github.com/sluice/sluice/internal/delivery.RunState}
-  Feature: {model: github.com/sluice/sluice/internal/feature.Feature}
+  Feature: {model: github.com/sluice/sluice/internal/catalog/feature.Feature}
   Field: {model: github.com/sluice/sluice/graph/model.RecordField}
-  FlowState: {model: github.com/sluice/sluice/internal/flow.State}
-  Health: {model: github.com/sluice/sluice/internal/target.Health}
-  HealthCheck: {model: github.com/sluice/sluice/internal/target.HealthCheck}
+  FlowState: {model: github.com/sluice/sluice/internal/datastream/lifecycle.State}
+  Health: {model: github.com/sluice/sluice/internal/connector/target.Health}
+  HealthCheck: {model: github.com/sluice/sluice/internal/connector/target.HealthCheck}
   Import:
-    model: github.com/sluice/sluice/internal/importer.Import
+    model: github.com/sluice/sluice/internal/records/importer.Import
     fields: {error: {resolver: true}}
-  ImportProblem: {model: github.com/sluice/sluice/internal/importer.Problem}
-  ImportState: {model: github.com/sluice/sluice/internal/importer.State}
+  ImportProblem: {model: github.com/sluice/sluice/internal/records/importer.Problem}
+  ImportState: {model: github.com/sluice/sluice/internal/records/importer.State}
   LineageEdge: {model: github.com/sluice/sluice/internal/catalog.Edge}
   LineageKind: {model: github.com/sluice/sluice/internal/catalog.NodeKind}
   LoadProgress: {model: github.com/sluice/sluice/internal/monitor.Load}
   LogArea: {model: github.com/sluice/sluice/internal/delivery.Area}
   LogSeverity: {model: github.com/sluice/sluice/internal/delivery.Severity}
   LogWhere: {model: github.com/sluice/sluice/internal/delivery.LogFilter}
-  ManifestFileInput: {model: github.com/sluice/sluice/internal/manifest.File}
+  ManifestFileInput: {model: github.com/sluice/sluice/internal/catalog/manifest.File}
   Owner: {model: github.com/sluice/sluice/internal/access.Owner}
   Monitoring: {model: github.com/sluice/sluice/internal/monitor.Figures}
-  PageInfo: {model: github.com/sluice/sluice/internal/page.Info}
-  PreviewEnd: {model: github.com/sluice/sluice/internal/stream.PreviewEnd}
-  PreviewEvent: {model: github.com/sluice/sluice/internal/stream.PreviewEvent}
-  PreviewRecord: {model: github.com/sluice/sluice/internal/stream.PreviewRecord}
+  PageInfo: {model: github.com/sluice/sluice/internal/base/page.Info}
+  PreviewEnd: {model: github.com/sluice/sluice/internal/catalog/stream.PreviewEnd}
+  PreviewEvent: {model: github.com/sluice/sluice/internal/catalog/stream.PreviewEvent}
+  PreviewRecord: {model: github.com/sluice/sluice/internal/catalog/stream.PreviewRecord}
   Role:
     model: github.com/sluice/sluice/internal/access.Role
     fields: {levels: {resolver: true}}
-  SourceLag: {model: github.com/sluice/sluice/internal/source.Lag}
+  SourceLag: {model: github.com/sluice/sluice/internal/connector/source.Lag}
   SqlProblem:
-    model: github.com/sluice/sluice/internal/dialect/syntax.Error
+    model: github.com/sluice/sluice/internal/datastream/flinksql/syntax.Error
     fields: {message: {fieldName: Cause}}
-  StartPosition: {model: github.com/sluice/sluice/internal/datalog.Start}
+  StartPosition: {model: github.com/sluice/sluice/internal/datastream/streamlog.Start}
   Stage: {model: github.com/sluice/sluice/internal/monitor.Stage}
-  StreamChangeKind: {model: github.com/sluice/sluice/internal/stream.ChangeKind}
-  StreamIndicator: {model: github.com/sluice/sluice/internal/stream.Indicator}
-  StreamSort: {model: github.com/sluice/sluice/internal/stream.Sort}
-  StreamStatus: {model: github.com/sluice/sluice/internal/stream.Status}
-  StreamType: {model: github.com/sluice/sluice/internal/stream.Type}
-  StreamWhere: {model: github.com/sluice/sluice/internal/stream.Where}
+  StreamChangeKind: {model: github.com/sluice/sluice/internal/catalog/stream.ChangeKind}
+  StreamIndicator: {model: github.com/sluice/sluice/internal/catalog/stream.Indicator}
+  StreamSort: {model: github.com/sluice/sluice/internal/catalog/stream.Sort}
+  StreamStatus: {model: github.com/sluice/sluice/internal/catalog/stream.Status}
+  StreamType: {model: github.com/sluice/sluice/internal/catalog/stream.Type}
+  StreamWhere: {model: github.com/sluice/sluice/internal/catalog/stream.Where}
   TargetAction: {model: github.com/sluice/sluice/internal/connector.Action}
   Token: {model: github.com/sluice/sluice/internal/access.Token}
   User:
     model: github.com/sluice/sluice/internal/access.User
     fields: {email: {resolver: true}, levels: {resolver: true}}
-  UserErrorCode: {model: github.com/sluice/sluice/internal/fault.Code}
-  Watermark: {model: github.com/sluice/sluice/internal/schema.Watermark}
+  UserErrorCode: {model: github.com/sluice/sluice/internal/base/fault.Code}
+  Watermark: {model: github.com/sluice/sluice/internal/datastream/schema.Watermark}
 
   # Inputs whose Go types in the services have the same shape.
-  ActionInput: {model: github.com/sluice/sluice/internal/action.Action}
-  ExportInput: {model: github.com/sluice/sluice/internal/export.Config}
-  FilterInput: {model: github.com/sluice/sluice/internal/filter.Node}
-  ImportInput: {model: github.com/sluice/sluice/internal/importer.Options}
-  MappingInput: {model: github.com/sluice/sluice/internal/export.Mapping}
-  SchemaFieldInput: {model: github.com/sluice/sluice/internal/schema.FieldSpec}
-  SchemaInput: {model: github.com/sluice/sluice/internal/schema.Spec}
-  SecretInput: {model: github.com/sluice/sluice/internal/connection.SecretInput}
-  WatermarkInput: {model: github.com/sluice/sluice/internal/schema.Watermark}
+  ActionInput: {model: github.com/sluice/sluice/internal/export/action.Action}
+  ExportInput: {model: github.com/sluice/sluice/internal/export/transform.Config}
+  FilterInput: {model: github.com/sluice/sluice/internal/export/filter.Node}
+  ImportInput: {model: github.com/sluice/sluice/internal/records/importer.Options}
+  MappingInput: {model: github.com/sluice/sluice/internal/export/transform.Mapping}
+  SchemaFieldInput: {model: github.com/sluice/sluice/internal/datastream/schema.FieldSpec}
+  SchemaInput: {model: github.com/sluice/sluice/internal/datastream/schema.Spec}
+  SecretInput: {model: github.com/sluice/sluice/internal/datastream/connection.SecretInput}
+  WatermarkInput: {model: github.com/sluice/sluice/internal/datastream/schema.Watermark}
 
   Connection:
     fields: {streams: {resolver: true}}

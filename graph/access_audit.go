@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/page"
+	"github.com/sluice/sluice/internal/base/page"
 )
 
 func (q query) AuditLog(ctx context.Context, where *model.AuditWhere, first int, after *string) (*model.AuditConnection, error) {

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/stream"
 )
 
 type folderFields struct{ s *Services }

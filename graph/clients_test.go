@@ -17,8 +17,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/server/servertest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 // script returns the command for one of the Node scripts in .ci/servers/graphql. caller may be nil.

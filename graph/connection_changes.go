@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/connection"
-	"github.com/sluice/sluice/internal/datalog"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/source"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector/source"
+	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
 func connectionPayload(c *connection.Connection, err error) (*model.ConnectionPayload, error) {
@@ -58,7 +58,7 @@ func (m mutation) DeleteConnection(ctx context.Context, id string, force bool) (
 	return payload, err
 }
 
-func (m mutation) ActivateConnection(ctx context.Context, id string, start *datalog.Start, force bool) (*model.ConnectionPayload, error) {
+func (m mutation) ActivateConnection(ctx context.Context, id string, start *streamlog.Start, force bool) (*model.ConnectionPayload, error) {
 	saved, err := m.s.Connections.Activate(ctx, id, connection.Activation{Start: orZero(start), Force: force})
 	payload, err := connectionPayload(orZero(saved).Connection, err)
 	payload.Notices = orZero(saved).Notices

@@ -5,8 +5,8 @@ import (
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/connection"
-	"github.com/sluice/sluice/internal/source"
+	"github.com/sluice/sluice/internal/connector/source"
+	"github.com/sluice/sluice/internal/datastream/connection"
 )
 
 type connectionFields struct {

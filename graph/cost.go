@@ -4,8 +4,8 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/page"
 )
 
 const (

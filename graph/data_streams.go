@@ -8,10 +8,10 @@ import (
 
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/datalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/schema"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/schema"
-	"github.com/sluice/sluice/internal/stream"
 )
 
 // editData applies what an input says of an append or change stream, if anything.
@@ -37,7 +37,7 @@ func seconds(count float64) time.Duration {
 	return time.Duration(min(count, 2*delivery.MaxWait.Seconds()) * float64(time.Second))
 }
 
-func (r subscription) StreamPreview(ctx context.Context, id string, start datalog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error) {
+func (r subscription) StreamPreview(ctx context.Context, id string, start streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error) {
 	next, err := r.s.Streams.Preview(ctx, id, stream.Preview{Start: start, Count: count, Timeout: seconds(timeoutSeconds)})
 	return r.previewEvents(ctx, next, err)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/erase"
+	"github.com/sluice/sluice/internal/records/erase"
 )
 
 func (q query) Erasures(ctx context.Context, first int, after *string) (*model.ErasureConnection, error) {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/filter"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/export/transform"
 )
 
 func (q query) Explain(ctx context.Context, stream, record string) (*model.Explanation, error) {
@@ -18,11 +18,11 @@ func (q query) Explain(ctx context.Context, stream, record string) (*model.Expla
 		Rules: mapSlice(x.Rules, func(v filter.Verdict) model.RuleVerdict {
 			return model.RuleVerdict{Depth: v.Depth, Description: v.Description, Field: model.Optional(v.Field), Value: textOf(v.Value), Passed: v.Passed}
 		}),
-		Actions: mapSlice(x.Effects, func(e export.Effect) model.ActionEffect {
+		Actions: mapSlice(x.Effects, func(e transform.Effect) model.ActionEffect {
 			return model.ActionEffect{
 				Type: e.Type, Field: model.Optional(e.Field), Ran: e.Ran, Changes: mapSlice(e.Changes, valueChange), Error: model.Optional(e.Failure),
 			}
 		}),
-		Row: mapSlice(x.Row, func(c export.Cell) model.Cell { return model.Cell{Name: c.Name, Value: textOf(c.Value)} }),
+		Row: mapSlice(x.Row, func(c transform.Cell) model.Cell { return model.Cell{Name: c.Name, Value: textOf(c.Value)} }),
 	}, nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/feature"
+	"github.com/sluice/sluice/internal/catalog/feature"
 )
 
 func (q query) Features(ctx context.Context) ([]feature.Feature, error) {

@@ -7,17 +7,17 @@ import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/stream"
 )
 
 // flowFields resolves the fields of the interface Flow, for a type that has them. T is a pointer to its model.
 type flowFields[T model.Flow] struct{ s *Services }
 
-func flowID(f *flow.Flow) string { return f.ID }
+func flowID(f *lifecycle.Flow) string { return f.ID }
 
 // progress is empty, and not nil, for a flow that has just been deleted.
 func (f flowFields[T]) progress(ctx context.Context, of T) (*delivery.Progress, error) {
@@ -26,14 +26,14 @@ func (f flowFields[T]) progress(ctx context.Context, of T) (*delivery.Progress, 
 	return cmp.Or(byID[row.ID], &delivery.Progress{}), err
 }
 
-func (f flowFields[T]) State(ctx context.Context, of T) (flow.State, error) {
+func (f flowFields[T]) State(ctx context.Context, of T) (lifecycle.State, error) {
 	progress, err := f.progress(ctx, of)
-	return flow.StateOf(of.AsFlow().Active, progress), err
+	return lifecycle.StateOf(of.AsFlow().Active, progress), err
 }
 
 func (f flowFields[T]) LastError(ctx context.Context, of T) (*model.FlowError, error) {
 	progress, err := f.progress(ctx, of)
-	if flow.StateOf(of.AsFlow().Active, progress) != flow.Failed {
+	if lifecycle.StateOf(of.AsFlow().Active, progress) != lifecycle.Failed {
 		return nil, err
 	}
 	return &model.FlowError{Message: progress.LastError, At: orZero(progress.FailedAt)}, err

@@ -9,7 +9,7 @@ import (
 	"github.com/99designs/gqlgen/graphql/handler/extension"
 
 	"github.com/sluice/sluice/graph/generated"
-	"github.com/sluice/sluice/internal/intake"
+	"github.com/sluice/sluice/internal/base/admission"
 )
 
 // Handler is the API. A request's context must say who is calling (see package access), unless it IsWebSocket.
@@ -20,7 +20,7 @@ type Handler struct {
 }
 
 // NewHandler returns the API.
-func NewHandler(services *Services, room *intake.Room, log *slog.Logger) *Handler {
+func NewHandler(services *Services, room *admission.Room, log *slog.Logger) *Handler {
 	open, end := context.WithCancel(context.Background())
 	connections := &held{access: services.Access, open: open}
 	server := handler.New(generated.NewExecutableSchema(generated.Config{Resolvers: root{services}}))

@@ -17,8 +17,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/intake"
+	"github.com/sluice/sluice/internal/base/admission"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // The media types of an answer.
@@ -35,7 +35,7 @@ const maxDocumentErrors = 100
 // miss the specification's status codes, and repeat a malformed body, secrets and all, in the log.
 type httpTransport struct {
 	connections *held
-	room        *intake.Room
+	room        *admission.Room
 	log         *slog.Logger
 }
 
@@ -142,7 +142,7 @@ func (t httpTransport) readParams(w http.ResponseWriter, r *http.Request) (_ *gr
 	return params, leave, refused
 }
 
-func (t httpTransport) decodeBody(r *http.Request, body *intake.Body, params *graphql.RawParams) *requestError {
+func (t httpTransport) decodeBody(r *http.Request, body *admission.Body, params *graphql.RawParams) *requestError {
 	if body.Values > MaxValues {
 		return tooManyValues
 	}
@@ -157,7 +157,7 @@ func (t httpTransport) unread(r *http.Request, err error) *requestError {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return requestTooLarge
 	}
-	if _, ofSender := errors.AsType[intake.ReadError](err); ofSender || r.Context().Err() != nil {
+	if _, ofSender := errors.AsType[admission.ReadError](err); ofSender || r.Context().Err() != nil {
 		return malformed(err)
 	}
 	t.log.Error("keeping a request failed", "error", err)

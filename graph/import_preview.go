@@ -6,7 +6,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/importer"
+	"github.com/sluice/sluice/internal/records/importer"
 )
 
 func (m mutation) PreviewImport(ctx context.Context, file graphql.Upload, input *model.PreviewImportInput) (*model.ImportPreviewPayload, error) {

@@ -72,7 +72,7 @@ func TestRealUseIsWithinTheLimits(t *testing.T) {
 	srv.Query(t, "{ me {"+numbered(" v%d_%d: id", graph.MaxSelections-1)+"} }")
 
 	// Each of the command line's queries, with the largest page. Other variables matter neither to the limits nor here.
-	files, err := filepath.Glob("../internal/client/operations/*.graphql")
+	files, err := filepath.Glob("../internal/cli/client/operations/*.graphql")
 	require.NoError(t, err)
 	var all ast.Source
 	for _, file := range files {

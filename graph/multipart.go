@@ -10,9 +10,9 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/handler/transport"
 
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/importer"
-	"github.com/sluice/sluice/internal/intake"
+	"github.com/sluice/sluice/internal/base/admission"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/records/importer"
 )
 
 const (
@@ -61,7 +61,7 @@ func readUpToFile(r *http.Request) (io.Reader, *requestError) {
 	if places > maxMapBytes {
 		return nil, refusal(http.StatusRequestEntityTooLarge, fault.CodeLimit, `the second part, "map", has at most 4 KiB; send fewer files`)
 	}
-	if operations > intake.Light || head.Len() == uploadMemory {
+	if operations > admission.Light || head.Len() == uploadMemory {
 		return nil, refusal(http.StatusRequestEntityTooLarge, fault.CodeLimit, `the first part, "operations", has at most 1 MiB; send large input as JSON, without a file`)
 	}
 	return &head, nil

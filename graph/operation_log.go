@@ -8,7 +8,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/base/database"
 )
 
 // logOperations logs, at debug level, what each query and mutation took.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/datalog"
-	"github.com/sluice/sluice/internal/pipeline"
+	"github.com/sluice/sluice/internal/datastream/pipeline"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
 func pipelinePayload(p *pipeline.Pipeline, err error) (*model.PipelinePayload, error) {
@@ -38,7 +38,7 @@ func (m mutation) DeletePipeline(ctx context.Context, id string, force bool) (*m
 }
 
 func (m mutation) ActivatePipeline(ctx context.Context, id string, starts []model.StartPositionInput, force bool) (*model.PipelinePayload, error) {
-	activation := pipeline.Activation{Starts: map[string]datalog.Start{}, Force: force}
+	activation := pipeline.Activation{Starts: map[string]streamlog.Start{}, Force: force}
 	for _, start := range starts {
 		activation.Starts[start.Stream] = start.Position
 	}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/datalog"
-	"github.com/sluice/sluice/internal/pipeline"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/pipeline"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
 type pipelineFields struct {
@@ -67,7 +67,7 @@ func (f pipelineFields) LateRows(ctx context.Context, p *model.Pipeline) (int64,
 	return pipeline.LateRows(progress)
 }
 
-func (r subscription) PipelinePreview(ctx context.Context, sql string, start datalog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error) {
+func (r subscription) PipelinePreview(ctx context.Context, sql string, start streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error) {
 	next, err := r.s.Pipelines.Preview(ctx, sql, stream.Preview{Start: start, Count: count, Timeout: seconds(timeoutSeconds)})
 	return r.previewEvents(ctx, next, err)
 }

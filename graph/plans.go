@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/insight"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/export/explain"
+	"github.com/sluice/sluice/internal/export/transform"
 )
 
 func (q query) PlanUpdate(ctx context.Context, id string, input model.UpdateStreamInput) (*model.PlanPayload, error) {
@@ -23,24 +23,24 @@ func (q query) Plan(ctx context.Context, input model.ApplyInput) (*model.PlanPay
 	return planPayload(q.s.Insight.PlanFiles(ctx, input.Files, byName(input.Variables)))
 }
 
-func planPayload(plans []*insight.Plan, err error) (*model.PlanPayload, error) {
+func planPayload(plans []*explain.Plan, err error) (*model.PlanPayload, error) {
 	refused, err := refusals(err)
 	return &model.PlanPayload{Plans: mapSlice(plans, streamPlan), UserErrors: refused}, err
 }
 
-func streamPlan(p *insight.Plan) model.StreamPlan {
+func streamPlan(p *explain.Plan) model.StreamPlan {
 	return model.StreamPlan{
 		Name: p.Name, Outcome: p.Outcome, Reprocesses: p.Reprocesses,
 		Added: p.Added, Changed: p.Changed, Removed: p.Removed, Unchanged: p.Unchanged, Parked: p.Parked,
 		AddedColumns: p.AddedColumns, RemovedColumns: p.RemovedColumns, UnmaskedFields: p.Unmasked, Warnings: p.Warnings,
 		ClearInHistory: p.ClearInHistory, Losses: p.Losses,
-		Samples: mapSlice(p.Samples, func(s export.Sample) model.PlanSample {
+		Samples: mapSlice(p.Samples, func(s transform.Sample) model.PlanSample {
 			return model.PlanSample{ChangeType: s.Change, RecordID: s.ID, OriginCode: s.Code, Values: mapSlice(s.Values, valueChange)}
 		}),
 	}
 }
 
-func valueChange(c export.ValueChange) model.ValueChange {
+func valueChange(c transform.ValueChange) model.ValueChange {
 	return model.ValueChange{Name: c.Name, Before: textOf(c.Before), After: textOf(c.After)}
 }
 

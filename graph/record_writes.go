@@ -10,10 +10,10 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/field"
-	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/records/field"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 func (m mutation) WriteRecord(ctx context.Context, input model.RecordInput) (*model.RecordPayload, error) {

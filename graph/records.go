@@ -11,11 +11,11 @@ import (
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/field"
-	"github.com/sluice/sluice/internal/filter"
-	"github.com/sluice/sluice/internal/importer"
-	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/records/field"
+	"github.com/sluice/sluice/internal/records/importer"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 type (

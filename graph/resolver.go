@@ -11,34 +11,34 @@ import (
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/connection"
-	"github.com/sluice/sluice/internal/erase"
-	"github.com/sluice/sluice/internal/feature"
-	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/golden"
-	"github.com/sluice/sluice/internal/insight"
-	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog/feature"
+	"github.com/sluice/sluice/internal/catalog/manifest"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/datastream/pipeline"
+	"github.com/sluice/sluice/internal/export/explain"
+	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/pipeline"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/target"
-	"github.com/sluice/sluice/internal/verify"
-	"github.com/sluice/sluice/internal/vocabulary"
+	"github.com/sluice/sluice/internal/records/erase"
+	"github.com/sluice/sluice/internal/records/recordservice"
+	"github.com/sluice/sluice/internal/records/vocabulary"
 )
 
 // Services are what the resolvers call.
 type Services struct {
 	Version      string
 	Access       *access.Service
-	Records      *golden.Service
+	Records      *recordservice.Service
 	Vocabularies *vocabulary.Service
 	Streams      *stream.Service
 	Targets      *target.Service
-	Flows        *flow.Service
+	Flows        *lifecycle.Service
 	Connections  *connection.Service
 	Pipelines    *pipeline.Service
-	Insight      *insight.Service
+	Insight      *explain.Service
 	Verifier     *verify.Service
 	Eraser       *erase.Service
 	Monitor      *monitor.Service

@@ -6,7 +6,7 @@ import (
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/connection"
+	"github.com/sluice/sluice/internal/datastream/connection"
 )
 
 type secretFields struct{ s *Services }

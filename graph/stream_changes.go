@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/export/transform"
 )
 
 // bulkWidth is how many streams a bulk control works on at a time, so that one slow target does not hold up the rest.
@@ -32,7 +32,7 @@ func savedStreamPayload(st *stream.Stream, err error) (*model.StreamPayload, err
 func (m mutation) CreateStream(ctx context.Context, input model.CreateStreamInput) (*model.StreamPayload, error) {
 	in := stream.Input{
 		Name: input.Name, Description: orZero(input.Description), Folder: orZero(input.Folder), Type: orZero(input.Type),
-		Spec: export.Spec{Filter: input.Filter, Actions: input.Actions, Export: input.Export},
+		Spec: transform.Spec{Filter: input.Filter, Actions: input.Actions, Export: input.Export},
 	}
 	editData(&in, input.Schema, input.RetentionSeconds, input.Partitions)
 	return savedStreamPayload(m.s.Streams.Create(ctx, in))

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/catalog/manifest"
 )
 
 func (m mutation) RestoreStream(ctx context.Context, id string, version int, expectedVersion *int) (*model.StreamPayload, error) {

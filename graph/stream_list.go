@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/catalog/stream"
 )
 
 type (

@@ -10,11 +10,11 @@ import (
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/value"
 )
 
 type (

@@ -9,11 +9,11 @@ import (
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/action"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/export/action"
+	"github.com/sluice/sluice/internal/export/transform"
 )
 
 type (
@@ -82,7 +82,7 @@ func (f exportFields) Target(ctx context.Context, e *model.Export) (*model.Targe
 }
 
 func (exportFields) Mappings(_ context.Context, e *model.Export) ([]model.Mapping, error) {
-	return mapSlice(e.Mappings, func(m export.Mapping) model.Mapping {
+	return mapSlice(e.Mappings, func(m transform.Mapping) model.Mapping {
 		return model.Mapping{Source: m.Source, Name: *m.Name, Type: model.Optional(m.Type)}
 	}), nil
 }

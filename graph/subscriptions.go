@@ -5,9 +5,9 @@ import (
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/target"
 )
 
 type subscription struct{ s *Services }

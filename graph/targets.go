@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/connector/target"
 )
 
 type (

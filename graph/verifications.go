@@ -8,9 +8,9 @@ import (
 
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/verify"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/export/verify"
 )
 
 func verificationOf(v *verify.Verification) *model.Verification {

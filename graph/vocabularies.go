@@ -8,10 +8,10 @@ import (
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/field"
-	"github.com/sluice/sluice/internal/filter"
-	"github.com/sluice/sluice/internal/vocabulary"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/records/field"
+	"github.com/sluice/sluice/internal/records/vocabulary"
 )
 
 type fieldFields struct{ s *Services }

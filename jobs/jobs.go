@@ -12,7 +12,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
-	"github.com/sluice/sluice/internal/task"
+	"github.com/sluice/sluice/internal/delivery/task"
 	"github.com/sluice/sluice/migrations"
 )
 

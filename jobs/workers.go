@@ -6,7 +6,7 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/sluice/sluice/internal/task"
+	"github.com/sluice/sluice/internal/delivery/task"
 )
 
 // Work is what the jobs call.

@@ -8,7 +8,7 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/pgtest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func TestOnlyStreamsThatComparedNumbersAsTextsLoadAgain(t *testing.T) {

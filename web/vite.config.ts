@@ -10,7 +10,7 @@ export default defineConfig({
   html: { cspNonce: "CSP_NONCE" },
   server: { proxy },
   build: {
-    outDir: "../internal/console/dist",
+    outDir: "../internal/server/console/dist",
     emptyOutDir: true,
     cssTarget: ["chrome123", "firefox120", "safari17.5"], // The first with light-dark().
     assetsInlineLimit: 0,

@@ -17,27 +17,27 @@ import (
 	"github.com/google/uuid"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/action"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/connection"
+	"github.com/sluice/sluice/internal/catalog/feature"
+	"github.com/sluice/sluice/internal/catalog/manifest"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/datalog"
+	"github.com/sluice/sluice/internal/connector/source"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/datastream/schema"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/dialect/syntax"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/feature"
-	"github.com/sluice/sluice/internal/filter"
-	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/importer"
-	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/export/action"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/schema"
-	"github.com/sluice/sluice/internal/source"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/target"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/records/importer"
 	gqlparser "github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -510,7 +510,7 @@ type ComplexityRoot struct {
 	}
 
 	Mutation struct {
-		ActivateConnection   func(childComplexity int, id string, startPosition *datalog.Start, force bool) int
+		ActivateConnection   func(childComplexity int, id string, startPosition *streamlog.Start, force bool) int
 		ActivatePipeline     func(childComplexity int, id string, startPositions []model.StartPositionInput, force bool) int
 		AddOwner             func(childComplexity int, kind model.OwnedKind, id string, user string) int
 		Apply                func(childComplexity int, input model.ApplyInput) int
@@ -988,11 +988,11 @@ type ComplexityRoot struct {
 
 	Subscription struct {
 		ExportRuns       func(childComplexity int, stream string) int
-		PipelinePreview  func(childComplexity int, sql string, startPosition datalog.Start, count int, timeoutSeconds float64) int
+		PipelinePreview  func(childComplexity int, sql string, startPosition streamlog.Start, count int, timeoutSeconds float64) int
 		StreamChanges    func(childComplexity int) int
 		StreamLog        func(childComplexity int, id string, where *delivery.LogFilter, last int) int
 		StreamMonitoring func(childComplexity int, id string) int
-		StreamPreview    func(childComplexity int, id string, startPosition datalog.Start, count int, timeoutSeconds float64) int
+		StreamPreview    func(childComplexity int, id string, startPosition streamlog.Start, count int, timeoutSeconds float64) int
 		TargetHealth     func(childComplexity int, id *string) int
 	}
 
@@ -1137,7 +1137,7 @@ type ComplexityRoot struct {
 // region    ************************** generated!.gotpl **************************
 
 type ConnectionResolver interface {
-	State(ctx context.Context, obj *model.Connection) (flow.State, error)
+	State(ctx context.Context, obj *model.Connection) (lifecycle.State, error)
 	LastError(ctx context.Context, obj *model.Connection) (*model.FlowError, error)
 	Monitoring(ctx context.Context, obj *model.Connection) (*monitor.Figures, error)
 	Activity(ctx context.Context, obj *model.Connection, minutes int, stepMinutes int) ([]monitor.Span, error)
@@ -1221,7 +1221,7 @@ type MutationResolver interface {
 	CreateConnection(ctx context.Context, input model.CreateConnectionInput) (*model.ConnectionPayload, error)
 	UpdateConnection(ctx context.Context, id string, input model.UpdateConnectionInput) (*model.ConnectionPayload, error)
 	DeleteConnection(ctx context.Context, id string, force bool) (*model.DeletePayload, error)
-	ActivateConnection(ctx context.Context, id string, startPosition *datalog.Start, force bool) (*model.ConnectionPayload, error)
+	ActivateConnection(ctx context.Context, id string, startPosition *streamlog.Start, force bool) (*model.ConnectionPayload, error)
 	DeactivateConnection(ctx context.Context, id string) (*model.ConnectionPayload, error)
 	AwaitConnection(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*model.ConnectionPayload, error)
 	RunConnectionExport(ctx context.Context, id string) (*model.StreamActionPayload, error)
@@ -1259,7 +1259,7 @@ type ParkedRecordResolver interface {
 	Record(ctx context.Context, obj *model.ParkedRecord) (*model.Record, error)
 }
 type PipelineResolver interface {
-	State(ctx context.Context, obj *model.Pipeline) (flow.State, error)
+	State(ctx context.Context, obj *model.Pipeline) (lifecycle.State, error)
 	LastError(ctx context.Context, obj *model.Pipeline) (*model.FlowError, error)
 	Monitoring(ctx context.Context, obj *model.Pipeline) (*monitor.Figures, error)
 	Activity(ctx context.Context, obj *model.Pipeline, minutes int, stepMinutes int) ([]monitor.Span, error)
@@ -1378,8 +1378,8 @@ type SubscriptionResolver interface {
 	StreamChanges(ctx context.Context) (<-chan []model.StreamChange, error)
 	TargetHealth(ctx context.Context, id *string) (<-chan []model.Target, error)
 	ExportRuns(ctx context.Context, stream string) (<-chan []delivery.Run, error)
-	StreamPreview(ctx context.Context, id string, startPosition datalog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error)
-	PipelinePreview(ctx context.Context, sql string, startPosition datalog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error)
+	StreamPreview(ctx context.Context, id string, startPosition streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error)
+	PipelinePreview(ctx context.Context, sql string, startPosition streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error)
 }
 type TargetResolver interface {
 	Properties(ctx context.Context, obj *model.Target) ([]model.Pair, error)
@@ -3116,7 +3116,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.ActivateConnection(childComplexity, args["id"].(string), args["startPosition"].(*datalog.Start), args["force"].(bool)), true
+		return e.ComplexityRoot.Mutation.ActivateConnection(childComplexity, args["id"].(string), args["startPosition"].(*streamlog.Start), args["force"].(bool)), true
 	case "Mutation.activatePipeline":
 		if e.ComplexityRoot.Mutation.ActivatePipeline == nil {
 			break
@@ -5704,7 +5704,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Subscription.PipelinePreview(childComplexity, args["sql"].(string), args["startPosition"].(datalog.Start), args["count"].(int), args["timeoutSeconds"].(float64)), true
+		return e.ComplexityRoot.Subscription.PipelinePreview(childComplexity, args["sql"].(string), args["startPosition"].(streamlog.Start), args["count"].(int), args["timeoutSeconds"].(float64)), true
 	case "Subscription.streamChanges":
 		if e.ComplexityRoot.Subscription.StreamChanges == nil {
 			break
@@ -5743,7 +5743,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Subscription.StreamPreview(childComplexity, args["id"].(string), args["startPosition"].(datalog.Start), args["count"].(int), args["timeoutSeconds"].(float64)), true
+		return e.ComplexityRoot.Subscription.StreamPreview(childComplexity, args["id"].(string), args["startPosition"].(streamlog.Start), args["count"].(int), args["timeoutSeconds"].(float64)), true
 	case "Subscription.targetHealth":
 		if e.ComplexityRoot.Subscription.TargetHealth == nil {
 			break
@@ -11816,7 +11816,7 @@ func (ec *executionContext) field_Mutation_activateConnection_args(ctx context.C
 	}
 	args["id"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "startPosition",
-		func(ctx context.Context, v any) (*datalog.Start, error) {
+		func(ctx context.Context, v any) (*streamlog.Start, error) {
 			return ec.unmarshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx, v)
 		})
 	if err != nil {
@@ -13992,7 +13992,7 @@ func (ec *executionContext) field_Subscription_pipelinePreview_args(ctx context.
 	}
 	args["sql"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "startPosition",
-		func(ctx context.Context, v any) (datalog.Start, error) {
+		func(ctx context.Context, v any) (streamlog.Start, error) {
 			return ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx, v)
 		})
 	if err != nil {
@@ -14074,7 +14074,7 @@ func (ec *executionContext) field_Subscription_streamPreview_args(ctx context.Co
 	}
 	args["id"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "startPosition",
-		func(ctx context.Context, v any) (datalog.Start, error) {
+		func(ctx context.Context, v any) (streamlog.Start, error) {
 			return ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx, v)
 		})
 	if err != nil {
@@ -15475,7 +15475,7 @@ func (ec *executionContext) _Connection_state(ctx context.Context, field graphql
 			return ec.Resolvers.Connection().State(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v flow.State) graphql.Marshaler {
+		func(ctx context.Context, selections ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
 			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx, selections, v)
 		},
 		true,
@@ -18061,7 +18061,7 @@ func (ec *executionContext) _Export_edges(ctx context.Context, field graphql.Col
 			return obj.Edges, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []export.Direction) graphql.Marshaler {
+		func(ctx context.Context, selections ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
 			return ec.marshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx, selections, v)
 		},
 		true,
@@ -22700,7 +22700,7 @@ func (ec *executionContext) _Mutation_activateConnection(ctx context.Context, fi
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ActivateConnection(ctx, fc.Args["id"].(string), fc.Args["startPosition"].(*datalog.Start), fc.Args["force"].(bool))
+			return ec.Resolvers.Mutation().ActivateConnection(ctx, fc.Args["id"].(string), fc.Args["startPosition"].(*streamlog.Start), fc.Args["force"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.ConnectionPayload) graphql.Marshaler {
@@ -24787,7 +24787,7 @@ func (ec *executionContext) _Pipeline_state(ctx context.Context, field graphql.C
 			return ec.Resolvers.Pipeline().State(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v flow.State) graphql.Marshaler {
+		func(ctx context.Context, selections ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
 			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx, selections, v)
 		},
 		true,
@@ -32111,7 +32111,7 @@ func (ec *executionContext) _Subscription_streamPreview(ctx context.Context, fie
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Subscription().StreamPreview(ctx, fc.Args["id"].(string), fc.Args["startPosition"].(datalog.Start), fc.Args["count"].(int), fc.Args["timeoutSeconds"].(float64))
+			return ec.Resolvers.Subscription().StreamPreview(ctx, fc.Args["id"].(string), fc.Args["startPosition"].(streamlog.Start), fc.Args["count"].(int), fc.Args["timeoutSeconds"].(float64))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
@@ -32155,7 +32155,7 @@ func (ec *executionContext) _Subscription_pipelinePreview(ctx context.Context, f
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Subscription().PipelinePreview(ctx, fc.Args["sql"].(string), fc.Args["startPosition"].(datalog.Start), fc.Args["count"].(int), fc.Args["timeoutSeconds"].(float64))
+			return ec.Resolvers.Subscription().PipelinePreview(ctx, fc.Args["sql"].(string), fc.Args["startPosition"].(streamlog.Start), fc.Args["count"].(int), fc.Args["timeoutSeconds"].(float64))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
@@ -36216,8 +36216,8 @@ func UnmarshalEdgeInput(ctx context.Context, raw any) (model.EdgeInput, error) {
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj any) (export.Config, error) {
-	var it export.Config
+func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj any) (transform.Config, error) {
+	var it transform.Config
 	if obj == nil {
 		return it, nil
 	}
@@ -36335,8 +36335,8 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalExportInput(ctx context.Context, raw any) (export.Config, error) {
-	var out export.Config
+func UnmarshalExportInput(ctx context.Context, raw any) (transform.Config, error) {
+	var out transform.Config
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ExportInput", raw, &out)
 	return out, err
 }
@@ -36845,8 +36845,8 @@ func UnmarshalManifestFileInput(ctx context.Context, raw any) (manifest.File, er
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputMappingInput(ctx context.Context, obj any) (export.Mapping, error) {
-	var it export.Mapping
+func (ec *executionContext) unmarshalInputMappingInput(ctx context.Context, obj any) (transform.Mapping, error) {
+	var it transform.Mapping
 	if obj == nil {
 		return it, nil
 	}
@@ -36895,8 +36895,8 @@ func (ec *executionContext) unmarshalInputMappingInput(ctx context.Context, obj 
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalMappingInput(ctx context.Context, raw any) (export.Mapping, error) {
-	var out export.Mapping
+func UnmarshalMappingInput(ctx context.Context, raw any) (transform.Mapping, error) {
+	var out transform.Mapping
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "MappingInput", raw, &out)
 	return out, err
 }
@@ -46249,12 +46249,12 @@ func (ec *executionContext) marshalNEdgeConnection2ᚖgithubᚗcomᚋseedᚑd646
 	return ec._EdgeConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx context.Context, v any) (export.Direction, error) {
+func (ec *executionContext) unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx context.Context, v any) (transform.Direction, error) {
 	res, err := model.UnmarshalEdgeDirection(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx context.Context, sel ast.SelectionSet, v export.Direction) graphql.Marshaler {
+func (ec *executionContext) marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx context.Context, sel ast.SelectionSet, v transform.Direction) graphql.Marshaler {
 	_ = sel
 	res := model.MarshalEdgeDirection(v)
 	if res == graphql.Null {
@@ -46263,10 +46263,10 @@ func (ec *executionContext) marshalNEdgeDirection2githubᚗcomᚋsluice
 	return res
 }
 
-func (ec *executionContext) unmarshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, v any) ([]export.Direction, error) {
+func (ec *executionContext) unmarshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, v any) ([]transform.Direction, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]export.Direction, len(vSlice))
+	res := make([]transform.Direction, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
 		res[i], err = ec.unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx, vSlice[i])
@@ -46277,7 +46277,7 @@ func (ec *executionContext) unmarshalNEdgeDirection2ᚕgithubᚗcomᚋseedᚑd64
 	return res, nil
 }
 
-func (ec *executionContext) marshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []export.Direction) graphql.Marshaler {
+func (ec *executionContext) marshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
@@ -46550,13 +46550,13 @@ func (ec *executionContext) marshalNFlowKind2githubᚗcomᚋsluiceᚋsl
 	return v
 }
 
-func (ec *executionContext) unmarshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx context.Context, v any) (flow.State, error) {
+func (ec *executionContext) unmarshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx context.Context, v any) (lifecycle.State, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := flow.State(tmp)
+	res := lifecycle.State(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx context.Context, sel ast.SelectionSet, v flow.State) graphql.Marshaler {
+func (ec *executionContext) marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx context.Context, sel ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -47010,7 +47010,7 @@ func (ec *executionContext) marshalNMapping2ᚕgithubᚗcomᚋsluiceᚋ
 	return ret
 }
 
-func (ec *executionContext) unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMapping(ctx context.Context, v any) (export.Mapping, error) {
+func (ec *executionContext) unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMapping(ctx context.Context, v any) (transform.Mapping, error) {
 	res, err := ec.unmarshalInputMappingInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -47652,13 +47652,13 @@ func (ec *executionContext) marshalNStage2githubᚗcomᚋsluiceᚋsluic
 	return ec._Stage(ctx, sel, &v)
 }
 
-func (ec *executionContext) unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, v any) (datalog.Start, error) {
+func (ec *executionContext) unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, v any) (streamlog.Start, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := datalog.Start(tmp)
+	res := streamlog.Start(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, sel ast.SelectionSet, v datalog.Start) graphql.Marshaler {
+func (ec *executionContext) marshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, sel ast.SelectionSet, v streamlog.Start) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -48668,13 +48668,13 @@ func (ec *executionContext) marshalODateTime2ᚖtimeᚐTime(ctx context.Context,
 	return res
 }
 
-func (ec *executionContext) unmarshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, v any) ([]export.Direction, error) {
+func (ec *executionContext) unmarshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, v any) ([]transform.Direction, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]export.Direction, len(vSlice))
+	res := make([]transform.Direction, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
 		res[i], err = ec.unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx, vSlice[i])
@@ -48685,7 +48685,7 @@ func (ec *executionContext) unmarshalOEdgeDirection2ᚕgithubᚗcomᚋseedᚑd64
 	return res, nil
 }
 
-func (ec *executionContext) marshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []export.Direction) graphql.Marshaler {
+func (ec *executionContext) marshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -48742,7 +48742,7 @@ func (ec *executionContext) marshalOExport2ᚖgithubᚗcomᚋsluiceᚋs
 	return ec._Export(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐConfig(ctx context.Context, v any) (*export.Config, error) {
+func (ec *executionContext) unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐConfig(ctx context.Context, v any) (*transform.Config, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49116,13 +49116,13 @@ func (ec *executionContext) unmarshalOLogWhere2ᚖgithubᚗcomᚋsluice
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMappingᚄ(ctx context.Context, v any) ([]export.Mapping, error) {
+func (ec *executionContext) unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMappingᚄ(ctx context.Context, v any) ([]transform.Mapping, error) {
 	if v == nil {
 		return nil, nil
 	}
 	vSlice := graphql.CoerceList(v)
 	var err error
-	res := make([]export.Mapping, len(vSlice))
+	res := make([]transform.Mapping, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
 		res[i], err = ec.unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMapping(ctx, vSlice[i])
@@ -49265,16 +49265,16 @@ func (ec *executionContext) marshalOSourceLag2ᚖgithubᚗcomᚋsluice�
 	return ec._SourceLag(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, v any) (*datalog.Start, error) {
+func (ec *executionContext) unmarshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, v any) (*streamlog.Start, error) {
 	if v == nil {
 		return nil, nil
 	}
 	tmp, err := graphql.UnmarshalString(v)
-	res := datalog.Start(tmp)
+	res := streamlog.Start(tmp)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, sel ast.SelectionSet, v *datalog.Start) graphql.Marshaler {
+func (ec *executionContext) marshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, sel ast.SelectionSet, v *streamlog.Start) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

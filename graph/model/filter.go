@@ -3,7 +3,7 @@ package model
 import (
 	"strings"
 
-	"github.com/sluice/sluice/internal/filter"
+	"github.com/sluice/sluice/internal/export/filter"
 )
 
 // FilterObject returns a filter in the shape of a FilterInput, or nil. As a

@@ -3,9 +3,9 @@ package model
 import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/connection"
-	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/pipeline"
+	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/datastream/pipeline"
 )
 
 // Flow is a Connection or a Pipeline.
@@ -13,18 +13,18 @@ type Flow interface{ AsFlow() FlowRow }
 
 // FlowRow is what connections and pipelines have in common, among its peers.
 type FlowRow struct {
-	*flow.Flow
-	Peers *loader.Peers[*flow.Flow]
+	*lifecycle.Flow
+	Peers *loader.Peers[*lifecycle.Flow]
 }
 
 // flowRows makes the flows of some connections or pipelines peers, and returns them by id.
-func flowRows[T any](of []T, flowOf func(T) *flow.Flow) map[string]FlowRow {
-	flows := make([]*flow.Flow, len(of))
+func flowRows[T any](of []T, flowOf func(T) *lifecycle.Flow) map[string]FlowRow {
+	flows := make([]*lifecycle.Flow, len(of))
 	for i := range of {
 		flows[i] = flowOf(of[i])
 	}
 	rows := make(map[string]FlowRow, len(of))
-	for _, row := range loader.Group(flows, func(f *flow.Flow, peers *loader.Peers[*flow.Flow]) FlowRow { return FlowRow{f, peers} }) {
+	for _, row := range loader.Group(flows, func(f *lifecycle.Flow, peers *loader.Peers[*lifecycle.Flow]) FlowRow { return FlowRow{f, peers} }) {
 		rows[row.ID] = row
 	}
 	return rows
@@ -39,7 +39,7 @@ type Connection struct {
 
 // Connections makes connections peers.
 func Connections(connections ...*connection.Connection) []Connection {
-	row := flowRows(connections, func(c *connection.Connection) *flow.Flow { return &c.Flow })
+	row := flowRows(connections, func(c *connection.Connection) *lifecycle.Flow { return &c.Flow })
 	return loader.Group(connections, func(c *connection.Connection, peers *loader.Peers[*connection.Connection]) Connection {
 		return Connection{c, peers, row[c.ID]}
 	})
@@ -60,7 +60,7 @@ type Pipeline struct {
 
 // Pipelines makes pipelines peers.
 func Pipelines(pipelines ...*pipeline.Pipeline) []Pipeline {
-	row := flowRows(pipelines, func(p *pipeline.Pipeline) *flow.Flow { return &p.Flow })
+	row := flowRows(pipelines, func(p *pipeline.Pipeline) *lifecycle.Flow { return &p.Flow })
 	return loader.Group(pipelines, func(p *pipeline.Pipeline, peers *loader.Peers[*pipeline.Pipeline]) Pipeline {
 		return Pipeline{p, peers, row[p.ID]}
 	})

@@ -11,24 +11,24 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/action"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/connection"
+	"github.com/sluice/sluice/internal/catalog/feature"
+	"github.com/sluice/sluice/internal/catalog/manifest"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/datalog"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
+	"github.com/sluice/sluice/internal/datastream/schema"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/dialect/syntax"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/feature"
-	"github.com/sluice/sluice/internal/filter"
-	"github.com/sluice/sluice/internal/importer"
-	"github.com/sluice/sluice/internal/manifest"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/schema"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/target"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/export/action"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/importer"
 )
 
 // A change to the exported copy. The stored record stays as it is.
@@ -222,7 +222,7 @@ type CreateStreamInput struct {
 	// What is done to the exported copy, in order.
 	Actions []action.Action `json:"actions,omitempty"`
 	// Where and how it sends.
-	Export *export.Config `json:"export,omitempty"`
+	Export *transform.Config `json:"export,omitempty"`
 	// What it carries. By default that follows from `schema`: EXPORT without one, and CHANGE with a primary key.
 	Type *stream.Type `json:"type,omitempty"`
 	// The schema of an append or change stream.
@@ -832,7 +832,7 @@ type StartPositionInput struct {
 	// The stream's id or name.
 	Stream string `json:"stream"`
 	// Where.
-	Position datalog.Start `json:"position"`
+	Position streamlog.Start `json:"position"`
 }
 
 // The result of a stream action.
@@ -1020,9 +1020,9 @@ type UpdateStreamInput struct {
 	// Replaces the actions.
 	Actions graphql.Omittable[[]action.Action] `json:"actions,omitempty"`
 	// Replaces the export configuration.
-	Export graphql.Omittable[*export.Config] `json:"export,omitempty"`
+	Export graphql.Omittable[*transform.Config] `json:"export,omitempty"`
 	// Replaces only the mappings of the export configuration.
-	Mappings graphql.Omittable[[]export.Mapping] `json:"mappings,omitempty"`
+	Mappings graphql.Omittable[[]transform.Mapping] `json:"mappings,omitempty"`
 	// If the target or the name in it changes, drops the old table or index.
 	DropOldData bool `json:"dropOldData"`
 	// The whole new schema of an append or change stream. A change that would break stored records or something attached is refused.

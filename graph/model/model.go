@@ -4,13 +4,13 @@ package model
 
 import (
 	"github.com/sluice/sluice/graph/loader"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/target"
-	"github.com/sluice/sluice/internal/vocabulary"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/vocabulary"
 )
 
 // Stream is a stream among its peers.
@@ -37,7 +37,7 @@ func (s Stream) Export() *Export {
 
 // Export is a stream's export configuration.
 type Export struct {
-	*export.Config
+	*transform.Config
 	Stream Stream
 }
 

@@ -1,8 +1,8 @@
 package model
 
 import (
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/stream"
 )
 
 // StreamChange is a change to the list of streams. The streams of one event are peers.

@@ -8,9 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice/sluice/graph/loader"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 // Record is a version of a record among its peers.

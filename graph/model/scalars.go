@@ -9,11 +9,11 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
-	"github.com/sluice/sluice/internal/action"
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/filter"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/export/action"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/export/transform"
 )
 
 // gqlgen finds the functions of this file by their names.
@@ -84,11 +84,11 @@ func MarshalChangeType(v connector.Change) graphql.Marshaler { return marshalEnu
 func UnmarshalChangeType(any) (connector.Change, error) { return "", errors.ErrUnsupported }
 
 // MarshalEdgeDirection writes an EdgeDirection.
-func MarshalEdgeDirection(v export.Direction) graphql.Marshaler { return marshalEnum(v) }
+func MarshalEdgeDirection(v transform.Direction) graphql.Marshaler { return marshalEnum(v) }
 
 // UnmarshalEdgeDirection reads an EdgeDirection.
-func UnmarshalEdgeDirection(v any) (export.Direction, error) {
-	return unmarshalEnum[export.Direction](v)
+func UnmarshalEdgeDirection(v any) (transform.Direction, error) {
+	return unmarshalEnum[transform.Direction](v)
 }
 
 // MarshalExportMode writes an ExportMode.

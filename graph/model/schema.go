@@ -3,7 +3,7 @@ package model
 import (
 	"strings"
 
-	"github.com/sluice/sluice/internal/schema"
+	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
 // SchemaOf returns a schema as the API shows it.

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/page"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
 )
 
 func TestAUsersHighestLevelApplies(t *testing.T) {

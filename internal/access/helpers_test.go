@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/pgtest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 const patience = 20 * time.Second

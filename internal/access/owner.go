@@ -6,9 +6,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/fault"
 )
 
 // Owner is what anyone who can read a thing may know of a user who owns it.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Claim is an area that a role grants access to.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Kind is a kind of thing that is audited. Those up to KindSecret also have owners.

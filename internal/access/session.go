@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/fault"
 )
 
 // SessionTime is how long a sign-in lasts.

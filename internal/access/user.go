@@ -11,11 +11,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/value"
 )
 
 // UserTable holds the users.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/internal/upkeep"
+	"github.com/sluice/sluice/internal/base/upkeep"
 )
 
 // watchInterval is the time between two looks at the watched credentials.

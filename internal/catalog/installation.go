@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/internal/access/secret"
 )
 
 // Installation is what all servers on one database share.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
 )
 
 // The limits of a name and a description, in characters.

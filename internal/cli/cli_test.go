@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/cli"
-	"github.com/sluice/sluice/internal/datadir"
+	"github.com/sluice/sluice/internal/server/datadir"
 	"github.com/sluice/sluice/internal/server/servertest"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // command describes a command that does something.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/client"
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 // scan has the flags that choose and name what a scan has found.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/pgtest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/Khan/genqlient/graphql"
 
-	"github.com/sluice/sluice/internal/client"
-	"github.com/sluice/sluice/internal/datadir"
+	"github.com/sluice/sluice/internal/cli/client"
+	"github.com/sluice/sluice/internal/server/datadir"
 )
 
 // endpoint finds the server at the first request, when the flags have been read.

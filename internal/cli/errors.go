@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/client"
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/sluice/sluice/internal/client"
-	"github.com/sluice/sluice/internal/filter"
+	"github.com/sluice/sluice/internal/cli/client"
+	"github.com/sluice/sluice/internal/export/filter"
 )
 
 // parsedValue is a flag that hands each of its values to a function.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/cli"
-	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/server/servertest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 // shell runs the command with an environment of its own.

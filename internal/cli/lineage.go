@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/client"
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 // neighbour is a node as another's row names it.

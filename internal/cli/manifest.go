@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/client"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 // applied is what applying one document did.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/client"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 func (a *app) planCommand() *cobra.Command {

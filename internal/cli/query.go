@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/sluice/sluice/internal/client"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 // definition is a document as the server prints it, with its id and status.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/client"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/field"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/cli/client"
+	"github.com/sluice/sluice/internal/records/field"
 )
 
 func (a *app) recordsCommand() *cobra.Command {

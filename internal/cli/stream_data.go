@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/client"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 // The settings that dataStreamDetails leaves out, so that a plain stream looks as it does in Decodable.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sluice/sluice/internal/client"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 // followedLines is how many earlier lines `log --follow` starts with.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/pgtest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 const streamsYAML = `kind: vocabulary

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/base/value"
 )
 
 // Comparer is the BatchTarget of a Spec.Verifiable connector. It reads back a

@@ -1,8 +1,8 @@
 package connector
 
 import (
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
 )
 
 // Mode says whether a container mirrors records or lists their changes.

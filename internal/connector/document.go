@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
 )
 
 // The members that follow the columns in a document.

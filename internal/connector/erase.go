@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/base/value"
 )
 
 // Eraser is a BatchTarget that can delete a record from a synchronized container at any time.

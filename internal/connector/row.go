@@ -1,6 +1,6 @@
 package connector
 
-import "github.com/sluice/sluice/internal/value"
+import "github.com/sluice/sluice/internal/base/value"
 
 // Change is what happened to a record, as an event log's ChangeType spells it.
 type Change string

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Spec declares a connector once, for validation, the API, forms and the docs.

@@ -13,10 +13,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/task"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/delivery/task"
 )
 
 // Planners give meaning to readers' definitions. They are set before anything runs.

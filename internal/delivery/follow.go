@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/base/database"
 )
 
 // The queries of this file serve any number of readers in one statement, for those who watch them.

@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/record"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 // A generation is one load and the changes after it. This file has the ways to begin the next one.

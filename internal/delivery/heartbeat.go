@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/base/database"
 )
 
 const heartbeatInterval = 500 * time.Millisecond

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/value"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/value"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/value"
 )
 
 // Process is the work of readers that write to Sluice's own database, where

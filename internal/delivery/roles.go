@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/task"
+	"github.com/sluice/sluice/internal/delivery/task"
 )
 
 // Role says what a reader does. Roles are stored.

@@ -10,10 +10,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/task"
+	"github.com/sluice/sluice/internal/delivery/task"
 )
 
 // A load that is given up may leave a staging copy. The change that gives it up

@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/base/database"
 )
 
 // This file has what lets an export stream withhold more, or less, without an edit of what it exports.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/fault"
 )
 
 // MaxActivityMinutes is how far back Activity reaches.

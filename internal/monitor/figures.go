@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/stream"
 )
 
 // Figures are what a stream is doing at one moment. They may be shared, and must not be changed.

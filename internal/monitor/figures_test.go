@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/server/servertest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func positive(t *testing.T, number servertest.JSON) bool {

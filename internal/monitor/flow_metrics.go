@@ -6,8 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
 )
 
 func forFlows(name, help string, kind prometheus.ValueType, value func(*Figures) float64) streamMetric {
@@ -31,12 +31,12 @@ var flowMetrics = []streamMetric{
 
 // flowReading is the prometheus.Collector of the connections and pipelines in one scrape.
 type flowReading struct {
-	flows   []*flow.Flow
+	flows   []*lifecycle.Flow
 	figures map[string]*Figures
 }
 
 func (s *Service) readFlows(ctx context.Context) (r flowReading, err error) {
-	if r.flows, err = flow.All(ctx, s.streams.Pool); err == nil {
+	if r.flows, err = lifecycle.All(ctx, s.streams.Pool); err == nil {
 		r.figures, err = s.FlowFigures(ctx, r.flows)
 	}
 	return r, err

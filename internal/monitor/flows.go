@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/stream"
 )
 
 // FlowFigures returns the figures of those of the connections or pipelines that still exist, by id.
-func (s *Service) FlowFigures(ctx context.Context, flows []*flow.Flow) (map[string]*Figures, error) {
+func (s *Service) FlowFigures(ctx context.Context, flows []*lifecycle.Flow) (map[string]*Figures, error) {
 	statuses := make(map[string]stream.Status, len(flows))
 	for _, f := range flows {
 		if statuses[f.ID] = stream.Stopped; f.Active {
@@ -25,7 +25,7 @@ func (s *Service) FlowFigures(ctx context.Context, flows []*flow.Flow) (map[stri
 		if p == nil {
 			continue
 		}
-		if flow.StateOf(f.Active, p) == flow.Failed {
+		if lifecycle.StateOf(f.Active, p) == lifecycle.Failed {
 			figures[f.ID].Indicators, figures[f.ID].NotExportingReason = []stream.Indicator{stream.NotExporting}, &p.LastError
 		}
 		if p.Incomplete() {
@@ -71,7 +71,7 @@ func (s *Service) Pulses(ctx context.Context, nodes []*catalog.Node) (map[string
 			pulse.State = &node.Status
 		}
 		if p := progress[node.ID]; p != nil {
-			pulse.State = cmp.Or(pulse.State, new(string(flow.StateOf(node.Active, p))))
+			pulse.State = cmp.Or(pulse.State, new(string(lifecycle.StateOf(node.Active, p))))
 			if runsIncomplete(*pulse.State, streams[node.ID], p) {
 				pulse.State = new(string(stream.Incomplete))
 			}
@@ -87,5 +87,5 @@ func runsIncomplete(state string, st *stream.Stream, p *delivery.Progress) bool 
 	if st != nil {
 		return state == string(stream.Streaming) && st.IsIncomplete(p)
 	}
-	return state == string(flow.Running) && p.Incomplete()
+	return state == string(lifecycle.Running) && p.Incomplete()
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/connector/target"
 )
 
 // allTargets is the id under which the whole list is watched.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/page"
-	"github.com/sluice/sluice/internal/stream"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/target"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector/target"
 )
 
 var (

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/target"
 )
 
 // How many subscriptions, and how many previews, one user can have on one server.

@@ -3,8 +3,8 @@ package monitor
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/stream"
 )
 
 // watchedRuns is how many of a stream's newest runs are watched.

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 // newHub runs a hub of its own on the site's database, and counts its statements.

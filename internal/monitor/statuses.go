@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/stream"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/stream"
 )
 
 // MaxPendingChanges is how far a subscriber to statuses may fall behind. None is

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/server/servertest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func (s *site) awaitSubscriptions(t *testing.T, count int) {

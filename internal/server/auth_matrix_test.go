@@ -22,8 +22,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/server/servertest"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func TestEveryFieldObeysItsAccessRule(t *testing.T) {

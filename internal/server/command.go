@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/datadir"
-	"github.com/sluice/sluice/internal/demo"
+	"github.com/sluice/sluice/internal/cli/demo"
+	"github.com/sluice/sluice/internal/server/datadir"
 )
 
 type options struct {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/access/openid"
-	"github.com/sluice/sluice/internal/datadir"
+	"github.com/sluice/sluice/internal/server/datadir"
 )
 
 // The defaults of Config.

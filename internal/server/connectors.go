@@ -1,22 +1,22 @@
 package server
 
 import (
-	"github.com/sluice/sluice/internal/connection"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/connector/elasticsearch"
-	"github.com/sluice/sluice/internal/connector/file"
-	"github.com/sluice/sluice/internal/connector/inner"
-	"github.com/sluice/sluice/internal/connector/kafka"
-	"github.com/sluice/sluice/internal/connector/postgres"
-	"github.com/sluice/sluice/internal/connector/sqlserver"
-	"github.com/sluice/sluice/internal/connector/webhook"
-	"github.com/sluice/sluice/internal/source/datagen"
-	kafkasource "github.com/sluice/sluice/internal/source/kafka"
-	"github.com/sluice/sluice/internal/source/postgrescdc"
+	"github.com/sluice/sluice/internal/connector/sink/elasticsearch"
+	"github.com/sluice/sluice/internal/connector/sink/file"
+	"github.com/sluice/sluice/internal/connector/sink/kafka"
+	"github.com/sluice/sluice/internal/connector/sink/postgres"
+	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
+	"github.com/sluice/sluice/internal/connector/sink/sqlserver"
+	"github.com/sluice/sluice/internal/connector/sink/webhook"
+	"github.com/sluice/sluice/internal/connector/source/datagen"
+	"github.com/sluice/sluice/internal/connector/source/kafkasource"
+	"github.com/sluice/sluice/internal/connector/source/postgrescdc"
+	"github.com/sluice/sluice/internal/datastream/connection"
 )
 
 // connectionKinds lists the sources, and makes a sink of each connector.
-func connectionKinds(config Config, records inner.Records) []*connection.Kind {
+func connectionKinds(config Config, records sluicedb.Records) []*connection.Kind {
 	kinds := []*connection.Kind{
 		connection.SourceKind(connection.REST{}, false),
 		connection.SourceKind(datagen.Source{}, false),

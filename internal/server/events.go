@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/connection"
-	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/intake"
+	"github.com/sluice/sluice/internal/base/admission"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/datastream/connection"
 )
 
 var statusOf = map[fault.Code]int{
@@ -54,7 +54,7 @@ func (s *services) receive(w http.ResponseWriter, r *http.Request) (connection.R
 	body, err := s.room.Receive(http.MaxBytesReader(w, r.Body, connection.MaxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return connection.Receipt{}, tooLarge
-	} else if _, ofSender := errors.AsType[intake.ReadError](err); ofSender {
+	} else if _, ofSender := errors.AsType[admission.ReadError](err); ofSender {
 		return connection.Receipt{}, fault.Invalid("the body could not be read: %v", err)
 	} else if err != nil {
 		return connection.Receipt{}, err

@@ -10,11 +10,11 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/access/secret"
+	"github.com/sluice/sluice/internal/base/upkeep"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/connection"
-	"github.com/sluice/sluice/internal/secret"
-	"github.com/sluice/sluice/internal/target"
-	"github.com/sluice/sluice/internal/upkeep"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/connection"
 )
 
 const (

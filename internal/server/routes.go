@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sluice/sluice/internal/console"
-	"github.com/sluice/sluice/internal/playground"
+	"github.com/sluice/sluice/internal/server/console"
+	"github.com/sluice/sluice/internal/server/playground"
 )
 
 const readyTimeout = 2 * time.Second

@@ -16,9 +16,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sluice/sluice/internal/database"
-	"github.com/sluice/sluice/internal/datadir"
-	"github.com/sluice/sluice/internal/localdb"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/server/datadir"
+	"github.com/sluice/sluice/internal/server/localdb"
 )
 
 // graceTime is how long requests, and then jobs, get to finish at shutdown.

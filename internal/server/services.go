@@ -12,27 +12,27 @@ import (
 	"github.com/sluice/sluice/graph"
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/access/openid"
+	"github.com/sluice/sluice/internal/base/admission"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/connection"
-	"github.com/sluice/sluice/internal/connector/inner"
-	"github.com/sluice/sluice/internal/datalog"
+	"github.com/sluice/sluice/internal/catalog/feature"
+	"github.com/sluice/sluice/internal/catalog/manifest"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/datastream/pipeline"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/erase"
-	"github.com/sluice/sluice/internal/export"
-	"github.com/sluice/sluice/internal/feature"
-	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/golden"
-	"github.com/sluice/sluice/internal/importer"
-	"github.com/sluice/sluice/internal/insight"
-	"github.com/sluice/sluice/internal/intake"
-	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/export/explain"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/monitor"
-	"github.com/sluice/sluice/internal/pipeline"
-	"github.com/sluice/sluice/internal/record"
-	"github.com/sluice/sluice/internal/stream"
-	"github.com/sluice/sluice/internal/target"
-	"github.com/sluice/sluice/internal/verify"
-	"github.com/sluice/sluice/internal/vocabulary"
+	"github.com/sluice/sluice/internal/records/erase"
+	"github.com/sluice/sluice/internal/records/importer"
+	"github.com/sluice/sluice/internal/records/record"
+	"github.com/sluice/sluice/internal/records/recordservice"
+	"github.com/sluice/sluice/internal/records/vocabulary"
 	"github.com/sluice/sluice/jobs"
 )
 
@@ -41,7 +41,7 @@ type services struct {
 	graph.Services
 	config   Config
 	api      *graph.Handler
-	room     *intake.Room
+	room     *admission.Room
 	site     *site
 	provider *openid.Provider
 	keys     *keyKeeper
@@ -72,19 +72,19 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	}
 	s.store = record.NewStore(pool, func() { s.engine.Wake() })
 	s.importer = importer.New(pool, s.store, config.Log)
-	compiler := export.Compiler{Store: s.store, HashKey: installation.HashKey, Pool: pool}
+	compiler := transform.Compiler{Store: s.store, HashKey: installation.HashKey, Pool: pool}
 	s.Targets = &target.Service{Pool: pool, Catalog: definitions, Queue: s.queue, Box: box, Log: config.Log}
-	s.Targets.Connectors = append(connectors(config), inner.Stream{Pool: pool})
+	s.Targets.Connectors = append(connectors(config), sluicedb.Stream{Pool: pool})
 	s.engine = delivery.New(pool, s.queue, config.Log)
 	s.planner = stream.Planner{Compiler: compiler, Targets: s.Targets, Importing: s.importer.InProgress}
 	s.engine.Exports = s.planner
 	s.Streams = &stream.Service{
 		Pool: pool, Catalog: definitions, Store: s.store, Engine: s.engine, Targets: s.Targets, Compiler: compiler, InstallationID: installation.ID,
 	}
-	s.Flows = &flow.Service{Pool: pool, Catalog: definitions, Engine: s.engine}
+	s.Flows = &lifecycle.Service{Pool: pool, Catalog: definitions, Engine: s.engine}
 	s.Connections = &connection.Service{
 		Pool: pool, Catalog: definitions, Engine: s.engine, Flows: s.Flows, Streams: s.Streams, Targets: s.Targets, Box: box,
-		Kinds: connectionKinds(config, inner.Records{Pool: pool, Store: s.store}), InstallationID: installation.ID,
+		Kinds: connectionKinds(config, sluicedb.Records{Pool: pool, Store: s.store}), InstallationID: installation.ID,
 	}
 	s.Pipelines = &pipeline.Service{Pool: pool, Catalog: definitions, Engine: s.engine, Flows: s.Flows, Streams: s.Streams}
 	s.engine.Sinks, s.engine.Sources, s.engine.Pipelines = s.Connections, s.Connections.RunSource, s.Pipelines.Run
@@ -92,16 +92,16 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Verifier = verify.New(s.Streams, s.queue, config.Log)
 	s.Eraser = &erase.Service{Streams: s.Streams, Connections: s.Connections, Queue: s.queue, Log: config.Log}
 	s.Targets.Dependents = []target.Dependents{s.Streams, s.Connections}
-	s.Records = &golden.Service{Pool: pool, Store: s.store, Importer: s.importer}
+	s.Records = &recordservice.Service{Pool: pool, Store: s.store, Importer: s.importer}
 	s.Vocabularies = &vocabulary.Service{Pool: pool, Catalog: definitions, Store: s.store, Dependents: s.Streams}
 	s.Manifests = &manifest.Service{
 		Catalog: definitions, Vocabularies: s.Vocabularies, Targets: s.Targets, Streams: s.Streams, Flows: s.Flows, Connections: s.Connections, Pipelines: s.Pipelines,
 	}
-	s.Insight = &insight.Service{Streams: s.Streams, Manifests: s.Manifests}
+	s.Insight = &explain.Service{Streams: s.Streams, Manifests: s.Manifests}
 	s.Features = &feature.Service{Pool: pool, Catalog: definitions}
 	s.Monitor = monitor.New(s.Streams, s.Targets, s.engine, config.Log)
 	s.Version = config.Version
-	s.room = intake.NewRoom()
+	s.room = admission.NewRoom()
 	s.api = graph.NewHandler(&s.Services, s.room, config.Log)
 	s.keys = newKeyKeeper(s.Targets, s.Connections)
 	return s, s.keys.join(ctx)
@@ -143,7 +143,7 @@ func (s *services) prune(ctx context.Context) error {
 	history := s.config.History
 	_, err := s.store.Prune(ctx, history, verify.OldestPin)
 	return errors.Join(err, s.engine.Prune(ctx, history), s.Targets.Prune(ctx, history), s.importer.Prune(ctx, history),
-		datalog.PruneAll(ctx, s.Streams.Pool), s.Connections.Prune(ctx), s.Pipelines.Prune(ctx), s.Verifier.Prune(ctx, history))
+		streamlog.PruneAll(ctx, s.Streams.Pool), s.Connections.Prune(ctx), s.Pipelines.Prune(ctx), s.Verifier.Prune(ctx, history))
 }
 
 // atLeast returns a logger that drops what is below a level, for libraries that say much.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/access/openid"
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 const (

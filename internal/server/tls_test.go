@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sluice/sluice/internal/pgtest"
 	"github.com/sluice/sluice/internal/server"
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func TestUnderTLSTheCookieIsSecure(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // claims are those of an ID token, or of the UserInfo endpoint.

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // DefaultGroupsClaim is the default of Config.GroupsClaim.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/value"
 )
 
 func deliversAFirstLoad(s *stream) {

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/value"
 )
 
 // hasID tells an export stream's container from a data stream's.

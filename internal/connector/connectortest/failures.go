@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/fault"
 )
 
 func passesItsCheck(s *stream) {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/field"
-	"github.com/sluice/sluice/internal/value"
+	"github.com/sluice/sluice/internal/records/field"
 )
 
 // columnName is the text column that a stream starts with.

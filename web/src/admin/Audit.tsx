@@ -1,6 +1,6 @@
 import { useApi, usePaged } from "../api/hooks";
-import { AuditLog } from "../parts/AuditLog";
-import { startOf } from "../parts/Log";
+import { AuditLog } from "../components/AuditLog";
+import { startOf } from "../components/Log";
 import { SelectField, TextField } from "../ui/fields";
 import { useDebounced, useSearchParam } from "../ui/hooks";
 import { AuditDocument, type AuditKind, UsersDocument } from "./admin.gen";

@@ -15,7 +15,7 @@ import { EmptyState, Loading, NotFound } from "../ui/feedback";
 import { routes as vocabularies } from "../vocabularies/routes";
 import { App } from "./App";
 
-/** The server answers these first segments with the page, so a new one goes into internal/console too. */
+/** The server answers these first segments with the page, so a new one goes into internal/server/console too. */
 const sections = { streams, connections, pipelines, lineage, targets, records, vocabularies, admin };
 
 export function createRouter() {

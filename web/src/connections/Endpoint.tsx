@@ -4,7 +4,7 @@ import { Link } from "react-router";
 import { refresh } from "../api/client";
 import { authorization } from "../api/credential";
 import { type GraphQLError, Refusal } from "../api/operation";
-import type { SchemaFragment } from "../parts/flow.gen";
+import type { SchemaFragment } from "../components/flow.gen";
 import { Button } from "../ui/Button";
 import { openDialog } from "../ui/Dialog";
 import { TextField } from "../ui/fields";

@@ -1,7 +1,7 @@
 import { FileOutput } from "lucide-react";
 import { mutate } from "../api/client";
 import { useFlow } from "../flows/useFlow";
-import { ExportRuns } from "../parts/ExportRuns";
+import { ExportRuns } from "../components/ExportRuns";
 import { Button } from "../ui/Button";
 import { ConnectionRunsDocument, RunConnectionExportDocument } from "./connections.gen";
 

@@ -1,8 +1,8 @@
 import { Link } from "react-router";
 import { useApi } from "../api/hooks";
 import { useDenial } from "../api/session";
-import { ConnectorSettings } from "../parts/ConnectorSettings";
-import type { SavedSettings, SettingsDraft } from "../parts/settingsDraft";
+import { ConnectorSettings } from "../components/ConnectorSettings";
+import type { SavedSettings, SettingsDraft } from "../components/settingsDraft";
 import { type ConnectorKindFragment, SecretNamesDocument } from "./connections.gen";
 
 /** The settings that a connection has itself. Beside an export target, those are few. */

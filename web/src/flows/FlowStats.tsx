@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { FiguresFragment } from "../parts/flow.gen";
+import type { FiguresFragment } from "../components/flow.gen";
 import { formatCount, formatRate } from "../ui/format";
 import { Stat } from "../ui/layout";
 

@@ -1,4 +1,4 @@
-import { Monitoring } from "../parts/Monitoring";
+import { Monitoring } from "../components/Monitoring";
 import { ConnectionActivityDocument, PipelineActivityDocument } from "./flows.gen";
 import { useFlow } from "./useFlow";
 

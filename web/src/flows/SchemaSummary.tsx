@@ -1,4 +1,4 @@
-import type { SchemaFragment } from "../parts/flow.gen";
+import type { SchemaFragment } from "../components/flow.gen";
 import { Badge } from "../ui/feedback";
 
 /** A schema for reading. */

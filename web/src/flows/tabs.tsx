@@ -1,9 +1,9 @@
 import { mutate } from "../api/client";
 import { usePaged } from "../api/hooks";
-import { AuditLog } from "../parts/AuditLog";
-import { FailedRecords } from "../parts/FailedRecords";
-import { Log } from "../parts/Log";
-import { Owners } from "../parts/Owners";
+import { AuditLog } from "../components/AuditLog";
+import { FailedRecords } from "../components/FailedRecords";
+import { Log } from "../components/Log";
+import { Owners } from "../components/Owners";
 import {
   ConnectionAuditDocument,
   ConnectionLogDocument,

@@ -3,7 +3,7 @@ import { lazy, Suspense } from "react";
 import { Link } from "react-router";
 import { useApi } from "../api/hooks";
 import { useDenial } from "../api/session";
-import { lineageKinds } from "../parts/LineageBar";
+import { lineageKinds } from "../components/LineageBar";
 import { Button, LinkButton } from "../ui/Button";
 import { DataTable } from "../ui/DataTable";
 import { Alert, EmptyState, Loading, Pending, StatusBadge } from "../ui/feedback";

@@ -14,7 +14,7 @@ import "@xyflow/react/dist/base.css";
 import { Maximize, Minus, Plus } from "lucide-react";
 import { type FocusEvent, useMemo, useState } from "react";
 import { Link } from "react-router";
-import { lineageKinds } from "../parts/LineageBar";
+import { lineageKinds } from "../components/LineageBar";
 import { Button } from "../ui/Button";
 import { StatusBadge } from "../ui/feedback";
 import { classes, formatRate } from "../ui/format";

@@ -1,7 +1,7 @@
 import { Pencil } from "lucide-react";
 import { FlowStats } from "../flows/FlowStats";
 import { useFlow } from "../flows/useFlow";
-import { LineageBar } from "../parts/LineageBar";
+import { LineageBar } from "../components/LineageBar";
 import { LinkButton } from "../ui/Button";
 import { formatCount } from "../ui/format";
 import { Card, CodeBlock, Stat, Time } from "../ui/layout";

@@ -2,7 +2,7 @@ import { Plus, SquareFunction } from "lucide-react";
 import { usePaged } from "../api/hooks";
 import { useDenial } from "../api/session";
 import { FlowList } from "../flows/FlowList";
-import { StreamLinks } from "../parts/StreamLinks";
+import { StreamLinks } from "../components/StreamLinks";
 import { LinkButton } from "../ui/Button";
 import { EmptyState } from "../ui/feedback";
 import { PipelinesDocument } from "./pipelines.gen";

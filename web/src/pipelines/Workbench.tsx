@@ -3,7 +3,7 @@ import { type ReactNode, useId, useRef } from "react";
 import { useApi } from "../api/hooks";
 import { DataStreamsDocument } from "../flows/flows.gen";
 import { SchemaSummary } from "../flows/SchemaSummary";
-import { Preview } from "../parts/Preview";
+import { Preview } from "../components/Preview";
 import { Button } from "../ui/Button";
 import { Badge } from "../ui/feedback";
 import { type FieldProps, TextField } from "../ui/fields";

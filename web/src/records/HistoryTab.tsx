@@ -1,5 +1,5 @@
 import { usePaged } from "../api/hooks";
-import { ValueChanges } from "../parts/ValueChanges";
+import { ValueChanges } from "../components/ValueChanges";
 import { Button } from "../ui/Button";
 import { Badge, Pending } from "../ui/feedback";
 import { formatCount } from "../ui/format";

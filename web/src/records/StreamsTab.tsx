@@ -2,7 +2,7 @@ import { Waves } from "lucide-react";
 import { Link } from "react-router";
 import { useApi, usePaged } from "../api/hooks";
 import { useDenial } from "../api/session";
-import { explainColumn, openExplanation } from "../parts/Explanation";
+import { explainColumn, openExplanation } from "../components/Explanation";
 import { LinkButton } from "../ui/Button";
 import { DataTable, dateTimeWidth } from "../ui/DataTable";
 import { Badge, Denied, EmptyState, StatusBadge } from "../ui/feedback";

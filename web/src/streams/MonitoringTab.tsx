@@ -1,5 +1,5 @@
 import { useLatest } from "../api/live";
-import { Monitoring } from "../parts/Monitoring";
+import { Monitoring } from "../components/Monitoring";
 import { StreamActivityDocument, StreamFiguresDocument } from "./stream.gen";
 import { useStream } from "./useStream";
 

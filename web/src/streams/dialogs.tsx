@@ -3,7 +3,7 @@ import { useMatch, useNavigate } from "react-router";
 import { mutate } from "../api/client";
 import { useApi } from "../api/hooks";
 import { refuse } from "../api/operation";
-import { FolderField } from "../parts/FolderField";
+import { FolderField } from "../components/FolderField";
 import { Pending } from "../ui/feedback";
 import { Checkbox, TextField } from "../ui/fields";
 import { FormDialog } from "../ui/FormDialog";

@@ -1,10 +1,10 @@
 import { mutate } from "../api/client";
 import { usePaged } from "../api/hooks";
-import { AuditLog } from "../parts/AuditLog";
-import { ExportRuns } from "../parts/ExportRuns";
-import { FailedRecords } from "../parts/FailedRecords";
-import { Log } from "../parts/Log";
-import { Owners } from "../parts/Owners";
+import { AuditLog } from "../components/AuditLog";
+import { ExportRuns } from "../components/ExportRuns";
+import { FailedRecords } from "../components/FailedRecords";
+import { Log } from "../components/Log";
+import { Owners } from "../components/Owners";
 import { Time } from "../ui/layout";
 import { Overview } from "./data/Overview";
 import { Configuration } from "./definition/Configuration";

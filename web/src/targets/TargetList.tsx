@@ -4,7 +4,7 @@ import { refresh } from "../api/client";
 import { usePaged } from "../api/hooks";
 import { useSubscription } from "../api/live";
 import { useDenial } from "../api/session";
-import { ConnectorName } from "../parts/ConnectorCards";
+import { ConnectorName } from "../components/ConnectorCards";
 import { LinkButton } from "../ui/Button";
 import { DataTable } from "../ui/DataTable";
 import { EmptyState } from "../ui/feedback";

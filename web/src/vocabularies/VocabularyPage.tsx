@@ -2,7 +2,7 @@ import { Plus, SearchX } from "lucide-react";
 import { useParams } from "react-router";
 import { useApi } from "../api/hooks";
 import { useDenial } from "../api/session";
-import { StreamLinks } from "../parts/StreamLinks";
+import { StreamLinks } from "../components/StreamLinks";
 import { recordsWhere } from "../records/addresses";
 import { Button, LinkButton } from "../ui/Button";
 import { DataTable } from "../ui/DataTable";

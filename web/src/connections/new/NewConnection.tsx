@@ -1,7 +1,7 @@
 import { useLocation, useParams } from "react-router";
 import { useApi } from "../../api/hooks";
 import { useDenial } from "../../api/session";
-import { ConnectorCards } from "../../parts/ConnectorCards";
+import { ConnectorCards } from "../../components/ConnectorCards";
 import { NotFound, Pending } from "../../ui/feedback";
 import { Page } from "../../ui/layout";
 import { ConnectionKindsDocument, type ConnectorKindFragment } from "../connections.gen";

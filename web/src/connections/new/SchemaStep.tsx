@@ -1,5 +1,5 @@
 import { ScanSearch } from "lucide-react";
-import { SchemaEditor } from "../../parts/SchemaEditor";
+import { SchemaEditor } from "../../components/SchemaEditor";
 import { Button } from "../../ui/Button";
 import { Alert } from "../../ui/feedback";
 import { Choice, SelectField } from "../../ui/fields";

@@ -1,6 +1,6 @@
 import { useApi } from "../../api/hooks";
 import { DataStreamsDocument } from "../../flows/flows.gen";
-import { FolderField } from "../../parts/FolderField";
+import { FolderField } from "../../components/FolderField";
 import { Alert } from "../../ui/feedback";
 import { Choice, TextField } from "../../ui/fields";
 import { Card } from "../../ui/layout";

@@ -5,7 +5,7 @@ import { mutate } from "../../api/client";
 import { Refusal, refuse } from "../../api/operation";
 import { useDenial } from "../../api/session";
 import { report } from "../../flows/notices";
-import { ConnectorName } from "../../parts/ConnectorCards";
+import { ConnectorName } from "../../components/ConnectorCards";
 import { Button, LinkButton } from "../../ui/Button";
 import { TextField } from "../../ui/fields";
 import { Form, SubmitButton } from "../../ui/Form";

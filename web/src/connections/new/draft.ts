@@ -1,5 +1,5 @@
-import { type DataStreamType, emptySchema, type SchemaDraft, schemaInput } from "../../parts/schemaDraft";
-import { type SettingsDraft, settingsInput } from "../../parts/settingsDraft";
+import { type DataStreamType, emptySchema, type SchemaDraft, schemaInput } from "../../components/schemaDraft";
+import { type SettingsDraft, settingsInput } from "../../components/settingsDraft";
 import { useDraft } from "../../ui/hooks";
 import type { ConnectorKindFragment, CreateConnectionInput } from "../connections.gen";
 import { ownSettings } from "../SettingsFields";

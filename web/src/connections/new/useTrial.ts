@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { request } from "../../api/client";
 import { type Problem, problemsOf } from "../../api/operation";
-import { draftOf, emptySchema } from "../../parts/schemaDraft";
+import { draftOf, emptySchema } from "../../components/schemaDraft";
 import { TestTargetDocument } from "../../targets/targets.gen";
 import { ScanSourceDocument, type ScanSourceMutation } from "../connections.gen";
 import { propertiesOf, type StepProps } from "./draft";

@@ -1,7 +1,7 @@
 import { Cable, SquareFunction, Waypoints } from "lucide-react";
 import { useDenial } from "../../api/session";
-import { LineageBar } from "../../parts/LineageBar";
-import { Preview } from "../../parts/Preview";
+import { LineageBar } from "../../components/LineageBar";
+import { Preview } from "../../components/Preview";
 import { LinkButton } from "../../ui/Button";
 import { StreamPreviewDocument } from "../stream.gen";
 import { useStream } from "../useStream";

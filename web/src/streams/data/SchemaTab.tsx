@@ -1,7 +1,7 @@
 import { mutate } from "../../api/client";
-import { SaveBar } from "../../parts/SaveBar";
-import { draftOf, emptySchema, schemaInput } from "../../parts/schemaDraft";
-import { SchemaEditor } from "../../parts/SchemaEditor";
+import { SaveBar } from "../../components/SaveBar";
+import { draftOf, emptySchema, schemaInput } from "../../components/schemaDraft";
+import { SchemaEditor } from "../../components/SchemaEditor";
 import { Form } from "../../ui/Form";
 import { useDraft } from "../../ui/hooks";
 import { Card } from "../../ui/layout";

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { useApi } from "../../api/hooks";
 import { useDenial } from "../../api/session";
-import { Explanation } from "../../parts/Explanation";
+import { Explanation } from "../../components/Explanation";
 import { ComboField } from "../../ui/ComboField";
 import { Dialog } from "../../ui/Dialog";
 import { useDebounced } from "../../ui/hooks";

@@ -2,7 +2,7 @@ import { SearchX } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
 import { useApi, usePaged } from "../../api/hooks";
-import { explainColumn, openExplanation } from "../../parts/Explanation";
+import { explainColumn, openExplanation } from "../../components/Explanation";
 import { DataTable } from "../../ui/DataTable";
 import { EmptyState } from "../../ui/feedback";
 import { SearchField } from "../../ui/fields";

@@ -1,7 +1,7 @@
 import { SearchX } from "lucide-react";
 import { Link } from "react-router";
 import { usePaged } from "../../api/hooks";
-import { explainColumn, openExplanation } from "../../parts/Explanation";
+import { explainColumn, openExplanation } from "../../components/Explanation";
 import { DataTable } from "../../ui/DataTable";
 import { EmptyState } from "../../ui/feedback";
 import { Null } from "../../ui/layout";

@@ -1,7 +1,7 @@
 import { Columns3, Plus, Unplug } from "lucide-react";
 import { useState } from "react";
 import { Refusal } from "../../api/operation";
-import { SaveBar } from "../../parts/SaveBar";
+import { SaveBar } from "../../components/SaveBar";
 import { Button, LinkButton } from "../../ui/Button";
 import { EmptyState } from "../../ui/feedback";
 import { SearchField } from "../../ui/fields";

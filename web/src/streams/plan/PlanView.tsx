@@ -1,6 +1,6 @@
 import { LoaderCircle } from "lucide-react";
 import { type ReactNode, Suspense, use, useState } from "react";
-import { ValueChanges } from "../../parts/ValueChanges";
+import { ValueChanges } from "../../components/ValueChanges";
 import { Alert, Badge, type Tone } from "../../ui/feedback";
 import { Checkbox } from "../../ui/fields";
 import { formatCount, plural, sentence } from "../../ui/format";

@@ -1,6 +1,6 @@
 import { useApi } from "../../api/hooks";
 import { useDenial } from "../../api/session";
-import { RecordLink } from "../../parts/RecordLink";
+import { RecordLink } from "../../components/RecordLink";
 import { DataTable } from "../../ui/DataTable";
 import { Alert, Badge, type Tone } from "../../ui/feedback";
 import { formatCount, humanize, plural, sentence } from "../../ui/format";

@@ -1,0 +1,54 @@
+package manifest
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+)
+
+const (
+	kindStream     = "stream"
+	kindConnection = "connection"
+	kindPipeline   = "pipeline"
+)
+
+// kind is a kind of document.
+type kind struct {
+	name  string
+	apply func(*Service, context.Context, *catalog.Tx, *document, *Result) error
+	list  func(*Service, context.Context) ([]printable, error)
+}
+
+// kinds are in the order of their dependencies, but for append and change streams, which depend on nothing.
+var kinds = []kind{
+	{"vocabulary", (*Service).applyVocabulary, (*Service).vocabularies},
+	{"secret", (*Service).applySecret, (*Service).secrets},
+	{"target", (*Service).applyTarget, (*Service).targets},
+	{kindStream, (*Service).applyStream, (*Service).streams},
+	{kindConnection, (*Service).applyConnection, (*Service).connections},
+	{kindPipeline, (*Service).applyPipeline, (*Service).pipelines},
+}
+
+var kindNames = func() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}()
+
+func kindNamed(name string) kind { return kinds[slices.Index(kindNames, name)] }
+
+func unknownKind(kind string) error {
+	return fault.Invalid("the kind is one of %s, not %s", strings.Join(kindNames, ", "), fault.Quote(kind))
+}
+
+// rank is the document's place in the order of applying.
+func (d *document) rank() int {
+	if d.holdsData {
+		return -1
+	}
+	return slices.Index(kindNames, d.Kind)
+}

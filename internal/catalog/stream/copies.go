@@ -1,0 +1,43 @@
+package stream
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/records/field"
+)
+
+// The containers that streams have written are remembered for as long as they may hold records, so that an erasure finds them.
+
+// Selection is a filter that has chosen a container's records, with the types of its keys. Its JSON form is stored.
+type Selection struct {
+	Filter *filter.Node  `json:"filter,omitempty"`
+	Keys   []field.Field `json:"keys,omitempty"`
+}
+
+// noteCopy remembers that a stream, which tx has saved, is set to write its container.
+func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *Stream, t *target.Target) error {
+	feed, err := s.Compiler.Feed(st.Definition)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `insert into stream_copy as c (stream_id, place, stream_name, target_id, target_name, connector, location, container, selections)
+		select id, place, name, $2, $3, $4, $5, $6, jsonb_build_array($7::jsonb) from stream where id = $1
+		on conflict (stream_id, place) do update set stream_name = excluded.stream_name, target_id = $2, target_name = $3, container = $6,
+			selections = case when $7 in (select jsonb_array_elements(c.selections)) then c.selections else c.selections || excluded.selections end`,
+		st.ID, t.ID, t.Name, t.Spec.Name, t.Location, feed.Container(), Selection{st.Definition.Filter, feed.Selection().Filter.Fields()})
+	return err
+}
+
+// drop drops a stream's container and, if the target can do that, forgets it.
+func (s *Service) drop(ctx context.Context, st *Stream, t *target.Target, container connector.Container) error {
+	if err := t.Drop(ctx, container); err != nil || !t.Spec.CanEmpty() {
+		return err
+	}
+	_, err := s.Pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.Location, container.Name)
+	return err
+}

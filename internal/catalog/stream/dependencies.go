@@ -1,0 +1,129 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/records/field"
+)
+
+// Streams follow what they depend on at the end of the change, which may yet edit them too.
+
+// SettingsChanged implements target.Dependents.
+func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target.Target, moved bool) error {
+	nextRun, err := t.NextRun(ctx)
+	if err != nil {
+		return err
+	}
+	tx.BeforeCommit(func(ctx context.Context) error {
+		return eachStream(ctx, tx, func(st *Stream) error {
+			d, err := s.draft(access.AsSluice(ctx), tx, st, st.input())
+			if err != nil {
+				return err
+			}
+			if _, err := tx.Exec(ctx, "update stream set place = $2 where id = $1", st.ID, d.place); err != nil {
+				return err
+			}
+			if !moved {
+				return s.checkRunningFile(ctx, tx, st, t)
+			}
+			return s.reprocess(ctx, tx, st, st.Definition.Export, true)
+		}, "target_id = $1", t.ID)
+	})
+	return s.Engine.Reconnect(ctx, tx, t.ID, nextRun)
+}
+
+// checkRunningFile refuses another format for a file that has its name and may have been published.
+func (s *Service) checkRunningFile(ctx context.Context, tx *catalog.Tx, st *Stream, t *target.Target) error {
+	running, err := s.Engine.RunningFile(ctx, tx, st.ID)
+	if err != nil || running == "" {
+		return err
+	}
+	feed, err := s.Compiler.Feed(st.Definition)
+	if err != nil {
+		return err
+	}
+	name, err := t.SampleFileName(ctx, st.ID, feed.Container())
+	if err == nil && path.Ext(name) != path.Ext(running) {
+		return fault.Conflict("it is writing %s; change the format when that run is done, or stop the stream", running)
+	}
+	return err
+}
+
+// KeysRetyped reprocesses the streams that use the keys, or refuses if one no longer makes sense.
+func (s *Service) KeysRetyped(tx *catalog.Tx, keys []field.Field) {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = key.Name
+	}
+	tx.BeforeCommit(func(ctx context.Context) error {
+		return eachStream(ctx, tx, func(st *Stream) error {
+			in := st.input()
+			in.retyped = true
+			_, err := s.update(access.AsSluice(ctx), tx, st, in)
+			return err
+		}, usesKey+" = any($1))", names)
+	})
+}
+
+// usesKey starts the SQL for "the stream s uses a key whose name …".
+const usesKey = "exists (select from jsonb_array_elements(s.definition -> 'keys') key where key ->> 'name'"
+
+// eachStream calls work for the streams that meet a condition. A fault comes back as a conflict that names its stream.
+func eachStream(ctx context.Context, tx *catalog.Tx, work func(*Stream) error, condition string, args ...any) error {
+	streams, err := query(ctx, tx, condition+" order by name", args...)
+	if err != nil {
+		return err
+	}
+	var conflicts []error
+	for _, st := range streams {
+		err := work(st)
+		if err != nil && fault.List(err) == nil {
+			return err
+		}
+		for _, problem := range fault.List(err) {
+			conflicts = append(conflicts, fault.Conflict("this would break stream %q: %v", st.Name, problem))
+		}
+	}
+	return errors.Join(conflicts...)
+}
+
+// HealthChanged implements target.Dependents. Unlike a person's stop, that of an
+// unhealthy target keeps the log and the queue, so that an event log loses nothing.
+func (s *Service) HealthChanged(ctx context.Context, tx *catalog.Tx, t *target.Target) error {
+	return eachStream(ctx, tx, func(st *Stream) error {
+		if t.Health == target.Healthy {
+			return s.resume(ctx, tx, st, t)
+		}
+		if !slices.Contains([]Status{Streaming, Paused}, st.Status) {
+			return nil
+		}
+		reason := fmt.Sprintf("target %q is unhealthy: %s", t.Name, *t.HealthMessage)
+		return errors.Join(
+			s.Engine.Hold(ctx, tx, st.ID),
+			s.Engine.Note(ctx, tx, st.ID, delivery.SeverityError, delivery.AreaHealth, "The stream has stopped, and keeps its queue, because "+reason),
+			setStatus(ctx, tx, st, "stop", Stopped, &reason))
+	}, "target_id = $1", t.ID)
+}
+
+func (s *Service) resume(ctx context.Context, tx *catalog.Tx, st *Stream, t *target.Target) error {
+	if st.StatusReason == nil {
+		return nil
+	}
+	err := s.Engine.Note(ctx, tx, st.ID, delivery.SeverityInfo, delivery.AreaHealth, fmt.Sprintf("Target %q is healthy again.", t.Name))
+	switch {
+	case err != nil || !t.AutoResume || st.ResumeTo == nil:
+		return err
+	case *st.ResumeTo == Paused:
+		return setStatus(ctx, tx, st, "pause", Paused, nil)
+	}
+	return s.start(ctx, tx, st)
+}

@@ -1,0 +1,116 @@
+package stream
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/field"
+)
+
+// reviewEdit finds where else an edited stream's hidden values are, and refuses the mappings that are copies of them.
+// An edit that leaves alone what is exported, as all of Sluice's own do, keeps its links and is never refused here.
+func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after transform.Definition, feed *transform.Feed) (transform.Definition, *transform.Feed, error) {
+	if before.Export != nil && catalog.Same(content(before.Spec), content(after.Spec)) {
+		return after, feed, nil
+	}
+	// Someone is here to decide now, so a copy that Sluice has hidden by itself is judged anew.
+	after.Links = slices.DeleteFunc(slices.Clone(after.Links), func(link transform.Link) bool {
+		return link.Kind == transform.LinkCopy && link.Standing != transform.Refuted
+	})
+	after, feed, err := s.Compiler.Review(ctx, tx, after)
+	if err != nil {
+		return after, nil, err
+	}
+	return after, feed, feed.RefuseCopies()
+}
+
+// passOnAllowClear tells a stream's reader of an edit of allow_clear, which by itself gives it no new definition.
+func (s *Service) passOnAllowClear(tx *catalog.Tx, old *Stream, after *transform.Config) {
+	if before := old.Definition.Export; before != nil && !slices.Equal(before.AllowClear, after.AllowClear) {
+		tx.BeforeCommit(func(ctx context.Context) error {
+			return s.Engine.Amend(ctx, tx, old.ID, []string{"export", "allow_clear"}, catalog.JSON(after.AllowClear))
+		})
+	}
+}
+
+// checkAllowClear lets the names pass that the stream has already, so that removing a mapping is never refused for its name
+// being left there. With auto-select any key passes, as no record may have it yet.
+func checkAllowClear(feed *transform.Feed, before, in transform.Spec, fields *field.Catalog) error {
+	return feed.CheckAllowClear(in.Export.AllowClear, func(name string) bool {
+		key, _ := fields.Find(name)
+		return slices.Contains(content(before).Export.AllowClear, name) || in.Export.AutoSelect && key.IsKey()
+	})
+}
+
+// Relink is export.Compiler.Relink. It gives a stream the links that its reader has found, and starts the reader again.
+// The stream's version stays, as nothing that a user has said changes.
+func (s *Service) Relink(ctx context.Context, reading transform.Definition, links []transform.Link) error {
+	ctx = access.AsSluice(ctx)
+	return s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+		found, err := query(ctx, tx, "id = $1", strings.TrimPrefix(reading.Owner, s.InstallationID+"/"))
+		if err != nil || len(found) == 0 {
+			return err
+		}
+		st := found[0]
+		var present transform.Definition
+		if err := tx.QueryRow(ctx, "select coalesce(definition, '{}') from reader where id = $1", st.ID).Scan(&present); err != nil {
+			return err
+		}
+		progress, err := s.progress(ctx, tx, st)
+		if err != nil || !progress.HasQueue() || !catalog.Same(reading, present) {
+			return err // The reader has been stopped or redefined meanwhile.
+		}
+		// If they differ, an edit waits for the queue. It takes the queue over, and finds its own links.
+		if catalog.Same(output(reading), output(st.Definition)) {
+			if err := s.saveLinks(ctx, tx, st, links); err != nil {
+				return err
+			}
+		}
+		assignment, err := s.assignment(ctx, tx, st)
+		if err != nil {
+			return err
+		}
+		return s.Engine.RestartWithholding(ctx, tx, st.ID, assignment, reading.Export.Mode == connector.EventLog)
+	})
+}
+
+func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *Stream, links []transform.Link) error {
+	before := st.Definition.Links
+	st.Definition.Links = links
+	if _, err := tx.Exec(ctx, "update stream set definition = $2 where id = $1", st.ID, st.Definition); err != nil {
+		return err
+	}
+	var sentences []string
+	for _, link := range links {
+		if !slices.Contains(before, link) {
+			sentences = append(sentences, link.String())
+		}
+	}
+	message := strings.Join(append(sentences, "The stream is reprocessed."), " ")
+	if err := s.Engine.Note(ctx, tx, st.ID, delivery.SeverityWarning, delivery.AreaTarget, message); err != nil {
+		return err
+	}
+	type hidden struct {
+		Links []transform.Link `json:"also_hidden"`
+	}
+	return access.Audit(ctx, tx, st.Resource(), "reprocess", hidden{before}, hidden{links})
+}
+
+// FeedToShow returns the feed that makes a stream's rows as they will be sent. A stream that is not sending has yet
+// to meet the newest records, which may call for more to be hidden. One without a target gets the built-in columns.
+func (s *Service) FeedToShow(ctx context.Context, st *Stream) (*transform.Feed, error) {
+	definition := st.Definition
+	if definition.Export == nil {
+		definition.Export = &transform.Config{Mode: connector.Synchronized}
+	} else if st.Status == Streaming {
+		return s.Compiler.Feed(definition)
+	}
+	_, feed, err := s.Compiler.Review(ctx, s.Pool, definition)
+	return feed, err
+}

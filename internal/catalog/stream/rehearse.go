@@ -1,0 +1,113 @@
+package stream
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/export/transform"
+)
+
+// Edit is what a change would make of an export stream.
+type Edit struct {
+	// Before is nil for a stream that the change creates. If the stream had no target, it has the last definition that had one.
+	Before, After *Stream
+	// Target and TargetBefore are nil where there is none.
+	Target, TargetBefore *target.Target
+	// Redefined says that it would send something else, and Moves that its container would have another name or address.
+	Redefined, Moves bool
+	// HoldsEvents says that the stream has been writing an event log under the name that its container would have.
+	HoldsEvents bool
+	// Load is its next load.
+	Load connector.Load
+}
+
+// Differs reports whether the stream would send something else, or elsewhere.
+func (e Edit) Differs() bool { return e.Redefined || e.Moves }
+
+// Rehearse makes a change, which returns the ids of the streams that it names, and takes it back.
+// It returns the edits of those that are export streams, and of the export streams that follow from it, by name.
+func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]string, error)) (edits []Edit, err error) {
+	err = s.Catalog.Rehearse(ctx, func(tx *catalog.Tx) error {
+		before, placesBefore, err := exportStreams(ctx, tx)
+		if err != nil {
+			return err
+		}
+		eventLogs, err := database.Collect(ctx, tx, pgx.RowTo[[2]string], `select array[stream_id, name] from (
+			select distinct on (1, 2) stream_id, container ->> 'Name' as name, container ->> 'Mode' as mode from stream_copy c
+			order by 1, 2, exists (select from stream where id = stream_id and place = c.place) desc, id desc) newest where mode = $1`, connector.EventLog)
+		if err != nil {
+			return err
+		}
+		named, err := change(tx)
+		// What follows from a change is done at its end.
+		tx.BeforeCommit(func(ctx context.Context) error {
+			after, places, err := exportStreams(ctx, tx)
+			edits = nil
+			for _, st := range after {
+				edit := Edit{After: st}
+				if i := slices.IndexFunc(before, func(old *Stream) bool { return old.ID == st.ID }); i >= 0 {
+					edit.Before, edit.Moves = before[i], placesBefore[st.ID] != places[st.ID]
+				}
+				edit.Redefined = edit.Before == nil || !catalog.Same(output(edit.Before.Definition), output(st.Definition))
+				edit.HoldsEvents = st.TargetID() != "" && slices.Contains(eventLogs, [2]string{st.ID, st.Definition.Export.Name})
+				if edit.Differs() || slices.Contains(named, st.ID) {
+					if err := s.completeEdit(ctx, tx, &edit); err != nil {
+						return err
+					}
+					edits = append(edits, edit)
+				}
+			}
+			return err
+		})
+		return err
+	})
+	return edits, err
+}
+
+// completeEdit adds what can be read only before the change is taken back.
+func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) (err error) {
+	if edit.Load, err = s.Engine.NextLoad(ctx, tx, edit.After.ID); err != nil {
+		return err
+	}
+	if edit.Target, err = s.targetOf(ctx, tx, edit.After); err != nil || edit.Before == nil {
+		return err
+	}
+	if edit.Before.TargetID() != "" {
+		edit.TargetBefore, err = s.targetOf(ctx, tx, edit.Before)
+		return err
+	}
+	if edit.Target == nil || edit.After.Status == New {
+		return nil
+	}
+	// Otherwise a version without a target in between would hide a mask that goes.
+	last, err := database.Collect(ctx, tx, pgx.RowTo[transform.Definition], `select definition from stream_definition
+		where stream_id = $1 and version < $2 and definition ? 'export' order by version desc limit 1`, edit.After.ID, edit.Before.Version)
+	if len(last) > 0 {
+		edit.Before.Definition = last[0]
+		edit.Moves = last[0].Export.Target != edit.Target.ID || last[0].Export.Name != edit.After.Definition.Export.Name
+	}
+	return err
+}
+
+func exportStreams(ctx context.Context, tx *catalog.Tx) (streams []*Stream, places map[string]uuid.UUID, err error) {
+	if streams, err = query(ctx, tx, "type = $1 order by name", Export); err == nil {
+		err = tx.QueryRow(ctx, "select json_object_agg(id, place) from stream where place is not null").Scan(&places)
+	}
+	return streams, places, err
+}
+
+// UpdateIn is Update as part of a larger change. It returns the stream as it was.
+func (s *Service) UpdateIn(ctx context.Context, tx *catalog.Tx, reference string, expectedVersion *int, edit func(*Input) error) (*Stream, error) {
+	old, err := forChange(ctx, tx, reference)
+	if err != nil {
+		return nil, err
+	}
+	return old, s.edit(ctx, tx, old, expectedVersion, edit)
+}

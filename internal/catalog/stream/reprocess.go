@@ -1,0 +1,188 @@
+package stream
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/transform"
+)
+
+// Reprocess has everything sent again, as an edit would. With replaceHistory an event log is emptied first.
+func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistory bool) (*Stream, error) {
+	return s.control(ctx, reference, func(tx *catalog.Tx, st *Stream) error {
+		var details any
+		if replaceHistory {
+			details = map[string]bool{"replace_history": true}
+			if err := s.Engine.SetReplace(ctx, tx, st.ID, true); err != nil {
+				return err
+			}
+		}
+		if err := access.Audit(ctx, tx, st.Resource(), "reprocess", nil, details); err != nil {
+			return err
+		}
+		return s.reprocess(ctx, tx, st, st.Definition.Export, false)
+	})
+}
+
+// afterEdit reprocesses if the edit changes what is sent, or where.
+func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) error {
+	before, after := old.Definition.Export, d.Definition.Export
+	if !catalog.Same(output(old.Definition), output(d.Definition)) {
+		return s.reprocess(ctx, tx, &d.Stream, before, d.moved)
+	}
+	if before == nil || before.TakeOver == after.TakeOver && (before.KeepsHistory() || !after.KeepsHistory()) {
+		return nil
+	}
+	// These two matter only to a load that has yet to begin.
+	progress, err := s.progress(ctx, tx, old)
+	if err != nil || progress.Begun() {
+		return err
+	}
+	return s.reprocess(ctx, tx, &d.Stream, before, false)
+}
+
+// output is a definition without what only says how it came about, what it may do, or how to reprocess.
+func output(definition transform.Definition) transform.Definition {
+	if definition.AutoSelected = false; definition.Export != nil {
+		definition.Export = new(*definition.Export)
+		definition.Export.KeepHistory, definition.Export.TakeOver, definition.Export.AllowClear = nil, false, nil
+	}
+	return definition
+}
+
+// reprocess starts a new load, or has the next start make one. before is the configuration that st has had so far.
+func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *Stream, before *transform.Config, moved bool) error {
+	after := st.Definition.Export
+	progress, err := s.progress(ctx, tx, st)
+	if err != nil {
+		return err
+	}
+	if moved && catalog.Same(before, after) {
+		return s.followTarget(ctx, tx, st, progress)
+	}
+	replace, err := s.replaces(ctx, tx, st, before, moved)
+	if err != nil {
+		return err
+	}
+	if err := s.Engine.SetReplace(ctx, tx, st.ID, replace); err != nil || !progress.HasQueue() {
+		return err
+	}
+	assignment, err := s.assignment(ctx, tx, st)
+	if err != nil {
+		return err
+	}
+	if replace || before != nil && before.Mode == connector.Synchronized {
+		return s.Engine.Restart(ctx, tx, st.ID, assignment)
+	}
+	return s.Engine.RestartWithQueue(ctx, tx, st.ID, assignment)
+}
+
+// followTarget takes a stream to its target's new location. The engine loads again unless it finds the stream's checkpoint there.
+func (s *Service) followTarget(ctx context.Context, tx *catalog.Tx, st *Stream, progress *delivery.Progress) error {
+	if !progress.HasQueue() {
+		return nil
+	}
+	assignment, err := s.assignment(ctx, tx, st)
+	if err != nil {
+		return err
+	}
+	assignment.Definition = nil // An earlier edit may still be waiting for the queue.
+	return s.Engine.Redirect(ctx, tx, st.ID, assignment)
+}
+
+// replaces reports whether the next load discards what the container holds.
+func (s *Service) replaces(ctx context.Context, tx *catalog.Tx, st *Stream, before *transform.Config, moved bool) (bool, error) {
+	after := st.Definition.Export
+	if after == nil || !after.KeepsHistory() {
+		return after != nil, nil
+	}
+	if before != nil && before.KeepsHistory() && !moved {
+		waiting, err := s.Engine.NextLoad(ctx, tx, st.ID)
+		return waiting.Replace, err
+	}
+	held, err := s.heldMode(ctx, tx, st)
+	return held == connector.Synchronized, err
+}
+
+// heldMode returns the mode in which a stream, which tx has saved, has last written its container, or "".
+func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *Stream) (mode connector.Mode, err error) {
+	var samePlace bool
+	err = tx.QueryRow(ctx, `select container ->> 'Mode', c.place = s.place from stream_copy c join stream s on s.id = stream_id
+		where stream_id = $1 and container ->> 'Name' = $2 order by 2 desc, c.id desc limit 1`, st.ID, st.Definition.Export.Name).Scan(&mode, &samePlace)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return "", nil
+	}
+	if err != nil || samePlace || mode == st.Definition.Export.Mode {
+		return mode, err
+	}
+	// Another address may lead to the same container.
+	contents, err := s.contents(ctx, tx, st)
+	if !contents.IsOwners() {
+		return "", err
+	}
+	return mode, nil
+}
+
+func (s *Service) contents(ctx context.Context, tx *catalog.Tx, st *Stream) (target.Contents, error) {
+	t, err := s.targetOf(ctx, tx, st)
+	if err != nil {
+		return target.Contents{}, err
+	}
+	feed, err := s.Compiler.Feed(st.Definition)
+	if err != nil {
+		return target.Contents{}, err
+	}
+	return t.ContentsIn(tx, feed.Container())
+}
+
+// refuseUnaskedLoss refuses an edit, which tx has saved, that would destroy what cannot be sent again without having been asked to.
+func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft, in Input) error {
+	before, after := old.Definition.Export, d.Definition.Export
+	t, err := s.targetOf(ctx, tx, &d.Stream)
+	if err != nil || t == nil || !t.Spec.CanEmpty() {
+		return err
+	}
+	if d.moved && in.DropOldData && before != nil && before.Name == after.Name {
+		contents, err := s.contents(ctx, tx, &d.Stream)
+		if err != nil {
+			return err
+		}
+		if contents.IsOwners() {
+			return fault.At(fault.Conflict("target %q already has this stream's %s %q, which may be the very one that would be dropped; save without dropping the old data",
+				t.Name, t.Spec.ContainerKind, after.Name), "drop_old_data")
+		}
+	}
+	asked := in.Export.DiscardsHistory() || before != nil && before.DiscardsHistory() && !d.moved
+	if after.Mode != connector.Synchronized || asked || !d.moved && before.Mode == connector.Synchronized {
+		return nil
+	}
+	held, err := s.heldMode(ctx, tx, &d.Stream)
+	if err != nil || held != connector.EventLog {
+		return err
+	}
+	return fault.At(fault.Conflict("%s %q holds this stream's events, which a synchronized copy would replace and which cannot be sent again; "+
+		"choose another name, or set keep_history to false to give them up", t.Spec.ContainerKind, after.Name), "export", "mode")
+}
+
+func (s *Service) assignment(ctx context.Context, tx *catalog.Tx, st *Stream) (delivery.Assignment, error) {
+	assignment := delivery.Assignment{TargetID: st.TargetID(), Definition: catalog.JSON(st.Definition)}
+	t, err := s.targetOf(ctx, tx, st)
+	if err != nil || t == nil {
+		return assignment, err
+	}
+	if err := tx.QueryRow(ctx, "select place from stream where id = $1", st.ID).Scan(&assignment.Place); err != nil {
+		return assignment, err
+	}
+	if assignment.NextRun, err = t.NextRun(ctx); err != nil {
+		return assignment, err
+	}
+	return assignment, s.noteCopy(ctx, tx, st, t)
+}

@@ -1,0 +1,24 @@
+// Package floatsafe is for targets that keep a number in a 64-bit float.
+package floatsafe
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Parse returns the float for a canonical number, and whether it gives all of the number's digits back.
+func Parse(number string) (f float64, fits bool) {
+	f, err := strconv.ParseFloat(number, 64)
+	if err != nil || f == 0 {
+		return f, err == nil && digitsOf(number) == ""
+	}
+	digits := digitsOf(number)
+	// The shortest text is not always the nearest of its length, and PostgreSQL's not always the shortest.
+	return f, digits == digitsOf(strconv.FormatFloat(f, 'e', -1, 64)) || digits == digitsOf(strconv.FormatFloat(f, 'e', len(digits)-1, 64))
+}
+
+// digitsOf returns a number's significant digits.
+func digitsOf(number string) string {
+	mantissa, _, _ := strings.Cut(number, "e")
+	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+}

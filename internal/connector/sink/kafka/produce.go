@@ -1,0 +1,95 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/shared/progress"
+)
+
+func (t *target) send(ctx context.Context, container connector.Container, loadID string, rows []connector.Row) error {
+	// The producer retries in silence until the deadline. A plain request says what is wrong.
+	if !t.working.Load() {
+		if _, err := t.exists(ctx, container.Name); err != nil {
+			return t.withoutPassword(err)
+		}
+	}
+	return t.progress.Send(container.Owner, container.Name+"/"+loadID, rows, func(batch *progress.Batch) error {
+		// A broker refuses a record's neighbours with it, so only a record that fails alone is to blame.
+		refused, err := connector.Bisect(len(rows), func(from, to int) (string, error) {
+			return t.produce(ctx, container, batch, batch.Pending(from, to))
+		})
+		for _, refusal := range refused {
+			batch.Refuse(refusal.Index, refusal.Reason)
+		}
+		t.working.Store(err == nil)
+		return t.explain(ctx, container.Name, err)
+	})
+}
+
+// produce returns a reason if some of the rows failed for what is in them.
+func (t *target) produce(ctx context.Context, container connector.Container, batch *progress.Batch, rows []int) (reason string, err error) {
+	documents, keyOf := connector.NewDocuments(container), messageKeys(container)
+	records := make([]*kgo.Record, len(rows))
+	rowOf := make(map[*kgo.Record]int, len(rows))
+	for i, row := range rows {
+		records[i] = recordOf(container, documents, &batch.Rows[row])
+		records[i].Key = keyOf(&batch.Rows[row])
+		rowOf[records[i]] = row
+	}
+	// The results come in the order of the brokers' answers.
+	for _, result := range t.client.Load().ProduceSync(ctx, records...) {
+		switch {
+		case result.Err == nil:
+			batch.Land(rowOf[result.Record])
+		case errors.Is(result.Err, kerr.MessageTooLarge), errors.Is(result.Err, kerr.RecordListTooLarge):
+			reason = tooLarge(result.Record)
+		case errors.Is(result.Err, kerr.InvalidRecord):
+			reason = "the broker refused the message: " + result.Err.Error()
+		case err == nil:
+			err = result.Err
+		}
+	}
+	return reason, err
+}
+
+func tooLarge(record *kgo.Record) string {
+	return fmt.Sprintf("the message has %d bytes, too many for the target's %s or the topic's max.message.bytes; export less, or raise both",
+		len(record.Key)+len(record.Value), settingMaxBytes)
+}
+
+func recordOf(container connector.Container, documents *connector.Documents, row *connector.Row) *kgo.Record {
+	record := &kgo.Record{
+		Topic:   container.Name,
+		Headers: []kgo.RecordHeader{{Key: connector.ColumnChangeType, Value: []byte(row.Change)}},
+	}
+	if container.Mode == connector.EventLog {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: connector.ColumnEventID, Value: []byte(row.EventID)})
+	} else if row.Change == connector.Delete {
+		return record // A tombstone.
+	}
+	record.Value = documents.Append(make([]byte, 0, 512), row)
+	return record
+}
+
+func (t *target) explain(ctx context.Context, topic string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		return mayNotWrite(topic)
+	case errors.Is(err, kerr.UnknownTopicID): // It was deleted, and perhaps created again.
+		return errors.Join(connector.ErrLost, t.renewClient())
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		// One broker that has just restarted says this too, and a new load is dear.
+		if exists, err := t.exists(ctx, topic); err == nil && !exists {
+			return errors.Join(connector.ErrLost, t.renewClient())
+		}
+	}
+	return fmt.Errorf("produce to topic %q: %w", topic, t.withoutPassword(err))
+}

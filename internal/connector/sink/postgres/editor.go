@@ -1,0 +1,185 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/shared/relational"
+)
+
+// editor is the relational.Editor of one transaction.
+type editor struct {
+	target    *target
+	tx        *transaction
+	container connector.Container
+	tables    []table
+	// shapes has what went by each name when it was first asked about, or nil for nothing.
+	shapes map[string]*shape
+}
+
+func (e *editor) readTables(ctx context.Context) (err error) {
+	// Values that change their type must not depend on the server's time zone or style of dates.
+	e.tx.queue("select set_config('timezone', 'UTC', true), set_config('datestyle', 'ISO', true)")
+	if e.tables, err = e.target.tables(e.container); err != nil {
+		return err
+	}
+	shapes, err := readShapes(ctx, e.tx, e.tables...)
+	for i, table := range e.tables {
+		e.shapes[table.Name] = shapes[i]
+	}
+	return err
+}
+
+func (e *editor) table(name string) table {
+	if i := slices.IndexFunc(e.tables, func(t table) bool { return t.Name == name }); i >= 0 {
+		return e.tables[i]
+	}
+	return e.target.named(name)
+}
+
+func (e *editor) Columns(i int) []string { return e.tables[i].columnNames() }
+
+func (e *editor) Find(ctx context.Context, name string) (*relational.Found, error) {
+	if _, read := e.shapes[name]; !read {
+		shapes, err := readShapes(ctx, e.tx, e.table(name))
+		if err != nil {
+			return nil, err
+		}
+		e.shapes[name] = shapes[0]
+	}
+	if e.shapes[name] == nil {
+		return nil, nil
+	}
+	return e.shapes[name].found(e.table(name)), nil
+}
+
+// NameIsTaken counts types, as each table has one of its name.
+func (e *editor) NameIsTaken(ctx context.Context, name string) (bool, error) {
+	return e.tx.ask(ctx, "select to_regclass($1) is not null or to_regtype($1) is not null", quote(e.target.schema, name))
+}
+
+func (e *editor) HasRows(ctx context.Context, name string) (bool, error) {
+	if hasRows, err := e.tx.ask(ctx, fmt.Sprintf("select exists (select from %s)", e.table(name).identifier())); hasRows || err != nil {
+		return hasRows, err
+	}
+	return hidesRows(ctx, e.tx, e.table(name))
+}
+
+// CountRows returns 0 for a table that Sluice's user may not read. Obstacles names it.
+func (e *editor) CountRows(ctx context.Context, name string) (rows int64, err error) {
+	err = e.tx.try(ctx, func() error {
+		e.tx.queue("select count(*) from " + e.table(name).identifier()).QueryRow(func(row pgx.Row) error { return row.Scan(&rows) })
+		return e.tx.flush(ctx)
+	})
+	if serverError(err).Code == codeNoPrivilege {
+		return 0, nil
+	}
+	return rows, err
+}
+
+func (e *editor) Obstacles(ctx context.Context, edit relational.Edit) ([]string, error) {
+	table, from := e.table(edit.Name), e.shapes[edit.Name]
+	var obstacles []string
+	if edit.Index >= 0 {
+		obstacles = from.blockingDependents(table, edit)
+	}
+	var obstacle string
+	var err error
+	switch {
+	case edit.Appends:
+		if obstacle, err = alteredColumn(ctx, e.tx, table, from, edit); obstacle != "" {
+			obstacle = fmt.Sprintf("column %q of table %q holds earlier events that do not fit in %s; export the field under a new name, or turn keep_history off",
+				obstacle, table.Name, table.typeOf(obstacle))
+		}
+	case edit.Foreign:
+		obstacle, err = e.takeOverObstacle(ctx, table, from)
+	case edit.Index < 0:
+		if len(from.Children) > 0 {
+			obstacle = blocked(table.Name, "it is to go, and "+strings.Join(from.Children, ", ")+" refers to it")
+		}
+	default:
+		err = requireAllRowsVisible(ctx, e.tx, table)
+	}
+	if hidden, ok := errors.AsType[hiddenWrite](err); ok {
+		obstacle, err = hidden.Error(), nil
+	}
+	if obstacle != "" {
+		obstacles = append(obstacles, obstacle)
+	}
+	return obstacles, err
+}
+
+func (e *editor) RenameColumn(name string, rename relational.Rename) {
+	e.tx.queue(fmt.Sprintf("alter table %s rename column %s to %s", e.table(name).identifier(), quote(rename.From), quote(rename.To)))
+}
+
+func (e *editor) Clear(ctx context.Context, edit relational.Edit, method relational.Method) (err error) {
+	table, from := e.tables[edit.Index], e.shapes[edit.Name]
+	switch {
+	case from == nil:
+		if method == relational.InPlace {
+			table, err = table.toLoad(ctx, e.tx)
+		}
+		e.tx.queue(table.createSQL())
+		return err
+	case from.Referenced: // Such a table cannot be truncated.
+		if _, err := deleteSurely(ctx, e.tx, table, "true", nil); err != nil {
+			return asFault(err)
+		}
+	default:
+		e.tx.queue("truncate " + table.identifier())
+	}
+	return e.Reshape(ctx, edit)
+}
+
+func (e *editor) Reshape(ctx context.Context, edit relational.Edit) error {
+	_, err := reshape(ctx, e.tx, e.tables[edit.Index], e.shapes[edit.Name], edit)
+	return err
+}
+
+func (e *editor) CreateStaging(ctx context.Context, edit relational.Edit) error {
+	return createStaging(ctx, e.tx, e.tables[edit.Index], e.shapes[edit.Name], edit)
+}
+
+func (e *editor) Promote(ctx context.Context, edit relational.Edit) error {
+	table, from := e.tables[edit.Index], e.shapes[edit.Name]
+	if from == nil {
+		e.tx.queue(table.createSQL())
+		e.tx.queue(table.insertSQL(table.stagingCopy().selectSQL()))
+		return nil
+	}
+	return asFault(promote(ctx, e.tx, table, from, edit))
+}
+
+func (e *editor) Extend(ctx context.Context, edit relational.Edit) error {
+	table, from := e.tables[edit.Index], e.shapes[edit.Name]
+	column, err := alteredColumn(ctx, e.tx, table, from, edit)
+	if err != nil {
+		return asFault(err)
+	}
+	if column != "" {
+		return relational.CannotWiden(table.Name, column, table.typeOf(column).String())
+	}
+	actions, _ := columnActions(table, from, edit)
+	table.queueAlter(e.tx, actions)
+	return explainDependents(e.tx.flush(ctx), table.Name)
+}
+
+func (e *editor) DropStaging() {
+	for _, part := range relational.Parts {
+		e.tx.queue("drop table if exists " + quote(e.target.schema, part.Staging(e.container.Name)))
+	}
+}
+
+func (e *editor) DropTable(ctx context.Context, name string) error {
+	e.tx.queue("drop table " + quote(e.target.schema, name))
+	return explainDependents(e.tx.flush(ctx), name)
+}
+
+func (e *editor) Save(next relational.Checkpoint) { e.target.queueSave(e.tx, e.container, next) }

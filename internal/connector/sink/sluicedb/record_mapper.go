@@ -1,0 +1,147 @@
+package sluicedb
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/records/field"
+	"github.com/sluice/sluice/internal/records/record"
+)
+
+// recordMapper makes the writes of a container's rows. Its numbers are indexes of columns.
+type recordMapper struct {
+	field.Naming
+	columns []connector.Column
+	keys    []string
+	key     []int
+	name    int
+	edges   []edgeColumn
+}
+
+type edgeColumn struct {
+	field.EdgeRule
+	column int
+}
+
+func list(text string) []string {
+	items := strings.Split(text, ",")
+	for i := range items {
+		items[i] = strings.TrimSpace(items[i])
+	}
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
+}
+
+// newRecordMapper checks settings against a container. A fault's path is a setting's name, or "columns" and an index.
+func newRecordMapper(settings connector.Settings, container connector.Container) (*recordMapper, error) {
+	n, err := naming(settings)
+	m := &recordMapper{Naming: n, columns: container.Columns, name: -1}
+	faults := []error{err}
+	var names []string
+	for i, column := range container.Columns {
+		key := n.Vocabulary + "." + column.Name
+		if earlier := slices.IndexFunc(m.keys, func(other string) bool { return strings.EqualFold(other, key) }); earlier >= 0 {
+			faults = append(faults, fault.At(fault.Invalid("it would have the same key as field %q, as keys ignore letter case", names[earlier]), "columns", i))
+		}
+		faults = append(faults, fault.At(field.CheckKeyName(key), "columns", i))
+		if names, m.keys = append(names, column.Name), append(m.keys, key); column.Key {
+			m.key = append(m.key, i)
+		}
+	}
+	find := func(setting, name string) int {
+		i := columnIndex(container, name)
+		if i < 0 {
+			faults = append(faults, fault.At(fault.Invalid("the stream has no field %s%s", fault.Quote(name), fault.Suggest(name, names)), setting))
+		}
+		return i
+	}
+	var given []int
+	for _, name := range list(settings["key"]) {
+		given = append(given, find("key", name))
+	}
+	switch {
+	case given == nil && m.key == nil:
+		faults = append(faults, fault.At(fault.Invalid("an append stream has no primary key, so name the fields that identify a record"), "key"))
+	case given != nil && m.key != nil && !slices.Equal(slices.Sorted(slices.Values(given)), m.key):
+		faults = append(faults, fault.At(fault.Invalid("the records of a change stream are identified by its primary key; leave this out"), "key"))
+	case given != nil:
+		m.key = given
+	}
+	if name := settings["name"]; name != "" {
+		m.name = find("name", name)
+	}
+	for _, edge := range list(settings["edges"]) {
+		name, text, _ := strings.Cut(edge, "=")
+		rule, err := field.ParseEdgeRule(text, n.Origin)
+		m.edges = append(m.edges, edgeColumn{rule, find("edges", strings.TrimSpace(name))})
+		faults = append(faults, fault.At(err, "edges"))
+	}
+	return m, errors.Join(faults...)
+}
+
+// roles returns the keys that give the records their codes, names and edges.
+func (m *recordMapper) roles() (roles []record.KeyRole) {
+	for _, column := range m.key {
+		roles = append(roles, record.KeyRole{Key: m.keys[column], Role: record.RoleCode, Scope: m.Scope()})
+	}
+	if m.name >= 0 {
+		roles = append(roles, record.KeyRole{Key: m.keys[m.name], Role: record.RoleName, Scope: m.Scope()})
+	}
+	for _, edge := range m.edges {
+		roles = append(roles, record.KeyRole{Key: m.keys[edge.column], Role: record.RoleEdge, Scope: edge.Scope()})
+	}
+	return roles
+}
+
+// write merges a row into its record. A deleted row takes its vocabulary's values away, as a
+// snapshot import does, so the record goes unless another source still has values there.
+func (m *recordMapper) write(row *connector.Row) (w record.Write, err error) {
+	parts := make([]string, len(m.key))
+	for i, column := range m.key {
+		if parts[i] = m.identity(row, column); parts[i] == "" {
+			return w, fmt.Errorf("the key field %q is null or empty", m.columns[column].Name)
+		}
+	}
+	if w.Code, err = field.NewCode(m.EntityType, m.Origin, field.JoinKey(parts)); err != nil {
+		return w, err
+	}
+	for _, edge := range m.edges {
+		w.ClearEdgeTypes = append(w.ClearEdgeTypes, edge.Type)
+	}
+	if row.Change == connector.Delete {
+		w.ClearVocabulary, w.DeleteIfEmpty = m.Vocabulary, true
+		return w, nil
+	}
+	w.Properties = make([]record.Property, len(m.columns))
+	for i, v := range row.Values {
+		if w.Properties[i].Key = m.keys[i]; v.Present {
+			w.Properties[i].Input = value.Input{Text: v.Text, Type: m.columns[i].Type}
+		}
+	}
+	if m.name >= 0 {
+		w.Name = &row.Values[m.name]
+	}
+	for _, edge := range m.edges {
+		if key := m.identity(row, edge.column); key != "" {
+			to, err := edge.To(key)
+			if err != nil {
+				return w, err
+			}
+			w.Edges = append(w.Edges, record.Edge{Type: edge.Type, To: to})
+		}
+	}
+	return w, nil
+}
+
+// identity is a value as part of a code, in which 7.00 is 7.
+func (m *recordMapper) identity(row *connector.Row, column int) string {
+	text := row.Values[column].Text
+	if whole, fraction, _ := strings.Cut(text, "."); m.columns[column].Type == value.Number && strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return text
+}

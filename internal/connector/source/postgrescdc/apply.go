@@ -1,0 +1,119 @@
+package postgrescdc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pglogrepl"
+
+	"github.com/sluice/sluice/internal/connector/source"
+)
+
+// apply adds the changes that a message stands for. It passes over
+// tables that somebody else has added to the publications.
+func (f *follower) apply(ctx context.Context, message pglogrepl.Message) error {
+	switch m := message.(type) {
+	case *pglogrepl.InsertMessage:
+		if l, bound := f.layouts[m.RelationID]; bound {
+			return f.write(ctx, l, opInsert, m.Tuple, nil)
+		}
+	case *pglogrepl.UpdateMessage:
+		if l, bound := f.layouts[m.RelationID]; bound {
+			return f.write(ctx, l, opUpdate, m.NewTuple, m.OldTuple)
+		}
+	case *pglogrepl.DeleteMessage:
+		if l, bound := f.layouts[m.RelationID]; bound {
+			row, _ := l.read(m.OldTuple, nil)
+			f.delete(l, row)
+		}
+	case *pglogrepl.TruncateMessage:
+		for _, oid := range m.RelationIDs {
+			if l, bound := f.layouts[oid]; bound {
+				f.truncate(l)
+			}
+		}
+	}
+	return nil
+}
+
+func (f *follower) emit(l layout, change source.Change) {
+	if change.Action == source.Reject && l.keyed() {
+		l.known.doubt(change.Identity)
+	}
+	if change.Action == source.Reject && !l.keyed() {
+		change.Identity = fmt.Sprintf("%s, change %d of the transaction at %s", l.label, f.transaction.messages, f.transaction.FinalLSN)
+	}
+	f.add(change)
+}
+
+func (f *follower) truncate(l layout) {
+	if !l.keyed() {
+		f.emit(l, l.reject(opTruncate, nil, l.appendOnly(opTruncate)))
+		return
+	}
+	*l.known = tableState{Member: l.known.Member, Width: l.schema.Width}
+	f.emit(l, source.Change{Action: source.Truncate, Binding: l.binding})
+}
+
+func (f *follower) delete(l layout, row texts) {
+	if !l.keyed() {
+		f.emit(l, l.reject(opDelete, row, l.appendOnly(opDelete)))
+		return
+	}
+	change := l.change(source.Delete, row, nil)
+	l.known.trust(change.Identity)
+	f.emit(l, change)
+}
+
+func (f *follower) write(ctx context.Context, l layout, op operation, tuple, oldTuple *pglogrepl.TupleData) error {
+	row, unsent := l.read(tuple, oldTuple)
+	switch {
+	case !l.keyed() && op == opUpdate:
+		f.emit(l, l.reject(op, row, l.appendOnly(op)))
+		return nil
+	case !l.keyed():
+		f.emit(l, l.change(source.Put, row, nil))
+		return nil
+	}
+
+	change := l.change(source.Put, row, unsent)
+	old, was := row, change.Identity
+	if oldTuple != nil {
+		old, _ = l.read(oldTuple, nil)
+		was = l.identify(old)
+	}
+	// The stream's row is not one to build on if it is in doubt, and a Reject's payload must be whole.
+	sound := change.Action == source.Put && !l.known.doubts(was) && l.streamHas(unsent)
+	if was != change.Identity {
+		if departure := l.change(source.Delete, old, nil); !sound || departure.Action == source.Reject {
+			// Unlike Was, this clears what is parked under the old key.
+			sound = false
+			f.delete(l, old)
+		} else if !l.sameKey(departure.Row, change.Row) {
+			change.Was = departure.Row
+		}
+	}
+	if sound || len(unsent) == 0 {
+		l.known.trust(change.Identity)
+		f.emit(l, change)
+		return nil
+	}
+
+	// What the table has now may be newer than this change, or be another row's, so the doubt stays.
+	l.known.doubt(change.Identity)
+	current, err := f.lookUp(ctx, l.table, row)
+	if err != nil {
+		return err
+	}
+	if current == nil {
+		f.emit(l, l.reject(opIncomplete, row, errIncomplete))
+		return nil
+	}
+	row = slices.Clone(row)
+	for _, field := range unsent {
+		row[field] = current[field]
+	}
+	f.emit(l, l.change(source.Put, row, nil))
+	return nil
+}

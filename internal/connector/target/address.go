@@ -1,0 +1,120 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/shared/httpcall"
+)
+
+// addressSettings are those, besides URLs, that say which server gets the credentials or how they are protected on the way.
+var addressSettings = []string{
+	"host", "hostname", "port", "brokers", "bootstrap_servers", "region", "storage_account", "tenant_id",
+	"tls", "security_protocol", "encryption", "ca_certificate", "sasl_mechanism", "authentication",
+}
+
+// harmlessParameters are the parameters of a database's or a bucket's URL that are known to have no say in that. All others count.
+var harmlessParameters = []string{
+	"user", "dbname", "database", "application_name", "app name", "options", "connect_timeout", "packet size",
+	"prefix", "ssetype", "kmskeyid", "request_checksum_calculation",
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443", "postgres": "5432", "postgresql": "5432"}
+
+// Address identifies the servers that settings lead to, and how the connection to them is protected.
+// A secret that was given for one address is not sent to another. It is "" for settings that reach no server.
+func Address(spec connector.Spec, settings connector.Settings) string {
+	parts := url.Values{}
+	for _, setting := range spec.Settings {
+		text := settings[setting.Name]
+		switch {
+		case strings.EqualFold(text, setting.Default):
+			continue
+		case setting.Kind == connector.KindURL:
+			text = splitURL(spec, text).address()
+		case !slices.Contains(addressSettings, setting.Name):
+			continue
+		case setting.Kind != connector.KindMultiline:
+			// Neither letter case nor the order of brokers matters.
+			text = strings.Join(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.ReplaceAll(text, " ", "")), ",")), ",")
+		}
+		if text = strings.TrimSpace(text); text != "" {
+			parts.Set(setting.Name, text)
+		}
+	}
+	return parts.Encode()
+}
+
+// address is the URL's part of an Address.
+func (u secretURL) address() string {
+	if u.parsed == nil {
+		return u.text
+	}
+	scheme := u.parsed.Scheme
+	if scheme == "" {
+		return "" // It is a folder.
+	}
+	server := scheme + "://" + u.parsed.Opaque + strings.ToLower(u.parsed.Host)
+	if u.parsed.Port() == "" {
+		server += ":" + defaultPorts[scheme]
+	}
+	switch scheme {
+	case "http", "https":
+		return server
+	case "sqlserver":
+		server += strings.TrimSuffix(u.parsed.Path, "/") // The path names an instance, which has a port of its own.
+	}
+	parameters := slices.DeleteFunc(slices.Clone(u.publicParameters), func(parameter string) bool {
+		return slices.Contains(harmlessParameters, strings.ToLower(parameterName(parameter)))
+	})
+	// The sort is stable because the order of a repeated parameter's values decides which one is used.
+	slices.SortStableFunc(parameters, func(a, b string) int { return cmp.Compare(parameterName(a), parameterName(b)) })
+	return server + "?" + strings.Join(parameters, "&")
+}
+
+// leadsElsewhere reports whether someone else could get the rows than with the old settings. That is wider than
+// a new Location, which leaves out standby servers, TLS and a webhook's query so that those reprocess nothing.
+func (t *Target) leadsElsewhere(old *Target) bool {
+	if t.Spec.Name != old.Spec.Name || t.Location != old.Location || Address(t.Spec, t.given) != Address(old.Spec, old.given) {
+		return true
+	}
+	if !isWebhook(t.Spec) {
+		return false
+	}
+	_, query, _ := strings.Cut(t.given[httpcall.SettingURL], "?")
+	_, oldQuery, _ := strings.Cut(old.given[httpcall.SettingURL], "?")
+	return query != oldQuery
+}
+
+func mayReadRecords(ctx context.Context) error {
+	return access.Require(ctx, access.Records, access.Informed)
+}
+
+// authorizeLocation refuses a move by a caller who may not read records, and notes who has chosen the location. old may be nil.
+func (t *Target) authorizeLocation(ctx context.Context, old *Target) error {
+	if old != nil && !t.leadsElsewhere(old) {
+		t.locatedByReader = old.locatedByReader
+		return nil
+	}
+	denial := mayReadRecords(ctx)
+	t.locatedByReader = denial == nil
+	if old == nil {
+		return nil // A new target gets no rows until mayReceive allows it.
+	}
+	return fault.About(denial, "changing where a target's rows go")
+}
+
+// mayReceive refuses to send rows to a target unless either the caller or the person who chose its location may read records.
+// Otherwise someone who may not could create a target, point a stream at it, and read the rows there.
+func (t *Target) mayReceive(ctx context.Context) error {
+	if t.locatedByReader {
+		return nil
+	}
+	return fault.About(mayReadRecords(ctx), "sending to target %q, whose location was chosen by someone who cannot read records", t.Name)
+}

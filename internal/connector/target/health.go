@@ -1,0 +1,228 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/base/upkeep"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/delivery/task"
+)
+
+// Health says whether a target can be used.
+type Health string
+
+// The states of health.
+const (
+	Healthy   Health = "HEALTHY"
+	Unhealthy Health = "UNHEALTHY"
+)
+
+// failuresToUnhealthy is how many checks in a row a healthy target has to fail.
+const failuresToUnhealthy = 3
+
+func (t *Target) check(ctx context.Context) error { return t.checkWith(ctx, fullCheck) }
+
+func fullCheck(ctx context.Context, target connector.Target) error { return target.Check(ctx) }
+
+// gentleCheck leaves a target asleep if it is one that can sleep.
+func gentleCheck(ctx context.Context, target connector.Target) error {
+	if sleeper, ok := target.(connector.Sleeper); ok {
+		return sleeper.Reach(ctx)
+	}
+	return target.Check(ctx)
+}
+
+// checkWith uses a connection of its own, since a pooled one would outlive a changed password.
+func (t *Target) checkWith(ctx context.Context, check func(context.Context, connector.Target) error) error {
+	ctx, cancel := context.WithTimeout(ctx, catalog.ProbeTimeout)
+	defer cancel()
+	err := t.use(ctx, func(target connector.Target) error { return check(ctx, target) })
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		return fmt.Errorf("%s did not answer within %s", t.PublicLocation(), catalog.ProbeTimeout)
+	}
+	return err
+}
+
+func (t *Target) probeHealth(tx *catalog.Tx) error { return tx.Probe(t.probeKey("check"), t.check) }
+
+// Test tries settings without saving them. reference, unless "", is the target
+// whose secrets stand in for those left out. A failure is a fault.
+func (s *Service) Test(ctx context.Context, reference string, in Input) error {
+	if err := access.Require(ctx, access.Targets, access.Consulted); err != nil {
+		return err
+	}
+	var old *Target
+	var err error
+	if reference != "" {
+		if old, err = s.Lookup(ctx, s.Pool, reference); err != nil {
+			return fault.At(err, "target")
+		}
+		if err := access.RequireChange(ctx, s.Pool, old.Resource()); err != nil {
+			return err
+		}
+	}
+	t, err := s.draft(old, in)
+	if err != nil {
+		return err
+	}
+	if err = t.check(ctx); err != nil && fault.List(err) == nil {
+		return fault.Conflict("%v", err)
+	}
+	return fault.At(err, "properties")
+}
+
+// CheckNow checks a target on a user's request.
+func (s *Service) CheckNow(ctx context.Context, reference string) (*Target, error) {
+	return s.change(ctx, reference, func(tx *catalog.Tx, t *Target) (*Target, error) {
+		return s.record(ctx, tx, t, t.probeHealth(tx))
+	})
+}
+
+// Check is the work of a task.CheckTarget job.
+func (s *Service) Check(ctx context.Context, id string) error {
+	if err := s.checkPeriodically(ctx, id); !fault.Has(err, fault.CodeNotFound) {
+		return err
+	}
+	return nil
+}
+
+func (s *Service) checkPeriodically(ctx context.Context, id string) error {
+	checked, err := s.byID(ctx, s.Pool, id)
+	if err != nil {
+		return err
+	}
+	var writeFails bool
+	err = s.Pool.QueryRow(ctx, "select exists (select from reader where target_id = $1 and sending and last_error <> '')", id).Scan(&writeFails)
+	if err != nil {
+		return err
+	}
+	// Only a full check can tell that a failure is over. An unhealthy target always has a message.
+	check := gentleCheck
+	if writeFails || checked.HealthMessage != nil {
+		check = fullCheck
+	}
+	verdict := checked.checkWith(ctx, check)
+	return s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+		t, err := s.byID(ctx, tx, id)
+		if err == nil && t.Version == checked.Version {
+			_, err = s.record(ctx, tx, t, verdict)
+		}
+		return err
+	})
+}
+
+// RequireUsable is asked before a target is chosen or started to. It refuses one that the caller may not send to, and an
+// unhealthy one. It checks that again first, so that whoever has just mended it need not wait for the next check.
+func (s *Service) RequireUsable(ctx context.Context, tx *catalog.Tx, t *Target) error {
+	if err := t.mayReceive(ctx); err != nil {
+		return err
+	}
+	if t.Health == Healthy {
+		return nil
+	}
+	if verdict := t.probeHealth(tx); verdict != nil {
+		return fault.Conflict("target %q is unhealthy: %v", t.Name, verdict)
+	}
+	_, err := s.record(ctx, tx, t, nil)
+	return err
+}
+
+// record stores a check's verdict, tells the streams if they should stop or resume, and returns the target as it is now.
+func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict error) (*Target, error) {
+	var message *string
+	if verdict != nil {
+		message = new(value.Storable(verdict.Error()))
+	}
+	_, err := tx.Exec(ctx, `with logged as (insert into target_check (target_id, message) values ($1, $2))
+		update target set health_message = $2, checked_at = now(), check_queued_at = null,
+			failures = case when $2 is null then 0 else failures + 1 end,
+			health = case when $2 is null then 'HEALTHY' when failures + 1 >= $3 then 'UNHEALTHY' else health end
+		where id = $1`, t.ID, message, failuresToUnhealthy)
+	if err != nil {
+		return nil, err
+	}
+	now, err := s.byID(ctx, tx, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	tell := now.Health != t.Health
+	if !tell && verdict == nil && now.AutoResume {
+		// Streams also wait for a healthy target if auto_resume was off when it recovered, or if they have been given it since they stopped.
+		err = tx.QueryRow(ctx, "select exists (select from stream where target_id = $1 and resume_to is not null)", t.ID).Scan(&tell)
+	}
+	if err != nil || !tell {
+		return now, err
+	}
+	for _, dependents := range s.Dependents {
+		err = errors.Join(err, dependents.HealthChanged(access.AsSluice(ctx), tx, now))
+	}
+	return now, err
+}
+
+// Watch has each target checked every interval, by one of the servers, until ctx ends.
+func (s *Service) Watch(ctx context.Context, interval time.Duration) {
+	upkeep.Chore{
+		Name: "queueing health checks", Interval: min(interval/4+1, time.Second), Timeout: catalog.ProbeTimeout,
+		Do: func(ctx context.Context) error {
+			s.connections.closeIdle(idleTime)
+			return s.queueChecks(ctx, interval)
+		},
+	}.Repeat(ctx, s.Log)
+}
+
+func (s *Service) queueChecks(ctx context.Context, interval time.Duration) error {
+	return pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+		// A check that has not reported after twice its time limit has died with its server.
+		tasks, err := database.Collect(ctx, tx, func(row pgx.CollectableRow) (task.Task, error) {
+			var check task.CheckTarget
+			err := row.Scan(&check.TargetID)
+			return check, err
+		}, `update target set check_queued_at = now() where id in (select id from target
+			where checked_at <= now() - $1::interval and coalesce(check_queued_at < now() - $2::interval, true)
+			for no key update skip locked) returning id`, interval, 2*catalog.ProbeTimeout)
+		if err != nil || len(tasks) == 0 {
+			return err
+		}
+		return s.Queue.Enqueue(ctx, tx, tasks...)
+	})
+}
+
+// HealthCheck is one past check.
+type HealthCheck struct {
+	ID        int64
+	CheckedAt time.Time
+	// Message is nil if it passed.
+	Message *string
+}
+
+// Passed reports whether the check passed.
+func (c *HealthCheck) Passed() bool { return c.Message == nil }
+
+// Checks lists a target's checks, newest first.
+func (s *Service) Checks(ctx context.Context, t *Target, request page.Request) (page.Page[*HealthCheck], error) {
+	before := int64(math.MaxInt64)
+	if err := errors.Join(access.Require(ctx, access.Targets, access.Informed), request.Read(&before)); err != nil {
+		return page.Page[*HealthCheck]{}, err
+	}
+	checks, err := database.Collect(ctx, s.Pool, pgx.RowToAddrOfStructByPos[HealthCheck],
+		"select id, checked_at, message from target_check where target_id = $1 and id < $2 order by id desc limit $3", t.ID, before, request.First+1)
+	return page.Of(request, checks, func(c *HealthCheck) any { return c.ID }), err
+}
+
+// Prune deletes the checks that are older than history.
+func (s *Service) Prune(ctx context.Context, history time.Duration) error {
+	_, err := s.Pool.Exec(ctx, "delete from target_check where checked_at < now() - $1::interval", history)
+	return err
+}

@@ -1,0 +1,31 @@
+package connection
+
+import (
+	"context"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/database"
+)
+
+// AttachedTo returns the connections of one type that write or read a stream, by name. It is for other services, and checks no access.
+func (s *Service) AttachedTo(ctx context.Context, q database.Querier, streamID string, direction Type) ([]*Connection, error) {
+	return s.query(ctx, q, "type = $2 and id in (select connection_id from connection_stream where stream_id = $1) order by name", streamID, direction)
+}
+
+// RecordKey returns the fields that a records sink has been told to make its records' keys of, or nil for the primary key.
+func (c *Connection) RecordKey() (names []string) {
+	for name := range strings.SplitSeq(c.settings.Given["key"], ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// NameSettings returns the properties that name a sink's container.
+func (s *Service) NameSettings() (names []string) {
+	for _, kind := range s.Kinds {
+		names = append(names, kind.nameSetting)
+	}
+	return names
+}

@@ -1,0 +1,85 @@
+package connection
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/connector/source"
+)
+
+// Await is flow.Service.Await. A source that can tell must also have stored all that its outside system had at the call.
+func (s *Service) Await(ctx context.Context, reference string, timeout time.Duration, strict bool) (*Connection, error) {
+	deadline := time.Now().Add(timeout)
+	f, err := s.Flows.Await(ctx, access.KindConnection, reference, timeout, false)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.lookup(ctx, s.Pool, f.ID)
+	if err != nil {
+		return nil, err
+	}
+	if chaser, ok := c.Connector.source.(source.Chaser); ok {
+		if err := s.chase(ctx, c, chaser, deadline); err != nil {
+			return nil, err
+		}
+	}
+	if !strict {
+		return c, nil
+	}
+	progress, err := s.Flows.Progress(ctx, s.Pool, f)
+	if err == nil {
+		err = f.RequireNoneParked(progress)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser, deadline time.Time) error {
+	settings, err := s.resolve(ctx, s.Pool, c)
+	if err != nil {
+		return err
+	}
+	timed, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	var ours error
+	err = chaser.Chase(timed, settings, s.owner(c), func() (state json.RawMessage, _ error) {
+		state, ours = s.storedState(timed, c)
+		return state, ours
+	})
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return ctx.Err()
+	case !time.Now().Before(deadline):
+		progress, err := s.Flows.Progress(ctx, s.Pool, &c.Flow)
+		if err != nil {
+			return err
+		}
+		return c.Late(progress)
+	case ours != nil:
+		return ours
+	}
+	return fault.Conflict("connection %q could not ask its source how far that is: %v", c.Name, err)
+}
+
+// storedState returns the source's own state, unless it has been stopped or pointed elsewhere since c was read.
+func (s *Service) storedState(ctx context.Context, c *Connection) (json.RawMessage, error) {
+	now, err := s.lookup(ctx, s.Pool, c.ID)
+	if err != nil {
+		return nil, err
+	}
+	if !now.Active || now.place != c.place {
+		return nil, fault.Conflict("connection %q has been deactivated, or now reads another place", c.Name)
+	}
+	progress, err := s.Flows.Progress(ctx, s.Pool, &c.Flow)
+	if err != nil || progress.State == nil {
+		return nil, err
+	}
+	var state sourceState
+	err = json.Unmarshal(progress.State, &state)
+	return state.Source, err
+}

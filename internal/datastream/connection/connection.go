@@ -1,0 +1,195 @@
+// Package connection joins append and change streams to the outside: sources
+// write them, and sinks deliver them through the connectors of export targets.
+package connection
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/access/secret"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/delivery"
+)
+
+// Table holds the connections.
+const Table = catalog.Table(access.KindConnection)
+
+// Type says which way a connection goes.
+type Type string
+
+// The types.
+const (
+	Source Type = "SOURCE"
+	Sink   Type = "SINK"
+)
+
+// Connection is a source or a sink with its settings and streams.
+type Connection struct {
+	lifecycle.Flow
+	Connector *Kind
+	// TargetID is set for a sink that uses an export target's settings.
+	TargetID string
+	Streams  []Mapping
+
+	settings settings
+	// place identifies what is read or written.
+	place uuid.UUID
+}
+
+// Mapping is one of a connection's streams.
+type Mapping struct {
+	// Stream is an id or a name as given, and an id as stored.
+	Stream string `json:"stream"`
+	// Resource says what it is joined to, if the properties do not.
+	Resource map[string]string `json:"resource,omitempty"`
+}
+
+// settings is what is stored sealed.
+type settings struct {
+	// Given has the properties as they were typed, secrets included, without defaults.
+	Given connector.Settings `json:"given"`
+	// Secrets has the id of the secret that a property names.
+	Secrets map[string]string `json:"secrets,omitempty"`
+}
+
+// Service keeps the connections, and runs them for the delivery engine.
+type Service struct {
+	Pool    *pgxpool.Pool
+	Catalog *catalog.Catalog
+	Engine  *delivery.Engine
+	Flows   *lifecycle.Service
+	Streams *stream.Service
+	Targets *target.Service
+	Box     *secret.Box
+	Kinds   []*Kind
+	// InstallationID is part of the mark on what a connection makes outside.
+	InstallationID string
+}
+
+func (s *Service) query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Connection, error) {
+	return database.Collect(ctx, q, s.scan, "select "+lifecycle.Columns(access.KindConnection)+`, type, connector, coalesce(target_id, ''), settings, place,
+		(select json_agg(json_build_object('stream', stream_id, 'resource', resource) order by ordinal) from connection_stream where connection_id = id)
+		from connection where `+condition, args...)
+}
+
+func (s *Service) scan(row pgx.CollectableRow) (*Connection, error) {
+	var c Connection
+	var direction Type
+	var kind string
+	var sealed []byte
+	err := row.Scan(&c.Kind, &c.ID, &c.Name, &c.Description, &c.Version, &c.CreatedAt, &c.UpdatedAt, &c.Active,
+		&direction, &kind, &c.TargetID, &sealed, &c.place, &c.Streams)
+	if err != nil {
+		return nil, err
+	}
+	if c.Connector, err = s.kindNamed(kind, direction); err != nil {
+		return nil, err
+	}
+	opened, err := s.Box.Open(sealed)
+	if err != nil {
+		return nil, fmt.Errorf("open the settings of connection %q: %w", c.Name, err)
+	}
+	return &c, json.Unmarshal(opened, &c.settings)
+}
+
+func (s *Service) lookup(ctx context.Context, q database.Querier, reference string) (*Connection, error) {
+	id, err := Table.Find(ctx, q, reference)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.query(ctx, q, "id = $1", id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fault.NotFound("connection %s has been deleted", fault.Quote(reference))
+	}
+	return found[0], nil
+}
+
+func (s *Service) forChange(ctx context.Context, q database.Querier, reference string) (*Connection, error) {
+	f, err := lifecycle.ForChange(ctx, q, access.KindConnection, reference)
+	if err != nil {
+		return nil, err
+	}
+	return s.lookup(ctx, q, f.ID)
+}
+
+func mayRead(ctx context.Context) error { return access.Require(ctx, access.Streams, access.Informed) }
+
+// Get returns the connection with an id or name.
+func (s *Service) Get(ctx context.Context, reference string) (*Connection, error) {
+	if err := mayRead(ctx); err != nil {
+		return nil, err
+	}
+	return s.lookup(ctx, s.Pool, reference)
+}
+
+// List returns a page of connections, by name.
+func (s *Service) List(ctx context.Context, request page.Request) (page.Page[*Connection], error) {
+	var after string
+	if err := errors.Join(mayRead(ctx), request.Read(&after)); err != nil {
+		return page.Page[*Connection]{}, err
+	}
+	all, err := s.query(ctx, s.Pool, "name > $1 order by name limit $2", after, request.First+1)
+	return page.Of(request, all, func(c *Connection) any { return c.Name }), err
+}
+
+// All returns every connection, by name.
+func (s *Service) All(ctx context.Context) ([]*Connection, error) {
+	if err := mayRead(ctx); err != nil {
+		return nil, err
+	}
+	return s.query(ctx, s.Pool, "true order by name")
+}
+
+// reachesOut reports whether the connection's own settings lead to another system, as a target's do.
+func (c *Connection) reachesOut() bool { return c.TargetID == "" && c.Connector.Outside }
+
+// Settings returns what the caller may see of the properties: without the claim on targets, none that lead outside.
+func (s *Service) Settings(ctx context.Context, c *Connection) (target.Settings, error) {
+	if c.reachesOut() && access.From(ctx).Levels[access.Targets] < access.Informed {
+		return target.Settings{}, nil
+	}
+	return c.shown().For(c.Connector.Spec, func() error {
+		if err := access.Require(ctx, access.Targets, access.Consulted); err != nil {
+			return err
+		}
+		return access.RequireChange(ctx, s.Pool, c.Resource())
+	})
+}
+
+func (c *Connection) shown() target.Settings {
+	shown := target.Hide(c.Connector.Spec, c.settings.Given)
+	for name := range c.settings.Secrets {
+		shown.Properties[name] = c.settings.Given[name]
+	}
+	return shown
+}
+
+// logs returns the logs of the connection's streams, as they are defined now.
+func (c *Connection) logs(ctx context.Context, q database.Querier) ([]*streamlog.Log, error) {
+	logs := make([]*streamlog.Log, len(c.Streams))
+	for i, mapping := range c.Streams {
+		var err error
+		if logs[i], err = streamlog.Get(ctx, q, mapping.Stream); err != nil {
+			return nil, err
+		}
+	}
+	return logs, nil
+}

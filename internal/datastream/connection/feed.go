@@ -1,0 +1,250 @@
+package connection
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/datastream/flinksql"
+	"github.com/sluice/sluice/internal/datastream/schema"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/delivery"
+)
+
+// sinkDefinition is all that a sink's reader depends on. Its JSON form is stored.
+type sinkDefinition struct {
+	Log      streamlog.Log  `json:"log"`
+	Name     string         `json:"name"`
+	Owner    string         `json:"owner"`
+	TakeOver bool           `json:"take_over,omitempty"`
+	Mode     connector.Mode `json:"mode"`
+	// Events adds the columns of an event log.
+	Events bool `json:"events,omitempty"`
+	// Fields are the columns, of which the log may have lost some.
+	Fields []schema.Field `json:"fields"`
+	// KeyFields, if there are any, take the place of an append stream's partition key.
+	KeyFields []string `json:"key_fields,omitempty"`
+	// Since is the position after which the sink began.
+	Since int64 `json:"since,omitempty"`
+}
+
+func (d *sinkDefinition) container() connector.Container {
+	c := connector.Container{Name: d.Name, Owner: d.Owner, TakeOver: d.TakeOver, Mode: d.Mode, PartitionKey: d.Log.Schema.PartitionKey}
+	if d.KeyFields != nil {
+		c.PartitionKey = d.KeyFields
+	}
+	if d.Events {
+		c.Columns = connector.BuiltinColumns(connector.EventLog)[len(connector.BuiltinColumns(connector.Synchronized)):]
+	}
+	for _, f := range d.Fields {
+		column := connector.Column{Name: f.Name, Type: f.Type.ValueType()}
+		column.Key = d.Mode == connector.Synchronized && slices.Contains(d.Log.Schema.PrimaryKey, f.Name)
+		if f.Type.Kind == schema.Decimal {
+			column.Precision, column.Scale = f.Type.Precision, f.Type.Scale
+		} else {
+			column.Float = column.Type == value.Number
+		}
+		c.Columns = append(c.Columns, column)
+	}
+	return c
+}
+
+// feed is a stream's log as a sink sees it. It implements delivery.Feed.
+type feed struct {
+	sinkDefinition
+	pool  *pgxpool.Pool
+	shape connector.Container
+	// texts is the SQL for the Fields, and stored the same without computed ones, which alone can fail.
+	texts, stored string
+}
+
+func newFeed(pool *pgxpool.Pool, d sinkDefinition) (*feed, error) {
+	all, err := flinksql.Texts(d.Log.Schema, flinksql.Entry{Row: "fields", WrittenAt: "written_at", Position: "position", Partition: d.Log.Partition("fields", "position")})
+	if err != nil {
+		return nil, err
+	}
+	f := &feed{sinkDefinition: d, pool: pool, shape: d.container()}
+	for _, column := range d.Fields {
+		text, stored := "null::text", "null::text"
+		i := slices.IndexFunc(d.Log.Schema.Fields, func(f schema.Field) bool { return f.Name == column.Name })
+		switch {
+		case i >= 0 && column.Kind == schema.Computed:
+			text = "case when op <> 'd' then " + all[i] + " end" // A delete may have nothing but its key.
+		case i >= 0:
+			text, stored = all[i], all[i]
+		}
+		f.texts, f.stored = f.texts+", "+text, f.stored+", "+stored
+	}
+	return f, nil
+}
+
+func (f *feed) Container() connector.Container { return f.shape }
+
+func (f *feed) loaded(after, at string) string {
+	if f.Mode == connector.Synchronized {
+		return f.Log.Rows(after, at)
+	}
+	// An erased record's key may be an address, and a log that starts now has never had it.
+	return "(select * from " + f.Log.Entries(after, at) + " e where not " + f.Log.IsTombstone("e") + ")"
+}
+
+func (f *feed) Snapshot(ctx context.Context, at, after int64, limit int) (delivery.Page, error) {
+	page, err := f.read(ctx, f.loaded("$1", "$2"), limit, max(after, f.Since), at)
+	for i := range page.Items {
+		if item := &page.Items[i]; f.Mode == connector.Synchronized {
+			item.Change, item.Position = connector.Insert, at
+		}
+	}
+	return page, err
+}
+
+func (f *feed) Changes(ctx context.Context, after, until int64, limit int) (delivery.Page, error) {
+	return f.read(ctx, f.Log.Entries("$1", "$2"), limit, after, until)
+}
+
+func (f *feed) Current(ctx context.Context, at int64, keys []string) (items []delivery.Item, err error) {
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	for page := (delivery.Page{}); page.Next < at && err == nil; {
+		page, err = f.read(ctx, f.Log.RowsOf("$3", "$1", "$2"), len(keys)+1, page.Next, at, keys)
+		items = append(items, page.Items...)
+	}
+	for i := range items {
+		items[i].Position = at
+	}
+	return items, err
+}
+
+func (f *feed) Remake(ctx context.Context, _ string, position, _ int64) (*delivery.Item, error) {
+	page, err := f.Changes(ctx, position-1, position, 1)
+	if err != nil || len(page.Items) == 0 {
+		return nil, err
+	}
+	return &page.Items[0], nil
+}
+
+func (f *feed) Deletion(key string) []value.Value {
+	values := make([]value.Value, len(f.shape.Columns))
+	for i, text := range f.Log.KeyTexts(key) {
+		if column := slices.IndexFunc(f.Fields, func(field schema.Field) bool { return field.Name == f.Log.Schema.PrimaryKey[i] }); column >= 0 {
+			values[column], _ = f.Fields[column].Type.Export(value.Of(text)) // A key that cannot be exported was never sent.
+		}
+	}
+	return values
+}
+
+func (f *feed) CountSnapshot(args *database.Args, at int64) string {
+	return "(select count(*) from " + f.loaded(args.Bind(f.Since)+"::bigint", args.Bind(at)+"::bigint") + " e)"
+}
+
+func (f *feed) CountChanges(args *database.Args, after, until int64) string {
+	return "(select count(*) from " + f.Log.Entries(args.Bind(after)+"::bigint", args.Bind(until)+"::bigint") + " e)"
+}
+
+// read makes a page of a relation of entries, whose first parameters are the bounds of their positions.
+// An entry whose computed fields fail becomes an item with that failure.
+func (f *feed) read(ctx context.Context, entries string, limit int, after, until int64, further ...any) (delivery.Page, error) {
+	query := func(texts string, limit int, after, until int64) (delivery.Page, error) {
+		// Joining the array to an empty one unpacks it once, and not for each of its fields.
+		rows, err := f.pool.Query(ctx, fmt.Sprintf(`select position, op, key%s from (
+				select position, written_at, op, key, coalesce(after, before) || '{}'::text[] as fields from %s e order by position limit %d) page`,
+			texts, entries, limit), append([]any{after, until}, further...)...)
+		if err != nil {
+			return delivery.Page{}, err
+		}
+		return f.scan(rows, limit, until)
+	}
+	page, err := query(f.texts, limit, after, until)
+	if dataFailure(err) == "" {
+		return page, err
+	}
+	if page, err = query(f.stored, limit, after, until); err != nil {
+		return page, err
+	}
+	failed, err := connector.Bisect(len(page.Items), func(from, to int) (string, error) {
+		for from < to {
+			part, err := query(f.texts, to-from, page.Items[from].Source-1, page.Items[to-1].Source)
+			if reason := dataFailure(err); reason != "" {
+				return reason, nil
+			}
+			if err == nil && (len(part.Items) == 0 || part.Items[0].Source != page.Items[from].Source) {
+				err = errors.New("the stream was cleared while it was read")
+			}
+			if err != nil {
+				return "", err
+			}
+			from += copy(page.Items[from:to], part.Items)
+		}
+		return "", nil
+	})
+	for _, failure := range failed {
+		item := &page.Items[failure.Index]
+		item.Values, item.Failure = nil, "a computed field failed: "+failure.Reason
+	}
+	return page, err
+}
+
+// dataFailure returns the message of an error that a row's values have caused, or "".
+func dataFailure(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(failure.Code, "22") {
+		return failure.Message
+	}
+	return ""
+}
+
+var changes = map[schema.Op]connector.Change{
+	schema.Create: connector.Create, schema.Read: connector.Insert, schema.Update: connector.Update, schema.Delete: connector.Delete,
+}
+
+func (f *feed) scan(rows pgx.Rows, limit int, until int64) (delivery.Page, error) {
+	defer rows.Close()
+	page := delivery.Page{Next: until}
+	for size := 0; !page.Full && rows.Next(); page.Full = size >= streamlog.MaxPageBytes {
+		raw := rows.RawValues() // A text reads the same in either of the protocol's formats, and a bigint comes in binary.
+		position := int64(binary.BigEndian.Uint64(raw[0]))
+		item := delivery.Item{Source: position, Row: connector.Row{Key: string(raw[2]), Change: changes[schema.Op(raw[1])], Position: position}}
+		if raw[2] == nil {
+			item.Key = strconv.FormatInt(position, 10)
+		}
+		size += max(f.fill(&item, raw[3:]), streamlog.RawSize(rows)) + 24*len(raw)
+		page.Items = append(page.Items, item)
+	}
+	if page.Full || len(page.Items) == limit {
+		page.Next = page.Items[len(page.Items)-1].Source
+	}
+	return page, rows.Err()
+}
+
+// maxRowBytes bounds a row as it is sent, which has the null members that a stored one lacks.
+const maxRowBytes = 64 << 20
+
+// fill returns the size of the texts that it has made.
+func (f *feed) fill(item *delivery.Item, texts [][]byte) (size int) {
+	item.Values = make([]value.Value, len(f.shape.Columns))
+	values := item.Values[len(item.Values)-len(texts):]
+	for i, text := range texts {
+		if text == nil {
+			continue
+		}
+		var err error
+		if values[i], err = f.Fields[i].Type.Export(value.Of(string(text))); err != nil {
+			item.Values, item.Failure = nil, fmt.Sprintf("field %q %v", f.Fields[i].Name, err)
+			return size
+		}
+		if size += len(values[i].Text); size > maxRowBytes {
+			item.Values, item.Failure = nil, fmt.Sprintf("the row has more than the %d MiB that a sink takes", maxRowBytes>>20)
+			return size
+		}
+	}
+	return size
+}

@@ -1,0 +1,172 @@
+package connection
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/source"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/delivery"
+)
+
+// sourceState is where a source's reader has got to. Its JSON form is stored.
+type sourceState struct {
+	Latest bool `json:"latest,omitempty"`
+	// Source is the source's own state.
+	Source json.RawMessage `json:"source,omitempty"`
+	// Marks has the position at which a snapshot began, by binding.
+	Marks map[int]int64 `json:"marks,omitempty"`
+	// Rejects counts what was parked of append streams.
+	Rejects int64 `json:"rejects,omitempty"`
+}
+
+func (c *Connection) bindings(logs []*streamlog.Log) []source.Binding {
+	bindings := make([]source.Binding, len(logs))
+	for i, log := range logs {
+		bindings[i] = source.Binding{Resource: c.Streams[i].Resource, Schema: log.Schema}
+	}
+	return bindings
+}
+
+// owner is a source.Job's. It changes with the place, so that what is left of an old one can be removed at any time.
+func (s *Service) owner(c *Connection) string {
+	mark := uuid.NewSHA1(c.place, []byte(s.InstallationID))
+	return c.ID + "_" + hex.EncodeToString(mark[:8])
+}
+
+// RunSource is the delivery.Process of sources.
+func (s *Service) RunSource(ctx context.Context, turn *delivery.Turn) error {
+	c, err := s.lookup(ctx, s.Pool, turn.ID)
+	if err != nil {
+		return err
+	}
+	settings, err := s.resolve(ctx, s.Pool, c)
+	if err != nil {
+		return err
+	}
+	in := &intake{turn: turn}
+	if in.logs, err = c.logs(ctx, s.Pool); err != nil {
+		return err
+	}
+	state, err := in.state()
+	if err != nil {
+		return err
+	}
+	kind := c.Connector.source.(source.Source)
+	job := source.Job{Settings: settings, Owner: s.owner(c), Bindings: c.bindings(in.logs), State: state.Source, Latest: state.Latest, Store: in.store}
+	err = in.retry(ctx, s.Pool, func(payload json.RawMessage) ([]source.Change, error) {
+		return kind.Decode(settings, job.Bindings, payload)
+	})
+	if err == nil {
+		err = kind.Run(ctx, job)
+	}
+	if _, fatal := errors.AsType[*source.FatalError](err); fatal {
+		return delivery.Fatal(err)
+	}
+	if errors.Is(in.failure, streamlog.ErrRedefined) {
+		return nil // The next turn has the new schema.
+	}
+	return cmp.Or(in.failure, err)
+}
+
+// release removes what a source has made outside. Its error says what is left.
+func (s *Service) release(ctx context.Context, c *Connection) error {
+	releaser, ok := c.Connector.source.(source.Releaser)
+	if !ok {
+		return nil
+	}
+	var wasActive bool
+	err := s.Pool.QueryRow(ctx, "select exists (select from reader where id = $1 and lease_epoch > 0)", c.ID).Scan(&wasActive)
+	if err != nil || !wasActive {
+		return err
+	}
+	settings, err := s.resolve(ctx, s.Pool, c)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := releaser.Release(ctx, settings, s.owner(c)); err != nil {
+		return fmt.Errorf("what connection %q keeps in its source, under a name with %s in it, could not be removed: %w", c.Name, s.owner(c), err)
+	}
+	return nil
+}
+
+// Lag asks a source's outside system what is yet to be read. It returns nil if that has no answer.
+func (s *Service) Lag(ctx context.Context, c *Connection) (*source.Lag, error) {
+	gauge, ok := c.Connector.source.(source.Gauge)
+	if err := mayRead(ctx); err != nil || !ok {
+		return nil, err
+	}
+	progress, err := s.Flows.Progress(ctx, s.Pool, &c.Flow)
+	if err != nil || !progress.HasPlace() {
+		return nil, err
+	}
+	var state sourceState
+	settings, err := s.resolve(ctx, s.Pool, c)
+	if err := errors.Join(err, json.Unmarshal(progress.State, &state)); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	lag, _ := gauge.Lag(ctx, settings, s.owner(c), state.Source) // The connection's own error says why it cannot be reached.
+	return lag, nil
+}
+
+// Scan returns what a source with the given properties could read.
+func (s *Service) Scan(ctx context.Context, connectorName string, properties map[string]string) ([]source.Binding, error) {
+	if err := access.Require(ctx, access.Streams, access.Consulted); err != nil {
+		return nil, err
+	}
+	kind, err := s.kindNamed(connectorName, Source)
+	if err != nil {
+		return nil, err
+	}
+	if !kind.Scans() {
+		return nil, fault.At(fault.Invalid("a %s source cannot tell what it has; give its fields", kind.Name), "connector")
+	}
+	c := &Connection{Connector: kind}
+	given, _, err := kind.respell(properties)
+	if err := errors.Join(c.mayWire(ctx), target.CheckProperties(properties), err); err != nil {
+		return nil, err
+	}
+	if c.settings, err = s.refer(ctx, s.Pool, kind.Spec, given, settings{}); err != nil {
+		return nil, err
+	}
+	if _, err := s.checkSecretUse(ctx, s.Pool, c); err != nil {
+		return nil, err
+	}
+	resolved, err := s.resolve(ctx, s.Pool, c)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return kind.scan(ctx, resolved)
+}
+
+// scan gives every failure as a fault within "properties".
+func (k *Kind) scan(ctx context.Context, settings connector.Settings) ([]source.Binding, error) {
+	found, err := k.source.(source.Scanner).Scan(ctx, settings)
+	if err != nil && fault.List(err) == nil {
+		err = fault.Invalid("the source could not be asked for its schema: %v", err)
+	}
+	for _, e := range fault.List(err) {
+		if len(e.Path) == 0 || e.Path[0] != "properties" {
+			e.Path = slices.Insert(e.Path, 0, "properties")
+		}
+	}
+	return found, err
+}

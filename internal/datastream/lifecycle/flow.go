@@ -1,0 +1,105 @@
+// Package lifecycle is what connections and pipelines have in common: each is a named
+// reader of the delivery engine that is active or not, and has a state.
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/delivery"
+)
+
+// Flow is a connection or a pipeline. Its reader has the same id.
+type Flow struct {
+	// Kind is also the name of its table.
+	Kind                  access.Kind
+	ID, Name, Description string
+	Version               int
+	CreatedAt, UpdatedAt  time.Time
+	Active                bool
+}
+
+// Columns is the SQL for a Flow's fields, in a query of its table.
+func Columns(kind access.Kind) string {
+	return "'" + string(kind) + "', id, name, description, version, created_at, updated_at, active"
+}
+
+// Resource names the flow for package access.
+func (f *Flow) Resource() access.Resource {
+	return access.Resource{Kind: f.Kind, ID: f.ID, Name: f.Name}
+}
+
+// State is what a flow is doing.
+type State string
+
+// The states.
+const (
+	Stopped  State = "STOPPED"
+	Starting State = "STARTING"
+	Running  State = "RUNNING"
+	Failed   State = "FAILED"
+)
+
+// StateOf returns the state of a flow whose reader has the given progress.
+func StateOf(active bool, progress *delivery.Progress) State {
+	switch {
+	case !active:
+		return Stopped
+	case progress.LastError != "":
+		return Failed
+	case progress.Starting():
+		return Starting
+	}
+	return Running
+}
+
+// Lookup returns the flow with an id or name. It checks no access.
+func Lookup(ctx context.Context, q database.Querier, kind access.Kind, reference string) (*Flow, error) {
+	id, err := catalog.Table(kind).Find(ctx, q, reference)
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := q.Query(ctx, "select "+Columns(kind)+" from "+string(kind)+" where id = $1", id) // Collecting reports its error.
+	f, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Flow])
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, fault.NotFound("%s %s has been deleted", kind, fault.Quote(reference))
+	}
+	return f, err
+}
+
+// All returns every connection and pipeline. It checks no access.
+func All(ctx context.Context, q database.Querier) ([]*Flow, error) {
+	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Flow],
+		"select "+Columns(access.KindConnection)+" from connection union all select "+Columns(access.KindPipeline)+" from pipeline")
+}
+
+// ForChange is Lookup for a caller who may change the flow.
+func ForChange(ctx context.Context, q database.Querier, kind access.Kind, reference string) (*Flow, error) {
+	if err := access.Require(ctx, access.Streams, access.Consulted); err != nil {
+		return nil, err
+	}
+	f, err := Lookup(ctx, q, kind, reference)
+	if err != nil {
+		return nil, err
+	}
+	return f, access.RequireChange(ctx, q, f.Resource())
+}
+
+// WouldBreak restates the faults of err as conflicts that name the flow, for a change to something that it depends on.
+func (f *Flow) WouldBreak(err error) error {
+	var conflicts []error
+	for _, problem := range fault.List(err) {
+		conflicts = append(conflicts, fault.Conflict("this would break %s %q: %s", f.Kind, f.Name, problem.Message))
+	}
+	if conflicts == nil {
+		return err
+	}
+	return errors.Join(conflicts...)
+}

@@ -1,0 +1,141 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
+	"github.com/sluice/sluice/internal/datastream/pipeline/run"
+	"github.com/sluice/sluice/internal/datastream/schema"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+)
+
+// maxSampling is how many previews run a statement at a time, so that slow ones cannot take every connection.
+const maxSampling = 4
+
+// unsaved stands for the id of a pipeline that is only checked.
+const unsaved = "unsaved"
+
+// Check is what a statement would do.
+type Check struct {
+	// Inputs are the names of the streams that it reads.
+	Inputs []string
+	// Output is the name of the stream that it writes, or nil for a bare query.
+	Output       *string
+	OutputExists bool
+	// Schema is that of its result, or nil if the query has a problem.
+	Schema   *schema.Schema
+	Problems []*syntax.Error
+}
+
+// Check checks a pipeline's statement or a bare query. It saves nothing.
+func (s *Service) Check(ctx context.Context, sql string) (*Check, error) {
+	if err := mayRead(ctx); err != nil {
+		return nil, err
+	}
+	check := &Check{}
+	err := s.check(ctx, sql, check)
+	if problem, ok := errors.AsType[*syntax.Error](err); ok {
+		check.Inputs, check.Problems, err = nil, []*syntax.Error{problem}, nil
+	}
+	return check, err
+}
+
+func (s *Service) check(ctx context.Context, sql string, check *Check) error {
+	c, err := bind(ctx, s.Pool, sql, Binding{})
+	if err != nil {
+		return err
+	}
+	check.Inputs = slices.Sorted(maps.Keys(c.Inputs))
+	if into := c.query.Into.Name; into != "" {
+		err = c.findOutput(ctx, s.Pool)
+		if check.Output, check.OutputExists = &into, err == nil; err != nil && !fault.Has(err, fault.CodeNotFound) {
+			return err
+		}
+	}
+	inferred, err := c.query.Infer()
+	if err == nil {
+		check.Schema = &inferred
+	}
+	if !check.OutputExists {
+		if err == nil {
+			c.plan, err = c.query.Write(&streamlog.Log{Schema: inferred}, c.query.Targets(inferred), run.Prefix(unsaved))
+		}
+		if err != nil {
+			return err
+		}
+		return s.rehearse(ctx, c)
+	}
+	if err := c.refuseCycle(ctx, s.Pool); err != nil {
+		return err
+	}
+	if err := c.into(unsaved); err != nil {
+		return err
+	}
+	// The output's own key and types may serve where none can be inferred.
+	if check.Schema == nil {
+		check.Schema = &c.Output.Schema
+	}
+	return s.rehearse(ctx, c)
+}
+
+func (s *Service) rehearse(ctx context.Context, c *compiled) error {
+	return locate(c.query, pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error { return run.Rehearse(ctx, tx, c.plan) }))
+}
+
+// refuseCycle refuses a statement whose output already flows into one of its inputs.
+func (c *compiled) refuseCycle(ctx context.Context, q database.Querier) error {
+	lineage, err := catalog.ReadLineage(ctx, q)
+	if err != nil {
+		return err
+	}
+	seen := map[string]bool{}
+	for next := []string{c.output.ID}; len(next) > 0; next = next[1:] {
+		for name, log := range c.Inputs {
+			if log.ID == next[0] {
+				return syntax.Errorf(c.query.Into, "records would flow in a cycle, as what is written to %q reaches the input %q", c.output.Name, name)
+			}
+		}
+		for _, node := range lineage.Outbound[next[0]] {
+			if !seen[node.ID] {
+				seen[node.ID], next = true, append(next, node.ID)
+			}
+		}
+	}
+	return nil
+}
+
+// Preview samples the result of a query, or of the one in a pipeline's statement. It writes no stream, and its state goes when ctx ends.
+func (s *Service) Preview(ctx context.Context, sql string, p stream.Preview) (func() (*stream.PreviewEvent, error), error) {
+	if err := p.Check(ctx); err != nil {
+		return nil, err
+	}
+	c, err := bind(ctx, s.Pool, sql, Binding{})
+	if err != nil {
+		return nil, err
+	}
+	sample, err := run.NewSample(ctx, s.Pool, c.query, p.Start)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, sample.Close)
+	return p.Events(ctx, func(limit int) (records []stream.PreviewRecord, err error) {
+		defer s.sampling.Add(-1)
+		if s.sampling.Add(1) > maxSampling {
+			return nil, nil // It is asked again shortly.
+		}
+		texts, err := sample.Next(ctx, limit)
+		for _, text := range texts {
+			records = append(records, stream.PreviewRecord{JSON: text})
+		}
+		return records, err
+	}), nil
+}

@@ -1,0 +1,119 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/datastream/pipeline/run"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+)
+
+// Activation says how to set a pipeline going.
+type Activation struct {
+	// Starts is by the id or name of an input. One that is missing starts at datalog.Earliest.
+	Starts map[string]streamlog.Start
+	// Force discards the pipeline's places, its state and its parked records.
+	Force bool
+}
+
+// Activate sets a pipeline going: from the start positions the first time, and later from where it was.
+func (s *Service) Activate(ctx context.Context, reference string, a Activation) (*Saved, error) {
+	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Saved, error) { return s.ActivateIn(ctx, tx, reference, a) })
+}
+
+// ActivateIn is Activate as part of a larger change.
+func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference string, a Activation) (*Saved, error) {
+	p, err := forChange(ctx, tx, reference)
+	if err != nil {
+		return nil, err
+	}
+	starts, err := a.byID(ctx, tx, p)
+	if err != nil {
+		return nil, fault.At(err, "start_positions")
+	}
+	progress, err := s.Flows.Progress(ctx, tx, &p.Flow)
+	if err != nil {
+		return nil, err
+	}
+	saved, resumes := &Saved{Pipeline: p, Outcome: catalog.Updated}, progress.HasPlace() && !a.Force
+	if resumes && len(starts) > 0 {
+		saved.Notices = []string{"The pipeline goes on from where it was; force the activation to use the start positions."}
+	}
+	if resumes && lifecycle.StateOf(p.Active, progress) == lifecycle.Running {
+		saved.Outcome = catalog.Unchanged
+		return saved, nil
+	}
+	c, err := recompile(ctx, tx, p, p.Binding)
+	if err != nil {
+		// Earlier in this change a stream may have lost a field, which the pipeline has yet to take up.
+		if c, err = recompile(ctx, tx, p, Binding{}); err != nil {
+			return nil, err
+		}
+	}
+	if !resumes {
+		err = s.start(ctx, tx, p, c, starts)
+	} else if state, _ := run.ReadState(progress.State); state.Fingerprint != c.plan.Fingerprint {
+		err = fault.Conflict("pipeline %q has been changed, and %s; activate it with force, which discards that", p.Name, outdatedState)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return saved, s.Flows.Activate(ctx, tx, &p.Flow, a.Force, nil)
+}
+
+func (a Activation) byID(ctx context.Context, tx *catalog.Tx, p *Pipeline) (map[string]streamlog.Start, error) {
+	starts := map[string]streamlog.Start{}
+	for _, reference := range slices.Sorted(maps.Keys(a.Starts)) {
+		id, err := stream.Table.Find(ctx, tx, reference)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(p.InputIDs, id) {
+			return nil, fault.Invalid("pipeline %q does not read the stream %s", p.Name, fault.Quote(reference))
+		}
+		starts[id] = a.Starts[reference]
+	}
+	return starts, nil
+}
+
+func (s *Service) start(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, starts map[string]streamlog.Start) (err error) {
+	if err := s.define(ctx, tx, p, c); err != nil {
+		return err
+	}
+	positions := map[string]int64{}
+	for _, in := range c.plan.Inputs {
+		if positions[in.Log.ID], err = in.Log.Pin(ctx, tx, cmp.Or(starts[in.Log.ID], streamlog.Earliest)); err != nil {
+			return err
+		}
+	}
+	return s.restart(ctx, tx, p, c, positions)
+}
+
+// restart discards a pipeline's state, and puts it after positions that tx has pinned. It follows define.
+func (s *Service) restart(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, positions map[string]int64) error {
+	state, err := run.Begin(ctx, tx, p.ID, c.plan, positions)
+	if err != nil {
+		return err
+	}
+	return s.Engine.Reset(ctx, tx, p.ID, state.JSON(), positions)
+}
+
+// Deactivate stops a pipeline, which keeps its places and its state.
+func (s *Service) Deactivate(ctx context.Context, reference string) (*Pipeline, error) {
+	f, err := s.Flows.Deactivate(ctx, access.KindPipeline, reference)
+	return load(ctx, s.Pool, f, err)
+}
+
+// Await returns once a pipeline has taken or parked all that its inputs had at the call. With strict, it refuses if any is parked.
+func (s *Service) Await(ctx context.Context, reference string, timeout time.Duration, strict bool) (*Pipeline, error) {
+	f, err := s.Flows.Await(ctx, access.KindPipeline, reference, timeout, strict)
+	return load(ctx, s.Pool, f, err)
+}

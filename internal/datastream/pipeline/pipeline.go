@@ -1,0 +1,123 @@
+// Package pipeline keeps pipelines: statements that read append and change streams and write one, continuously and exactly once.
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/datastream/pipeline/run"
+	"github.com/sluice/sluice/internal/delivery"
+)
+
+// Table holds the pipelines.
+const Table = catalog.Table(access.KindPipeline)
+
+// Pipeline is a saved statement. Its reader in the delivery engine has the same id.
+type Pipeline struct {
+	lifecycle.Flow
+	SQL string
+	// InputIDs and OutputID are those of its streams. The inputs are in the order of their names.
+	InputIDs []string
+	OutputID string
+	Binding  Binding
+}
+
+// Service keeps the pipelines.
+type Service struct {
+	Pool    *pgxpool.Pool
+	Catalog *catalog.Catalog
+	Engine  *delivery.Engine
+	Flows   *lifecycle.Service
+	Streams *stream.Service
+
+	sampling atomic.Int32
+}
+
+func query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Pipeline, error) {
+	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Pipeline], "select "+lifecycle.Columns(access.KindPipeline)+`, sql,
+		array(select s.id from pipeline_input join stream s on s.id = stream_id where pipeline_id = p.id order by s.name), output_id, binding
+		from pipeline p where `+condition, args...)
+}
+
+// load returns the pipeline that a flow is, or passes on the error of finding that.
+func load(ctx context.Context, q database.Querier, f *lifecycle.Flow, err error) (*Pipeline, error) {
+	if err != nil {
+		return nil, err
+	}
+	found, err := query(ctx, q, "id = $1", f.ID)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fault.NotFound("pipeline %q has been deleted", f.Name)
+	}
+	return found[0], nil
+}
+
+func forChange(ctx context.Context, q database.Querier, reference string) (*Pipeline, error) {
+	f, err := lifecycle.ForChange(ctx, q, access.KindPipeline, reference)
+	return load(ctx, q, f, err)
+}
+
+func mayRead(ctx context.Context) error { return access.Require(ctx, access.Streams, access.Informed) }
+
+// Get returns the pipeline with an id or name.
+func (s *Service) Get(ctx context.Context, reference string) (*Pipeline, error) {
+	if err := mayRead(ctx); err != nil {
+		return nil, err
+	}
+	f, err := lifecycle.Lookup(ctx, s.Pool, access.KindPipeline, reference)
+	return load(ctx, s.Pool, f, err)
+}
+
+// List returns a page of the pipelines, by name.
+func (s *Service) List(ctx context.Context, request page.Request) (page.Page[*Pipeline], error) {
+	var after string
+	if err := errors.Join(mayRead(ctx), request.Read(&after)); err != nil {
+		return page.Page[*Pipeline]{}, err
+	}
+	found, err := query(ctx, s.Pool, "name > $1 order by name limit $2", after, request.First+1)
+	return page.Of(request, found, func(p *Pipeline) any { return p.Name }), err
+}
+
+// All returns every pipeline, by name.
+func (s *Service) All(ctx context.Context) ([]*Pipeline, error) {
+	if err := mayRead(ctx); err != nil {
+		return nil, err
+	}
+	return query(ctx, s.Pool, "true order by name")
+}
+
+// LateRows returns how many records have come after their window had closed, from the progress of a pipeline's reader.
+func LateRows(progress *delivery.Progress) (int64, error) {
+	state, err := run.ReadState(progress.State)
+	return state.Late, err
+}
+
+// Run is the engine's delivery.Process for pipelines.
+func (s *Service) Run(ctx context.Context, turn *delivery.Turn) error {
+	var d definition
+	if err := json.Unmarshal(turn.Definition, &d); err != nil {
+		return err
+	}
+	p, err := d.plan(turn.ID)
+	if err != nil {
+		return err
+	}
+	return run.Turn(ctx, turn, p)
+}
+
+// Prune drops what previews have left behind.
+func (s *Service) Prune(ctx context.Context) error { return run.PruneSamples(ctx, s.Pool) }

@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/datastream/flinksql"
+	"github.com/sluice/sluice/internal/datastream/schema"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+)
+
+// Input is a stream that a query reads.
+type Input struct {
+	Name string
+	Log  *streamlog.Log
+	// Visible, unless nil, names the only fields that the query sees.
+	Visible []string
+
+	// applied is the table of each key's last applied row, if the stream is read by key.
+	applied string
+	// whole is set if each of its records is read for itself.
+	whole bool
+	// timed is set if its watermark closes windows.
+	timed bool
+	delay time.Duration
+}
+
+// Supersedes reports whether a record makes the earlier ones of its key pointless.
+func (in *Input) Supersedes() bool { return !in.whole }
+
+// Key is the SQL for the key of an entry, or null.
+func (in *Input) Key() string {
+	if in.Log.Schema.IsChange() || in.applied == "" {
+		return "key"
+	}
+	return digest(textArray(each(in.Log.Schema.PartitionKey, func(name string) string { return in.field(name, "after").Key() })))
+}
+
+// values returns all fields of the row in a column. Other columns give its entry's position and time.
+func (in *Input) values(row, position, writtenAt string) []flinksql.Expr {
+	return must(flinksql.Columns(in.Log.Schema, flinksql.Entry{Row: row, WrittenAt: writtenAt, Position: position, Partition: in.Log.Partition(row, position)}))
+}
+
+func (in *Input) field(name, row string) flinksql.Expr {
+	return in.values(row, "position", "written_at")[slices.IndexFunc(in.Log.Schema.Fields, func(f schema.Field) bool { return f.Name == name })]
+}
+
+func (in *Input) shows(f schema.Field) bool {
+	return in.Visible == nil || slices.Contains(in.Visible, f.Name)
+}
+
+func (in *Input) origin(f schema.Field) string {
+	if f.Key == schema.MetadataPartition {
+		return fingerprint(in.Log.ID, f.Key, in.Log.Partitions, in.Log.Schema.PartitionKey)
+	}
+	return fingerprint(in.Log.ID, f.Slot, f.Expression, f.Key, meaning(f.Type))
+}
+
+// watermark is the SQL for how far event time has come, given its greatest value.
+func (in *Input) watermark(latest string) string {
+	return "(" + latest + " - " + interval(in.delay) + ")"
+}
+
+func interval(d time.Duration) string {
+	return fmt.Sprintf("interval '%d microseconds'", d.Microseconds())
+}
+
+// entries returns the batch's entries, each with the watermark that those before it
+// have set. So whether a record is late does not depend on where batches end.
+func (in *Input) entries(s *statement) string {
+	if s.entries != "" {
+		return s.entries
+	}
+	stored := in.Log.Entries(argAfter, argUntil) + " e"
+	switch {
+	case s.retry:
+		stored = "jsonb_to_record(" + argParked + ") as e (position bigint, written_at timestamptz, op text, key text, before text[], after text[])"
+	case s.erasure != 0:
+		// These are out of their order, so they do not move the watermark.
+		s.entries = fmt.Sprintf("(select *, %s as watermark from %s)", in.watermark(argLatest), in.given(s))
+		return s.entries
+	case in.whole && in.Log.Schema.IsChange():
+		stored = "(select * from " + stored + " where not " + in.Log.IsTombstone("e") + ") e"
+	}
+	if !in.timed {
+		s.entries = "(select *, null::timestamp as watermark from " + stored + " order by position)"
+		return s.entries
+	}
+	before := "greatest(" + argLatest + ", max(event_time) over (order by position rows between unbounded preceding and 1 preceding))"
+	s.entries = s.with("select *, %s as watermark from (select *, case when after is not null then %s end as event_time from %s offset 0) e",
+		in.watermark(before), in.field(in.Log.Schema.Watermark.Name, "after").SQL, stored)
+	s.latest = "(select max(event_time) from " + s.entries + ")"
+	return s.entries
+}
+
+func (in *Input) declareApplied(p *Plan) {
+	if in.applied == "" {
+		in.applied = p.table(fingerprint("applied", in.Log.ID, in.Log.Schema.PrimaryKey, in.Log.Schema.PartitionKey),
+			`key text collate "C" primary key, position bigint not null, written_at timestamptz not null, fields text[]`)
+	}
+}
+
+// changes returns the batch's entries, each with the row that its key had applied before. The
+// entry's own `before` will not do: it may never have been read, or have been parked or cleared.
+func (in *Input) changes(s *statement) string {
+	if s.changes != "" {
+		return s.changes
+	}
+	previous := func(column string) string {
+		return fmt.Sprintf("case when row_number() over history = 1 then a.%[1]s else lag(e.%[1]s) over history end as old_%[1]s", column)
+	}
+	key, isNewer := in.Key(), "coalesce(a.position < e.position, true)"
+	if s.erasure == Replace {
+		key, isNewer = "key", "true"
+	}
+	s.changes = s.with(`select e.*, a.ctid as address, lead(e.position) over history is null as is_last, %s
+		from (select %s as key, position, written_at, after as fields, watermark from %s e) e
+		left join lateral (select ctid, * from %s where key = e.key offset 0) a on true
+		where %s window history as (partition by e.key order by e.position)`,
+		list(previous("fields"), previous("position"), previous("written_at")), key, in.entries(s), in.applied, isNewer)
+	// Where parked records outlast later ones of their key, a delete is remembered, so that a retry cannot undo it.
+	kept := fmt.Sprintf("(fields is not null or %t)", !in.Supersedes() && s.erasure == 0)
+	s.remove(in.applied, "select address from %s where is_last and not %s and address is not null", s.changes, kept)
+	s.store(`insert into %s select key, position, written_at, fields from %s where is_last and %s
+		on conflict (key) do update set (position, written_at, fields) = (excluded.position, excluded.written_at, excluded.fields)`,
+		in.applied, s.changes, kept)
+	return s.changes
+}

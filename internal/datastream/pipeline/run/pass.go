@@ -1,0 +1,154 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sluice/sluice/internal/datastream/pipeline/plan"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+)
+
+const (
+	// A batch grows from firstBatchRows while it takes less than a quarter of passTime.
+	firstBatchRows = 1000
+	maxBatchRows   = 32_000
+	maxBatchBytes  = 8 << 20
+	measuredRows   = 500
+	// passTime is when a transaction stops beginning statements.
+	passTime = time.Second
+	// batchTimeout is the time limit of a statement, and itemTimeout that of one with a single item, which a join may multiply.
+	batchTimeout = 10 * time.Second
+	itemTimeout  = time.Minute
+	// maxSavepoints keeps a transaction within the 64 that PostgreSQL tracks without slowing other sessions down.
+	maxSavepoints = 48
+
+	queryCanceled  = "57014"
+	undefinedTable = "42P01"
+)
+
+// settings hold plans to their indexes. State tables have no statistics at first and grow
+// within a statement, and a batch's size is unknown, so each scan or loop that looks cheap can be quadratic.
+// Joins are written in the order to run them in, which spares searching for one.
+const settings = `set local enable_seqscan = off; set local enable_bitmapscan = off; set local enable_nestloop = off;
+	set local join_collapse_limit = 1; set local work_mem = '32MB';`
+
+// pass is one transaction of a plan.
+type pass struct {
+	plan  *plan.Plan
+	tx    pgx.Tx
+	state *State
+	// reject is given each item that fails. Its error ends the pass.
+	reject func(failure) error
+
+	began time.Time
+	// timeLimit is the database's own for statements, if it has one.
+	timeLimit  time.Duration
+	savepoints int
+	writer     *streamlog.Writer
+	// results counts the rows of plan.ResultTable, and exported the entries of the output.
+	results, exported int64
+}
+
+func (p *pass) begin(ctx context.Context) error {
+	p.began, p.state.BatchRows = time.Now(), cmp.Or(p.state.BatchRows, firstBatchRows)
+	sql := settings
+	if !p.plan.Direct {
+		sql += plan.CreateResultTable
+	}
+	if _, err := p.tx.Exec(ctx, sql); err != nil {
+		return err
+	}
+	return p.tx.QueryRow(ctx, "select current_setting('statement_timeout')::interval").Scan(&p.timeLimit)
+}
+
+func (p *pass) hasTime() bool { return time.Since(p.began) < passTime && p.savepoints < maxSavepoints }
+
+// scan runs one of a feed's statements. They are not prepared: each is planned anew anyway, and a cache would fill with those of previews.
+func (p *pass) scan(ctx context.Context, sql string, args []any, results ...any) error {
+	return p.tx.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeExec}, args...)...).Scan(results...)
+}
+
+// batch returns the batch of the items in (after, after + size], which come next in the order.
+func (p *pass) batch(f *plan.Feed, after, size int64) plan.Batch {
+	return plan.Batch{After: after, Until: after + size, Shift: p.state.Order - after, Latest: p.state.Latest[f.Input.Log.ID], Results: p.results}
+}
+
+// attempt applies a batch. If its items or their number are at fault, it leaves no trace and returns the cause.
+func (p *pass) attempt(ctx context.Context, f *plan.Feed, statement plan.Statement, b plan.Batch) (cause *pgconn.PgError, err error) {
+	if p.plan.Direct {
+		if err := p.lock(ctx); err != nil {
+			return nil, err
+		}
+	}
+	limit := batchTimeout
+	if b.Until-b.After <= 1 {
+		limit = itemTimeout
+	}
+	if _, err := p.tx.Exec(ctx, fmt.Sprint("savepoint attempt; set local statement_timeout = ", min(limit, cmp.Or(p.timeLimit, limit)).Milliseconds())); err != nil {
+		return nil, err
+	}
+	end := "release attempt; set local statement_timeout to default"
+	if err := p.apply(ctx, f, statement, b); err == nil {
+		p.savepoints++
+	} else if errors.As(err, &cause) && ctx.Err() == nil && blamesItems(cause) {
+		end = "rollback to attempt; release attempt"
+	} else {
+		return nil, err
+	}
+	_, err = p.tx.Exec(ctx, end)
+	return cause, err
+}
+
+// blamesItems reports whether an error is one of bad data, of a value past PostgreSQL's limits, or of the time limit.
+func blamesItems(err *pgconn.PgError) bool {
+	return streamlog.IsAboutValues(err) || err.Code == queryCanceled
+}
+
+func (p *pass) apply(ctx context.Context, f *plan.Feed, statement plan.Statement, b plan.Batch) error {
+	if p.plan.Direct {
+		return p.export(ctx, streamlog.Query{With: statement.With, Select: statement.Select, Args: b.Args()})
+	}
+	var results, late int64
+	var latest *string
+	if err := p.scan(ctx, statement.SQL(), b.Args(), &results, &late, &latest); err != nil {
+		return err
+	}
+	if p.results, p.state.Late = p.results+results, p.state.Late+late; latest != nil {
+		if p.state.Latest == nil {
+			p.state.Latest = map[string]*string{}
+		}
+		p.state.Latest[f.Input.Log.ID] = latest
+	}
+	return nil
+}
+
+func (p *pass) lock(ctx context.Context) (err error) {
+	if p.writer == nil {
+		p.writer, err = p.plan.Output.Lock(ctx, p.tx)
+	}
+	return err
+}
+
+func (p *pass) export(ctx context.Context, query streamlog.Query) error {
+	if err := p.lock(ctx); err != nil {
+		return err
+	}
+	entries, err := p.writer.AppendQuery(ctx, query)
+	p.exported += entries
+	return err
+}
+
+// flush copies the result to the output.
+func (p *pass) flush(ctx context.Context, onlyChanges bool) error {
+	// Its size is bounded by what the statements before it made in their time. Failing now would not make it smaller.
+	if _, err := p.tx.Exec(ctx, "set local statement_timeout = 0"); err != nil {
+		return err
+	}
+	return p.export(ctx, streamlog.Query{Select: "select ordinal, op, fields from " + plan.ResultTable, OnlyChanges: onlyChanges})
+}

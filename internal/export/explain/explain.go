@@ -1,0 +1,131 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/record"
+)
+
+// versionsAtOnce bounds the memory for looking through a record's queued versions.
+const versionsAtOnce = 20
+
+// State is how far a record has come in a stream.
+type State string
+
+// The states.
+const (
+	Delivered State = "DELIVERED"
+	Queued    State = "QUEUED"
+	Parked    State = "PARKED"
+	NotSent   State = "NOT_SENT"
+)
+
+// Explanation is what an export stream makes of a record.
+type Explanation struct {
+	RecordID uuid.UUID
+	*transform.Explanation
+	State  State
+	Detail string
+	// Withheld says that the caller cannot read records, and sees only values that go out masked.
+	Withheld bool
+}
+
+// Explain says why a stream does or does not send a record as it is now, as what, and whether it has.
+func (s *Service) Explain(ctx context.Context, streamReference, recordReference string) (*Explanation, error) {
+	st, err := s.Streams.Get(ctx, streamReference)
+	if err != nil {
+		return nil, fault.At(err, "stream")
+	}
+	if st.Type != stream.Export {
+		return nil, fault.At(fault.Invalid("%q is not an export stream, so it carries no golden records", st.Name), "stream")
+	}
+	r, err := s.Streams.Store.FindOne(ctx, recordReference)
+	if err != nil {
+		return nil, fault.At(err, "record")
+	}
+	feed, err := s.Streams.FeedToShow(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	x := &Explanation{RecordID: r.ID, Withheld: mayReadRecords(ctx) != nil}
+	x.Explanation = feed.Explain(r, x.Withheld)
+	standing, err := s.Streams.Engine.Standing(ctx, st.ID, feed.KeyOf(r.ID.String()), r.Position)
+	if err != nil {
+		return nil, err
+	}
+	leaving := false
+	if !x.Matches && standing.Position != nil {
+		if leaving, err = s.matchedSince(ctx, feed, r, *standing.Position); err != nil {
+			return nil, err
+		}
+	}
+	x.State, x.Detail = x.delivery(st, r, standing, leaving)
+	return x, nil
+}
+
+// matchedSince reports whether the feed selected the record at a position, or at any later one.
+func (s *Service) matchedSince(ctx context.Context, feed *transform.Feed, r *record.Record, position int64) (bool, error) {
+	for before := int64(math.MaxInt64); ; {
+		versions, _, err := s.Streams.Store.History(ctx, r.ID, before, versionsAtOnce)
+		if err != nil || len(versions) == 0 {
+			return false, err
+		}
+		for _, v := range versions {
+			if matched := !v.Deleted && feed.Selection().Filter.Match(v.Value); matched || v.Position <= position {
+				return matched, nil
+			}
+			before = v.Position
+		}
+	}
+}
+
+// delivery places the record. leaving says that it no longer matches, and that its deletion is in the queue.
+func (x *Explanation) delivery(st *stream.Stream, r *record.Record, at *delivery.Standing, leaving bool) (State, string) {
+	behind := at.Position != nil && *at.Position < r.Position
+	// In a mirror a later version takes the place of a parked one. In an event log it waits behind it.
+	superseded := behind && (x.Matches || leaving) && st.TargetID() != "" && st.Definition.Export.Mode == connector.Synchronized
+	switch {
+	case at.Parked != nil && !superseded && !at.Dismissed:
+		if x.Withheld {
+			return Parked, "It is parked. " + access.Withheld
+		}
+		return Parked, "It is parked: " + *at.Parked
+	case !x.Matches && !leaving:
+		return NotSent, "It does not pass the filter."
+	case at.Position == nil:
+		return NotSent, fmt.Sprintf("The stream is %s, and neither queues nor sends.", st.Status)
+	case leaving:
+		return Queued, "It no longer passes the filter, and its deletion " + waitsFor(st, at)
+	case behind || at.Loading:
+		return Queued, fmt.Sprintf("Version %d %s", r.Version, waitsFor(st, at))
+	case at.Dismissed || x.Failure != "":
+		return NotSent, "It was parked and then dismissed. Its next version is tried again."
+	}
+	return Delivered, fmt.Sprintf("The target has taken version %d.", r.Version)
+}
+
+func waitsFor(st *stream.Stream, at *delivery.Standing) string {
+	switch {
+	case st.TargetID() == "":
+		return "waits for the stream to get an export target."
+	case st.Status != stream.Streaming:
+		return fmt.Sprintf("waits for the stream, which is %s, to be started.", st.Status)
+	case at.LastError != "":
+		return "waits, as the last attempt to write to the target failed."
+	case at.Scheduled:
+		return "waits for the next file."
+	case at.Loading:
+		return "waits for the load to be completed."
+	}
+	return "waits for its turn."
+}

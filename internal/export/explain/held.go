@@ -1,0 +1,52 @@
+package explain
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/record"
+)
+
+// maxHeld is how many parked records a plan looks into.
+const maxHeld = 1000
+
+// heldInstead returns, by the Id of each record that a synchronized stream has parked, the version that its target has, or nil.
+func (s *Service) heldInstead(ctx context.Context, streamID string, feed *transform.Feed) (map[string]*record.Record, error) {
+	engine, store := s.Streams.Engine, s.Streams.Store
+	ids, err := engine.ParkedKeys(ctx, streamID, maxHeld)
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	for i, key := range ids {
+		ids[i] = feed.RecordID(key)
+	}
+	positions, err := store.AllPositions(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	exported, err := engine.ExportsAmong(ctx, streamID, positions)
+	if err != nil {
+		return nil, err
+	}
+	identities, err := store.Identify(ctx, slices.Collect(maps.Keys(exported)))
+	if err != nil {
+		return nil, err
+	}
+	last := map[string]int64{}
+	for position, identity := range identities {
+		last[identity.ID.String()] = max(last[identity.ID.String()], position)
+	}
+	maps.DeleteFunc(last, func(_ string, position int64) bool { return exported[position] == connector.Delete })
+	versions, err := store.Versions(ctx, slices.Collect(maps.Values(last)))
+	held := make(map[string]*record.Record, len(ids))
+	for _, id := range ids {
+		held[id] = nil
+	}
+	for _, version := range versions {
+		held[version.ID.String()] = version
+	}
+	return held, err
+}

@@ -1,0 +1,215 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/manifest"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/record"
+)
+
+// Plan is what a change would do to one export stream.
+type Plan struct {
+	Name        string
+	Outcome     catalog.Outcome
+	Reprocesses bool
+	*transform.Comparison
+	// ClearInHistory names the newly hidden fields that an event log's earlier events show.
+	ClearInHistory []string
+	// Losses say what the target would lose that cannot be sent again.
+	Losses   []string
+	Warnings []string
+}
+
+// PlanUpdate returns what stream.Service.Update would do.
+func (s *Service) PlanUpdate(ctx context.Context, reference string, expectedVersion *int, edit func(*stream.Input) error) ([]*Plan, error) {
+	if err := mayPlan(ctx); err != nil {
+		return nil, err
+	}
+	drops := false
+	edits, err := s.Streams.Rehearse(ctx, func(tx *catalog.Tx) ([]string, error) {
+		st, err := s.Streams.UpdateIn(ctx, tx, reference, expectedVersion, func(in *stream.Input) error {
+			defer func() { drops = in.DropOldData }()
+			return edit(in)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return []string{st.ID}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.plans(ctx, edits, drops)
+}
+
+// PlanRestore returns what stream.Service.Restore would do.
+func (s *Service) PlanRestore(ctx context.Context, reference string, version int) ([]*Plan, error) {
+	edit, err := s.Streams.Restoring(ctx, reference, version)
+	if err := cmp.Or(mayPlan(ctx), err); err != nil {
+		return nil, err
+	}
+	return s.PlanUpdate(ctx, reference, nil, edit)
+}
+
+// PlanFiles returns what manifest.Service.Apply would do to the export streams in the
+// files, and to those that a changed target or key type makes reprocess.
+func (s *Service) PlanFiles(ctx context.Context, files []manifest.File, variables map[string]string) ([]*Plan, error) {
+	change, err := s.Manifests.Prepare(ctx, files, variables)
+	if err := cmp.Or(mayPlan(ctx), err); err != nil {
+		return nil, err
+	}
+	edits, err := s.Streams.Rehearse(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	return s.plans(ctx, edits, false)
+}
+
+// mayPlan asks for what a plan shows. Its rehearsal asks for what the change needs.
+func mayPlan(ctx context.Context) error {
+	return cmp.Or(access.Require(ctx, access.Streams, access.Informed), mayReadRecords(ctx))
+}
+
+// plans reads the records once the rehearsal is over, so that it holds up no other change.
+func (s *Service) plans(ctx context.Context, edits []stream.Edit, drops bool) ([]*Plan, error) {
+	plans := make([]*Plan, len(edits))
+	for i, edit := range edits {
+		var err error
+		if plans[i], err = s.plan(ctx, edit, drops); errors.Is(err, record.ErrPruned) {
+			return nil, fault.Conflict("old versions were pruned while the plan read them; try again")
+		} else if err != nil {
+			return nil, fault.About(err, "stream %q", edit.After.Name)
+		}
+	}
+	return plans, nil
+}
+
+func (s *Service) plan(ctx context.Context, edit stream.Edit, drops bool) (*Plan, error) {
+	p := &Plan{Name: edit.After.Name, Outcome: catalog.Updated}
+	switch {
+	case edit.Before == nil:
+		p.Outcome = catalog.Created
+	case edit.Before.Version == edit.After.Version:
+		p.Outcome = catalog.Unchanged
+	}
+	before, beforeErr := s.feedOf(edit.Before)
+	after, afterErr := s.feedOf(edit.After)
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return nil, err
+	}
+	var contents target.Contents
+	if after != nil && (edit.Differs() || after.Container().TakeOver) {
+		contents = p.contents(ctx, edit.Target, after, edit.Load)
+		if before != nil && before.Container().Name == after.Container().Name && contents.IsOwners() {
+			edit.Moves = false // The new address leads to the same container.
+		}
+	}
+	p.Reprocesses = edit.Differs() && edit.After.Status != stream.New
+	if err := s.count(ctx, p, edit, transform.Transition{Before: before, After: after, Drops: drops}); err != nil {
+		return nil, err
+	}
+	p.remark(edit)
+	if drops && edit.Moves && edit.TargetBefore != nil {
+		p.noteDrop(edit.TargetBefore, before, p.contents(ctx, edit.TargetBefore, before, edit.Load))
+	}
+	if after == nil {
+		return p, nil
+	}
+	p.noteLoad(edit, after, contents)
+	if p.Reprocesses && before != nil && (!drops || !edit.Moves) {
+		p.noteHistory(edit, before, after)
+	}
+	leaks, err := after.Leaks(ctx)
+	p.Warnings = append(p.Warnings, leaks...)
+	return p, err
+}
+
+// count compares the rows that the stream makes before and after.
+func (s *Service) count(ctx context.Context, p *Plan, edit stream.Edit, t transform.Transition) error {
+	fields, err := s.Streams.Store.Catalog(ctx, s.Streams.Pool)
+	if err != nil {
+		return err
+	}
+	t.Moves, t.Unsent = edit.Moves, edit.Differs() && edit.After.Status == stream.New
+	if edit.TargetBefore != nil {
+		t.RefusedBefore = edit.TargetBefore.Screen(t.Before.Container())
+	}
+	if edit.Target != nil {
+		t.RefusedAfter = edit.Target.Screen(t.After.Container())
+	}
+	reloads := p.Reprocesses && t.Before != nil
+	if reloads && t.Before.Container().Mode == connector.Synchronized {
+		if t.Held, err = s.heldInstead(ctx, edit.Before.ID, t.Before); err != nil {
+			return err
+		}
+	}
+	if p.Comparison, err = s.Streams.Compiler.Compare(ctx, t, fields); err != nil || t.After == nil {
+		return err
+	}
+	if len(t.Held) > 0 {
+		p.warn("Some records are parked now. The counts take it that the target accepts every row that fits its columns.")
+	}
+	if !reloads || edit.Moves {
+		return nil
+	}
+	progress, err := s.Streams.Engine.Progress(ctx, s.Streams.Pool, edit.Before.ID)
+	if at := progress[edit.Before.ID]; at != nil && at.Loading() && edit.TargetBefore != nil {
+		p.warn("The stream has a load to finish. The counts start from the rows of that load, which the target does not hold yet.")
+	}
+	return err
+}
+
+// feedOf returns nil for a stream that does not exist or has no target, and so has no rows.
+func (s *Service) feedOf(st *stream.Stream) (*transform.Feed, error) {
+	if st == nil || st.TargetID() == "" {
+		return nil, nil
+	}
+	return s.Streams.Compiler.Feed(st.Definition)
+}
+
+// remark says what the counts do not.
+func (p *Plan) remark(edit stream.Edit) {
+	st, after := edit.After, edit.After.Definition.Export
+	if p.Left > 0 {
+		p.warn("The stream leaves %q, where its %d rows stay and are no longer kept up to date.", edit.Before.Definition.Export.Name, p.Left)
+	}
+	if after == nil {
+		p.warn("The stream has no export target, so it sends nothing.")
+		return
+	}
+	if st.Status != stream.Streaming && p.Added+p.Changed+p.Removed > 0 {
+		p.warn("The stream is %s, so its target changes only once it is started.", st.Status)
+	}
+	if len(p.Retyped) > 0 {
+		p.warn("These columns get another type: %s.", strings.Join(p.Retyped, ", "))
+	}
+	if edit.Before == nil || edit.Before.TargetID() == "" {
+		return
+	}
+	before := edit.Before.Definition.Export
+	for _, direction := range []transform.Direction{transform.Outgoing, transform.Incoming} {
+		if was, is := slices.Contains(before.Edges, direction), slices.Contains(after.Edges, direction); was && !is {
+			p.warn("The %s edges are no longer exported.", direction)
+		} else if is && !was {
+			p.warn("The %s edges are exported too.", direction)
+		}
+	}
+	switch {
+	case before.Mode != connector.EventLog || after.Mode != connector.EventLog || !p.Reprocesses || edit.Moves:
+	case edit.Load.Replace && edit.Target.Spec.CanEmpty():
+		p.warn("The counts are of records. The events so far give way to an Insert for each record.")
+	default:
+		p.warn("The counts are of records. The event log keeps its events, and gets an Insert for each record and a Delete for each that is removed.")
+	}
+}

@@ -1,0 +1,223 @@
+package verify
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/record"
+)
+
+const (
+	// sliceTime is how long a job verifies before others get a turn.
+	sliceTime = 5 * time.Second
+	// callTimeout frees a job from a stalled target.
+	callTimeout = time.Minute
+	// retryDelay follows a failure, and is also how often a verification looks whether its stream's load has ended.
+	retryDelay  = 500 * time.Millisecond
+	maxFailures = 3
+)
+
+// errLoading makes a verification wait.
+var errLoading = errors.New("the stream is loading")
+
+// place is how far a verification has come. Its JSON form is stored.
+type place struct {
+	// Generation is the stream's. A verification starts again if that changes.
+	Generation uuid.UUID
+	// The target's keys are gone through first, since an extra row may keep a missing one from being written.
+	KeysAfter string
+	KeysDone  bool
+	After     int64
+	// ParkedAfter is the last of the parked keys that have been looked at, which comes last.
+	ParkedAfter string
+	// Unsettled is the highest delivery.Loan.Unsettled so far, which a repair makes the engine forget, or the
+	// end of an erasure in the queue, which has rewritten earlier versions. The log has been searched for those up to Searched.
+	Unsettled, Searched int64
+}
+
+// job is one slice of a verification.
+type job struct {
+	*Service
+	id, epoch int64
+	streamID  string
+	repair    bool
+	failures  int
+
+	// position is that of the snapshot, and nil before the verification has begun.
+	position *int64
+	place    place
+	counts   Counts
+	findings []Finding
+
+	deadline  time.Time
+	feed      *transform.Feed
+	container connector.Container
+	target    connector.Comparer
+	kind      string
+	suspects  []string
+	// gone says that the container was not there.
+	gone bool
+}
+
+// Work is the work of a task.Verify job. A failure is recorded on the verification, and is not the job's error.
+func (s *Service) Work(ctx context.Context, id int64) error {
+	defer s.nudge()
+	j := &job{Service: s, id: id, deadline: time.Now().Add(sliceTime)}
+	err := s.streams.Pool.QueryRow(ctx, `update verification set epoch = epoch + 1, claimed_until = now() + $2::interval, queued = false, next_job_at = now()
+		where id = $1 and finished_at is null and claimed_until <= now()
+		returning epoch, stream_id, repair, failures, position, coalesce(place, '{}'), checked, missing, extra, different, repaired, findings`, id, claimTime,
+	).Scan(&j.epoch, &j.streamID, &j.repair, &j.failures, &j.position, &j.place,
+		&j.counts.Checked, &j.counts.Missing, &j.counts.Extra, &j.counts.Different, &j.counts.Repaired, &j.findings)
+	if noRows(err) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("claim verification %d: %w", id, err)
+	}
+
+	claimed, cancel := context.WithCancel(access.AsSluice(ctx))
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	defer cancel()
+	keeping.Go(func() { j.keepClaim(claimed, cancel) })
+	done, err := j.work(claimed)
+	switch {
+	case claimed.Err() != nil:
+		return nil // The server is stopping, or another job has taken over.
+	case errors.Is(err, errLoading):
+		return j.release(claimed, retryDelay, 0)
+	case err != nil && fault.List(err) == nil && j.failures+1 < maxFailures:
+		return j.release(claimed, retryDelay, j.failures+1)
+	case err != nil || done:
+		return j.finish(claimed, err)
+	}
+	return j.release(claimed, 0, 0)
+}
+
+func (j *job) keepClaim(ctx context.Context, lost func()) {
+	ticker := time.NewTicker(claimTime / 3)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		// After a failure the claim runs out by itself, and the epoch then keeps this job's results out.
+		kept, err := j.streams.Pool.Exec(ctx, "update verification set claimed_until = now() + $3::interval where id = $1 and epoch = $2", j.id, j.epoch, claimTime)
+		if err == nil && kept.RowsAffected() == 0 {
+			lost()
+		}
+	}
+}
+
+func (j *job) release(ctx context.Context, delay time.Duration, failures int) error {
+	_, err := j.streams.Pool.Exec(ctx, `update verification set epoch = epoch + 1, claimed_until = '-infinity', next_job_at = now() + $3::interval, failures = $4
+		where id = $1 and epoch = $2`, j.id, j.epoch, delay, failures)
+	return err
+}
+
+func (j *job) work(ctx context.Context) (done bool, err error) {
+	definition, err := j.begin(ctx)
+	if err != nil {
+		return false, err
+	}
+	if j.feed, err = j.streams.Compiler.Feed(definition); err != nil {
+		return false, err
+	}
+	destination, err := j.streams.Targets.Open(ctx, definition.Export.Target)
+	if err != nil {
+		return false, err
+	}
+	defer destination.Release()
+	j.container, j.target, j.kind = j.feed.Container(), destination.Target.(connector.Comparer), destination.Spec.ContainerKind
+
+	if done, err = j.scan(ctx); errors.Is(err, connector.ErrLost) {
+		err = j.lost(ctx)
+	}
+	if err == nil && !done {
+		return false, nil
+	}
+	// Neither a result nor a failure says anything about a target that is being loaded anew.
+	generation := j.place.Generation
+	if _, other := j.begin(ctx); other != nil || j.place.Generation != generation {
+		return false, other
+	}
+	return done, err
+}
+
+// begin pins a snapshot, unless there is one of the stream's present generation, and returns the definition of that.
+func (j *job) begin(ctx context.Context) (definition transform.Definition, err error) {
+	st, err := j.streams.Get(ctx, j.streamID)
+	if err != nil {
+		return definition, err
+	}
+	reasons, err := j.obstacles(ctx, j.streams.Pool, []*stream.Stream{st})
+	if err != nil {
+		return definition, err
+	}
+	if reasons[st.ID] != "" {
+		return definition, unverifiable(st, reasons[st.ID])
+	}
+	var progress *delivery.Progress
+	err = pgx.BeginFunc(ctx, j.streams.Pool, func(tx pgx.Tx) error {
+		if _, err := record.Pin(ctx, tx); err != nil {
+			return err
+		}
+		all, err := j.streams.Engine.Progress(ctx, tx, j.streamID)
+		if progress = all[j.streamID]; err != nil || progress == nil {
+			return errors.Join(err, delivery.ErrMoved)
+		}
+		generation, position := progress.Place()
+		loaded := progress.HasQueue() && !progress.Loading()
+		if loaded && generation == j.place.Generation || !loaded && j.position == nil {
+			return nil
+		}
+		j.position, j.place, j.counts, j.findings = nil, place{}, Counts{}, []Finding{}
+		if loaded {
+			j.position, j.place.Generation = &position, generation
+		}
+		return j.save(ctx, tx)
+	})
+	switch {
+	case err != nil:
+		return definition, err
+	case j.position == nil && progress.LastError != "":
+		return definition, fmt.Errorf("the stream's load is stuck: %s", progress.LastError)
+	case j.position == nil:
+		return definition, errLoading
+	}
+	if err := json.Unmarshal(progress.Definition(), &definition); err != nil {
+		return definition, err
+	}
+	if definition.Export == nil || definition.Export.Target != st.TargetID() || definition.Export.Mode != connector.Synchronized {
+		return definition, errLoading // It was edited between the two readings.
+	}
+	return definition, nil
+}
+
+// save stores how far the verification has come. No suspect may be open.
+func (j *job) save(ctx context.Context, q database.Querier) error {
+	state := Running
+	if j.position == nil {
+		state = Queued
+	}
+	_, err := q.Exec(ctx, `update verification set state = $3, position = $4, place = $5,
+		checked = $6, missing = $7, extra = $8, different = $9, repaired = $10, findings = $11 where id = $1 and epoch = $2`,
+		j.id, j.epoch, state, j.position, j.place, j.counts.Checked, j.counts.Missing, j.counts.Extra, j.counts.Different, j.counts.Repaired, j.findings)
+	return err
+}

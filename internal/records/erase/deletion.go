@@ -1,0 +1,170 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/records/record"
+)
+
+// lookTimeout is how long an erasure waits to learn which targets have the record.
+const lookTimeout = 3 * time.Second
+
+// deletion is a pending one from a container.
+type deletion struct {
+	connector.Erasure
+	erasureID, copyID  int64
+	container          connector.Container
+	streamID, targetID string
+	epoch              int64
+	// witnesses are the Ids of the records whose presence shows that there is something to delete.
+	witnesses []string
+}
+
+func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	if owed.sinkID != "" {
+		err := s.Streams.Engine.Resend(ctx, owed.sinkID, owed.after, owed.until)
+		if errors.Is(err, delivery.ErrMoved) {
+			return errors.New("the sink has yet to finish its load, so it must be active")
+		}
+		return err
+	}
+	var d deletion
+	var kind string
+	err := s.Streams.Pool.QueryRow(ctx, `select e.id, c.id, record_id::text, position, edges::text[], container, connector, stream_id, target_id,
+			coalesce(lease_epoch, -1), case when copies @> jsonb_build_array(jsonb_build_object('container', c.id, 'edges_only', true))
+				then array(select link ->> 'id' from jsonb_array_elements(linked) link) else array[record_id::text] end
+		from erasure_pending p join erasure e on e.id = erasure_id join stream_copy c on c.id = copy_id where p.id = $1`, pendingID).
+		Scan(&d.erasureID, &d.copyID, &d.Key, &d.Position, &d.Edges, &d.container, &kind, &d.streamID, &d.targetID, &d.epoch, &d.witnesses)
+	if err != nil {
+		return err
+	}
+	// A write that began before the erasure may bring the record.
+	if err := delivery.Poll(ctx, func() (bool, error) { return s.Streams.Engine.TurnOver(ctx, d.streamID, d.epoch) }); err != nil {
+		return errors.New("the stream is in the middle of a write")
+	}
+	if !isDataStream(kind) {
+		return s.deleteFromTarget(ctx, &d)
+	}
+	return s.Streams.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+		return s.purgeAgain(ctx, tx, d.erasureID, func(p *streamPurge) error {
+			err := p.everyExport(ctx)
+			p.exports = slices.DeleteFunc(p.exports, func(c *container) bool { return c.id != d.copyID })
+			return err
+		})
+	})
+}
+
+func (s *Service) deleteFromTarget(ctx context.Context, d *deletion) error {
+	destination, err := s.Streams.Targets.Open(ctx, d.targetID)
+	if err != nil {
+		return err
+	}
+	defer destination.Release()
+	// A target that does not say has to count as having had the record, once it has taken the deletion.
+	found, unsure := holds(ctx, destination.Target, d.container, s.keysOf(d.witnesses...))
+	if found {
+		if err := s.noteFound(ctx, d); err != nil {
+			return err
+		}
+	}
+	keys := s.keysOf(d.Key)
+	eraser, ok := destination.Target.(connector.Eraser)
+	if !ok {
+		// A topic takes a deletion like any change.
+		if keys, err = s.Streams.Engine.SentAmong(ctx, s.Streams.Pool, d.streamID, keys); err != nil || len(keys) == 0 {
+			return err
+		}
+		rows := deletionsOf(d.container, keys, d.Position)
+		return delivery.WriteBeside(ctx, destination.Target.(connector.BatchTarget), destination.Spec, d.container, rows)
+	}
+	for _, key := range keys {
+		if err := eraser.Erase(ctx, d.container, connector.Erasure{Key: key, Position: d.Position, Edges: s.keysOf(d.Edges...)}); err != nil {
+			return err
+		}
+	}
+	if unsure == nil {
+		return nil
+	}
+	return s.noteFound(ctx, d)
+}
+
+func (s *Service) noteFound(ctx context.Context, d *deletion) error {
+	_, err := s.Streams.Pool.Exec(ctx, `update erasure set copies = (
+			select jsonb_agg(case when (copy ->> 'container')::bigint = $2 then copy - 'absent' else copy end order by n)
+			from jsonb_array_elements(copies) with ordinality listed (copy, n))
+		where id = $1`, d.erasureID, d.copyID)
+	return err
+}
+
+func deletionsOf(container connector.Container, keys []string, position int64) []connector.Row {
+	rows := make([]connector.Row, len(keys))
+	for i, key := range keys {
+		rows[i] = connector.Erasure{Key: key, Position: position}.Row(container)
+	}
+	return rows
+}
+
+// holds reports whether a container has any of the keys.
+func holds(ctx context.Context, target connector.Target, container connector.Container, keys []string) (bool, error) {
+	comparer, ok := target.(connector.Comparer)
+	if !ok {
+		return false, errors.ErrUnsupported
+	}
+	differences, err := comparer.Compare(ctx, container, deletionsOf(container, keys, 0))
+	if errors.Is(err, connector.ErrLost) {
+		return false, nil
+	}
+	return len(differences) > 0, err
+}
+
+// holders returns the ids of the containers that have a record now. They are asked before the erasure,
+// as a running stream may delete the record before the erasure's own job does. One that does not answer is asked again by that job.
+func (s *Service) holders(ctx context.Context, id uuid.UUID) (found []int64, err error) {
+	all, err := s.containers(ctx, s.Streams.Pool)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := record.TraceVersions(ctx, s.Streams.Pool, id, all.see)
+	if err != nil || versions.Code == "" {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	byTarget := map[string]containers{}
+	for _, c := range all {
+		if c.spec.Verifiable && c.outOfReach() == "" && c.mayHold(versions) {
+			byTarget[c.targetID] = append(byTarget[c.targetID], c)
+		}
+	}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for targetID, some := range byTarget {
+		asking.Go(func() {
+			destination, err := s.Streams.Targets.Open(ctx, targetID)
+			if err != nil {
+				return
+			}
+			defer destination.Release()
+			for _, c := range some {
+				if has, _ := holds(ctx, destination.Target, c.Container, s.keysOf(id.String())); has {
+					mu.Lock()
+					found = append(found, c.id)
+					mu.Unlock()
+				}
+			}
+		})
+	}
+	asking.Wait()
+	return found, nil
+}

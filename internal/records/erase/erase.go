@@ -1,0 +1,112 @@
+// Package erase purges a record, for the right to be forgotten: from Sluice's
+// database, and from the targets that let it. It names the copies that remain.
+package erase
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/delivery/task"
+	"github.com/sluice/sluice/internal/records/field"
+)
+
+// Service erases records.
+type Service struct {
+	Streams     *stream.Service
+	Connections *connection.Service
+	Queue       task.Queue
+	Log         *slog.Logger
+}
+
+// Erasure is a record that has been erased.
+type Erasure struct {
+	ID       int64
+	RecordID uuid.UUID
+	ErasedAt time.Time
+	UserName string
+}
+
+const erasureColumns = "id, record_id, erased_at, user_name"
+
+// find returns nil for a record that is not erased.
+func find(ctx context.Context, q database.Querier, id uuid.UUID) (*Erasure, error) {
+	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Erasure], "select "+erasureColumns+" from erasure where record_id = $1", id)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+func mayErase(ctx context.Context) error {
+	return access.Require(ctx, access.Records, access.Accountable)
+}
+
+func resourceOf(id uuid.UUID) access.Resource {
+	return access.Resource{Kind: access.KindRecord, ID: id.String(), Name: id.String()}
+}
+
+// keysOf returns each form in which the Ids of records or edges may have been exported.
+func (s *Service) keysOf(ids ...string) []string { return s.Streams.Compiler.EveryKeyOf(ids) }
+
+// Erase erases the record with an Id or a code, and waits a moment for its targets.
+// For one that is erased already it searches the data streams again, and tries the pending deletions again.
+func (s *Service) Erase(ctx context.Context, reference string) (*Report, error) {
+	if err := mayErase(ctx); err != nil {
+		return nil, err
+	}
+	id, err := s.Streams.Store.Locate(ctx, reference)
+	if err != nil {
+		return nil, fault.At(err, "id")
+	}
+	holders, err := s.holders(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	erasure, err := catalog.Make(ctx, s.Streams.Catalog, func(tx *catalog.Tx) (*Erasure, error) {
+		known, err := find(ctx, tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if known == nil {
+			return s.purge(ctx, tx, id, holders)
+		}
+		return known, s.purgeAgain(ctx, tx, known.ID, func(p *streamPurge) error {
+			if code, err := field.ParseCode(reference); err == nil && code.ID() == id {
+				p.code = code
+			}
+			clear(p.searched)
+			return p.everyExport(ctx)
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.retry(ctx, erasure.ID); err != nil {
+		return nil, err
+	}
+	return s.report(ctx, *erasure)
+}
+
+// List returns a page of the erasures, newest first.
+func (s *Service) List(ctx context.Context, request page.Request) (page.Page[Erasure], error) {
+	before := int64(math.MaxInt64)
+	if err := errors.Join(access.Require(ctx, access.Records, access.Informed), request.Read(&before)); err != nil {
+		return page.Page[Erasure]{}, err
+	}
+	erasures, err := database.Collect(ctx, s.Streams.Pool, pgx.RowToStructByPos[Erasure],
+		"select "+erasureColumns+" from erasure where id < $1 order by id desc limit $2", before, request.First+1)
+	return page.Of(request, erasures, func(e Erasure) any { return e.ID }), err
+}

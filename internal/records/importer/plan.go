@@ -1,0 +1,190 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/datepattern"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/records/field"
+	"github.com/sluice/sluice/internal/records/importer/table"
+)
+
+// plan is Options, checked and with the defaults filled in.
+type plan struct {
+	Options
+	reading table.Options
+	catalog *field.Catalog
+	// rules has an entry for each column that an option names, by folded name.
+	rules map[string]*rule
+	// named has the same entries, in the order of the options.
+	named   []*rule
+	nulls   map[string]bool
+	decimal byte
+}
+
+// rule is what the options say about one column.
+type rule struct {
+	column string
+	// keyPart is the column's place in the key, from 1.
+	keyPart  int
+	isName   bool
+	dataType value.Type
+	patterns []*datepattern.Pattern
+	edges    []field.EdgeRule
+}
+
+func newPlan(fileName string, opts Options, catalog *field.Catalog) (*plan, error) {
+	p := &plan{Options: opts, catalog: catalog, rules: map[string]*rule{}, nulls: map[string]bool{}}
+	if err := p.readIdentity(); err != nil {
+		return nil, err
+	}
+	for _, text := range opts.Nulls {
+		p.nulls[strings.TrimSpace(text)] = true
+	}
+	if opts.Name != "" {
+		p.rule(opts.Name).isName = true
+	}
+	return p, errors.Join(
+		p.readKey(),
+		p.readFormat(fileName),
+		p.readEach("columnTypes", opts.ColumnTypes, "COLUMN=type", p.readColumnType),
+		p.readEach("dateFormats", opts.DateFormats, "COLUMN=PATTERN", p.readDateFormat),
+		p.readEach("edges", opts.Edges, "COLUMN=/EdgeType:/FarType", p.readEdge),
+	)
+}
+
+func (p *plan) rule(column string) *rule {
+	folded := table.Fold(column)
+	if p.rules[folded] == nil {
+		p.rules[folded] = &rule{column: strings.TrimSpace(column)}
+		p.named = append(p.named, p.rules[folded])
+	}
+	return p.rules[folded]
+}
+
+func (p *plan) keyName(column string) string { return p.Vocabulary + "." + column }
+
+func (p *plan) readIdentity() error {
+	naming, err := field.NewNaming(p.EntityType, p.Origin, p.Vocabulary)
+	p.EntityType, p.Origin, p.Vocabulary = naming.EntityType, naming.Origin, naming.Vocabulary
+	for _, e := range fault.List(err) {
+		if e.Path[0] == "vocabulary" {
+			e.Message += ", with --vocabulary"
+		}
+	}
+	return err
+}
+
+func (p *plan) readKey() error {
+	if len(p.Key) == 0 {
+		return fault.At(fault.Invalid("name the column that identifies a record with --key"), "key")
+	}
+	for i, column := range p.Key {
+		r := p.rule(column)
+		if r.column == "" || r.keyPart != 0 {
+			return fault.At(fault.Invalid("the key column %s is empty or given twice", fault.Quote(column)), "key", i)
+		}
+		r.keyPart = i + 1
+	}
+	return nil
+}
+
+func (p *plan) readFormat(fileName string) error {
+	p.reading = table.Options{Key: p.Key, HeaderRow: int64(p.HeaderRow), Sheet: p.Sheet}
+	var formatErr, encodingErr, delimiterErr, headerErr, decimalErr error
+	p.reading.Format, formatErr = table.ParseFormat(p.Format, fileName)
+	p.reading.Encoding, encodingErr = table.ParseEncoding(p.Encoding)
+	p.reading.Delimiter, delimiterErr = table.ParseDelimiter(p.Delimiter)
+	if p.HeaderRow < 0 {
+		headerErr = fault.Invalid("rows count from 1")
+	}
+	switch p.DecimalSeparator {
+	case "":
+	case ".", ",":
+		p.decimal = p.DecimalSeparator[0]
+	default:
+		decimalErr = fault.Invalid("%s is not a decimal separator; use . or ,", fault.Quote(p.DecimalSeparator))
+	}
+	return errors.Join(fault.At(formatErr, "format"), fault.At(encodingErr, "encoding"), fault.At(delimiterErr, "delimiter"),
+		fault.At(headerErr, "headerRow"), fault.At(decimalErr, "decimalSeparator"))
+}
+
+// readEach reads the COLUMN=SETTING items of one option. A header may hold an equals sign.
+func (p *plan) readEach(option string, items []string, shape string, read func(r *rule, setting string) error) error {
+	var faults []error
+	for i, item := range items {
+		equals := strings.LastIndex(item, "=")
+		if equals < 0 || strings.TrimSpace(item[:equals]) == "" {
+			faults = append(faults, fault.At(fault.Invalid("write %s as %s", fault.Quote(item), shape), option, i))
+			continue
+		}
+		faults = append(faults, fault.At(read(p.rule(item[:equals]), item[equals+1:]), option, i))
+	}
+	return errors.Join(faults...)
+}
+
+func (p *plan) readColumnType(r *rule, name string) error {
+	t, err := value.ParseType(name)
+	if err != nil {
+		return err
+	}
+	if r.dataType != "" && r.dataType != t {
+		return fault.Invalid("column %s is given two types, %s and %s", fault.Quote(r.column), r.dataType, t)
+	}
+	r.dataType = t
+	if known, ok := p.catalog.Find(p.keyName(r.column)); ok && known.Type != t {
+		return wrongType(known, t)
+	}
+	return nil
+}
+
+func wrongType(known field.Field, wanted value.Type) error {
+	return fault.Conflict("key %s has type %s, not %s; to change it, run: %s", known.Name, known.Type, wanted, setTypeCommand(known.Name, wanted))
+}
+
+// setTypeCommand is safe to paste into a shell, whatever the header was.
+func setTypeCommand(key string, t value.Type) string {
+	if strings.Trim(strings.ToLower(key), "abcdefghijklmnopqrstuvwxyz0123456789._-") != "" {
+		key = "'" + strings.ReplaceAll(key, "'", `'\''`) + "'"
+	}
+	return "sluice vocabulary set-type " + key + " " + string(t)
+}
+
+func (p *plan) readDateFormat(r *rule, source string) error {
+	pattern, err := datepattern.Compile(source)
+	if err != nil {
+		return err
+	}
+	if !pattern.HasYear() {
+		return fault.Invalid("the pattern %s has no year; add yyyy", fault.Quote(source))
+	}
+	r.patterns = append(r.patterns, pattern)
+	known, isKnown := p.catalog.Find(p.keyName(r.column))
+	switch t := cmp.Or(known.Type, r.dataType); {
+	case t == "" || t == value.Date || t == value.DateTime:
+		return nil
+	case isKnown:
+		return wrongType(known, r.patternType())
+	}
+	return fault.Invalid("column %s has a date format, so its type must be date or datetime", fault.Quote(r.column))
+}
+
+// patternType is the type that the column's date formats imply, if it has any.
+func (r *rule) patternType() (t value.Type) {
+	for _, pattern := range r.patterns {
+		if pattern.HasTime() {
+			return value.DateTime
+		}
+		t = value.Date
+	}
+	return t
+}
+
+func (p *plan) readEdge(r *rule, setting string) error {
+	edge, err := field.ParseEdgeRule(setting, p.Origin)
+	r.edges = append(r.edges, edge)
+	return err
+}

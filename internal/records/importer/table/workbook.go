@@ -1,0 +1,243 @@
+package table
+
+import (
+	"archive/zip"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/fault"
+)
+
+// The limits of a workbook, unzipped: for all parts that are opened, and for those held in memory.
+const (
+	MaxUnzippedBytes = 2 << 30
+	MaxStringsBytes  = 256 << 20
+	maxIndexBytes    = 32 << 20
+)
+
+// workbook reads xlsx itself, as excelize's row stream gives neither a cell's
+// type nor its format, and takes a damaged sheet for a shorter one.
+type workbook struct {
+	parts   map[string]*zip.File // By name in lower case.
+	sheets  []sheetEntry
+	is1904  bool
+	formats []numberFormat // By style.
+	strings sharedStrings
+	// unzipped adds up the sizes of the parts opened so far.
+	unzipped uint64
+}
+
+type sheetEntry struct {
+	Name  string `xml:"name,attr"`
+	State string `xml:"state,attr"`
+	ID    string `xml:"id,attr"`
+	part  string
+}
+
+type relationship struct {
+	ID     string `xml:"Id,attr"`
+	Type   string `xml:",attr"`
+	Target string `xml:",attr"`
+}
+
+func damaged(cause error) error {
+	if fault.List(cause) != nil {
+		return cause
+	}
+	return fault.Invalid("the file is not a readable xlsx workbook (%v); save it again as xlsx, without a password, or name its real format with --format", cause)
+}
+
+// isCandidate reports whether the sheet is the one that is asked for or, if none is, a visible one.
+func (e sheetEntry) isCandidate(opts Options) bool {
+	if opts.Sheet != "" {
+		return Fold(opts.Sheet) == Fold(e.Name)
+	}
+	return e.State == "" || e.State == "visible"
+}
+
+func openWorkbook(file io.ReaderAt, size int64, opts Options) (Reader, error) {
+	w, err := loadWorkbook(file, size)
+	if err != nil {
+		return nil, err
+	}
+	return w.chooseSheet(opts)
+}
+
+func loadWorkbook(file io.ReaderAt, size int64) (*workbook, error) {
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	w := &workbook{parts: map[string]*zip.File{}}
+	for _, part := range archive.File {
+		w.parts[strings.ToLower(part.Name)] = part
+	}
+	if err := w.load(); err != nil {
+		return nil, damaged(err)
+	}
+	return w, nil
+}
+
+// chooseSheet opens the named sheet, or else the only visible one with the key columns.
+func (w *workbook) chooseSheet(opts Options) (Reader, error) {
+	var names, matching []string
+	var chosen, likeliest *grid
+	for _, entry := range w.sheets {
+		names = append(names, entry.Name)
+		if !entry.isCandidate(opts) {
+			continue
+		}
+		rows, err := w.openPart(entry.part, MaxUnzippedBytes)
+		if err != nil {
+			return nil, damaged(err)
+		}
+		g, found, err := findHeader(&sheet{workbook: w, part: rows}, opts)
+		switch {
+		case err != nil:
+			return nil, err
+		case found:
+			chosen, matching = g, append(matching, entry.Name)
+		case likeliest == nil || len(g.header) > len(likeliest.header):
+			likeliest = g
+		}
+	}
+	switch {
+	case len(matching) > 1:
+		return nil, fault.Invalid("the sheets %s all have the key columns; choose one with --sheet", QuoteAll(matching))
+	case chosen == nil && likeliest == nil:
+		return nil, fault.Invalid("the workbook has no sheet %s; pass --sheet with one of %s", fault.Quote(opts.Sheet), QuoteAll(names))
+	case chosen == nil:
+		return nil, likeliest.noHeader(opts, "--key, --sheet and --header-row")
+	case opts.Sheet == "" && len(names) > 1:
+		chosen.layout.Notices = []string{fmt.Sprintf("Of %d sheets, only %s is read; --sheet chooses another.", len(names), fault.Quote(matching[0]))}
+	}
+	return chosen.start()
+}
+
+func (w *workbook) load() error {
+	roots, err := w.relationships("")
+	if err != nil {
+		return err
+	}
+	main := slices.IndexFunc(roots, func(r relationship) bool { return path.Base(r.Type) == "officeDocument" })
+	if main < 0 {
+		return errors.New("it has no document")
+	}
+	var index struct {
+		Properties struct {
+			Is1904 bool `xml:"date1904,attr"`
+		} `xml:"workbookPr"`
+		Sheets []sheetEntry `xml:"sheets>sheet"`
+	}
+	if err := w.decodePart(roots[main].Target, &index); err != nil {
+		return err
+	}
+	related, err := w.relationships(roots[main].Target)
+	if err != nil {
+		return err
+	}
+	sheetParts := map[string]string{}
+	for _, r := range related {
+		switch path.Base(r.Type) {
+		case "worksheet":
+			sheetParts[r.ID] = r.Target
+		case "styles":
+			err = w.loadFormats(r.Target)
+		case "sharedStrings":
+			err = w.loadStrings(r.Target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, entry := range index.Sheets {
+		if entry.part = sheetParts[entry.ID]; entry.part != "" {
+			w.sheets = append(w.sheets, entry)
+		}
+	}
+	if w.is1904 = index.Properties.Is1904; len(w.sheets) == 0 {
+		return errors.New("it has no sheet")
+	}
+	return nil
+}
+
+// relationships returns what a part refers to, with each Target as a part's name.
+func (w *workbook) relationships(part string) ([]relationship, error) {
+	folder, name := path.Split(part)
+	var list struct{ Relationship []relationship }
+	err := w.decodePart(folder+"_rels/"+name+".rels", &list)
+	for i, r := range list.Relationship {
+		if !path.IsAbs(r.Target) {
+			r.Target = path.Join(folder, r.Target)
+		}
+		list.Relationship[i].Target = strings.TrimPrefix(r.Target, "/")
+	}
+	return list.Relationship, err
+}
+
+func (w *workbook) unzip(name string, limit uint64) (io.Reader, error) {
+	part := w.parts[strings.ToLower(name)]
+	if part == nil {
+		return nil, fmt.Errorf("it lacks %s", fault.Quote(name))
+	}
+	// Package zip fails a part that turns out longer than it says.
+	if part.UncompressedSize64 > limit {
+		return nil, fault.Limit("the workbook's %s unzips to more than %d MiB; save the sheet as CSV", fault.Quote(name), limit>>20)
+	}
+	if w.unzipped += part.UncompressedSize64; w.unzipped > MaxUnzippedBytes {
+		return nil, fault.Limit("the workbook unzips to more than %d MiB; pass --sheet, or save the sheet as CSV", MaxUnzippedBytes>>20)
+	}
+	return part.Open() // It holds nothing that needs closing.
+}
+
+func (w *workbook) decodePart(name string, into any) error {
+	content, err := w.unzip(name, maxIndexBytes)
+	if err != nil {
+		return err
+	}
+	return xml.NewDecoder(content).Decode(into)
+}
+
+// sharedStrings are the texts that cells refer to by number, end to end.
+type sharedStrings struct {
+	text strings.Builder
+	ends []uint32
+}
+
+func (s *sharedStrings) at(i int) (string, bool) {
+	if i < 0 || i >= len(s.ends) {
+		return "", false
+	}
+	var start uint32
+	if i > 0 {
+		start = s.ends[i-1]
+	}
+	// A header that outlives its reader would otherwise keep all the texts.
+	return strings.Clone(s.text.String()[start:s.ends[i]]), true
+}
+
+func (w *workbook) loadStrings(name string) error {
+	w.strings = sharedStrings{}
+	part, err := w.openPart(name, MaxStringsBytes)
+	if err == nil {
+		// The texts are no longer than their XML, and growing to them would take several times that.
+		w.strings.text.Grow(int(w.parts[strings.ToLower(name)].UncompressedSize64))
+	}
+	for err == nil {
+		if _, err = part.skipTo("si", "sst"); err == nil {
+			var item content
+			item, err = part.content("si")
+			w.strings.text.WriteString(unescape(item.text))
+			w.strings.ends = append(w.strings.ends, uint32(w.strings.text.Len()))
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

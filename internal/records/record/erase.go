@@ -1,0 +1,111 @@
+package record
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/records/field"
+)
+
+func (r *Record) isErasure() bool { return r.Code == "" }
+
+// Barred is the fault for a write to an erased record. It has none of its values, as it may be stored.
+func Barred(id uuid.UUID) error {
+	return fault.Conflict("record %s has been erased, and cannot be written until that is lifted", id)
+}
+
+// Erased returns the Ids of the records that cannot be written.
+func (s *Store) Erased(ctx context.Context) (ids map[uuid.UUID]bool, err error) {
+	err = s.pool.QueryRow(ctx, "select json_object_agg(record_id, true) from erasure").Scan(&ids)
+	return ids, err
+}
+
+// barredAmong asks only about records whose newest version is an erasure, so other writes pay nothing.
+func barredAmong(ctx context.Context, q database.Querier, newest map[uuid.UUID]*Record) (barred map[uuid.UUID]bool, err error) {
+	var ids []uuid.UUID
+	for id, r := range newest {
+		if r.isErasure() {
+			ids = append(ids, id)
+		}
+	}
+	if ids != nil {
+		err = q.QueryRow(ctx, "select json_object_agg(record_id, true) from erasure where record_id = any($1)", ids).Scan(&barred)
+	}
+	return barred, err
+}
+
+// Erase takes a record out of the log, with the edges at either end, and returns the new head.
+// Of the record it leaves one entry: a deletion without values, for the selections with one of the owners.
+// These are asked for once the log is locked and t is complete. The caller wakes the readers after the commit.
+func (s *Store) Erase(ctx context.Context, tx pgx.Tx, t *Traces, owners func() []string) (int64, error) {
+	if _, _, err := s.lockLog(ctx, tx); err != nil {
+		return 0, err
+	}
+	if err := t.catchUp(ctx, tx); err != nil || t.Code == "" {
+		return t.latest.Position, err
+	}
+	for ids := range slices.Chunk(slices.Collect(maps.Keys(t.linked)), groupSize) {
+		if err := s.unlink(ctx, tx, ids, t.Codes); err != nil {
+			return 0, err
+		}
+	}
+	// The deletion of an earlier erasure may still be in a queue.
+	var earlier []string
+	batch := &pgx.Batch{}
+	batch.Queue(`with gone as (delete from record_version where record_id = $1 and kind <> 't' returning erased_for)
+		select array(select unnest(erased_for) from gone)`, t.ID).QueryRow(func(row pgx.Row) error { return row.Scan(&earlier) })
+	batch.Queue("delete from record_version where record_id = $1 and kind = 't'", t.ID)
+	batch.Queue(`update record_version set edges = (
+		select jsonb_agg(edge order by n) from jsonb_array_elements(edges) with ordinality listed (edge, n) where edge ->> 'to' <> all($2))
+		where position = any($1)`, t.mentions, t.Codes)
+	batch.Queue("delete from record_edge where id = any($1)", slices.Collect(maps.Keys(t.Edges)))
+	batch.Queue("delete from record_code where code = any($2) and record_id = $1", t.ID, t.latest.Codes)
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return 0, err
+	}
+	return s.appendErasure(ctx, tx, t.latest, append(earlier, owners()...))
+}
+
+// unlink gives those of the records that have edges to the codes a version without them.
+func (s *Store) unlink(ctx context.Context, tx pgx.Tx, ids []uuid.UUID, codes []string) error {
+	a, _, err := s.lockLog(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if a.before, err = latest(ctx, tx, ids); err != nil {
+		return err
+	}
+	for id, r := range a.before {
+		if next := *r; !r.Deleted {
+			next.Edges = slices.DeleteFunc(slices.Clone(r.Edges), func(edge Edge) bool { return slices.Contains(codes, string(edge.To)) })
+			a.add(id, r.Code, &next)
+		}
+	}
+	return a.flush(ctx)
+}
+
+func (s *Store) appendErasure(ctx context.Context, tx pgx.Tx, last *Record, owners []string) (int64, error) {
+	a, _, err := s.lockLog(ctx, tx)
+	if err != nil {
+		return 0, err
+	}
+	a.push(entry{Record: &Record{ID: last.ID, Version: last.Version + 1, Deleted: true}, kind: kindDelete})
+	position, farEnds := a.head, map[field.Code]bool{}
+	for _, edge := range last.Edges {
+		farEnds[edge.To] = true
+	}
+	if err := a.touch(ctx, farEnds, position); err != nil {
+		return 0, err
+	}
+	if err := a.flush(ctx); err != nil {
+		return 0, err
+	}
+	_, err = tx.Exec(ctx, "update record_version set erased_for = $2 where position = $1", position, owners)
+	return a.head, err
+}

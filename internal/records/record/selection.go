@@ -1,0 +1,196 @@
+package record
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/records/field"
+)
+
+// Selection says which records to read, and what of them. The database applies
+// the filter and picks the fields, so nothing else leaves it.
+type Selection struct {
+	// Filter may be nil, for every record.
+	Filter *filter.Filter
+	// Fields become Entry.Values.
+	Fields []field.Field
+	// Outgoing asks for Entry.Edges. Incoming asks for Entry.Codes, and for the
+	// entries that only change incoming edges.
+	Outgoing, Incoming bool
+	// Owner marks the reader, which gets the deletion of an erased record only if that names it.
+	Owner string
+	// Each, if set, is given each entry instead of Page.Entries, while the database
+	// is producing the next. It must do no I/O, and not keep the entry's Values.
+	Each func(*Entry)
+}
+
+// Entry is a selected record, at one position of the log.
+type Entry struct {
+	Position int64
+	ID       string
+	// Version is PersistVersion, in decimal.
+	Version string
+	// Values and Edges come from the new version if it Matches, and else from the old one.
+	Values []value.Value
+	Edges  []Edge
+	// Codes has the origin code and then the further codes.
+	Codes []string
+
+	// Matches and Matched are the filter's verdicts on the new version and the
+	// old one. In a snapshot only Matches is set.
+	Matches, Matched bool
+	// IsNew says that the record did not exist before this entry.
+	IsNew bool
+	// PreviousEdges are the old version's.
+	PreviousEdges []Edge
+	// CodesChanged says that other edges than before may now end at the record.
+	CodesChanged bool
+	// EdgesAt, unless 0, is the position at which incoming edges changed with this entry.
+	EdgesAt int64
+}
+
+// query builds one statement for a selection.
+type query struct {
+	Selection
+	args database.Args
+	// unpaged reads on however large the entries are, for an Each that keeps nothing.
+	unpaged bool
+}
+
+// matches is the SQL for "the version with this alias is a record that the filter selects".
+func (q *query) matches(alias string) string {
+	condition := alias + ".kind = 'p'"
+	if q.Filter == nil || q.Filter.IsEmpty() {
+		return condition
+	}
+	column := func(f field.Field) string { return q.column(alias, f) }
+	return "(" + condition + " and " + q.Filter.SQL(column, q.args.Bind) + ")"
+}
+
+// current is the SQL for "v lies after a position, matches, and was its record's
+// current version at position at". Versions before the first superseded one need
+// no test. OFFSET 0 keeps the test an index probe: as a join, with the stale
+// statistics that follow an import, it can be planned as a quadratic loop.
+func (q *query) current(after, at int64) string {
+	return fmt.Sprintf(`v.position > %[1]s and v.position <= %[2]s and %[3]s and (
+		v.position < coalesce((select previous from record_version where previous > %[1]s and kind <> 't' order by previous limit 1), %[2]s + 1)
+		or not exists (select from record_version n where n.previous = v.position and n.kind <> 't' and n.position <= %[2]s offset 0))`,
+		q.args.Bind(after)+"::bigint", q.args.Bind(at)+"::bigint", q.matches("v"))
+}
+
+// column is the SQL for a field's canonical text or, for a list, its jsonb.
+func (q *query) column(alias string, f field.Field) string {
+	const timeText = `(rtrim(rtrim(to_char(%s.%s, 'YYYY-MM-DD"T"HH24:MI:SS.US'), '0'), '.') || 'Z')`
+	switch f.Name {
+	case field.EntityType:
+		return alias + ".entity_type"
+	case field.OriginEntityCode:
+		return alias + ".code"
+	case field.Name, field.Description, field.Tags, field.Aliases:
+		return alias + "." + strings.ToLower(f.Name)
+	case field.DisplayName:
+		return fmt.Sprintf("coalesce(%[1]s.display_name, %[1]s.name)", alias)
+	case field.Codes:
+		return allCodes(alias)
+	case field.CreatedDate:
+		return fmt.Sprintf(timeText, alias, "created_at")
+	case field.ModifiedDate:
+		return fmt.Sprintf(timeText, alias, "written_at")
+	}
+	return "(" + alias + ".properties ->> " + q.args.Bind(f.Name) + "::text)"
+}
+
+func allCodes(alias string) string {
+	return fmt.Sprintf("(jsonb_build_array(%[1]s.code) || coalesce(%[1]s.codes, '[]'))", alias)
+}
+
+// The columns that every read starts with, before the selection's fields.
+const (
+	colPosition = iota
+	colID
+	colVersion
+	colFlags
+	colEdgesAt
+	colEdges
+	colPreviousEdges
+	colCodes
+	colFields
+)
+
+// The bits of colFlags.
+const (
+	flagMatches = 1 << iota
+	flagMatched
+	flagNew
+	flagCodesChanged
+)
+
+// documentColumns are those of record_version that fields are read from.
+var documentColumns = []string{
+	"code", "entity_type", "name", "display_name", "description", "codes", "tags", "aliases", "created_at", "written_at", "edges",
+}
+
+// unpacked is the SQL for a document's properties, to be selected once in a
+// subquery. A large document is stored compressed, and would otherwise be
+// decompressed again for each field.
+func unpacked(properties string) string { return "(" + properties + ") || '{}'::jsonb as properties" }
+
+// project wraps a subquery in the list of columns that scanEntries reads. The
+// subquery has position, record_id, version, flags, edges_at, previous_edges,
+// properties and documentColumns, and ends in LIMIT or OFFSET.
+func (q *query) project(subquery string) string {
+	columns := []string{"position", "record_id", "version", "flags", "edges_at", "null", "null", "null"}
+	if q.Outgoing {
+		columns[colEdges], columns[colPreviousEdges] = "edges", "previous_edges"
+	}
+	if q.Incoming {
+		columns[colCodes] = allCodes("d")
+	}
+	for _, f := range q.Fields {
+		columns = append(columns, q.column("d", f))
+	}
+	return "select " + strings.Join(columns, ", ") + " from (" + subquery + ") d order by position"
+}
+
+// currentColumns starts the subquery of project for versions v that stand alone.
+func currentColumns() string {
+	return fmt.Sprintf("select v.position, v.record_id, v.version, %d as flags, null as edges_at, null as previous_edges, %s, v.%s",
+		flagMatches, unpacked("v.properties"), strings.Join(documentColumns, ", v."))
+}
+
+// between is the SQL for "the entry e is in (after, until]".
+func (q *query) between(after, until int64) string {
+	return fmt.Sprintf("e.position > %s and e.position <= %s", q.args.Bind(after), q.args.Bind(until))
+}
+
+// changes is the FROM and WHERE of the entries e that meet a condition and concern
+// the selection. p is the version before, and verdict has the filter's verdicts.
+func (q *query) changes(among string) string {
+	touches := "e.kind <> 't'"
+	if q.Incoming {
+		touches = "true"
+	}
+	return fmt.Sprintf(`from record_version e
+		left join lateral (select * from record_version where position = e.previous offset 0) p on true
+		cross join lateral (select %s as put, coalesce(%s or %s = any(e.erased_for), false) as matched offset 0) verdict
+		where %s and %s and (verdict.put or verdict.matched)`,
+		q.matches("e"), q.matches("p"), q.args.Bind(q.Owner), among, touches)
+}
+
+// changeColumns starts the subquery of project for changes.
+func changeColumns() string {
+	either := func(column string) string {
+		return fmt.Sprintf("case when verdict.put then e.%[1]s else p.%[1]s end", column)
+	}
+	columns := fmt.Sprintf(`select e.position, e.record_id, e.version, e.edges_at, p.edges as previous_edges,
+		(verdict.put or e.kind = 't')::int * %d + verdict.matched::int * %d + (p.kind is distinct from 'p')::int * %d
+			+ (verdict.put and e.codes is distinct from p.codes)::int * %d as flags, %s`,
+		flagMatches, flagMatched, flagNew, flagCodesChanged, unpacked(either("properties")))
+	for _, column := range documentColumns {
+		columns += ", " + either(column) + " as " + column
+	}
+	return columns
+}

@@ -1,0 +1,103 @@
+import { History } from "lucide-react";
+import type { List } from "../api/hooks";
+import { Button } from "../ui/Button";
+import { DataTable, dateTimeWidth } from "../ui/DataTable";
+import { Dialog, openDialog } from "../ui/Dialog";
+import { EmptyState } from "../ui/feedback";
+import { humanize } from "../ui/format";
+import { Blank, Facts, Time } from "../ui/layout";
+import type { AuditEntryFragment } from "./components.gen";
+
+/** Takes `usePaged` of `auditLog { nodes { ...AuditEntry } }`. `withResource` adds what changed, for a log of many things. */
+export function AuditLog({ list, withResource = false }: { list: List<AuditEntryFragment>; withResource?: boolean }) {
+  const open = (entry: AuditEntryFragment) => openDialog((close) => <Details entry={entry} onClose={close} />);
+  return (
+    <DataTable
+      label="Audit log"
+      list={list}
+      rowKey={(entry) => entry.id}
+      onRowClick={open}
+      empty={
+        <EmptyState icon={History} title="No changes">
+          Each change to a definition, a status or an owner is listed here, with who made it.
+        </EmptyState>
+      }
+      columns={[
+        { header: "When", width: dateTimeWidth, cell: (entry) => <Time at={entry.at} exact /> },
+        { header: "Who", width: 150, cell: (entry) => entry.userName },
+        { header: "Action", width: 140, cell: (entry) => humanize(entry.action) },
+        withResource && { header: "What", cell: (entry) => `${humanize(entry.kind)} ${entry.resourceName}` },
+        { header: "Changed", cell: (entry) => changedParts(entry) || <Blank /> },
+        {
+          header: "Details",
+          hideHeader: true,
+          width: 90,
+          cell: (entry) => (
+            <Button variant="ghost" small onPress={() => open(entry)}>
+              Details
+            </Button>
+          ),
+        },
+      ]}
+    />
+  );
+}
+
+interface Difference {
+  path: string[];
+  before: unknown;
+  after: unknown;
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null && !Array.isArray(value);
+
+function differences({ before, after }: Omit<Difference, "path">, path: string[] = []): Difference[] {
+  const [old, next] = [before ?? {}, after ?? {}];
+  if (JSON.stringify(before ?? null) === JSON.stringify(after ?? null)) return [];
+  if (!isObject(old) || !isObject(next) || path.length === 2) return [{ path, before, after }];
+  return Object.keys({ ...old, ...next }).flatMap((key) => differences({ before: old[key], after: next[key] }, [...path, key]));
+}
+
+/** Of something that was created or deleted, every part would be named. */
+function changedParts(entry: AuditEntryFragment) {
+  if (!entry.before || !entry.after) return "";
+  return [...new Set(differences(entry).map(({ path }) => humanize(path[0] ?? "")))].join(", ");
+}
+
+const show = (value: unknown) =>
+  value == null ? <Blank /> : <pre>{typeof value === "string" ? value : JSON.stringify(value, null, 2)}</pre>;
+
+function Details({ entry, onClose }: { entry: AuditEntryFragment; onClose: () => void }) {
+  const changes = differences(entry);
+  return (
+    <Dialog title={`${humanize(entry.action)}: ${entry.resourceName}`} size="drawer" onClose={onClose}>
+      <Facts
+        facts={[
+          ["When", <Time at={entry.at} exact />],
+          ["Who", entry.userName],
+          ["What", `${humanize(entry.kind)} ${entry.resourceName}`],
+        ]}
+      />
+      {changes.length > 0 && (
+        <table className="plain-table" aria-label="Changes">
+          <thead>
+            <tr>
+              <th>Field</th>
+              <th>Before</th>
+              <th>After</th>
+            </tr>
+          </thead>
+          <tbody>
+            {changes.map(({ path, before, after }) => (
+              <tr key={path.join(".")}>
+                <td>{path.join(".")}</td>
+                <td>{show(before)}</td>
+                <td>{show(after)}</td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+    </Dialog>
+  );
+}
