@@ -11817,7 +11817,7 @@ func (ec *executionContext) field_Mutation_activateConnection_args(ctx context.C
 	args["id"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "startPosition",
 		func(ctx context.Context, v any) (*streamlog.Start, error) {
-			return ec.unmarshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx, v)
+			return ec.unmarshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -12453,7 +12453,7 @@ func (ec *executionContext) field_Mutation_importRecords_args(ctx context.Contex
 	args["file"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (importer.Options, error) {
-			return ec.unmarshalNImportInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐOptions(ctx, v)
+			return ec.unmarshalNImportInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐOptions(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -12517,7 +12517,7 @@ func (ec *executionContext) field_Mutation_putSecret_args(ctx context.Context, r
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (connection.SecretInput, error) {
-			return ec.unmarshalNSecretInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐSecretInput(ctx, v)
+			return ec.unmarshalNSecretInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐSecretInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -13477,7 +13477,7 @@ func (ec *executionContext) field_Query_records_args(ctx context.Context, rawArg
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
 		func(ctx context.Context, v any) (*filter.Node, error) {
-			return ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNode(ctx, v)
+			return ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -13515,7 +13515,7 @@ func (ec *executionContext) field_Query_streamList_args(ctx context.Context, raw
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "where",
 		func(ctx context.Context, v any) (*stream.Where, error) {
-			return ec.unmarshalOStreamWhere2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐWhere(ctx, v)
+			return ec.unmarshalOStreamWhere2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐWhere(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -13523,7 +13523,7 @@ func (ec *executionContext) field_Query_streamList_args(ctx context.Context, raw
 	args["where"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "sort",
 		func(ctx context.Context, v any) (stream.Sort, error) {
-			return ec.unmarshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐSort(ctx, v)
+			return ec.unmarshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐSort(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -13575,7 +13575,7 @@ func (ec *executionContext) field_Query_streams_args(ctx context.Context, rawArg
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "where",
 		func(ctx context.Context, v any) (*stream.Where, error) {
-			return ec.unmarshalOStreamWhere2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐWhere(ctx, v)
+			return ec.unmarshalOStreamWhere2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐWhere(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -13583,7 +13583,7 @@ func (ec *executionContext) field_Query_streams_args(ctx context.Context, rawArg
 	args["where"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "sort",
 		func(ctx context.Context, v any) (stream.Sort, error) {
-			return ec.unmarshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐSort(ctx, v)
+			return ec.unmarshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐSort(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -13993,7 +13993,7 @@ func (ec *executionContext) field_Subscription_pipelinePreview_args(ctx context.
 	args["sql"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "startPosition",
 		func(ctx context.Context, v any) (streamlog.Start, error) {
-			return ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx, v)
+			return ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -14075,7 +14075,7 @@ func (ec *executionContext) field_Subscription_streamPreview_args(ctx context.Co
 	args["id"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "startPosition",
 		func(ctx context.Context, v any) (streamlog.Start, error) {
-			return ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx, v)
+			return ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -14245,7 +14245,7 @@ func (ec *executionContext) _Action_type(ctx context.Context, field graphql.Coll
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v action.Type) graphql.Marshaler {
-			return ec.marshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐType(ctx, selections, v)
+			return ec.marshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -14521,7 +14521,7 @@ func (ec *executionContext) _ActionEffect_type(ctx context.Context, field graphq
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v action.Type) graphql.Marshaler {
-			return ec.marshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐType(ctx, selections, v)
+			return ec.marshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -14796,7 +14796,7 @@ func (ec *executionContext) _ApplyPayload_results(ctx context.Context, field gra
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []manifest.Result) graphql.Marshaler {
-			return ec.marshalNApplyResult2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐResultᚄ(ctx, selections, v)
+			return ec.marshalNApplyResult2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐResultᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -15007,7 +15007,7 @@ func (ec *executionContext) _AuditConnection_pageInfo(ctx context.Context, field
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -15338,7 +15338,7 @@ func (ec *executionContext) _Column_type(ctx context.Context, field graphql.Coll
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v value.Type) graphql.Marshaler {
-			return ec.marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋvalueᚐType(ctx, selections, v)
+			return ec.marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋvalueᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -15476,7 +15476,7 @@ func (ec *executionContext) _Connection_state(ctx context.Context, field graphql
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
-			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx, selections, v)
+			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx, selections, v)
 		},
 		true,
 		true,
@@ -15913,7 +15913,7 @@ func (ec *executionContext) _Connection_type(ctx context.Context, field graphql.
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v connection.Type) graphql.Marshaler {
-			return ec.marshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐType(ctx, selections, v)
+			return ec.marshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -15936,7 +15936,7 @@ func (ec *executionContext) _Connection_connector(ctx context.Context, field gra
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *connection.Kind) graphql.Marshaler {
-			return ec.marshalNConnectionKind2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐKind(ctx, selections, v)
+			return ec.marshalNConnectionKind2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐKind(ctx, selections, v)
 		},
 		true,
 		true,
@@ -16110,7 +16110,7 @@ func (ec *executionContext) _Connection_sourceLag(ctx context.Context, field gra
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *source.Lag) graphql.Marshaler {
-			return ec.marshalOSourceLag2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋsourceᚐLag(ctx, selections, v)
+			return ec.marshalOSourceLag2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋsourceᚐLag(ctx, selections, v)
 		},
 		true,
 		false,
@@ -16209,7 +16209,7 @@ func (ec *executionContext) _ConnectionKind_type(ctx context.Context, field grap
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v connection.Type) graphql.Marshaler {
-			return ec.marshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐType(ctx, selections, v)
+			return ec.marshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -16388,7 +16388,7 @@ func (ec *executionContext) _ConnectionPage_pageInfo(ctx context.Context, field 
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -16980,7 +16980,7 @@ func (ec *executionContext) _DataConnection_pageInfo(ctx context.Context, field 
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -17292,7 +17292,7 @@ func (ec *executionContext) _EdgeConnection_pageInfo(ctx context.Context, field 
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -17599,7 +17599,7 @@ func (ec *executionContext) _ErasureConnection_pageInfo(ctx context.Context, fie
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -18062,7 +18062,7 @@ func (ec *executionContext) _Export_edges(ctx context.Context, field graphql.Col
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
-			return ec.marshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx, selections, v)
+			return ec.marshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirectionᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -18540,7 +18540,7 @@ func (ec *executionContext) _ExportRunConnection_pageInfo(ctx context.Context, f
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -18664,7 +18664,7 @@ func (ec *executionContext) _FeaturePayload_feature(ctx context.Context, field g
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *feature.Feature) graphql.Marshaler {
-			return ec.marshalOFeature2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfeatureᚐFeature(ctx, selections, v)
+			return ec.marshalOFeature2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋfeatureᚐFeature(ctx, selections, v)
 		},
 		true,
 		false,
@@ -18797,7 +18797,7 @@ func (ec *executionContext) _Field_type(ctx context.Context, field graphql.Colle
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v value.Type) graphql.Marshaler {
-			return ec.marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋvalueᚐType(ctx, selections, v)
+			return ec.marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋvalueᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -18820,7 +18820,7 @@ func (ec *executionContext) _Field_operators(ctx context.Context, field graphql.
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []filter.Op) graphql.Marshaler {
-			return ec.marshalNOperator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOpᚄ(ctx, selections, v)
+			return ec.marshalNOperator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOpᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -19256,7 +19256,7 @@ func (ec *executionContext) _HealthCheckConnection_nodes(ctx context.Context, fi
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []target.HealthCheck) graphql.Marshaler {
-			return ec.marshalNHealthCheck2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋtargetᚐHealthCheckᚄ(ctx, selections, v)
+			return ec.marshalNHealthCheck2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋtargetᚐHealthCheckᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -19288,7 +19288,7 @@ func (ec *executionContext) _HealthCheckConnection_pageInfo(ctx context.Context,
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -19366,7 +19366,7 @@ func (ec *executionContext) _Import_state(ctx context.Context, field graphql.Col
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v importer.State) graphql.Marshaler {
-			return ec.marshalNImportState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐState(ctx, selections, v)
+			return ec.marshalNImportState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐState(ctx, selections, v)
 		},
 		true,
 		true,
@@ -19596,7 +19596,7 @@ func (ec *executionContext) _Import_problems(ctx context.Context, field graphql.
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []importer.Problem) graphql.Marshaler {
-			return ec.marshalNImportProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐProblemᚄ(ctx, selections, v)
+			return ec.marshalNImportProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐProblemᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -19720,7 +19720,7 @@ func (ec *executionContext) _ImportPayload_import(ctx context.Context, field gra
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *importer.Import) graphql.Marshaler {
-			return ec.marshalOImport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐImport(ctx, selections, v)
+			return ec.marshalOImport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐImport(ctx, selections, v)
 		},
 		true,
 		false,
@@ -20537,7 +20537,7 @@ func (ec *executionContext) _LogConnection_pageInfo(ctx context.Context, field g
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -20909,7 +20909,7 @@ func (ec *executionContext) _Monitoring_status(ctx context.Context, field graphq
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v stream.Status) graphql.Marshaler {
-			return ec.marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, selections, v)
+			return ec.marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx, selections, v)
 		},
 		true,
 		true,
@@ -20932,7 +20932,7 @@ func (ec *executionContext) _Monitoring_indicators(ctx context.Context, field gr
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []stream.Indicator) graphql.Marshaler {
-			return ec.marshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicatorᚄ(ctx, selections, v)
+			return ec.marshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicatorᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -24595,7 +24595,7 @@ func (ec *executionContext) _ParkedRecordConnection_pageInfo(ctx context.Context
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -24788,7 +24788,7 @@ func (ec *executionContext) _Pipeline_state(ctx context.Context, field graphql.C
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
-			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx, selections, v)
+			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx, selections, v)
 		},
 		true,
 		true,
@@ -25436,7 +25436,7 @@ func (ec *executionContext) _PipelineCheck_problems(ctx context.Context, field g
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []syntax.Error) graphql.Marshaler {
-			return ec.marshalNSqlProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdialectᚋsyntaxᚐErrorᚄ(ctx, selections, v)
+			return ec.marshalNSqlProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋflinksqlᚋsyntaxᚐErrorᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -25500,7 +25500,7 @@ func (ec *executionContext) _PipelinePage_pageInfo(ctx context.Context, field gr
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -25784,7 +25784,7 @@ func (ec *executionContext) _PreviewEvent_records(ctx context.Context, field gra
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []stream.PreviewRecord) graphql.Marshaler {
-			return ec.marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewRecordᚄ(ctx, selections, v)
+			return ec.marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecordᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -25816,7 +25816,7 @@ func (ec *executionContext) _PreviewEvent_end(ctx context.Context, field graphql
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEnd) graphql.Marshaler {
-			return ec.marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewEnd(ctx, selections, v)
+			return ec.marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx, selections, v)
 		},
 		true,
 		false,
@@ -25931,7 +25931,7 @@ func (ec *executionContext) _Property_type(ctx context.Context, field graphql.Co
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v value.Type) graphql.Marshaler {
-			return ec.marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋvalueᚐType(ctx, selections, v)
+			return ec.marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋvalueᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -26089,7 +26089,7 @@ func (ec *executionContext) _Query_recordImport(ctx context.Context, field graph
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *importer.Import) graphql.Marshaler {
-			return ec.marshalOImport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐImport(ctx, selections, v)
+			return ec.marshalOImport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐImport(ctx, selections, v)
 		},
 		true,
 		false,
@@ -26768,7 +26768,7 @@ func (ec *executionContext) _Query_connectionKinds(ctx context.Context, field gr
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []connection.Kind) graphql.Marshaler {
-			return ec.marshalNConnectionKind2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐKindᚄ(ctx, selections, v)
+			return ec.marshalNConnectionKind2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐKindᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -27160,7 +27160,7 @@ func (ec *executionContext) _Query_features(ctx context.Context, field graphql.C
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []feature.Feature) graphql.Marshaler {
-			return ec.marshalNFeature2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfeatureᚐFeatureᚄ(ctx, selections, v)
+			return ec.marshalNFeature2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋfeatureᚐFeatureᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -28023,7 +28023,7 @@ func (ec *executionContext) _RecordConnection_pageInfo(ctx context.Context, fiel
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -28390,7 +28390,7 @@ func (ec *executionContext) _RecordVersionConnection_pageInfo(ctx context.Contex
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -29055,7 +29055,7 @@ func (ec *executionContext) _Schema_watermark(ctx context.Context, field graphql
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *schema.Watermark) graphql.Marshaler {
-			return ec.marshalOWatermark2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐWatermark(ctx, selections, v)
+			return ec.marshalOWatermark2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐWatermark(ctx, selections, v)
 		},
 		true,
 		false,
@@ -29574,7 +29574,7 @@ func (ec *executionContext) _Stream_type(ctx context.Context, field graphql.Coll
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v stream.Type) graphql.Marshaler {
-			return ec.marshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx, selections, v)
+			return ec.marshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx, selections, v)
 		},
 		true,
 		true,
@@ -29675,7 +29675,7 @@ func (ec *executionContext) _Stream_status(ctx context.Context, field graphql.Co
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v stream.Status) graphql.Marshaler {
-			return ec.marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, selections, v)
+			return ec.marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx, selections, v)
 		},
 		true,
 		true,
@@ -29721,7 +29721,7 @@ func (ec *executionContext) _Stream_indicators(ctx context.Context, field graphq
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []stream.Indicator) graphql.Marshaler {
-			return ec.marshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicatorᚄ(ctx, selections, v)
+			return ec.marshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicatorᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -30910,7 +30910,7 @@ func (ec *executionContext) _StreamChange_kind(ctx context.Context, field graphq
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v stream.ChangeKind) graphql.Marshaler {
-			return ec.marshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐChangeKind(ctx, selections, v)
+			return ec.marshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐChangeKind(ctx, selections, v)
 		},
 		true,
 		true,
@@ -31002,7 +31002,7 @@ func (ec *executionContext) _StreamChange_status(ctx context.Context, field grap
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *stream.Status) graphql.Marshaler {
-			return ec.marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, selections, v)
+			return ec.marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx, selections, v)
 		},
 		true,
 		false,
@@ -31025,7 +31025,7 @@ func (ec *executionContext) _StreamChange_previousStatus(ctx context.Context, fi
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *stream.Status) graphql.Marshaler {
-			return ec.marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, selections, v)
+			return ec.marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx, selections, v)
 		},
 		true,
 		false,
@@ -31135,7 +31135,7 @@ func (ec *executionContext) _StreamConnection_pageInfo(ctx context.Context, fiel
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -31314,7 +31314,7 @@ func (ec *executionContext) _StreamDefinitionConnection_pageInfo(ctx context.Con
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -31369,7 +31369,7 @@ func (ec *executionContext) _StreamListConnection_pageInfo(ctx context.Context, 
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -32115,7 +32115,7 @@ func (ec *executionContext) _Subscription_streamPreview(ctx context.Context, fie
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
-			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewEvent(ctx, selections, v)
+			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx, selections, v)
 		},
 		true,
 		true,
@@ -32159,7 +32159,7 @@ func (ec *executionContext) _Subscription_pipelinePreview(ctx context.Context, f
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
-			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewEvent(ctx, selections, v)
+			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx, selections, v)
 		},
 		true,
 		true,
@@ -32404,7 +32404,7 @@ func (ec *executionContext) _Target_health(ctx context.Context, field graphql.Co
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v target.Health) graphql.Marshaler {
-			return ec.marshalNHealth2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋtargetᚐHealth(ctx, selections, v)
+			return ec.marshalNHealth2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋtargetᚐHealth(ctx, selections, v)
 		},
 		true,
 		true,
@@ -32827,7 +32827,7 @@ func (ec *executionContext) _TargetConnection_pageInfo(ctx context.Context, fiel
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -33469,7 +33469,7 @@ func (ec *executionContext) _UserConnection_pageInfo(ctx context.Context, field 
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -33501,7 +33501,7 @@ func (ec *executionContext) _UserError_code(ctx context.Context, field graphql.C
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v fault.Code) graphql.Marshaler {
-			return ec.marshalNUserErrorCode2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfaultᚐCode(ctx, selections, v)
+			return ec.marshalNUserErrorCode2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋfaultᚐCode(ctx, selections, v)
 		},
 		true,
 		true,
@@ -34043,7 +34043,7 @@ func (ec *executionContext) _VerificationConnection_pageInfo(ctx context.Context
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
-			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx, selections, v)
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
 		},
 		true,
 		true,
@@ -35412,7 +35412,7 @@ func (ec *executionContext) unmarshalInputActionInput(ctx context.Context, obj a
 		switch k {
 		case "type":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("type"))
-			data, err := ec.unmarshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐType(ctx, v)
+			data, err := ec.unmarshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐType(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -35489,7 +35489,7 @@ func (ec *executionContext) unmarshalInputActionInput(ctx context.Context, obj a
 			it.Expression = data
 		case "when":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("when"))
-			data, err := ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNode(ctx, v)
+			data, err := ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -35535,7 +35535,7 @@ func (ec *executionContext) unmarshalInputApplyInput(ctx context.Context, obj an
 		switch k {
 		case "files":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("files"))
-			data, err := ec.unmarshalNManifestFileInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐFileᚄ(ctx, v)
+			data, err := ec.unmarshalNManifestFileInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐFileᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -35675,7 +35675,7 @@ func (ec *executionContext) unmarshalInputCreateConnectionInput(ctx context.Cont
 			it.Description = data
 		case "type":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("type"))
-			data, err := ec.unmarshalOConnectionType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐType(ctx, v)
+			data, err := ec.unmarshalOConnectionType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐType(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -35724,7 +35724,7 @@ func (ec *executionContext) unmarshalInputCreateConnectionInput(ctx context.Cont
 			it.StreamMappings = data
 		case "schema":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("schema"))
-			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐSpec(ctx, v)
+			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐSpec(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -35910,35 +35910,35 @@ func (ec *executionContext) unmarshalInputCreateStreamInput(ctx context.Context,
 			it.Folder = data
 		case "filter":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("filter"))
-			data, err := ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNode(ctx, v)
+			data, err := ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Filter = data
 		case "actions":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("actions"))
-			data, err := ec.unmarshalOActionInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐActionᚄ(ctx, v)
+			data, err := ec.unmarshalOActionInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐActionᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Actions = data
 		case "export":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("export"))
-			data, err := ec.unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐConfig(ctx, v)
+			data, err := ec.unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐConfig(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Export = data
 		case "type":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("type"))
-			data, err := ec.unmarshalOStreamType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx, v)
+			data, err := ec.unmarshalOStreamType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Type = data
 		case "schema":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("schema"))
-			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐSpec(ctx, v)
+			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐSpec(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -36270,7 +36270,7 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 			it.Mode = data
 		case "edges":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("edges"))
-			data, err := ec.unmarshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx, v)
+			data, err := ec.unmarshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirectionᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -36284,7 +36284,7 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 			it.Codes = data
 		case "mappings":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("mappings"))
-			data, err := ec.unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMappingᚄ(ctx, v)
+			data, err := ec.unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐMappingᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -36361,14 +36361,14 @@ func (ec *executionContext) unmarshalInputFilterInput(ctx context.Context, obj a
 		switch k {
 		case "all":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("all"))
-			data, err := ec.unmarshalOFilterInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNodeᚄ(ctx, v)
+			data, err := ec.unmarshalOFilterInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNodeᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.All = data
 		case "any":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("any"))
-			data, err := ec.unmarshalOFilterInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNodeᚄ(ctx, v)
+			data, err := ec.unmarshalOFilterInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNodeᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -36382,7 +36382,7 @@ func (ec *executionContext) unmarshalInputFilterInput(ctx context.Context, obj a
 			it.Field = data
 		case "op":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("op"))
-			data, err := ec.unmarshalOOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx, v)
+			data, err := ec.unmarshalOOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -36648,7 +36648,7 @@ func (ec *executionContext) unmarshalInputKeyInput(ctx context.Context, obj any)
 			it.Name = data
 		case "type":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("type"))
-			data, err := ec.unmarshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋvalueᚐType(ctx, v)
+			data, err := ec.unmarshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋvalueᚐType(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -37331,7 +37331,7 @@ func (ec *executionContext) unmarshalInputSchemaInput(ctx context.Context, obj a
 		switch k {
 		case "fields":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("fields"))
-			data, err := ec.unmarshalNSchemaFieldInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐFieldSpecᚄ(ctx, v)
+			data, err := ec.unmarshalNSchemaFieldInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐFieldSpecᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -37352,7 +37352,7 @@ func (ec *executionContext) unmarshalInputSchemaInput(ctx context.Context, obj a
 			it.PartitionKey = data
 		case "watermark":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("watermark"))
-			data, err := ec.unmarshalOWatermarkInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐWatermark(ctx, v)
+			data, err := ec.unmarshalOWatermarkInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐWatermark(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -37457,7 +37457,7 @@ func (ec *executionContext) unmarshalInputStartPositionInput(ctx context.Context
 			it.Stream = data
 		case "position":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("position"))
-			data, err := ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx, v)
+			data, err := ec.unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -37555,14 +37555,14 @@ func (ec *executionContext) unmarshalInputStreamWhere(ctx context.Context, obj a
 			it.Search = data
 		case "statuses":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("statuses"))
-			data, err := ec.unmarshalOStreamStatus2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatusᚄ(ctx, v)
+			data, err := ec.unmarshalOStreamStatus2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatusᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Statuses = data
 		case "types":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("types"))
-			data, err := ec.unmarshalOStreamType2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐTypeᚄ(ctx, v)
+			data, err := ec.unmarshalOStreamType2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐTypeᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -37716,7 +37716,7 @@ func (ec *executionContext) unmarshalInputUpdateConnectionInput(ctx context.Cont
 			it.Stream = data
 		case "schema":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("schema"))
-			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐSpec(ctx, v)
+			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐSpec(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -37920,28 +37920,28 @@ func (ec *executionContext) unmarshalInputUpdateStreamInput(ctx context.Context,
 			it.Folder = graphql.OmittableOf(data)
 		case "filter":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("filter"))
-			data, err := ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNode(ctx, v)
+			data, err := ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Filter = graphql.OmittableOf(data)
 		case "actions":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("actions"))
-			data, err := ec.unmarshalOActionInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐActionᚄ(ctx, v)
+			data, err := ec.unmarshalOActionInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐActionᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Actions = graphql.OmittableOf(data)
 		case "export":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("export"))
-			data, err := ec.unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐConfig(ctx, v)
+			data, err := ec.unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐConfig(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Export = graphql.OmittableOf(data)
 		case "mappings":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("mappings"))
-			data, err := ec.unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMappingᚄ(ctx, v)
+			data, err := ec.unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐMappingᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -37955,7 +37955,7 @@ func (ec *executionContext) unmarshalInputUpdateStreamInput(ctx context.Context,
 			it.DropOldData = data
 		case "schema":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("schema"))
-			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐSpec(ctx, v)
+			data, err := ec.unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐSpec(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -45772,17 +45772,17 @@ func (ec *executionContext) marshalNActionEffect2ᚕgithubᚗcomᚋseedᚑd6466a
 	return ret
 }
 
-func (ec *executionContext) unmarshalNActionInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐAction(ctx context.Context, v any) (action.Action, error) {
+func (ec *executionContext) unmarshalNActionInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐAction(ctx context.Context, v any) (action.Action, error) {
 	res, err := ec.unmarshalInputActionInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐType(ctx context.Context, v any) (action.Type, error) {
+func (ec *executionContext) unmarshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐType(ctx context.Context, v any) (action.Type, error) {
 	res, err := model.UnmarshalActionType(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐType(ctx context.Context, sel ast.SelectionSet, v action.Type) graphql.Marshaler {
+func (ec *executionContext) marshalNActionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐType(ctx context.Context, sel ast.SelectionSet, v action.Type) graphql.Marshaler {
 	_ = sel
 	res := model.MarshalActionType(v)
 	if res == graphql.Null {
@@ -45839,15 +45839,15 @@ func (ec *executionContext) marshalNApplyPayload2ᚖgithubᚗcomᚋseedᚑd6466a
 	return ec._ApplyPayload(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNApplyResult2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐResult(ctx context.Context, sel ast.SelectionSet, v manifest.Result) graphql.Marshaler {
+func (ec *executionContext) marshalNApplyResult2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐResult(ctx context.Context, sel ast.SelectionSet, v manifest.Result) graphql.Marshaler {
 	return ec._ApplyResult(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNApplyResult2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐResultᚄ(ctx context.Context, sel ast.SelectionSet, v []manifest.Result) graphql.Marshaler {
+func (ec *executionContext) marshalNApplyResult2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐResultᚄ(ctx context.Context, sel ast.SelectionSet, v []manifest.Result) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNApplyResult2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐResult(ctx, sel, v[i])
+		return ec.marshalNApplyResult2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐResult(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -46003,15 +46003,15 @@ func (ec *executionContext) marshalNConnection2ᚕgithubᚗcomᚋsluice
 	return ret
 }
 
-func (ec *executionContext) marshalNConnectionKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐKind(ctx context.Context, sel ast.SelectionSet, v connection.Kind) graphql.Marshaler {
+func (ec *executionContext) marshalNConnectionKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐKind(ctx context.Context, sel ast.SelectionSet, v connection.Kind) graphql.Marshaler {
 	return ec._ConnectionKind(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNConnectionKind2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐKindᚄ(ctx context.Context, sel ast.SelectionSet, v []connection.Kind) graphql.Marshaler {
+func (ec *executionContext) marshalNConnectionKind2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐKindᚄ(ctx context.Context, sel ast.SelectionSet, v []connection.Kind) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNConnectionKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐKind(ctx, sel, v[i])
+		return ec.marshalNConnectionKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐKind(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -46023,7 +46023,7 @@ func (ec *executionContext) marshalNConnectionKind2ᚕgithubᚗcomᚋseedᚑd646
 	return ret
 }
 
-func (ec *executionContext) marshalNConnectionKind2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐKind(ctx context.Context, sel ast.SelectionSet, v *connection.Kind) graphql.Marshaler {
+func (ec *executionContext) marshalNConnectionKind2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐKind(ctx context.Context, sel ast.SelectionSet, v *connection.Kind) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "ConnectionKind!")
 		return graphql.Null
@@ -46047,13 +46047,13 @@ func (ec *executionContext) marshalNConnectionPayload2ᚖgithubᚗcomᚋseedᚑd
 	return ec._ConnectionPayload(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐType(ctx context.Context, v any) (connection.Type, error) {
+func (ec *executionContext) unmarshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐType(ctx context.Context, v any) (connection.Type, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := connection.Type(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐType(ctx context.Context, sel ast.SelectionSet, v connection.Type) graphql.Marshaler {
+func (ec *executionContext) marshalNConnectionType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐType(ctx context.Context, sel ast.SelectionSet, v connection.Type) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -46249,12 +46249,12 @@ func (ec *executionContext) marshalNEdgeConnection2ᚖgithubᚗcomᚋseedᚑd646
 	return ec._EdgeConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx context.Context, v any) (transform.Direction, error) {
+func (ec *executionContext) unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirection(ctx context.Context, v any) (transform.Direction, error) {
 	res, err := model.UnmarshalEdgeDirection(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx context.Context, sel ast.SelectionSet, v transform.Direction) graphql.Marshaler {
+func (ec *executionContext) marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirection(ctx context.Context, sel ast.SelectionSet, v transform.Direction) graphql.Marshaler {
 	_ = sel
 	res := model.MarshalEdgeDirection(v)
 	if res == graphql.Null {
@@ -46263,13 +46263,13 @@ func (ec *executionContext) marshalNEdgeDirection2githubᚗcomᚋsluice
 	return res
 }
 
-func (ec *executionContext) unmarshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, v any) ([]transform.Direction, error) {
+func (ec *executionContext) unmarshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirectionᚄ(ctx context.Context, v any) ([]transform.Direction, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
 	res := make([]transform.Direction, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirection(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -46277,11 +46277,11 @@ func (ec *executionContext) unmarshalNEdgeDirection2ᚕgithubᚗcomᚋseedᚑd64
 	return res, nil
 }
 
-func (ec *executionContext) marshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
+func (ec *executionContext) marshalNEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx, sel, v[i])
+		return ec.marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirection(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -46429,15 +46429,15 @@ func (ec *executionContext) marshalNExportRunState2githubᚗcomᚋseedᚑd6466a6
 	return res
 }
 
-func (ec *executionContext) marshalNFeature2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfeatureᚐFeature(ctx context.Context, sel ast.SelectionSet, v feature.Feature) graphql.Marshaler {
+func (ec *executionContext) marshalNFeature2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋfeatureᚐFeature(ctx context.Context, sel ast.SelectionSet, v feature.Feature) graphql.Marshaler {
 	return ec._Feature(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNFeature2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfeatureᚐFeatureᚄ(ctx context.Context, sel ast.SelectionSet, v []feature.Feature) graphql.Marshaler {
+func (ec *executionContext) marshalNFeature2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋfeatureᚐFeatureᚄ(ctx context.Context, sel ast.SelectionSet, v []feature.Feature) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNFeature2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfeatureᚐFeature(ctx, sel, v[i])
+		return ec.marshalNFeature2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋfeatureᚐFeature(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -46477,12 +46477,12 @@ func (ec *executionContext) marshalNField2ᚕgithubᚗcomᚋsluiceᚋsl
 	return ret
 }
 
-func (ec *executionContext) unmarshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋvalueᚐType(ctx context.Context, v any) (value.Type, error) {
+func (ec *executionContext) unmarshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋvalueᚐType(ctx context.Context, v any) (value.Type, error) {
 	res, err := model.UnmarshalFieldType(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋvalueᚐType(ctx context.Context, sel ast.SelectionSet, v value.Type) graphql.Marshaler {
+func (ec *executionContext) marshalNFieldType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋvalueᚐType(ctx context.Context, sel ast.SelectionSet, v value.Type) graphql.Marshaler {
 	_ = sel
 	res := model.MarshalFieldType(v)
 	if res == graphql.Null {
@@ -46491,7 +46491,7 @@ func (ec *executionContext) marshalNFieldType2githubᚗcomᚋsluiceᚋs
 	return res
 }
 
-func (ec *executionContext) unmarshalNFilterInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNode(ctx context.Context, v any) (filter.Node, error) {
+func (ec *executionContext) unmarshalNFilterInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx context.Context, v any) (filter.Node, error) {
 	res, err := ec.unmarshalInputFilterInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -46550,13 +46550,13 @@ func (ec *executionContext) marshalNFlowKind2githubᚗcomᚋsluiceᚋsl
 	return v
 }
 
-func (ec *executionContext) unmarshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx context.Context, v any) (lifecycle.State, error) {
+func (ec *executionContext) unmarshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx context.Context, v any) (lifecycle.State, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := lifecycle.State(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋflowᚐState(ctx context.Context, sel ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
+func (ec *executionContext) marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx context.Context, sel ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -46593,13 +46593,13 @@ func (ec *executionContext) marshalNFolderPayload2ᚖgithubᚗcomᚋseedᚑd6466
 	return ec._FolderPayload(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNHealth2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋtargetᚐHealth(ctx context.Context, v any) (target.Health, error) {
+func (ec *executionContext) unmarshalNHealth2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋtargetᚐHealth(ctx context.Context, v any) (target.Health, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := target.Health(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNHealth2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋtargetᚐHealth(ctx context.Context, sel ast.SelectionSet, v target.Health) graphql.Marshaler {
+func (ec *executionContext) marshalNHealth2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋtargetᚐHealth(ctx context.Context, sel ast.SelectionSet, v target.Health) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -46608,15 +46608,15 @@ func (ec *executionContext) marshalNHealth2githubᚗcomᚋsluiceᚋslui
 	return res
 }
 
-func (ec *executionContext) marshalNHealthCheck2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋtargetᚐHealthCheck(ctx context.Context, sel ast.SelectionSet, v target.HealthCheck) graphql.Marshaler {
+func (ec *executionContext) marshalNHealthCheck2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋtargetᚐHealthCheck(ctx context.Context, sel ast.SelectionSet, v target.HealthCheck) graphql.Marshaler {
 	return ec._HealthCheck(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNHealthCheck2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋtargetᚐHealthCheckᚄ(ctx context.Context, sel ast.SelectionSet, v []target.HealthCheck) graphql.Marshaler {
+func (ec *executionContext) marshalNHealthCheck2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋtargetᚐHealthCheckᚄ(ctx context.Context, sel ast.SelectionSet, v []target.HealthCheck) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNHealthCheck2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋtargetᚐHealthCheck(ctx, sel, v[i])
+		return ec.marshalNHealthCheck2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋtargetᚐHealthCheck(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -46693,7 +46693,7 @@ func (ec *executionContext) marshalNID2ᚕstringᚄ(ctx context.Context, sel ast
 	return ret
 }
 
-func (ec *executionContext) unmarshalNImportInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐOptions(ctx context.Context, v any) (importer.Options, error) {
+func (ec *executionContext) unmarshalNImportInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐOptions(ctx context.Context, v any) (importer.Options, error) {
 	res, err := ec.unmarshalInputImportInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -46714,15 +46714,15 @@ func (ec *executionContext) marshalNImportPreviewPayload2ᚖgithubᚗcomᚋseed�
 	return ec._ImportPreviewPayload(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNImportProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐProblem(ctx context.Context, sel ast.SelectionSet, v importer.Problem) graphql.Marshaler {
+func (ec *executionContext) marshalNImportProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐProblem(ctx context.Context, sel ast.SelectionSet, v importer.Problem) graphql.Marshaler {
 	return ec._ImportProblem(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNImportProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐProblemᚄ(ctx context.Context, sel ast.SelectionSet, v []importer.Problem) graphql.Marshaler {
+func (ec *executionContext) marshalNImportProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐProblemᚄ(ctx context.Context, sel ast.SelectionSet, v []importer.Problem) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNImportProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐProblem(ctx, sel, v[i])
+		return ec.marshalNImportProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐProblem(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -46734,13 +46734,13 @@ func (ec *executionContext) marshalNImportProblem2ᚕgithubᚗcomᚋseedᚑd6466
 	return ret
 }
 
-func (ec *executionContext) unmarshalNImportState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐState(ctx context.Context, v any) (importer.State, error) {
+func (ec *executionContext) unmarshalNImportState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐState(ctx context.Context, v any) (importer.State, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := importer.State(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNImportState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐState(ctx context.Context, sel ast.SelectionSet, v importer.State) graphql.Marshaler {
+func (ec *executionContext) marshalNImportState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐState(ctx context.Context, sel ast.SelectionSet, v importer.State) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -46971,18 +46971,18 @@ func (ec *executionContext) marshalNLogUpdate2ᚖgithubᚗcomᚋsluice�
 	return ec._LogUpdate(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNManifestFileInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐFile(ctx context.Context, v any) (manifest.File, error) {
+func (ec *executionContext) unmarshalNManifestFileInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐFile(ctx context.Context, v any) (manifest.File, error) {
 	res, err := ec.unmarshalInputManifestFileInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNManifestFileInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐFileᚄ(ctx context.Context, v any) ([]manifest.File, error) {
+func (ec *executionContext) unmarshalNManifestFileInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐFileᚄ(ctx context.Context, v any) ([]manifest.File, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
 	res := make([]manifest.File, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNManifestFileInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋmanifestᚐFile(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNManifestFileInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋmanifestᚐFile(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -47010,7 +47010,7 @@ func (ec *executionContext) marshalNMapping2ᚕgithubᚗcomᚋsluiceᚋ
 	return ret
 }
 
-func (ec *executionContext) unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMapping(ctx context.Context, v any) (transform.Mapping, error) {
+func (ec *executionContext) unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐMapping(ctx context.Context, v any) (transform.Mapping, error) {
 	res, err := ec.unmarshalInputMappingInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -47023,12 +47023,12 @@ func (ec *executionContext) marshalNMonitoring2ᚖgithubᚗcomᚋsluice
 	return ec._Monitoring(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx context.Context, v any) (filter.Op, error) {
+func (ec *executionContext) unmarshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx context.Context, v any) (filter.Op, error) {
 	res, err := model.UnmarshalOperator(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx context.Context, sel ast.SelectionSet, v filter.Op) graphql.Marshaler {
+func (ec *executionContext) marshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx context.Context, sel ast.SelectionSet, v filter.Op) graphql.Marshaler {
 	_ = sel
 	res := model.MarshalOperator(v)
 	if res == graphql.Null {
@@ -47037,13 +47037,13 @@ func (ec *executionContext) marshalNOperator2githubᚗcomᚋsluiceᚋsl
 	return res
 }
 
-func (ec *executionContext) unmarshalNOperator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOpᚄ(ctx context.Context, v any) ([]filter.Op, error) {
+func (ec *executionContext) unmarshalNOperator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOpᚄ(ctx context.Context, v any) ([]filter.Op, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
 	res := make([]filter.Op, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -47051,11 +47051,11 @@ func (ec *executionContext) unmarshalNOperator2ᚕgithubᚗcomᚋsluice
 	return res, nil
 }
 
-func (ec *executionContext) marshalNOperator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOpᚄ(ctx context.Context, sel ast.SelectionSet, v []filter.Op) graphql.Marshaler {
+func (ec *executionContext) marshalNOperator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOpᚄ(ctx context.Context, sel ast.SelectionSet, v []filter.Op) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx, sel, v[i])
+		return ec.marshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -47105,7 +47105,7 @@ func (ec *executionContext) marshalNOwnersPayload2ᚖgithubᚗcomᚋseedᚑd6466
 	return ec._OwnersPayload(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋpageᚐInfo(ctx context.Context, sel ast.SelectionSet, v page.Info) graphql.Marshaler {
+func (ec *executionContext) marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx context.Context, sel ast.SelectionSet, v page.Info) graphql.Marshaler {
 	return ec._PageInfo(ctx, sel, &v)
 }
 
@@ -47264,7 +47264,7 @@ func (ec *executionContext) marshalNPlanSample2ᚕgithubᚗcomᚋsluice
 	return ret
 }
 
-func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewEvent(ctx context.Context, sel ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx context.Context, sel ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "PreviewEvent!")
 		return graphql.Null
@@ -47272,15 +47272,15 @@ func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋseedᚑd6466a
 	return ec._PreviewEvent(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewRecord(ctx context.Context, sel ast.SelectionSet, v stream.PreviewRecord) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecord(ctx context.Context, sel ast.SelectionSet, v stream.PreviewRecord) graphql.Marshaler {
 	return ec._PreviewRecord(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewRecordᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.PreviewRecord) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecordᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.PreviewRecord) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewRecord(ctx, sel, v[i])
+		return ec.marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecord(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -47552,18 +47552,18 @@ func (ec *executionContext) marshalNSchemaField2ᚕgithubᚗcomᚋseedᚑd6466a6
 	return ret
 }
 
-func (ec *executionContext) unmarshalNSchemaFieldInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐFieldSpec(ctx context.Context, v any) (schema.FieldSpec, error) {
+func (ec *executionContext) unmarshalNSchemaFieldInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐFieldSpec(ctx context.Context, v any) (schema.FieldSpec, error) {
 	res, err := ec.unmarshalInputSchemaFieldInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNSchemaFieldInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐFieldSpecᚄ(ctx context.Context, v any) ([]schema.FieldSpec, error) {
+func (ec *executionContext) unmarshalNSchemaFieldInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐFieldSpecᚄ(ctx context.Context, v any) ([]schema.FieldSpec, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
 	res := make([]schema.FieldSpec, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNSchemaFieldInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐFieldSpec(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNSchemaFieldInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐFieldSpec(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -47601,7 +47601,7 @@ func (ec *executionContext) marshalNSecret2ᚕgithubᚗcomᚋsluiceᚋs
 	return ret
 }
 
-func (ec *executionContext) unmarshalNSecretInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐSecretInput(ctx context.Context, v any) (connection.SecretInput, error) {
+func (ec *executionContext) unmarshalNSecretInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐSecretInput(ctx context.Context, v any) (connection.SecretInput, error) {
 	res, err := ec.unmarshalInputSecretInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
@@ -47628,15 +47628,15 @@ func (ec *executionContext) marshalNSettingKind2githubᚗcomᚋsluice�
 	return res
 }
 
-func (ec *executionContext) marshalNSqlProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdialectᚋsyntaxᚐError(ctx context.Context, sel ast.SelectionSet, v syntax.Error) graphql.Marshaler {
+func (ec *executionContext) marshalNSqlProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋflinksqlᚋsyntaxᚐError(ctx context.Context, sel ast.SelectionSet, v syntax.Error) graphql.Marshaler {
 	return ec._SqlProblem(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNSqlProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdialectᚋsyntaxᚐErrorᚄ(ctx context.Context, sel ast.SelectionSet, v []syntax.Error) graphql.Marshaler {
+func (ec *executionContext) marshalNSqlProblem2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋflinksqlᚋsyntaxᚐErrorᚄ(ctx context.Context, sel ast.SelectionSet, v []syntax.Error) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNSqlProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdialectᚋsyntaxᚐError(ctx, sel, v[i])
+		return ec.marshalNSqlProblem2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋflinksqlᚋsyntaxᚐError(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -47652,13 +47652,13 @@ func (ec *executionContext) marshalNStage2githubᚗcomᚋsluiceᚋsluic
 	return ec._Stage(ctx, sel, &v)
 }
 
-func (ec *executionContext) unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, v any) (streamlog.Start, error) {
+func (ec *executionContext) unmarshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx context.Context, v any) (streamlog.Start, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := streamlog.Start(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, sel ast.SelectionSet, v streamlog.Start) graphql.Marshaler {
+func (ec *executionContext) marshalNStartPosition2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx context.Context, sel ast.SelectionSet, v streamlog.Start) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -47720,13 +47720,13 @@ func (ec *executionContext) marshalNStreamChange2ᚕgithubᚗcomᚋseedᚑd6466a
 	return ret
 }
 
-func (ec *executionContext) unmarshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐChangeKind(ctx context.Context, v any) (stream.ChangeKind, error) {
+func (ec *executionContext) unmarshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐChangeKind(ctx context.Context, v any) (stream.ChangeKind, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := stream.ChangeKind(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐChangeKind(ctx context.Context, sel ast.SelectionSet, v stream.ChangeKind) graphql.Marshaler {
+func (ec *executionContext) marshalNStreamChangeKind2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐChangeKind(ctx context.Context, sel ast.SelectionSet, v stream.ChangeKind) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -47771,13 +47771,13 @@ func (ec *executionContext) marshalNStreamDefinitionConnection2ᚖgithubᚗcom�
 	return ec._StreamDefinitionConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicator(ctx context.Context, v any) (stream.Indicator, error) {
+func (ec *executionContext) unmarshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicator(ctx context.Context, v any) (stream.Indicator, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := stream.Indicator(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicator(ctx context.Context, sel ast.SelectionSet, v stream.Indicator) graphql.Marshaler {
+func (ec *executionContext) marshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicator(ctx context.Context, sel ast.SelectionSet, v stream.Indicator) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -47786,13 +47786,13 @@ func (ec *executionContext) marshalNStreamIndicator2githubᚗcomᚋseedᚑd6466a
 	return res
 }
 
-func (ec *executionContext) unmarshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicatorᚄ(ctx context.Context, v any) ([]stream.Indicator, error) {
+func (ec *executionContext) unmarshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicatorᚄ(ctx context.Context, v any) ([]stream.Indicator, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
 	res := make([]stream.Indicator, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicator(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicator(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -47800,11 +47800,11 @@ func (ec *executionContext) unmarshalNStreamIndicator2ᚕgithubᚗcomᚋseedᚑd
 	return res, nil
 }
 
-func (ec *executionContext) marshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicatorᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.Indicator) graphql.Marshaler {
+func (ec *executionContext) marshalNStreamIndicator2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicatorᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.Indicator) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐIndicator(ctx, sel, v[i])
+		return ec.marshalNStreamIndicator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐIndicator(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -47921,13 +47921,13 @@ func (ec *executionContext) marshalNStreamPlan2ᚕgithubᚗcomᚋsluice
 	return ret
 }
 
-func (ec *executionContext) unmarshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐSort(ctx context.Context, v any) (stream.Sort, error) {
+func (ec *executionContext) unmarshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐSort(ctx context.Context, v any) (stream.Sort, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := stream.Sort(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐSort(ctx context.Context, sel ast.SelectionSet, v stream.Sort) graphql.Marshaler {
+func (ec *executionContext) marshalNStreamSort2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐSort(ctx context.Context, sel ast.SelectionSet, v stream.Sort) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -47936,13 +47936,13 @@ func (ec *executionContext) marshalNStreamSort2githubᚗcomᚋsluiceᚋ
 	return res
 }
 
-func (ec *executionContext) unmarshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx context.Context, v any) (stream.Status, error) {
+func (ec *executionContext) unmarshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx context.Context, v any) (stream.Status, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := stream.Status(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx context.Context, sel ast.SelectionSet, v stream.Status) graphql.Marshaler {
+func (ec *executionContext) marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx context.Context, sel ast.SelectionSet, v stream.Status) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -47951,13 +47951,13 @@ func (ec *executionContext) marshalNStreamStatus2githubᚗcomᚋsluice�
 	return res
 }
 
-func (ec *executionContext) unmarshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx context.Context, v any) (stream.Type, error) {
+func (ec *executionContext) unmarshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx context.Context, v any) (stream.Type, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := stream.Type(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx context.Context, sel ast.SelectionSet, v stream.Type) graphql.Marshaler {
+func (ec *executionContext) marshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx context.Context, sel ast.SelectionSet, v stream.Type) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -48266,13 +48266,13 @@ func (ec *executionContext) marshalNUserError2ᚕgithubᚗcomᚋsluice�
 	return ret
 }
 
-func (ec *executionContext) unmarshalNUserErrorCode2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfaultᚐCode(ctx context.Context, v any) (fault.Code, error) {
+func (ec *executionContext) unmarshalNUserErrorCode2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋfaultᚐCode(ctx context.Context, v any) (fault.Code, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := fault.Code(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNUserErrorCode2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfaultᚐCode(ctx context.Context, sel ast.SelectionSet, v fault.Code) graphql.Marshaler {
+func (ec *executionContext) marshalNUserErrorCode2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋfaultᚐCode(ctx context.Context, sel ast.SelectionSet, v fault.Code) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -48517,7 +48517,7 @@ func (ec *executionContext) marshalN__TypeKind2string(ctx context.Context, sel a
 	return res
 }
 
-func (ec *executionContext) unmarshalOActionInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐActionᚄ(ctx context.Context, v any) ([]action.Action, error) {
+func (ec *executionContext) unmarshalOActionInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐActionᚄ(ctx context.Context, v any) ([]action.Action, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -48526,7 +48526,7 @@ func (ec *executionContext) unmarshalOActionInput2ᚕgithubᚗcomᚋseedᚑd6466
 	res := make([]action.Action, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNActionInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋactionᚐAction(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNActionInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋactionᚐAction(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -48613,7 +48613,7 @@ func (ec *executionContext) marshalOConnection2ᚖgithubᚗcomᚋsluice
 	return ec._Connection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOConnectionType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐType(ctx context.Context, v any) (*connection.Type, error) {
+func (ec *executionContext) unmarshalOConnectionType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐType(ctx context.Context, v any) (*connection.Type, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -48622,7 +48622,7 @@ func (ec *executionContext) unmarshalOConnectionType2ᚖgithubᚗcomᚋseedᚑd6
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOConnectionType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectionᚐType(ctx context.Context, sel ast.SelectionSet, v *connection.Type) graphql.Marshaler {
+func (ec *executionContext) marshalOConnectionType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋconnectionᚐType(ctx context.Context, sel ast.SelectionSet, v *connection.Type) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -48668,7 +48668,7 @@ func (ec *executionContext) marshalODateTime2ᚖtimeᚐTime(ctx context.Context,
 	return res
 }
 
-func (ec *executionContext) unmarshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, v any) ([]transform.Direction, error) {
+func (ec *executionContext) unmarshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirectionᚄ(ctx context.Context, v any) ([]transform.Direction, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -48677,7 +48677,7 @@ func (ec *executionContext) unmarshalOEdgeDirection2ᚕgithubᚗcomᚋseedᚑd64
 	res := make([]transform.Direction, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirection(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -48685,14 +48685,14 @@ func (ec *executionContext) unmarshalOEdgeDirection2ᚕgithubᚗcomᚋseedᚑd64
 	return res, nil
 }
 
-func (ec *executionContext) marshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
+func (ec *executionContext) marshalOEdgeDirection2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirectionᚄ(ctx context.Context, sel ast.SelectionSet, v []transform.Direction) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐDirection(ctx, sel, v[i])
+		return ec.marshalNEdgeDirection2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐDirection(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -48742,7 +48742,7 @@ func (ec *executionContext) marshalOExport2ᚖgithubᚗcomᚋsluiceᚋs
 	return ec._Export(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐConfig(ctx context.Context, v any) (*transform.Config, error) {
+func (ec *executionContext) unmarshalOExportInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐConfig(ctx context.Context, v any) (*transform.Config, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -48769,14 +48769,14 @@ func (ec *executionContext) marshalOExportRun2ᚖgithubᚗcomᚋsluice�
 	return ec._ExportRun(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalOFeature2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfeatureᚐFeature(ctx context.Context, sel ast.SelectionSet, v *feature.Feature) graphql.Marshaler {
+func (ec *executionContext) marshalOFeature2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋfeatureᚐFeature(ctx context.Context, sel ast.SelectionSet, v *feature.Feature) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Feature(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOFilterInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNodeᚄ(ctx context.Context, v any) ([]filter.Node, error) {
+func (ec *executionContext) unmarshalOFilterInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNodeᚄ(ctx context.Context, v any) ([]filter.Node, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -48785,7 +48785,7 @@ func (ec *executionContext) unmarshalOFilterInput2ᚕgithubᚗcomᚋseedᚑd6466
 	res := make([]filter.Node, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNFilterInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNode(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNFilterInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -48793,7 +48793,7 @@ func (ec *executionContext) unmarshalOFilterInput2ᚕgithubᚗcomᚋseedᚑd6466
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐNode(ctx context.Context, v any) (*filter.Node, error) {
+func (ec *executionContext) unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx context.Context, v any) (*filter.Node, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -48915,7 +48915,7 @@ func (ec *executionContext) marshalOID2ᚖstring(ctx context.Context, sel ast.Se
 	return res
 }
 
-func (ec *executionContext) marshalOImport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋimporterᚐImport(ctx context.Context, sel ast.SelectionSet, v *importer.Import) graphql.Marshaler {
+func (ec *executionContext) marshalOImport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋrecordsᚋimporterᚐImport(ctx context.Context, sel ast.SelectionSet, v *importer.Import) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -49116,7 +49116,7 @@ func (ec *executionContext) unmarshalOLogWhere2ᚖgithubᚗcomᚋsluice
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMappingᚄ(ctx context.Context, v any) ([]transform.Mapping, error) {
+func (ec *executionContext) unmarshalOMappingInput2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐMappingᚄ(ctx context.Context, v any) ([]transform.Mapping, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49125,7 +49125,7 @@ func (ec *executionContext) unmarshalOMappingInput2ᚕgithubᚗcomᚋseedᚑd646
 	res := make([]transform.Mapping, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚐMapping(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNMappingInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋtransformᚐMapping(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -49159,12 +49159,12 @@ func (ec *executionContext) marshalOObject2map(ctx context.Context, sel ast.Sele
 	return res
 }
 
-func (ec *executionContext) unmarshalOOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx context.Context, v any) (filter.Op, error) {
+func (ec *executionContext) unmarshalOOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx context.Context, v any) (filter.Op, error) {
 	res, err := model.UnmarshalOperator(v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋfilterᚐOp(ctx context.Context, sel ast.SelectionSet, v filter.Op) graphql.Marshaler {
+func (ec *executionContext) marshalOOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx context.Context, sel ast.SelectionSet, v filter.Op) graphql.Marshaler {
 	_ = sel
 	_ = ctx
 	res := model.MarshalOperator(v)
@@ -49195,7 +49195,7 @@ func (ec *executionContext) marshalOPipeline2ᚖgithubᚗcomᚋsluice�
 	return ec._Pipeline(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewEnd(ctx context.Context, v any) (*stream.PreviewEnd, error) {
+func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, v any) (*stream.PreviewEnd, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49204,7 +49204,7 @@ func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋseedᚑd6466a
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐPreviewEnd(ctx context.Context, sel ast.SelectionSet, v *stream.PreviewEnd) graphql.Marshaler {
+func (ec *executionContext) marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, sel ast.SelectionSet, v *stream.PreviewEnd) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -49243,7 +49243,7 @@ func (ec *executionContext) marshalOSchema2ᚖgithubᚗcomᚋsluiceᚋs
 	return ec._Schema(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐSpec(ctx context.Context, v any) (*schema.Spec, error) {
+func (ec *executionContext) unmarshalOSchemaInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐSpec(ctx context.Context, v any) (*schema.Spec, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49258,14 +49258,14 @@ func (ec *executionContext) marshalOSecret2ᚖgithubᚗcomᚋsluiceᚋs
 	return ec._Secret(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalOSourceLag2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋsourceᚐLag(ctx context.Context, sel ast.SelectionSet, v *source.Lag) graphql.Marshaler {
+func (ec *executionContext) marshalOSourceLag2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋsourceᚐLag(ctx context.Context, sel ast.SelectionSet, v *source.Lag) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._SourceLag(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, v any) (*streamlog.Start, error) {
+func (ec *executionContext) unmarshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx context.Context, v any) (*streamlog.Start, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49274,7 +49274,7 @@ func (ec *executionContext) unmarshalOStartPosition2ᚖgithubᚗcomᚋseedᚑd64
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatalogᚐStart(ctx context.Context, sel ast.SelectionSet, v *streamlog.Start) graphql.Marshaler {
+func (ec *executionContext) marshalOStartPosition2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋstreamlogᚐStart(ctx context.Context, sel ast.SelectionSet, v *streamlog.Start) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -49325,7 +49325,7 @@ func (ec *executionContext) unmarshalOStreamMappingInput2ᚕgithubᚗcomᚋseed�
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalOStreamStatus2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatusᚄ(ctx context.Context, v any) ([]stream.Status, error) {
+func (ec *executionContext) unmarshalOStreamStatus2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatusᚄ(ctx context.Context, v any) ([]stream.Status, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49334,7 +49334,7 @@ func (ec *executionContext) unmarshalOStreamStatus2ᚕgithubᚗcomᚋseedᚑd646
 	res := make([]stream.Status, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -49342,14 +49342,14 @@ func (ec *executionContext) unmarshalOStreamStatus2ᚕgithubᚗcomᚋseedᚑd646
 	return res, nil
 }
 
-func (ec *executionContext) marshalOStreamStatus2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatusᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.Status) graphql.Marshaler {
+func (ec *executionContext) marshalOStreamStatus2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatusᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.Status) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx, sel, v[i])
+		return ec.marshalNStreamStatus2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -49361,7 +49361,7 @@ func (ec *executionContext) marshalOStreamStatus2ᚕgithubᚗcomᚋseedᚑd6466a
 	return ret
 }
 
-func (ec *executionContext) unmarshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx context.Context, v any) (*stream.Status, error) {
+func (ec *executionContext) unmarshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx context.Context, v any) (*stream.Status, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49370,7 +49370,7 @@ func (ec *executionContext) unmarshalOStreamStatus2ᚖgithubᚗcomᚋseedᚑd646
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐStatus(ctx context.Context, sel ast.SelectionSet, v *stream.Status) graphql.Marshaler {
+func (ec *executionContext) marshalOStreamStatus2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐStatus(ctx context.Context, sel ast.SelectionSet, v *stream.Status) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -49380,7 +49380,7 @@ func (ec *executionContext) marshalOStreamStatus2ᚖgithubᚗcomᚋseedᚑd6466a
 	return res
 }
 
-func (ec *executionContext) unmarshalOStreamType2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐTypeᚄ(ctx context.Context, v any) ([]stream.Type, error) {
+func (ec *executionContext) unmarshalOStreamType2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐTypeᚄ(ctx context.Context, v any) ([]stream.Type, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49389,7 +49389,7 @@ func (ec *executionContext) unmarshalOStreamType2ᚕgithubᚗcomᚋseedᚑd6466a
 	res := make([]stream.Type, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -49397,14 +49397,14 @@ func (ec *executionContext) unmarshalOStreamType2ᚕgithubᚗcomᚋseedᚑd6466a
 	return res, nil
 }
 
-func (ec *executionContext) marshalOStreamType2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.Type) graphql.Marshaler {
+func (ec *executionContext) marshalOStreamType2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.Type) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx, sel, v[i])
+		return ec.marshalNStreamType2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -49416,7 +49416,7 @@ func (ec *executionContext) marshalOStreamType2ᚕgithubᚗcomᚋsluice
 	return ret
 }
 
-func (ec *executionContext) unmarshalOStreamType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx context.Context, v any) (*stream.Type, error) {
+func (ec *executionContext) unmarshalOStreamType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx context.Context, v any) (*stream.Type, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49425,7 +49425,7 @@ func (ec *executionContext) unmarshalOStreamType2ᚖgithubᚗcomᚋseedᚑd6466a
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOStreamType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐType(ctx context.Context, sel ast.SelectionSet, v *stream.Type) graphql.Marshaler {
+func (ec *executionContext) marshalOStreamType2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐType(ctx context.Context, sel ast.SelectionSet, v *stream.Type) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -49435,7 +49435,7 @@ func (ec *executionContext) marshalOStreamType2ᚖgithubᚗcomᚋsluice
 	return res
 }
 
-func (ec *executionContext) unmarshalOStreamWhere2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋstreamᚐWhere(ctx context.Context, v any) (*stream.Where, error) {
+func (ec *executionContext) unmarshalOStreamWhere2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐWhere(ctx context.Context, v any) (*stream.Where, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49551,14 +49551,14 @@ func (ec *executionContext) unmarshalOVerifyScheduleInput2ᚖgithubᚗcomᚋseed
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOWatermark2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐWatermark(ctx context.Context, sel ast.SelectionSet, v *schema.Watermark) graphql.Marshaler {
+func (ec *executionContext) marshalOWatermark2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐWatermark(ctx context.Context, sel ast.SelectionSet, v *schema.Watermark) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Watermark(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOWatermarkInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋschemaᚐWatermark(ctx context.Context, v any) (*schema.Watermark, error) {
+func (ec *executionContext) unmarshalOWatermarkInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋschemaᚐWatermark(ctx context.Context, v any) (*schema.Watermark, error) {
 	if v == nil {
 		return nil, nil
 	}
