@@ -53,3 +53,13 @@ with webhook as (
     update parked set reason = replace(reason, path, '/(hidden)') from webhook where reader_id = webhook.id and strpos(reason, path) > 0
 )
 update reader_log set message = replace(message, path, '/(hidden)') from webhook where reader_id = webhook.id and strpos(message, path) > 0;
+
+-- A webhook's path can be its secret, so it is kept only in the sealed settings.
+update target set location = encode(sha256(convert_to(location, 'UTF8')), 'hex') where connector = 'http';
+update stream_copy set location = encode(sha256(convert_to(location, 'UTF8')), 'hex') where connector = 'http';
+create function hide_webhook_path(definition jsonb) returns jsonb language sql immutable
+    return case when definition ->> 'connector' = 'http' and definition #> '{properties,url}' is not null
+        then jsonb_set(definition, '{properties,url}', to_jsonb(regexp_replace(definition #>> '{properties,url}', '^([^/?]*://[^/?]*)[/?].+$', '\1/(hidden)')))
+        else definition end;
+update audit set before = hide_webhook_path(before), after = hide_webhook_path(after) where kind in ('target', 'connection');
+drop function hide_webhook_path;

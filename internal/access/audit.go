@@ -12,7 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/base/value"
-	"github.com/sluice/sluice/internal/connector/shared/httpcall"
 )
 
 // Entry is one change in the audit log. Its names are those of the time.
@@ -90,33 +89,5 @@ func (s *Service) entries(ctx context.Context, request page.Request, condition s
 			e.Before, e.After = nil, nil
 		}
 	}
-	if err := s.hideWebhookPaths(ctx, entries); err != nil {
-		return page.Page[*Entry]{}, err
-	}
 	return page.Of(request, entries, func(e *Entry) any { return e.ID }), nil
-}
-
-// hideWebhookPaths takes the path and the query out of the URLs of webhooks that the caller may not change now.
-func (s *Service) hideWebhookPaths(ctx context.Context, entries []*Entry) error {
-	denials := map[string]error{}
-	for _, e := range entries {
-		for _, definition := range []map[string]any{e.Before, e.After} {
-			properties, _ := definition["properties"].(map[string]any)
-			address, _ := properties[httpcall.SettingURL].(string)
-			if e.Kind != KindTarget || definition["connector"] != httpcall.WebhookConnector || address == "" {
-				continue
-			}
-			denial, known := denials[e.ResourceID]
-			if !known {
-				denial = RequireChange(ctx, s.pool, Resource{Kind: e.Kind, ID: e.ResourceID, Name: e.ResourceName})
-				denials[e.ResourceID] = denial
-			}
-			if fault.Has(denial, fault.CodeForbidden) {
-				properties[httpcall.SettingURL] = httpcall.HidePath(address)
-			} else if denial != nil {
-				return denial
-			}
-		}
-	}
-	return nil
 }

@@ -40,6 +40,9 @@ type Container struct {
 	Codes, Outgoing, Incoming bool
 	// PartitionKey names the columns of an append stream whose equal values should share a partition.
 	PartitionKey []string
+	// IDForm changes whenever records go out under other Ids, as when a mask has those encrypted.
+	// CodeForm does the same for codes and for the Ids of edges. Both are "" if nothing is hidden.
+	IDForm, CodeForm string `json:",omitempty"`
 }
 
 // Column is one exported field.

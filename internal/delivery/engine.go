@@ -139,6 +139,7 @@ type turn struct {
 	ID         string    `json:"id"`
 	Epoch      int64     `json:"epoch"`
 	Generation uuid.UUID `json:"generation"`
+	Place      uuid.UUID `json:"place,omitzero"`
 	// Revision is set for a process, which any change ends. A sink finishes its write.
 	Revision int64 `json:"revision,omitempty"`
 }

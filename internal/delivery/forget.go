@@ -13,7 +13,6 @@ import (
 
 // Forgotten is a record that is being erased.
 type Forgotten struct {
-	ID string
 	// Keys are the Ids under which it is exported, and Edges those of its edges.
 	Keys, Edges []string
 	// Codes are those by which edges name it, the origin code first.

@@ -152,7 +152,8 @@ func (e *Engine) carryParked(ctx context.Context, tx pgx.Tx, id string) error {
 	}
 	batch := &pgx.Batch{}
 	if !readsRecords {
-		batch.Queue(`delete from parked p using reader r join data_log l on l.id = r.log_id where r.id = $1 and reader_id = $1
+		// A file's load has all that is retained. Any other load may begin later, and passes over what is parked.
+		batch.Queue(`delete from parked p using reader r join data_log l on l.id = r.log_id where r.id = $1 and reader_id = $1 and r.next_run_at is not null
 			and p.position > l.floor and exists (select from data_entry where log_id = l.id and position = p.position offset 0)`, id)
 		batch.Queue("update parked set retry = true where reader_id = $1", id)
 		return tx.SendBatch(ctx, batch).Close()

@@ -41,9 +41,9 @@ func (e *Engine) heartbeat(ctx context.Context, pool *pgxpool.Pool) error {
 				where lease_server = $1 and id <> all($2) and served_at < now() - interval '3 seconds' for no key update skip locked)
 		), beat as (
 			insert into server values ($1, now()) on conflict (id) do update set heartbeat_at = now())
-		select json_agg(t) from jsonb_to_recordset($3) as t (id text, epoch bigint, generation uuid, revision bigint)
+		select json_agg(t) from jsonb_to_recordset($3) as t (id text, epoch bigint, generation uuid, place uuid, revision bigint)
 		where not exists (select from reader where id = t.id and lease_epoch = t.epoch and generation = t.generation
-			and coalesce(revision = t.revision, true))`,
+			and place is not distinct from t.place and coalesce(revision = t.revision, true))`,
 		e.server, draining, slices.AppendSeq([]turn{}, maps.Keys(turns)))
 	for _, t := range over {
 		turns[t]()

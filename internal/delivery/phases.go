@@ -80,10 +80,17 @@ func (w *batchWorker) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.cursor.Token = checkpoint.Token; checkpoint.Token == "" && w.destination.Spec.Transactional {
-		if err := w.forgetEarlierLoads(ctx); err != nil {
-			return err
-		}
+	w.cursor.Token = checkpoint.Token
+	switch {
+	case checkpoint != connector.Checkpoint{}:
+		err = w.skipAppended(ctx)
+	case w.destination.Spec.Transactional:
+		err = w.forgetEarlierLoads(ctx)
+	default: // A load that was never published may have left rows.
+		err = w.forgetInherited(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	return w.enter(ctx, phaseLoad, w.target.Begin)
 }

@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/connector"
 )
@@ -108,8 +104,8 @@ func (w *batchWorker) reconcile(ctx context.Context) error {
 		return w.settle(ctx, *step)
 	}
 	// One of the two databases was restored from a backup, or the container was dropped.
-	if position, known := PositionOf(checkpoint.Token); known && w.cursor.Phase == phaseLive {
-		return w.resumeAt(ctx, checkpoint.Token, min(position, w.cursor.Position))
+	if _, known := PositionOf(checkpoint.Token); known && !w.replace {
+		return w.reloadNow(ctx, fmt.Sprintf("The %s is not as this sink left it. The sink goes on after the last record that it holds.", w.destination.Spec.ContainerKind))
 	}
 	if w.doubt == doubtMoved {
 		return w.reloadNow(ctx, newLocation)
@@ -124,45 +120,4 @@ func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {
 	// As a failure it gets a back-off, in case the target keeps losing what it is given.
 	w.revision++
 	return errors.New(cause)
-}
-
-// A sink that appends a data stream's records cannot replace its rows, since the stream keeps
-// only the recent ones, and a second load would double them. So its tokens say how far it has come.
-
-func (w *worker) withPosition(token string, c cursor) string {
-	if w.logID == "" || w.synchronized() || c.Phase != phaseLive {
-		return token
-	}
-	return token + "@" + strconv.FormatInt(c.Position, 10)
-}
-
-// PositionOf returns how far the sink that left a token had come in its stream, if the token says so.
-func PositionOf(token string) (position int64, known bool) {
-	_, digits, _ := strings.Cut(token, "@")
-	position, err := strconv.ParseInt(digits, 10, 64)
-	return position, err == nil
-}
-
-// resumeAt has such a sink go on after a position, with the token that its container has.
-func (w *batchWorker) resumeAt(ctx context.Context, token string, position int64) error {
-	err := w.whileOurs(ctx, func(tx pgx.Tx) error {
-		var expired bool
-		// A restored log gives its positions out again, and the new generation gives them new EventIds.
-		err := tx.QueryRow(ctx, `with steps as (delete from reader_step where reader_id = $1)
-			update reader r set token = $2, position = $3, generation = gen_random_uuid(), revision = revision + 1,
-				tally_position = null, reshape = true, doubt = null
-			where id = $1 returning (select horizon > $3 from data_log where id = r.log_id)`, w.id, token, position).Scan(&expired)
-		if err != nil {
-			return err
-		}
-		message := fmt.Sprintf("The %s is not as this sink left it. The sink goes on after the last record that it holds.", w.destination.Spec.ContainerKind)
-		if expired {
-			message += " Some of the records that it lacks have passed their retention, and cannot be sent again."
-		}
-		return w.Note(ctx, tx, w.id, SeverityWarning, AreaTarget, message)
-	})
-	if err != nil {
-		return err
-	}
-	return errInterrupted
 }

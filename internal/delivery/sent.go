@@ -90,31 +90,49 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 	return nil
 }
 
-// inheritSent adds the keys of the reader's last place to those of its new one. Another address
-// may lead to the same system, and where it does not, a spare Delete does no harm. The last
-// place keeps its own list, for the day that the reader returns to it.
-func (w *worker) inheritSent(ctx context.Context, from *uuid.UUID) error {
-	if from != nil && *from == w.place {
+// inheritSent adds the keys of the reader's last place to those of its new one, as another address may lead to
+// the same system. The last place keeps its own list, for the day that the reader returns to it.
+//
+// A new recipient must not learn of records that it never had. A container that can be emptied shows whether
+// it is new, and forgetInherited then takes the keys back. Any other inherits only within one target, and without codes.
+func (w *worker) inheritSent(ctx context.Context, held *lease) error {
+	if held.sentPlace != nil && *held.sentPlace == w.place && held.sentTarget == held.targetID {
 		return nil
 	}
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `with inherited as (
 				insert into reader_sent (reader_id, place, container, key, generation, code, entity_type)
-				select reader_id, $3, container, key, generation, code, entity_type from reader_sent
-				where reader_id = $1 and place = $2 and container = $4 on conflict do nothing)
-			update reader set sent_place = $3 where id = $1`, w.id, from, w.place, w.containerID())
+				select reader_id, @place, container, key, @inherited, case when @can_empty then code end, case when @can_empty then entity_type end
+				from reader_sent where reader_id = @id and place = @last_place and container = @container and (@can_empty or @same_target)
+				on conflict do nothing)
+			update reader set sent_place = @place, sent_target = @target where id = @id`, pgx.NamedArgs{
+			"id": w.id, "place": w.place, "last_place": held.sentPlace, "container": w.containerID(), "inherited": inheritedGeneration,
+			"target": held.targetID, "same_target": held.sentTarget == held.targetID, "can_empty": w.destination.Spec.CanEmpty(),
+		})
 		return err
 	})
 }
 
+// inheritedGeneration marks the keys that were sent to another place.
+var inheritedGeneration = uuid.Nil
+
 // forgetEarlierLoads is for a container that holds nothing of them.
 func (w *worker) forgetEarlierLoads(ctx context.Context) error {
+	return w.forgetSent(ctx, "generation <> $4", w.generation)
+}
+
+// forgetInherited is for a container that has turned out not to be the one at the last place.
+func (w *worker) forgetInherited(ctx context.Context) error {
+	return w.forgetSent(ctx, "generation = $4", inheritedGeneration)
+}
+
+func (w *worker) forgetSent(ctx context.Context, condition string, generation uuid.UUID) error {
 	if !w.tracksKeys() || !w.destination.Spec.CanEmpty() {
 		return nil
 	}
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and place = $2 and container = $3 and generation <> $4",
-			w.id, w.place, w.containerID(), w.generation)
+		_, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and place = $2 and container = $3 and "+condition,
+			w.id, w.place, w.containerID(), generation)
 		return err
 	})
 }

@@ -76,3 +76,18 @@ func (e *Engine) ExportsAmong(ctx context.Context, id string, positions []int64)
 	})
 	return changes, err
 }
+
+// HeldMode returns the mode in which a sink has last published the container with a name and a place, or "".
+// Another place may be another address of that container, so events that were published there since then count too.
+func (e *Engine) HeldMode(ctx context.Context, q database.Querier, id, name string, place uuid.UUID) (mode connector.Mode, err error) {
+	err = q.QueryRow(ctx, `select coalesce((select mode from reader_copy where reader_id = $1 and name = $2
+		and published_at >= all (select published_at from reader_copy where reader_id = $1 and name = $2 and place = $3)
+		order by mode = $4 desc limit 1), '')`, id, name, place, connector.EventLog).Scan(&mode)
+	return mode, err
+}
+
+// ParkedUpTo counts a reader's parked changes at or before a position.
+func (e *Engine) ParkedUpTo(ctx context.Context, q database.Querier, id string, position int64) (count int64, err error) {
+	err = q.QueryRow(ctx, "select count(*) from parked where reader_id = $1 and position <= $2 and not dismissed", id, position).Scan(&count)
+	return count, err
+}

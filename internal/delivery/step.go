@@ -90,6 +90,9 @@ const settleSQL = `
 		delete from reader_sent where @forgets and leaves_with = @write and exists (select from moved)
 	), staged as (
 		update reader_sent set generation = @generation, leaves_with = @generation where @stages and leaves_with = @write and exists (select from moved)
+	), published as (
+		insert into reader_copy (reader_id, name, place, mode) select id, @name, @place, @mode from moved where @publishes
+		on conflict (reader_id, name, place) do update set mode = excluded.mode, published_at = now()
 	), counted as (
 		insert into reader_activity as a (reader_id, ingested, processed, published) select id, @ingested, @processed, @published from moved
 		on conflict (reader_id, minute) do update set ingested = a.ingested + excluded.ingested,
@@ -112,6 +115,7 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
 		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,
 		"forgets": w.tracksKeys() && !staged, "stages": w.tracksKeys() && staged, "write": next.WriteID,
+		"publishes": w.cursor.Phase != phaseLive && next.Phase == phaseLive, "name": w.container.Name, "place": w.place, "mode": w.container.Mode,
 		"records": next.Batch.Records, "in_order": !next.Batch.Retry, "last_position": next.Batch.LastPosition,
 	}
 }

@@ -93,6 +93,7 @@ type lease struct {
 	definition json.RawMessage
 	failures   int
 	sentPlace  *uuid.UUID
+	sentTarget string
 }
 
 // takeLease returns nil if another worker has the reader, or it has gone.
@@ -101,14 +102,14 @@ func (w *worker) takeLease(ctx context.Context) (*lease, error) {
 	err := w.lazily(ctx, func(row pgx.Row) error {
 		return row.Scan(&held.working, &held.targetID, &held.definition, &held.failures, &w.epoch, &w.revision, &w.generation, &w.sending, &w.replace, &w.nextAt,
 			&w.cursor.Phase, &w.cursor.Position, &w.cursor.LoadAfter, &w.cursor.Sequence, &w.cursor.Seen, &w.cursor.Exported, &w.cursor.Token,
-			&w.hasSteps, &w.hasParked, &w.hasRetries, &w.role, &w.logID, &w.state, &w.doubt, &w.reshape, &w.place, &held.sentPlace, &w.formerColumns)
+			&w.hasSteps, &w.hasParked, &w.hasRetries, &w.role, &w.logID, &w.state, &w.doubt, &w.reshape, &w.place, &held.sentPlace, &held.sentTarget, &w.formerColumns)
 	}, `update reader r set lease_server = $2, lease_epoch = lease_epoch + 1, queued_at = null, wanted_at = null, served_at = now()
 		where id = $1 and not `+isLeased+`
 		returning coalesce(retry_at <= now(), true) and `+hasWork+`, coalesce(target_id, ''), definition, failures, lease_epoch, revision,
 			generation, sending, replace, next_at, phase, coalesce(position, 0), load_after, sequence, seen, exported, token,
 			exists (select from reader_step where reader_id = $1), exists (select from parked where reader_id = $1),
 			`+hasRetry+`, role, coalesce(log_id, ''), state, coalesce(doubt, ''), reshape,
-			coalesce(place, '00000000-0000-0000-0000-000000000000'), sent_place, former_columns`, w.id, w.server)
+			coalesce(place, '00000000-0000-0000-0000-000000000000'), sent_place, sent_target, former_columns`, w.id, w.server)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	}
@@ -132,10 +133,10 @@ func (e *Engine) track(id string) (done func()) {
 }
 
 // cancelOnRestart returns a context that the heartbeat ends once the worker's
-// reader has been stopped, restarted or taken, so that a stalled write does not hold up what follows.
+// reader has been stopped, restarted, moved or taken, so that a stalled write does not hold up what follows.
 func (e *Engine) cancelOnRestart(ctx context.Context, w *worker) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	turn := turn{ID: w.id, Epoch: w.epoch, Generation: w.generation}
+	turn := turn{ID: w.id, Epoch: w.epoch, Generation: w.generation, Place: w.place}
 	if w.role != RoleSink {
 		turn.Revision = w.revision
 	}
@@ -177,7 +178,7 @@ func (w *worker) work(ctx context.Context, held *lease) (err error) {
 		return err
 	}
 	defer w.destination.Release()
-	if err := w.inheritSent(ctx, held.sentPlace); err != nil {
+	if err := w.inheritSent(ctx, held); err != nil {
 		return err
 	}
 	switch target := w.destination.Target.(type) {

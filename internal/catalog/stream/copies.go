@@ -29,7 +29,7 @@ func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *Stream, t *target
 		select id, place, name, $2, $3, $4, $5, $6, jsonb_build_array($7::jsonb) from stream where id = $1
 		on conflict (stream_id, place) do update set stream_name = excluded.stream_name, target_id = $2, target_name = $3, container = $6,
 			selections = case when $7 in (select jsonb_array_elements(c.selections)) then c.selections else c.selections || excluded.selections end`,
-		st.ID, t.ID, t.Name, t.Spec.Name, t.Location, feed.Container(), Selection{st.Definition.Filter, feed.Selection().Filter.Fields()})
+		st.ID, t.ID, t.Name, t.Spec.Name, t.StoredLocation(), feed.Container(), Selection{st.Definition.Filter, feed.Selection().Filter.Fields()})
 	return err
 }
 
@@ -38,6 +38,6 @@ func (s *Service) drop(ctx context.Context, st *Stream, t *target.Target, contai
 	if err := t.Drop(ctx, container); err != nil || !t.Spec.CanEmpty() {
 		return err
 	}
-	_, err := s.Pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.Location, container.Name)
+	_, err := s.Pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.StoredLocation(), container.Name)
 	return err
 }

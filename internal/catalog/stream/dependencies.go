@@ -35,7 +35,7 @@ func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target
 			if !moved {
 				return s.checkRunningFile(ctx, tx, st, t)
 			}
-			return s.reprocess(ctx, tx, st, st.Definition.Export, true)
+			return s.followTarget(ctx, tx, st)
 		}, "target_id = $1", t.ID)
 	})
 	return s.Engine.Reconnect(ctx, tx, t.ID, nextRun)

@@ -39,12 +39,6 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 		if err != nil {
 			return err
 		}
-		eventLogs, err := database.Collect(ctx, tx, pgx.RowTo[[2]string], `select array[stream_id, name] from (
-			select distinct on (1, 2) stream_id, container ->> 'Name' as name, container ->> 'Mode' as mode from stream_copy c
-			order by 1, 2, exists (select from stream where id = stream_id and place = c.place) desc, id desc) newest where mode = $1`, connector.EventLog)
-		if err != nil {
-			return err
-		}
 		named, err := change(tx)
 		// What follows from a change is done at its end.
 		tx.BeforeCommit(func(ctx context.Context) error {
@@ -56,7 +50,6 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 					edit.Before, edit.Moves = before[i], placesBefore[st.ID] != places[st.ID]
 				}
 				edit.Redefined = edit.Before == nil || !catalog.Same(output(edit.Before.Definition), output(st.Definition))
-				edit.HoldsEvents = st.TargetID() != "" && slices.Contains(eventLogs, [2]string{st.ID, st.Definition.Export.Name})
 				if edit.Differs() || slices.Contains(named, st.ID) {
 					if err := s.completeEdit(ctx, tx, &edit); err != nil {
 						return err
@@ -75,6 +68,13 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) (err error) {
 	if edit.Load, err = s.Engine.NextLoad(ctx, tx, edit.After.ID); err != nil {
 		return err
+	}
+	if edit.After.TargetID() != "" {
+		mode, err := s.publishedMode(ctx, tx, edit.After)
+		if err != nil {
+			return err
+		}
+		edit.HoldsEvents = mode == connector.EventLog
 	}
 	if edit.Target, err = s.targetOf(ctx, tx, edit.After); err != nil || edit.Before == nil {
 		return err

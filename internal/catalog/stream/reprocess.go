@@ -2,9 +2,8 @@ package stream
 
 import (
 	"context"
-	"errors"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/google/uuid"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
@@ -21,7 +20,7 @@ func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistor
 		var details any
 		if replaceHistory {
 			details = map[string]bool{"replace_history": true}
-			if err := s.Engine.SetReplace(ctx, tx, st.ID, true); err != nil {
+			if err := s.replaceHistory(ctx, tx, st); err != nil {
 				return err
 			}
 		}
@@ -30,6 +29,18 @@ func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistor
 		}
 		return s.reprocess(ctx, tx, st, st.Definition.Export, false)
 	})
+}
+
+// replaceHistory has the next load empty the container. It refuses where what was sent would stay, as then only the queue would be lost.
+func (s *Service) replaceHistory(ctx context.Context, tx *catalog.Tx, st *Stream) error {
+	t, err := s.targetOf(ctx, tx, st)
+	if err != nil {
+		return err
+	}
+	if t != nil && !t.Spec.CanEmpty() {
+		return fault.At(fault.Conflict("what was sent to target %q cannot be taken back; reprocess without replacing the history", t.Name), "replace_history")
+	}
+	return s.Engine.SetReplace(ctx, tx, st.ID, true)
 }
 
 // afterEdit reprocesses if the edit changes what is sent, or where.
@@ -60,13 +71,9 @@ func output(definition transform.Definition) transform.Definition {
 
 // reprocess starts a new load, or has the next start make one. before is the configuration that st has had so far.
 func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *Stream, before *transform.Config, moved bool) error {
-	after := st.Definition.Export
 	progress, err := s.progress(ctx, tx, st)
 	if err != nil {
 		return err
-	}
-	if moved && catalog.Same(before, after) {
-		return s.followTarget(ctx, tx, st, progress)
 	}
 	replace, err := s.replaces(ctx, tx, st, before, moved)
 	if err != nil {
@@ -86,9 +93,10 @@ func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *Stream, bef
 }
 
 // followTarget takes a stream to its target's new location. The engine loads again unless it finds the stream's checkpoint there.
-func (s *Service) followTarget(ctx context.Context, tx *catalog.Tx, st *Stream, progress *delivery.Progress) error {
-	if !progress.HasQueue() {
-		return nil
+func (s *Service) followTarget(ctx context.Context, tx *catalog.Tx, st *Stream) error {
+	progress, err := s.progress(ctx, tx, st)
+	if err != nil || !progress.HasQueue() {
+		return err
 	}
 	assignment, err := s.assignment(ctx, tx, st)
 	if err != nil {
@@ -112,23 +120,27 @@ func (s *Service) replaces(ctx context.Context, tx *catalog.Tx, st *Stream, befo
 	return held == connector.Synchronized, err
 }
 
-// heldMode returns the mode in which a stream, which tx has saved, has last written its container, or "".
-func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *Stream) (mode connector.Mode, err error) {
-	var samePlace bool
-	err = tx.QueryRow(ctx, `select container ->> 'Mode', c.place = s.place from stream_copy c join stream s on s.id = stream_id
-		where stream_id = $1 and container ->> 'Name' = $2 order by 2 desc, c.id desc limit 1`, st.ID, st.Definition.Export.Name).Scan(&mode, &samePlace)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return "", nil
-	}
-	if err != nil || samePlace || mode == st.Definition.Export.Mode {
+// heldMode returns the mode of what the container of a stream, which tx has saved, holds, or "".
+func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *Stream) (connector.Mode, error) {
+	mode, err := s.publishedMode(ctx, tx, st)
+	if err != nil || mode == "" || mode == st.Definition.Export.Mode {
 		return mode, err
 	}
-	// Another address may lead to the same container.
+	// The container may have been dropped, or be another one of the same name.
 	contents, err := s.contents(ctx, tx, st)
 	if !contents.IsOwners() {
 		return "", err
 	}
 	return mode, nil
+}
+
+// publishedMode is heldMode as far as it is known without asking the target.
+func (s *Service) publishedMode(ctx context.Context, tx *catalog.Tx, st *Stream) (connector.Mode, error) {
+	var place uuid.UUID
+	if err := tx.QueryRow(ctx, "select place from stream where id = $1", st.ID).Scan(&place); err != nil {
+		return "", err
+	}
+	return s.Engine.HeldMode(ctx, tx, st.ID, st.Definition.Export.Name, place)
 }
 
 func (s *Service) contents(ctx context.Context, tx *catalog.Tx, st *Stream) (target.Contents, error) {

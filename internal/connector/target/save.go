@@ -78,7 +78,7 @@ func (s *Service) Delete(ctx context.Context, reference string) (*Target, error)
 		if _, err := tx.Exec(ctx, "delete from target where id = $1", t.ID); err != nil {
 			return nil, err
 		}
-		return t, access.Deleted(ctx, tx, t.Resource(), t.input())
+		return t, access.Deleted(ctx, tx, t.Resource(), t.audited())
 	})
 }
 
@@ -222,11 +222,11 @@ func (s *Service) insert(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 	// A new target takes its first verdict: it is unhealthy unless that check passed.
 	t.Health = Unhealthy
 	_, err = tx.Exec(ctx, `insert into target (id, name, description, connector, settings, location, auto_resume, health, located_by_reader)
-		values ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume, t.Health, t.locatedByReader)
+		values ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.StoredLocation(), t.AutoResume, t.Health, t.locatedByReader)
 	if err != nil {
 		return nil, err
 	}
-	if err := access.Created(ctx, tx, t.Resource(), t.input()); err != nil {
+	if err := access.Created(ctx, tx, t.Resource(), t.audited()); err != nil {
 		return nil, err
 	}
 	return s.record(ctx, tx, t, verdict)
@@ -244,11 +244,11 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old, t *Target) (*
 	}
 	_, err = tx.Exec(ctx, `update target set name = $2, description = $3, connector = $4, settings = $5, location = $6, auto_resume = $7,
 		located_by_reader = $8, version = version + 1, updated_at = now() where id = $1`,
-		t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.Location, t.AutoResume, t.locatedByReader)
+		t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.StoredLocation(), t.AutoResume, t.locatedByReader)
 	if err != nil {
 		return nil, err
 	}
-	if err := access.Audit(ctx, tx, t.Resource(), "update", old.input(), t.input()); err != nil {
+	if err := access.Audit(ctx, tx, t.Resource(), "update", old.audited(), t.audited()); err != nil {
 		return nil, err
 	}
 	return s.byID(ctx, tx, t.ID)

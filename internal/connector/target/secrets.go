@@ -2,7 +2,9 @@ package target
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -137,4 +139,21 @@ func restorePath(spec connector.Spec, given, stored connector.Settings) error {
 	}
 	given[httpcall.SettingURL] = public
 	return nil
+}
+
+// StoredLocation is the Location as the database has it. A webhook's path can be its secret, so only a digest is kept.
+func (t *Target) StoredLocation() string {
+	if isWebhook(t.Spec) {
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(t.Location)))
+	}
+	return t.Location
+}
+
+// audited is the definition as the audit log has it.
+func (t *Target) audited() Input {
+	in := t.input()
+	if isWebhook(t.Spec) {
+		in.Properties[httpcall.SettingURL] = httpcall.HidePath(in.Properties[httpcall.SettingURL])
+	}
+	return in
 }

@@ -113,7 +113,13 @@ func (s *Service) scan(row pgx.CollectableRow) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the settings of target %q: %w", t.Name, err)
 	}
-	return &t, json.Unmarshal(settings, &t.given)
+	if err := json.Unmarshal(settings, &t.given); err != nil {
+		return nil, fmt.Errorf("read the settings of target %q: %w", t.Name, err)
+	}
+	if isWebhook(t.Spec) {
+		_ = t.locate() // Settings that can no longer be used have no location, and must still be shown and corrected.
+	}
+	return &t, nil
 }
 
 // Lookup returns the target with an id or name. It is for other services, and checks no access.

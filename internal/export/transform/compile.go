@@ -53,6 +53,7 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 		return nil, err
 	}
 	f.conceal(d, layout, actionSlots, c.HashKey)
+	f.container.IDForm, f.container.CodeForm = f.concealment.keyForms()
 	if c.Relink != nil && f.concealment != nil {
 		f.relink = func(ctx context.Context, links []Link) error { return c.Relink(ctx, d, links) }
 	}

@@ -61,7 +61,10 @@ func (f *Feed) Explain(r *record.Record, withhold bool) *Explanation {
 	masked, sentMasked := f.maskedSlots(effects), map[int]bool{}
 	for i, v := range row.Values {
 		column, slot := f.container.Columns[i], f.slotOf(i)
-		if sentMasked[slot] = masked[slot]; withhold && !masked[slot] && (slot >= 0 || column.Name == connector.ColumnPersistHash) {
+		sentMasked[slot] = masked[slot]
+		// An encrypted Id would tie a guessed code to its row in the target.
+		telling := slot >= 0 || column.Name == connector.ColumnPersistHash || column.Name == connector.ColumnID && f.container.IDForm != ""
+		if withhold && !masked[slot] && telling {
 			v = value.Value{}
 		}
 		x.Row = append(x.Row, Cell{column.Name, v})

@@ -5,6 +5,9 @@ import (
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 )
@@ -56,4 +59,18 @@ func permute(text string, round func(dst, src []byte)) string {
 			return id.String()
 		}
 	}
+}
+
+// keyForms returns a container's IDForm and CodeForm. c may be nil.
+func (c *concealment) keyForms() (ids, codes string) {
+	if c == nil {
+		return "", ""
+	}
+	if c.hidesIDs {
+		ids = "encrypted"
+	}
+	if c.hidesOriginCode || c.hidesCodes || len(c.scopes) > 0 {
+		codes = fmt.Sprintf("hashed %t %t %q", c.hidesOriginCode, c.hidesCodes, slices.Sorted(maps.Keys(c.scopes)))
+	}
+	return ids, codes
 }

@@ -115,7 +115,7 @@ func (s *Service) forget(ctx context.Context, tx pgx.Tx, traces *record.Traces) 
 		return err
 	}
 	forgotten := delivery.Forgotten{
-		ID: traces.ID.String(), Keys: s.keysOf(traces.ID.String()), Codes: traces.Codes, Key: traces.Code.Key(), Redact: redactor(traces.Texts).Replace,
+		Keys: s.keysOf(traces.ID.String()), Codes: traces.Codes, Key: traces.Code.Key(), Redact: redactor(traces.Texts).Replace,
 	}
 	for id := range traces.Edges {
 		forgotten.Edges = append(forgotten.Edges, id.String())

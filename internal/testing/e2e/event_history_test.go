@@ -154,10 +154,11 @@ func TestWebhookGetsADeleteForEachRecordThatHasLeft(t *testing.T) {
 			w.remove(1)
 			w.define("items", "export: {target: hook}")
 		},
-		"deleted while paused, then replaced": func(w *world) {
+		"deleted while paused, then reprocessed": func(w *world) {
 			w.sluice("stream", "pause", "items")
 			w.remove(1)
-			w.sluice("stream", "reprocess", "items", "--replace-history")
+			require.Contains(w, w.refused("stream", "reprocess", "items", "--replace-history"), "cannot be taken back")
+			w.sluice("stream", "reprocess", "items")
 		},
 		"deleted while stopped": func(w *world) {
 			w.sluice("stream", "stop", "items")
@@ -286,4 +287,55 @@ func TestParkedEventEndsTheHistoryOfAnIdThatAMaskReplaces(t *testing.T) {
 		require.Equal(t, []bool{false, true, true}, []bool{since[0]["Id"] == oldID, since[1]["Id"] == oldID, since[2]["Id"] == oldID})
 		require.Equal(t, i == 1, slices.Contains(members(since, "OriginEntityCode"), code(1)))
 	}
+}
+
+func TestUndoneSwitchToASynchronizedCopyKeepsTheEvents(t *testing.T) {
+	w := newWorld(t)
+	history := w.threeEvents()
+	w.sluice("stream", "pause", "items")
+	w.define("items", "export: {target: dw, keep_history: false, mappings: [{source: item.n, name: n}]}")
+	w.run("items", "%s", itemsSpec("event_log"))
+	w.expect(events, append(history, "Insert 1 c")...)
+}
+
+func TestMaskThatIsSavedWithATargetsNewAddressTakesEffect(t *testing.T) {
+	w := newWorld(t)
+	w.fill(1)
+	w.run("items", "%s", itemsSpec("synchronized"))
+	w.apply("{kind: target, metadata: {name: dw}, spec: {connector: postgres, properties: {url: %q}}}\n---\n%s",
+		w.byLocalhost(), streamDocument("items", maskN+itemsSpec("synchronized")))
+	w.set(2, "n", 7)
+	w.wait("items")
+	w.expect("select distinct n from items", "********")
+}
+
+func TestNewRecipientLearnsNothingOfRecordsThatItNeverHad(t *testing.T) {
+	w := newWorld(t)
+	w.addReceiver("hook")
+	other := w.addReceiver("other")
+	w.fill(2)
+	w.run("items", hookSpec)
+	w.define("items", "%s", fromTwo+strings.Replace(hookSpec, "hook", "other", 1))
+	w.wait("items")
+	require.Equal(t, []string{"Insert 2"}, changesOf(other.received()))
+}
+
+func TestMaskThatChangesTheIdsKeepsValuesThatWereAddedByHand(t *testing.T) {
+	w := newWorld(t)
+	w.fill(1)
+	w.run("items", "%s", itemsSpec("synchronized"))
+	w.exec("alter table items add note text; update items set note = 'mine'")
+	hashed := `actions: [{type: hash, field: OriginEntityCode}], ` + itemsSpec("synchronized")
+	require.Contains(t, w.define("items", "%s", hashed), `the key of table "items" changes`)
+	w.until("the stream says why it waits", func() bool {
+		return strings.Contains(w.stream("items", "notExportingReason").String(), "added by hand (note)")
+	})
+	w.expect("select note from items", "mine")
+
+	reader := w.asHolderOf("reader", "--streams", "informed")
+	w.exec("alter table items drop note")
+	w.wait("items")
+	exportedID := w.rows(`select "Id" from items`)[0]
+	require.Contains(t, w.sluice("stream", "explain", "items", code(1)), exportedID)
+	require.NotContains(t, reader.sluice("stream", "explain", "items", code(1)), exportedID)
 }

@@ -262,7 +262,7 @@ var readings = map[string]reading{
 	}},
 	"docs/connectors/kafka.md": {start: noServer, excused: map[string]string{"SLUICE_TEST_KAFKA_BROKERS=": "It needs a real Kafka."}},
 	"docs/connectors/sqlserver.md": {start: noServer, excused: map[string]string{
-		"grant create table": "It needs a real SQL Server.", "SLUICE_TEST_SQLSERVER_URL=": "It needs a real SQL Server.",
+		"grant ": "It needs a real SQL Server.", "SLUICE_TEST_SQLSERVER_URL=": "It needs a real SQL Server.",
 		"SLUICE_CI_SERVERS=tsql": "It rewrites files of the checkout.",
 	}},
 }
@@ -308,6 +308,12 @@ func grantToANewUser(r *reader) {
 	address.User = url.UserPassword(user, password)
 	r.standIns["to sluice"], r.standIns["database crm"] = "to "+user, "database "+database
 	r.languages["sql"] = func(r *reader, grants string) {
+		if policy, found := strings.CutPrefix(grants, "create policy"); found {
+			r.exec("alter table sales.items enable row level security, force row level security")
+			r.exec("create policy" + strings.Replace(policy, "on customers", "on sales.items", 1))
+			r.sluice("stream", "verify", "items")
+			return
+		}
 		r.refused("target", "test", "--connector", "postgres", "--prop", "url="+address.String(), "--prop", "schema=sales")
 		r.exec(grants)
 		r.addTargetOf("crm", "postgres", "url: %q, schema: sales", address)

@@ -169,12 +169,14 @@ func TestOnlyThoseWhoMayChangeAWebhookSeeItsPathAndQuery(t *testing.T) {
 	w.sluice("connection", "create", "--name", "out", "--connector", "http", "--stream-id", "events", "--prop", "url="+hook.URL+path)
 	reader := w.asHolderOf("reader", "--streams", "consulted", "--export-targets", "consulted", "--records", "informed", "--administration", "informed")
 
-	for _, command := range []string{"target get slack -o json", "target list", "query", "connection get out -o json", "audit -o json", "audit --target slack -o json"} {
+	for _, command := range []string{"target get slack -o json", "target list", "query", "connection get out -o json"} {
 		require.Contains(t, w.sluice(strings.Fields(command)...), "s3cr3t", command)
 		shown := reader.sluice(strings.Fields(command)...)
 		require.Contains(t, shown, "/(hidden)", command)
 		require.NotContains(t, shown, "s3cr3t", command)
 	}
+	require.NotContains(t, w.sluice("audit", "-o", "json"), "s3cr3t")
+	require.NotContains(t, w.dump(w.server.Config.DatabaseURL), "s3cr3t")
 	require.Contains(t, reader.sluice("stream", "parked", "items"), "Cannot POST")
 	require.NotContains(t, reader.sluice("stream", "parked", "items")+reader.sluice("stream", "log", "items")+reader.sluice("lineage")+reader.metrics(), "s3cr3t")
 

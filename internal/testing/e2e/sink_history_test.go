@@ -116,3 +116,41 @@ func TestErasureListsTheCopyThatATakeOverKept(t *testing.T) {
 	require.Regexp(t, "UNREACHABLE +the kept copy of table items", w.sluice("records", "erase", code(1), "--yes"))
 	w.expect("select (select count(*) from items), (select count(*) from items_before_sluice)", "0 1")
 }
+
+func TestRestartedAppendSinkLosesNothingThatOnlyItHas(t *testing.T) {
+	w := newWorld(t)
+	const restart = `activateConnection(id: "sunk", force: true)`
+	w.addRESTStream("clicks", "n=int")
+	w.addTableSink("sunk", "clicks")
+	w.ingest("clicks", `{"n": 1}`)
+	w.caughtUp("sunk")
+	w.exec("alter table sunk add note text")
+	require.Contains(t, w.refusal(restart), "added by hand (note)")
+	w.exec("alter table sunk drop note; insert into sunk values (9)")
+	require.Contains(t, w.refusal(restart), `table "sunk" has 2 rows`)
+
+	w.exec("alter table sunk add check (n <> 2)")
+	w.ingest("clicks", `{"n": 2}`)
+	w.caughtUp("sunk")
+	w.sluice("stream", "clear", "clicks")
+	require.Contains(t, w.refusal(restart), "1 parked records")
+}
+
+func TestAppendSinkThatReturnsDuringALoadDoublesNoRow(t *testing.T) {
+	w := newWorld(t)
+	w.addRESTStream("clicks", "n=int")
+	w.addTableSink("sunk", "clicks")
+	w.ingest("clicks", `{"n": 1}`)
+	w.caughtUp("sunk")
+
+	// The new place answers, but its load never gets past the beginning.
+	other := newWarehouse(t)
+	other.exec(`create function refuse() returns event_trigger language plpgsql as $$ begin
+			if exists (select from pg_event_trigger_ddl_commands() where object_identity like '%.sunk') then raise 'not now'; end if; end $$;
+		create event trigger refuse on ddl_command_end execute function refuse()`)
+	w.addTarget(other.warehouseURL)
+	w.until("the load has failed", func() bool { return w.connectionOf("sunk", "state").At("state").String() == "FAILED" })
+	w.ingest("clicks", `{"n": 2}`)
+	w.addTarget(w.warehouseURL)
+	w.eventually("select n from sunk order by n", "1", "2")
+}

@@ -41,6 +41,7 @@ type Note struct {
 	Mode connector.Mode `json:"mode"`
 	// Columns names the columns that Sluice created. It drops no others.
 	Columns []string `json:"columns"`
+	KeyForm string   `json:"key_form,omitempty"`
 	// Required names a column, added by hand, for which a new row would have no value. It counts during a Replacing load.
 	Required string `json:"required,omitempty"`
 	// Protected says that a row may have a user's values or children. It counts during a Replacing load too.

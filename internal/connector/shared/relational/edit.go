@@ -60,6 +60,8 @@ type Edit struct {
 
 	// wanted names the columns that the table is to have.
 	wanted []string
+	// formerKeyForm is the KeyForm of the rows that it has.
+	formerKeyForm string
 	// matchable says that the table's rows can be paired with a load's by their key.
 	matchable bool
 }
@@ -101,7 +103,7 @@ func (s Site) examine(ctx context.Context, table Table, index int, load connecto
 	if !noted {
 		note = s.inferNote(e, load)
 	}
-	e.HoldsEvents = !e.Foreign && note.Mode == connector.EventLog
+	e.HoldsEvents, e.formerKeyForm = !e.Foreign && note.Mode == connector.EventLog, note.KeyForm
 	for _, column := range e.Found.Columns {
 		if !column.Generated && (e.Foreign || s.has(note.Columns, column.Name)) {
 			e.Own = append(e.Own, column.Name)
@@ -129,7 +131,7 @@ func (s Site) examineKey(e *Edit) {
 	e.KeepsKey = e.Found.HasKey || usersKey
 	// The new key must tell apart all the rows that the old one did.
 	asFine := e.KeepsKey || s.hasAll(e.Key, e.Found.Key)
-	e.matchable = len(e.Key) > 0 && sameMode && asFine && s.hasAll(e.Own, e.Key) && !e.Found.LosesKey
+	e.matchable = len(e.Key) > 0 && sameMode && asFine && s.hasAll(e.Own, e.Key) && !e.Found.LosesKey && e.formerKeyForm == e.KeyForm
 	e.Updates = e.matchable && e.builtOn()
 }
 
@@ -172,7 +174,7 @@ func isPersistHash(c connector.Column) bool {
 
 // noteAfter returns the table's note for when the edit has been made.
 func (s Site) noteAfter(e Edit) Note {
-	note := Note{Mode: e.Mode, Columns: slices.Clone(e.wanted)}
+	note := Note{Mode: e.Mode, Columns: slices.Clone(e.wanted), KeyForm: e.KeyForm}
 	for _, name := range e.Own {
 		if e.Appends && !s.has(e.wanted, name) {
 			note.Columns = append(note.Columns, name)
@@ -183,7 +185,7 @@ func (s Site) noteAfter(e Edit) Note {
 
 // noteBefore returns the note of a table that stays as it is for now.
 func (e Edit) noteBefore() Note {
-	note := Note{Mode: connector.Synchronized, Columns: e.Own, Protected: e.Updates && (len(e.Filled()) > 0 || e.Found.Referenced)}
+	note := Note{Mode: connector.Synchronized, Columns: e.Own, KeyForm: e.formerKeyForm, Protected: e.Updates && (len(e.Filled()) > 0 || e.Found.Referenced)}
 	if e.HoldsEvents {
 		note.Mode = connector.EventLog
 	}

@@ -50,11 +50,13 @@ type Table struct {
 	// Key is the primary key. A side table's starts with EntityId, so that it
 	// also finds a record's rows. An append stream's table has none.
 	Key []string
+	// KeyForm changes whenever the same rows get other values in their key.
+	KeyForm string
 }
 
 // Tables returns the container's tables, the records' first.
 func Tables(container connector.Container) []Table {
-	records := Table{Name: container.Name, Mode: container.Mode, Columns: container.Columns}
+	records := Table{Name: container.Name, Mode: container.Mode, Columns: container.Columns, KeyForm: container.IDForm}
 	for _, column := range container.Columns {
 		if column.Key {
 			records.Key = append(records.Key, column.Name)
@@ -101,5 +103,5 @@ func sideTable(container connector.Container, part Part, columns ...connector.Co
 			key = append(key, column.Name)
 		}
 	}
-	return Table{Part: part, Name: part.Of(container.Name), Mode: container.Mode, Columns: columns, Key: key}
+	return Table{Part: part, Name: part.Of(container.Name), Mode: container.Mode, Columns: columns, Key: key, KeyForm: container.IDForm + container.CodeForm}
 }
