@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector/source"
 	"github.com/sluice/sluice/internal/datastream/connection"
@@ -42,6 +43,7 @@ func (m mutation) CreateConnection(ctx context.Context, input model.CreateConnec
 }
 
 func (m mutation) UpdateConnection(ctx context.Context, id string, input model.UpdateConnectionInput) (*model.ConnectionPayload, error) {
+	ctx = catalog.Confirm(ctx, input.Confirm)
 	return savedConnectionPayload(m.s.Connections.Update(ctx, id, input.ExpectedVersion, byName(input.Properties), func(in *connection.Input) {
 		setIfGiven(&in.Name, input.Name)
 		setIfGiven(&in.Description, input.Description)
@@ -58,8 +60,8 @@ func (m mutation) DeleteConnection(ctx context.Context, id string, force bool) (
 	return payload, err
 }
 
-func (m mutation) ActivateConnection(ctx context.Context, id string, start *streamlog.Start, force bool) (*model.ConnectionPayload, error) {
-	saved, err := m.s.Connections.Activate(ctx, id, connection.Activation{Start: orZero(start), Force: force})
+func (m mutation) ActivateConnection(ctx context.Context, id string, start *streamlog.Start, force, confirm bool) (*model.ConnectionPayload, error) {
+	saved, err := m.s.Connections.Activate(catalog.Confirm(ctx, confirm), id, connection.Activation{Start: orZero(start), Force: force})
 	payload, err := connectionPayload(orZero(saved).Connection, err)
 	payload.Notices = orZero(saved).Notices
 	return payload, err

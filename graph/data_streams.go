@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
@@ -28,8 +29,8 @@ func (m mutation) CloneStream(ctx context.Context, id string, name *string) (*mo
 	return streamPayload(m.s.Streams.Clone(ctx, id, orZero(name)))
 }
 
-func (m mutation) ClearStream(ctx context.Context, id string) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Clear(ctx, id))
+func (m mutation) ClearStream(ctx context.Context, id string, confirm bool) (*model.StreamPayload, error) {
+	return streamPayload(m.s.Streams.Clear(catalog.Confirm(ctx, confirm), id))
 }
 
 // seconds reads a time to wait. One that is too long stays so, and does not overflow.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/catalog"
 )
 
 func (q query) Manifest(ctx context.Context, kinds []string, name *string, withStatus bool) (string, error) {
@@ -11,7 +12,7 @@ func (q query) Manifest(ctx context.Context, kinds []string, name *string, withS
 }
 
 func (m mutation) Apply(ctx context.Context, input model.ApplyInput) (*model.ApplyPayload, error) {
-	results, err := m.s.Manifests.Apply(ctx, input.Files, byName(input.Variables), input.DryRun)
+	results, err := m.s.Manifests.Apply(catalog.Confirm(ctx, input.Confirm), input.Files, byName(input.Variables), input.DryRun)
 	refused, err := refusals(err)
 	return &model.ApplyPayload{Results: values(results), UserErrors: refused}, err
 }

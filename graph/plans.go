@@ -5,12 +5,13 @@ import (
 
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/export/explain"
 	"github.com/sluice/sluice/internal/export/transform"
 )
 
 func (q query) PlanUpdate(ctx context.Context, id string, input model.UpdateStreamInput) (*model.PlanPayload, error) {
-	plans, err := q.s.Insight.PlanUpdate(ctx, id, input.ExpectedVersion, streamEdit(input))
+	plans, err := q.s.Insight.PlanUpdate(catalog.Confirm(ctx, input.Confirm), id, input.ExpectedVersion, streamEdit(input))
 	refused, err := inputRefusals(inUpdateInput(err, input))
 	return &model.PlanPayload{Plans: mapSlice(plans, streamPlan), UserErrors: refused}, err
 }
@@ -20,7 +21,7 @@ func (q query) PlanRestore(ctx context.Context, id string, version int) (*model.
 }
 
 func (q query) Plan(ctx context.Context, input model.ApplyInput) (*model.PlanPayload, error) {
-	return planPayload(q.s.Insight.PlanFiles(ctx, input.Files, byName(input.Variables)))
+	return planPayload(q.s.Insight.PlanFiles(catalog.Confirm(ctx, input.Confirm), input.Files, byName(input.Variables)))
 }
 
 func planPayload(plans []*explain.Plan, err error) (*model.PlanPayload, error) {

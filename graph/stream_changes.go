@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/transform"
@@ -39,7 +40,7 @@ func (m mutation) CreateStream(ctx context.Context, input model.CreateStreamInpu
 }
 
 func (m mutation) UpdateStream(ctx context.Context, id string, input model.UpdateStreamInput) (*model.StreamPayload, error) {
-	st, err := m.s.Streams.Update(ctx, id, input.ExpectedVersion, streamEdit(input))
+	st, err := m.s.Streams.Update(catalog.Confirm(ctx, input.Confirm), id, input.ExpectedVersion, streamEdit(input))
 	return savedStreamPayload(st, inUpdateInput(err, input))
 }
 

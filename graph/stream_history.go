@@ -4,11 +4,12 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/manifest"
 )
 
-func (m mutation) RestoreStream(ctx context.Context, id string, version int, expectedVersion *int) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Restore(ctx, id, version, expectedVersion))
+func (m mutation) RestoreStream(ctx context.Context, id string, version int, expectedVersion *int, confirm bool) (*model.StreamPayload, error) {
+	return streamPayload(m.s.Streams.Restore(catalog.Confirm(ctx, confirm), id, version, expectedVersion))
 }
 
 func (f streamFields) Definitions(ctx context.Context, st *model.Stream, first int, after *string) (*model.StreamDefinitionConnection, error) {

@@ -510,7 +510,7 @@ type ComplexityRoot struct {
 	}
 
 	Mutation struct {
-		ActivateConnection   func(childComplexity int, id string, startPosition *streamlog.Start, force bool) int
+		ActivateConnection   func(childComplexity int, id string, startPosition *streamlog.Start, force bool, confirm bool) int
 		ActivatePipeline     func(childComplexity int, id string, startPositions []model.StartPositionInput, force bool) int
 		AddOwner             func(childComplexity int, kind model.OwnedKind, id string, user string) int
 		Apply                func(childComplexity int, input model.ApplyInput) int
@@ -518,7 +518,7 @@ type ComplexityRoot struct {
 		AwaitPipeline        func(childComplexity int, id string, timeoutSeconds float64, strict bool) int
 		AwaitStream          func(childComplexity int, id string, timeoutSeconds float64, strict bool) int
 		CheckTarget          func(childComplexity int, id string) int
-		ClearStream          func(childComplexity int, id string) int
+		ClearStream          func(childComplexity int, id string, confirm bool) int
 		CloneStream          func(childComplexity int, id string, name *string) int
 		CreateConnection     func(childComplexity int, input model.CreateConnectionInput) int
 		CreateFolder         func(childComplexity int, name string) int
@@ -552,7 +552,7 @@ type ComplexityRoot struct {
 		RemoveOwner          func(childComplexity int, kind model.OwnedKind, id string, user string) int
 		RenameFolder         func(childComplexity int, id string, name string) int
 		ReprocessStream      func(childComplexity int, id string, replaceHistory bool) int
-		RestoreStream        func(childComplexity int, id string, version int, expectedVersion *int) int
+		RestoreStream        func(childComplexity int, id string, version int, expectedVersion *int, confirm bool) int
 		RetryFlowRecords     func(childComplexity int, kind model.FlowKind, id string, ids []string) int
 		RetryParkedRecords   func(childComplexity int, stream string, ids []string) int
 		RevokeToken          func(childComplexity int, id string, user *string) int
@@ -1207,7 +1207,7 @@ type MutationResolver interface {
 	StartStreams(ctx context.Context, ids []string) ([]model.StreamPayload, error)
 	StopStreams(ctx context.Context, ids []string) ([]model.StreamPayload, error)
 	AwaitStream(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*model.StreamPayload, error)
-	RestoreStream(ctx context.Context, id string, version int, expectedVersion *int) (*model.StreamPayload, error)
+	RestoreStream(ctx context.Context, id string, version int, expectedVersion *int, confirm bool) (*model.StreamPayload, error)
 	VerifyStream(ctx context.Context, id string, repair bool) (*model.VerificationPayload, error)
 	ScheduleVerification(ctx context.Context, id string, input *model.VerifyScheduleInput) (*model.StreamPayload, error)
 	RunStreamAction(ctx context.Context, id string, action string) (*model.StreamActionPayload, error)
@@ -1217,11 +1217,11 @@ type MutationResolver interface {
 	RenameFolder(ctx context.Context, id string, name string) (*model.FolderPayload, error)
 	DeleteFolder(ctx context.Context, id string) (*model.DeletePayload, error)
 	CloneStream(ctx context.Context, id string, name *string) (*model.StreamPayload, error)
-	ClearStream(ctx context.Context, id string) (*model.StreamPayload, error)
+	ClearStream(ctx context.Context, id string, confirm bool) (*model.StreamPayload, error)
 	CreateConnection(ctx context.Context, input model.CreateConnectionInput) (*model.ConnectionPayload, error)
 	UpdateConnection(ctx context.Context, id string, input model.UpdateConnectionInput) (*model.ConnectionPayload, error)
 	DeleteConnection(ctx context.Context, id string, force bool) (*model.DeletePayload, error)
-	ActivateConnection(ctx context.Context, id string, startPosition *streamlog.Start, force bool) (*model.ConnectionPayload, error)
+	ActivateConnection(ctx context.Context, id string, startPosition *streamlog.Start, force bool, confirm bool) (*model.ConnectionPayload, error)
 	DeactivateConnection(ctx context.Context, id string) (*model.ConnectionPayload, error)
 	AwaitConnection(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*model.ConnectionPayload, error)
 	RunConnectionExport(ctx context.Context, id string) (*model.StreamActionPayload, error)
@@ -3116,7 +3116,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.ActivateConnection(childComplexity, args["id"].(string), args["startPosition"].(*streamlog.Start), args["force"].(bool)), true
+		return e.ComplexityRoot.Mutation.ActivateConnection(childComplexity, args["id"].(string), args["startPosition"].(*streamlog.Start), args["force"].(bool), args["confirm"].(bool)), true
 	case "Mutation.activatePipeline":
 		if e.ComplexityRoot.Mutation.ActivatePipeline == nil {
 			break
@@ -3204,7 +3204,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.ClearStream(childComplexity, args["id"].(string)), true
+		return e.ComplexityRoot.Mutation.ClearStream(childComplexity, args["id"].(string), args["confirm"].(bool)), true
 	case "Mutation.cloneStream":
 		if e.ComplexityRoot.Mutation.CloneStream == nil {
 			break
@@ -3578,7 +3578,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.RestoreStream(childComplexity, args["id"].(string), args["version"].(int), args["expectedVersion"].(*int)), true
+		return e.ComplexityRoot.Mutation.RestoreStream(childComplexity, args["id"].(string), args["version"].(int), args["expectedVersion"].(*int), args["confirm"].(bool)), true
 	case "Mutation.retryFlowRecords":
 		if e.ComplexityRoot.Mutation.RetryFlowRecords == nil {
 			break
@@ -6657,6 +6657,8 @@ type Mutation {
     version: Int!
     "Refuses the save if the stream's ` + "`" + `version` + "`" + ` is another."
     expectedVersion: Int
+    "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
+    confirm: Boolean! = false
   ): StreamPayload!
   "Starts comparing what a synchronized stream's target holds with what it should. ` + "`" + `verification` + "`" + ` tells how it goes."
   verifyStream("Its id or name." id: ID!, "Also sets right the rows that are wrong." repair: Boolean! = false): VerificationPayload!
@@ -6678,8 +6680,13 @@ type Mutation {
 
   "Makes an append or change stream with another's definition, and none of its records, connections or pipelines."
   cloneStream("Its id or name." id: ID!, "The copy's name; ` + "`" + `NAME_clone` + "`" + ` by default." name: String): StreamPayload!
-  "Drops all records of an append or change stream. Its readers go on with new ones."
-  clearStream("Its id or name." id: ID!): StreamPayload!
+  "Drops all records of an append or change stream. Its readers keep their rows and go on with new records. Later deletes still reach them."
+  clearStream(
+    "Its id or name."
+    id: ID!
+    "Goes ahead although a sink that is loading would lose rows. Without it such a call is refused as UNCONFIRMED."
+    confirm: Boolean! = false
+  ): StreamPayload!
 
   "Creates a connection, which does nothing until it is activated, and with it a stream if none is chosen."
   createConnection("Its definition." input: CreateConnectionInput!): ConnectionPayload!
@@ -6700,6 +6707,8 @@ type Mutation {
     startPosition: StartPosition
     "Discards its place and its parked records. A sink then replaces what its container holds."
     force: Boolean! = false
+    "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
+    confirm: Boolean! = false
   ): ConnectionPayload!
   "Stops a connection, which keeps its place."
   deactivateConnection("Its id or name." id: ID!): ConnectionPayload!
@@ -6855,6 +6864,8 @@ enum UserErrorCode {
   FORBIDDEN
   "The input is past a stated limit."
   LIMIT
+  "It would lose data, as the message says. Repeat the call with ` + "`" + `confirm` + "`" + ` to go ahead."
+  UNCONFIRMED
 }
 
 "Where a page ends."
@@ -7839,6 +7850,8 @@ input UpdateStreamInput {
   retentionSeconds: Count
   "How many partitions an append or change stream has; 2 by default."
   partitions: Int
+  "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
+  confirm: Boolean! = false
 }
 
 "The result of a change to a stream."
@@ -8450,6 +8463,8 @@ input SchemaFieldInput {
   expression: String
   "` + "`" + `timestamp` + "`" + `, ` + "`" + `offset` + "`" + ` or ` + "`" + `partition` + "`" + `."
   key: String
+  "The name that a physical field has had until now. It keeps its values under the new one. No effect once it has the new name."
+  renamedFrom: String
 }
 
 "A watermark."
@@ -8777,6 +8792,8 @@ input UpdateConnectionInput {
   stream: ID
   "A schema that its stream must match."
   schema: SchemaInput
+  "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
+  confirm: Boolean! = false
 }
 
 "The result of a change to a connection."
@@ -9341,6 +9358,8 @@ input ApplyInput {
   variables: [PairInput!]
   "Reports the results and changes nothing."
   dryRun: Boolean! = false
+  "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
+  confirm: Boolean! = false
 }
 
 "One YAML file, of any number of documents."
@@ -11831,6 +11850,14 @@ func (ec *executionContext) field_Mutation_activateConnection_args(ctx context.C
 		return nil, err
 	}
 	args["force"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "confirm",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["confirm"] = arg3
 	return args, nil
 }
 
@@ -12023,6 +12050,14 @@ func (ec *executionContext) field_Mutation_clearStream_args(ctx context.Context,
 		return nil, err
 	}
 	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "confirm",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["confirm"] = arg1
 	return args, nil
 }
 
@@ -12627,6 +12662,14 @@ func (ec *executionContext) field_Mutation_restoreStream_args(ctx context.Contex
 		return nil, err
 	}
 	args["expectedVersion"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "confirm",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["confirm"] = arg3
 	return args, nil
 }
 
@@ -22084,7 +22127,7 @@ func (ec *executionContext) _Mutation_restoreStream(ctx context.Context, field g
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().RestoreStream(ctx, fc.Args["id"].(string), fc.Args["version"].(int), fc.Args["expectedVersion"].(*int))
+			return ec.Resolvers.Mutation().RestoreStream(ctx, fc.Args["id"].(string), fc.Args["version"].(int), fc.Args["expectedVersion"].(*int), fc.Args["confirm"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.StreamPayload) graphql.Marshaler {
@@ -22524,7 +22567,7 @@ func (ec *executionContext) _Mutation_clearStream(ctx context.Context, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ClearStream(ctx, fc.Args["id"].(string))
+			return ec.Resolvers.Mutation().ClearStream(ctx, fc.Args["id"].(string), fc.Args["confirm"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.StreamPayload) graphql.Marshaler {
@@ -22700,7 +22743,7 @@ func (ec *executionContext) _Mutation_activateConnection(ctx context.Context, fi
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ActivateConnection(ctx, fc.Args["id"].(string), fc.Args["startPosition"].(*streamlog.Start), fc.Args["force"].(bool))
+			return ec.Resolvers.Mutation().ActivateConnection(ctx, fc.Args["id"].(string), fc.Args["startPosition"].(*streamlog.Start), fc.Args["force"].(bool), fc.Args["confirm"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.ConnectionPayload) graphql.Marshaler {
@@ -35525,8 +35568,11 @@ func (ec *executionContext) unmarshalInputApplyInput(ctx context.Context, obj an
 	if _, present := asMap["dryRun"]; !present {
 		asMap["dryRun"] = false
 	}
+	if _, present := asMap["confirm"]; !present {
+		asMap["confirm"] = false
+	}
 
-	fieldsInOrder := [...]string{"files", "variables", "dryRun"}
+	fieldsInOrder := [...]string{"files", "variables", "dryRun", "confirm"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -35554,6 +35600,13 @@ func (ec *executionContext) unmarshalInputApplyInput(ctx context.Context, obj an
 				return it, err
 			}
 			it.DryRun = data
+		case "confirm":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("confirm"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Confirm = data
 		}
 	}
 	return it, nil
@@ -37259,7 +37312,7 @@ func (ec *executionContext) unmarshalInputSchemaFieldInput(ctx context.Context, 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "type", "expression", "key"}
+	fieldsInOrder := [...]string{"name", "type", "expression", "key", "renamedFrom"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -37294,6 +37347,13 @@ func (ec *executionContext) unmarshalInputSchemaFieldInput(ctx context.Context, 
 				return it, err
 			}
 			it.Key = data
+		case "renamedFrom":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("renamedFrom"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RenamedFrom = data
 		}
 	}
 	return it, nil
@@ -37672,7 +37732,11 @@ func (ec *executionContext) unmarshalInputUpdateConnectionInput(ctx context.Cont
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"expectedVersion", "name", "description", "properties", "stream", "schema"}
+	if _, present := asMap["confirm"]; !present {
+		asMap["confirm"] = false
+	}
+
+	fieldsInOrder := [...]string{"expectedVersion", "name", "description", "properties", "stream", "schema", "confirm"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -37721,6 +37785,13 @@ func (ec *executionContext) unmarshalInputUpdateConnectionInput(ctx context.Cont
 				return it, err
 			}
 			it.Schema = data
+		case "confirm":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("confirm"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Confirm = data
 		}
 	}
 	return it, nil
@@ -37882,8 +37953,11 @@ func (ec *executionContext) unmarshalInputUpdateStreamInput(ctx context.Context,
 	if _, present := asMap["dropOldData"]; !present {
 		asMap["dropOldData"] = false
 	}
+	if _, present := asMap["confirm"]; !present {
+		asMap["confirm"] = false
+	}
 
-	fieldsInOrder := [...]string{"expectedVersion", "name", "description", "folder", "filter", "actions", "export", "mappings", "dropOldData", "schema", "retentionSeconds", "partitions"}
+	fieldsInOrder := [...]string{"expectedVersion", "name", "description", "folder", "filter", "actions", "export", "mappings", "dropOldData", "schema", "retentionSeconds", "partitions", "confirm"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -37974,6 +38048,13 @@ func (ec *executionContext) unmarshalInputUpdateStreamInput(ctx context.Context,
 				return it, err
 			}
 			it.Partitions = data
+		case "confirm":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("confirm"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Confirm = data
 		}
 	}
 	return it, nil

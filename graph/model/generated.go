@@ -81,6 +81,8 @@ type ApplyInput struct {
 	Variables []PairInput `json:"variables,omitempty"`
 	// Reports the results and changes nothing.
 	DryRun bool `json:"dryRun"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
 }
 
 // The result of applying files.
@@ -979,6 +981,8 @@ type UpdateConnectionInput struct {
 	Stream *string `json:"stream,omitempty"`
 	// A schema that its stream must match.
 	Schema *schema.Spec `json:"schema,omitempty"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
 }
 
 // An edit to a pipeline. What is omitted stays.
@@ -1031,6 +1035,8 @@ type UpdateStreamInput struct {
 	RetentionSeconds *int64 `json:"retentionSeconds,omitempty"`
 	// How many partitions an append or change stream has; 2 by default.
 	Partitions *int `json:"partitions,omitempty"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
 }
 
 // An edit to an export target. What is omitted or null stays.

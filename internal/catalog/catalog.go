@@ -41,6 +41,7 @@ type Tx struct {
 	questions     map[string]func(context.Context) error
 	before, after []func(context.Context) error
 	checksCycles  bool
+	losses        []error
 	// ids gives the same numbers on each run of a change, so that it asks the same questions.
 	ids *rand.Rand
 }
@@ -140,6 +141,9 @@ func (c *Catalog) attempt(ctx context.Context, tx *Tx, change func(*Tx) error, c
 			if err := tx.before[i](ctx); err != nil {
 				return err
 			}
+		}
+		if len(tx.questions) == 0 && len(tx.losses) > 0 && !isConfirmed(ctx) {
+			return errors.Join(tx.losses...)
 		}
 		if len(tx.questions) > 0 || !commit {
 			return errRehearsal

@@ -96,7 +96,7 @@ func (a *app) describeConnection(ctx context.Context, d *details, c *client.Conn
 
 func (a *app) activateConnectionCommand() *cobra.Command {
 	var start client.StartPosition
-	var force bool
+	var force, confirmed bool
 	f := a.connections()
 	cmd := f.verb("activate", `Set a connection going.
 
@@ -106,11 +106,12 @@ was. 'sluice connection wait' returns once it has caught up.`, func(ctx context.
 		if start != "" {
 			given = &start
 		}
-		result, err := client.ActivateConnection(ctx, a.api, id, given, force)
+		result, err := client.ActivateConnection(ctx, a.api, id, given, force, confirmed)
 		return f.report("Activated", result.ActivateConnection.Connection, result.ActivateConnection.Notices, err)
 	})
 	enumFlag(cmd, &start, client.AllStartPosition, "start-position", "where to start")
 	cmd.Flags().BoolVar(&force, "force", false, "discard its place, and start anew")
+	confirmFlag(cmd, &confirmed)
 	a.acceptWithoutEffect(cmd.Flags(), "task-count", "task-size", "tasks")
 	return cmd
 }

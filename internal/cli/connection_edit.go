@@ -91,5 +91,6 @@ reads or writes another place starts anew. Its schema is its stream's, which --f
 	settings.addConnectionFlag(cmd)
 	fields.addTo(cmd)
 	requireAny(cmd)
+	confirmFlag(cmd, &input.Confirm)
 	return cmd
 }

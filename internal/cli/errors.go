@@ -51,6 +51,8 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 	case errors.As(err, &usage):
 		a.out.notef("See '%s --help'.", cmd.CommandPath())
 		return exitUsage
+	case fault.Has(err, fault.CodeUnconfirmed) && cmd.Flags().Lookup("yes") != nil:
+		a.out.notef("Nothing has changed. To go ahead all the same, repeat the command with --yes.")
 	case errors.Is(err, client.ErrUnreachable):
 		a.out.notef("Start one with 'sluice serve', or set SLUICE_URL and SLUICE_TOKEN to those of a running one.")
 		return exitNoServer

@@ -151,3 +151,8 @@ func must(err error) {
 		panic(err)
 	}
 }
+
+// confirmFlag adds --yes to a command that the server refuses at first if it would lose data.
+func confirmFlag(cmd *cobra.Command, confirmed *bool) {
+	cmd.Flags().BoolVarP(confirmed, "yes", "y", false, "go ahead although data is lost; without it, the command says what would be lost")
+}

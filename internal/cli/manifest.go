@@ -25,7 +25,7 @@ var appliedTable = &table[applied]{
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	var dryRun bool
+	var dryRun, confirmed bool
 	cmd := a.newCommand(command{
 		use: "apply FILE...",
 		help: `Create or update what YAML files define.
@@ -36,9 +36,10 @@ ${NAME} stands for an environment variable, and an unset one is refused. A secre
 that is left out is kept. An edit that reprocesses a stream shows its plan first.
 FILE may be - for standard input.`,
 		examples: []string{"sluice apply streams.yaml", "sluice apply targets.yaml streams.yaml --dry-run"},
-		run:      func(ctx context.Context, args []string) error { return a.apply(ctx, args, dryRun) },
+		run:      func(ctx context.Context, args []string) error { return a.apply(ctx, args, dryRun, confirmed) },
 	})
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "report the results and change nothing")
+	confirmFlag(cmd, &confirmed)
 	return cmd
 }
 
@@ -63,11 +64,12 @@ func (a *app) announceApply(ctx context.Context, input client.ApplyInput) {
 	}
 }
 
-func (a *app) apply(ctx context.Context, paths []string, dryRun bool) error {
+func (a *app) apply(ctx context.Context, paths []string, dryRun, confirmed bool) error {
 	input, err := a.applyInput(paths)
 	if err != nil {
 		return err
 	}
+	input.Confirm = confirmed
 	a.announceApply(ctx, input)
 	input.DryRun = dryRun
 	response, err := client.Apply(ctx, a.api, input)

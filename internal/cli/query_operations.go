@@ -29,7 +29,7 @@ func errorOf[T any](_ T, err error) error { return err }
 func (a *app) operate(ctx context.Context, op operation, found []definition) (results []applied, err error) {
 	byKind := map[operation]map[string]func(id string) error{
 		operationActivate: {
-			"connection": func(id string) error { return errorOf(client.ActivateConnection(ctx, a.api, id, nil, false)) },
+			"connection": func(id string) error { return errorOf(client.ActivateConnection(ctx, a.api, id, nil, false, false)) },
 			"pipeline":   func(id string) error { return errorOf(client.ActivatePipeline(ctx, a.api, id, nil, false)) },
 		},
 		operationDeactivate: {

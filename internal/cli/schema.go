@@ -1,15 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/cli/client"
 )
 
@@ -19,7 +22,10 @@ type schemaFlags struct {
 	fields                   []client.SchemaFieldInput
 	primaryKey, partitionKey *[]string
 	watermark                **client.WatermarkInput
+	renames                  []renaming
 }
+
+type renaming struct{ from, to string }
 
 var watermarkSyntax = regexp.MustCompile("(?is)^(?:`([^`]+)`|(\\S+))(?:\\s+AS\\s+(.+))?$")
 
@@ -94,6 +100,57 @@ func (s *schemaFlags) over(saved *client.Schema) *client.SchemaInput {
 	}
 	return input
 }
+
+func (s *schemaFlags) addRenameFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(parsedValue{"string", func(text string) error {
+		from, to, _ := strings.Cut(text, "=")
+		r := renaming{from: strings.TrimSpace(from), to: strings.TrimSpace(to)}
+		if r.from == "" || r.to == "" {
+			return errors.New("write it as OLD=NEW")
+		}
+		s.given, s.renames = true, append(s.renames, r)
+		return nil
+	}}, "rename-field", "a field that gets another name and keeps its values, as `OLD=NEW` (repeatable)")
+}
+
+// rename applies --rename-field to a schema: to its fields, its keys and its watermark.
+func (s *schemaFlags) rename(input *client.SchemaInput, saved *client.Schema) error {
+	newNames := map[string]string{}
+	for _, r := range s.renames {
+		if saved == nil || !slices.ContainsFunc(saved.Fields, func(f client.SchemaField) bool { return f.Name == r.from }) {
+			return fault.Invalid("--rename-field: the stream has no field %s", fault.Quote(r.from))
+		}
+		newNames[r.from] = r.to
+	}
+	renamed := func(name string) string { return cmp.Or(newNames[name], name) }
+	if s.fields == nil { // Fields that are given with flags have their new names already.
+		for i := range input.Fields {
+			input.Fields[i].Name = renamed(input.Fields[i].Name)
+		}
+	}
+	for _, r := range s.renames {
+		i := slices.IndexFunc(input.Fields, func(f client.SchemaFieldInput) bool { return f.Name == r.to })
+		if i < 0 {
+			return usagef("--rename-field: give the field under its new name, %s, among the other fields", fault.Quote(r.to))
+		}
+		input.Fields[i].RenamedFrom = &r.from
+	}
+	if s.primaryKey == nil {
+		input.PrimaryKey = mapped(input.PrimaryKey, renamed)
+	}
+	if s.partitionKey == nil {
+		input.PartitionKey = mapped(input.PartitionKey, renamed)
+	}
+	if w := input.Watermark; s.watermark == nil && w != nil && newNames[w.Name] != "" {
+		name := newNames[w.Name]
+		delay := strings.TrimPrefix(w.Expression, leadingName.FindString(w.Expression))
+		input.Watermark = &client.WatermarkInput{Name: name, Expression: "`" + strings.ReplaceAll(name, "`", "``") + "`" + delay}
+	}
+	return nil
+}
+
+// leadingName matches the field that a watermark's expression starts with.
+var leadingName = regexp.MustCompile("^((`[^`]*`)+|[^\\s-]+)")
 
 const day = 24 * time.Hour
 

@@ -68,16 +68,19 @@ func (a *app) cloneStreamCommand() *cobra.Command {
 }
 
 func (a *app) clearStreamCommand() *cobra.Command {
-	return a.newCommand(command{
+	var confirmed bool
+	cmd := a.newCommand(command{
 		use:      "clear STREAM",
-		help:     "Drop all records of an append or change stream.\n\nIts readers keep what they have, and go on with new records.",
+		help:     "Drop all records of an append or change stream.\n\nIts readers keep what they have, and go on with new records. Later deletes still reach them.",
 		examples: []string{"sluice stream clear orders"},
 		run: func(ctx context.Context, args []string) error {
-			cleared, err := client.ClearStream(ctx, a.api, args[0])
+			cleared, err := client.ClearStream(ctx, a.api, args[0], confirmed)
 			if err != nil {
 				return err
 			}
 			return a.out.resultf(cleared.ClearStream.Stream, "Cleared stream %q", cleared.ClearStream.Stream.Id)
 		},
 	})
+	confirmFlag(cmd, &confirmed)
+	return cmd
 }

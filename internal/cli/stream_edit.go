@@ -51,10 +51,12 @@ func (a *app) updateStreamCommand() *cobra.Command {
 		help: `Change a stream's name, description, folder, filter or schema.
 
 A new filter reprocesses an export stream. To change any field, give them all. Keys
-and the watermark stay unless they are given; an empty one removes them.`,
+and the watermark stay unless they are given; an empty one removes them. A field that
+is left out is removed. To give a field another name and keep its values, use --rename-field.`,
 		examples: []string{
 			`sluice stream update customers --description "For Vienna too"`, "sluice stream update customers --folder ''",
 			"sluice stream update logs --field raw_data=STRING --field level=STRING",
+			"sluice stream update logs --rename-field level=severity",
 		},
 		run: func(ctx context.Context, args []string) error {
 			if fields.given {
@@ -64,6 +66,9 @@ and the watermark stay unless they are given; an empty one removes them.`,
 				}
 				// The version keeps the parts read here from undoing someone else's edit.
 				input.ExpectedVersion, input.Schema = &saved.Version, fields.over(saved.Schema)
+				if err := fields.rename(input.Schema, saved.Schema); err != nil {
+					return err
+				}
 			}
 			if input.Filter != nil {
 				// It is for the update itself to say why it is refused.
@@ -84,7 +89,9 @@ and the watermark stay unless they are given; an empty one removes them.`,
 	filterFlag(cmd, &input.Filter)
 	fields.addTo(cmd)
 	storageFlags(cmd, &input.RetentionSeconds, &input.Partitions)
+	fields.addRenameFlag(cmd)
 	requireAny(cmd)
+	confirmFlag(cmd, &input.Confirm)
 	return cmd
 }
 

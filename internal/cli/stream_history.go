@@ -96,7 +96,7 @@ func (a *app) streamDiffCommand() *cobra.Command {
 }
 
 func (a *app) restoreStreamCommand() *cobra.Command {
-	var plan bool
+	var plan, confirmed bool
 	cmd := a.newCommand(command{
 		use: "restore STREAM VERSION",
 		help: `Save an earlier definition as a stream's newest.
@@ -118,7 +118,7 @@ shows its plan first.`,
 			case err == nil:
 				a.announce(planned.PlanRestore.Plans)
 			}
-			restored, err := client.RestoreStream(ctx, a.api, args[0], *version)
+			restored, err := client.RestoreStream(ctx, a.api, args[0], *version, confirmed)
 			if err != nil {
 				return err
 			}
@@ -130,5 +130,6 @@ shows its plan first.`,
 		},
 	})
 	cmd.Flags().BoolVar(&plan, "plan", false, "show what it would do to the target, and change nothing")
+	confirmFlag(cmd, &confirmed)
 	return cmd
 }

@@ -20,6 +20,8 @@ const (
 	CodeConflict  Code = "CONFLICT"
 	CodeForbidden Code = "FORBIDDEN"
 	CodeLimit     Code = "LIMIT"
+	// CodeUnconfirmed is for a loss of data that the caller has not agreed to yet.
+	CodeUnconfirmed Code = "UNCONFIRMED"
 )
 
 // Error names a cause and, where there is one, the fix.

@@ -20,11 +20,12 @@ type schemaSpec struct {
 }
 
 type fieldSpec struct {
-	Kind       string `yaml:"kind"`
-	Name       string `yaml:"name"`
-	Type       string `yaml:"type,omitempty"`
-	Expression string `yaml:"expression,omitempty"`
-	Key        string `yaml:"key,omitempty"`
+	Kind        string `yaml:"kind"`
+	Name        string `yaml:"name"`
+	Type        string `yaml:"type,omitempty"`
+	Expression  string `yaml:"expression,omitempty"`
+	Key         string `yaml:"key,omitempty"`
+	RenamedFrom string `yaml:"renamed_from,omitempty"`
 }
 
 type watermarkSpec struct {
@@ -55,7 +56,7 @@ func (s *schemaSpec) input() (*schema.Spec, error) {
 			faults = append(faults, fault.At(fault.Invalid("a physical field has a type, a computed one an expression, and a metadata field a key; "+
 				"that makes this one %s, not %s", f.kind(), fault.Quote(f.Kind)), "fields", i, "kind"))
 		}
-		spec.Fields = append(spec.Fields, schema.FieldSpec{Name: f.Name, Type: f.Type, Expression: f.Expression, Key: f.Key})
+		spec.Fields = append(spec.Fields, schema.FieldSpec{Name: f.Name, Type: f.Type, Expression: f.Expression, Key: f.Key, RenamedFrom: f.RenamedFrom})
 	}
 	if len(s.Watermarks) > 1 {
 		faults = append(faults, fault.At(fault.Invalid("a stream has at most one watermark"), "watermarks", 1))

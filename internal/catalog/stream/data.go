@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
@@ -29,6 +28,9 @@ type DataSpec struct {
 	Schema           schema.Spec `json:"schema"`
 	RetentionSeconds *int64      `json:"retention_seconds"`
 	Partitions       *int        `json:"partitions"`
+
+	// addsEmpty keeps a field that is added from getting back the values that were once stored under its name.
+	addsEmpty bool
 }
 
 // Attachments is a kind of thing that reads or writes append and change streams.
@@ -62,7 +64,7 @@ func (st *Stream) requireExport() error {
 }
 
 // defineData checks the part of in that belongs to append and change streams.
-func defineData(d *draft, old *Stream, in Input) error {
+func defineData(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, in Input) error {
 	switch {
 	case in.Data == nil:
 		return fault.At(fault.Invalid("an append or change stream needs a schema"), "schema")
@@ -79,7 +81,14 @@ func defineData(d *draft, old *Stream, in Input) error {
 		before, log.Version = &old.DataLog.Schema, old.DataLog.Version
 	}
 	var err error
-	if log.Schema, err = in.Data.Schema.Define(before); err == nil {
+	if before != nil && !in.Data.addsEmpty {
+		d.fieldHistory, err = fieldHistory(ctx, tx, d.ID)
+		if err != nil {
+			return err
+		}
+	}
+	log.Schema, err = in.Data.Schema.Define(before, d.fieldHistory...)
+	if err == nil {
 		log.Schema, err = flinksql.Complete(log.Schema)
 	}
 	faults := []error{fault.At(err, "schema")}
@@ -100,81 +109,6 @@ func defineData(d *draft, old *Stream, in Input) error {
 	}
 	d.DataLog, d.Status = &log, Streaming
 	return errors.Join(faults...)
-}
-
-// updateData stores the edit of an append or change stream's log, and has what is attached follow it.
-func (s *Service) updateData(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) error {
-	attached, err := catalog.Attached(ctx, tx, d.ID)
-	if err != nil {
-		return err
-	}
-	byName := slices.DeleteFunc(slices.Clone(attached), func(n *catalog.Node) bool { return n.Kind == catalog.NodeConnection })
-	if d.Name != old.Name && len(byName) > 0 {
-		return fault.At(fault.Conflict("the stream cannot be renamed while these refer to it by name: %s", catalog.Names(byName, ", ")), "name")
-	}
-	if d.DataLog.Version == old.DataLog.Version {
-		return d.DataLog.Save(ctx, tx)
-	}
-	ids := make([]string, len(attached))
-	for i, node := range attached {
-		ids[i] = node.ID
-	}
-	if err := s.Engine.Interrupt(ctx, tx, ids); err != nil {
-		return err
-	}
-	if err := checkRemovals(old, d, attached); err != nil {
-		return fault.At(err, "schema", "fields")
-	}
-	breaks := schema.Breaks(old.DataLog.Schema, d.DataLog.Schema)
-	if breaks != nil {
-		if err := allowBreak(ctx, tx, old, attached, breaks); err != nil {
-			return fault.At(err, "schema")
-		}
-	}
-	tx.BeforeCommit(func(ctx context.Context) error {
-		faults := []error{s.checkFeeders(ctx, tx, d.ID)}
-		for _, kind := range s.Attachments {
-			faults = append(faults, kind.SchemaChanged(access.AsSluice(ctx), tx, d.ID, breaks != nil))
-		}
-		return fault.At(errors.Join(faults...), "schema")
-	})
-	return d.DataLog.Save(ctx, tx)
-}
-
-// checkRemovals refuses to take a field away from a connection that is active. Pipelines know which fields they use.
-func checkRemovals(old *Stream, d *draft, attached []*catalog.Node) error {
-	active := slices.DeleteFunc(slices.Clone(attached), func(n *catalog.Node) bool { return n.Kind != catalog.NodeConnection || !n.Active })
-	for _, f := range old.DataLog.Schema.Fields {
-		if _, kept := d.DataLog.Schema.Field(f.Name); !kept && len(active) > 0 {
-			return fault.Conflict("removing field %q would break %s; give the whole schema, or deactivate that first", f.Name, catalog.Names(active, ", "))
-		}
-	}
-	return nil
-}
-
-// allowBreak refuses a schema that old records would not fit, unless there are none and nothing runs.
-func allowBreak(ctx context.Context, tx *catalog.Tx, old *Stream, attached []*catalog.Node, breaks error) error {
-	empty, err := old.DataLog.IsEmpty(ctx, tx)
-	if err != nil {
-		return err
-	}
-	running := slices.DeleteFunc(slices.Clone(attached), func(n *catalog.Node) bool { return !n.Active && n.Status != string(Streaming) })
-	remedy := ""
-	switch {
-	case !empty && len(running) > 0:
-		remedy = "the stored records and " + catalog.Names(running, ", ") + "; stop those and clear the stream"
-	case !empty:
-		remedy = "the stored records; clear the stream"
-	case len(running) > 0:
-		remedy = catalog.Names(running, ", ") + "; stop that"
-	default:
-		return nil
-	}
-	var conflicts []error
-	for _, e := range fault.List(breaks) {
-		conflicts = append(conflicts, &fault.Error{Code: fault.CodeConflict, Path: e.Path, Message: e.Message + ". That would break " + remedy + " first"})
-	}
-	return errors.Join(conflicts...)
 }
 
 // Clone makes an append or change stream with another's definition. name may be "".

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/field"
 )
@@ -25,6 +26,8 @@ type draft struct {
 	moved bool
 	// feedsID is the stream that its target writes, if that is one.
 	feedsID string
+	// fieldHistory is that of an append or change stream that is edited.
+	fieldHistory schema.History
 }
 
 // draft checks what in would make of old, which for a new stream has only its id and type.
@@ -57,7 +60,7 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, d *draft, old *Str
 		return fault.At(fault.Invalid("only append and change streams have a schema, and neither can become an export stream, or the reverse"), "type")
 	}
 	if old.Type != Export {
-		return defineData(d, old, in)
+		return defineData(ctx, tx, d, old, in)
 	}
 	if in.Data != nil {
 		return fault.At(fault.Invalid("an export stream has no schema; its mappings say what it sends"), "schema")

@@ -49,6 +49,7 @@ func (s *Service) prepareFed(ctx context.Context, tx *catalog.Tx, d *draft, cont
 		return id, aboutFed(err, container)
 	}
 	in.Data.Schema.Fields = append(in.Data.Schema.Fields, missing...)
+	in.Data.addsEmpty = true // The export may hide by now what it once sent under such a name.
 	_, err = s.update(ctx, tx, fed, in)
 	return id, aboutFed(err, container)
 }

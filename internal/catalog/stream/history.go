@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
@@ -45,6 +47,19 @@ func savedDefinitions(ctx context.Context, q database.Querier, id string, upTo, 
 	}, `select version, saved_at, user_name, name, type, description, folder, definition, data_log,
 			coalesce((select name from target where id = definition -> 'export' ->> 'target'), target_name)
 		from stream_definition where stream_id = $1 and version <= $2 order by version desc limit $3`, id, upTo, limit)
+}
+
+// fieldHistory returns the physical fields of all saved definitions of an append or change stream.
+func fieldHistory(ctx context.Context, q database.Querier, id string) (schema.History, error) {
+	fields, err := database.Collect(ctx, q, pgx.RowTo[schema.Field], `select field from (
+			select distinct on (field -> 'slot', field -> 'name') field, version
+			from stream_definition, jsonb_array_elements(data_log -> 'schema' -> 'fields') field
+			where stream_id = $1 and field ->> 'kind' = $2 order by field -> 'slot', field -> 'name', version desc
+		) newest order by version desc`, id, schema.Physical)
+	if err != nil {
+		return nil, fmt.Errorf("read the stream's earlier fields: %w", err)
+	}
+	return fields, nil
 }
 
 // History returns a page of a stream's saved definitions, newest first.
@@ -82,6 +97,9 @@ func (s *Service) Restoring(ctx context.Context, reference string, version int) 
 	return func(in *Input) error {
 		then := saved.input()
 		in.Spec, in.Data = then.Spec, then.Data
+		if saved.DataLog != nil {
+			in.Data.Schema = saved.DataLog.Schema.RestoringSpec()
+		}
 		return nil
 	}, fault.At(err, "version")
 }

@@ -407,6 +407,8 @@ type ApplyInput struct {
 	Variables []PairInput `json:"variables"`
 	// Reports the results and changes nothing.
 	DryRun bool `json:"dryRun"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
 }
 
 // GetFiles returns ApplyInput.Files, and is useful for accessing the field via an interface.
@@ -417,6 +419,9 @@ func (v *ApplyInput) GetVariables() []PairInput { return v.Variables }
 
 // GetDryRun returns ApplyInput.DryRun, and is useful for accessing the field via an interface.
 func (v *ApplyInput) GetDryRun() bool { return v.DryRun }
+
+// GetConfirm returns ApplyInput.Confirm, and is useful for accessing the field via an interface.
+func (v *ApplyInput) GetConfirm() bool { return v.Confirm }
 
 // What happened to an applied document.
 type ApplyOutcome string
@@ -778,7 +783,7 @@ func (v *ClearStreamClearStreamStreamPayload) GetUserErrors() []UserError { retu
 
 // ClearStreamResponse is returned by ClearStream on success.
 type ClearStreamResponse struct {
-	// Drops all records of an append or change stream. Its readers go on with new ones.
+	// Drops all records of an append or change stream. Its readers keep their rows and go on with new records. Later deletes still reach them.
 	ClearStream ClearStreamClearStreamStreamPayload `json:"clearStream"`
 }
 
@@ -6231,6 +6236,8 @@ type SchemaFieldInput struct {
 	Expression *string `json:"expression"`
 	// `timestamp`, `offset` or `partition`.
 	Key *string `json:"key"`
+	// The name that a physical field has had until now. It keeps its values under the new one. No effect once it has the new name.
+	RenamedFrom *string `json:"renamedFrom"`
 }
 
 // GetName returns SchemaFieldInput.Name, and is useful for accessing the field via an interface.
@@ -6244,6 +6251,9 @@ func (v *SchemaFieldInput) GetExpression() *string { return v.Expression }
 
 // GetKey returns SchemaFieldInput.Key, and is useful for accessing the field via an interface.
 func (v *SchemaFieldInput) GetKey() *string { return v.Key }
+
+// GetRenamedFrom returns SchemaFieldInput.RenamedFrom, and is useful for accessing the field via an interface.
+func (v *SchemaFieldInput) GetRenamedFrom() *string { return v.RenamedFrom }
 
 // Where a field's values come from.
 type SchemaFieldKind string
@@ -7115,6 +7125,8 @@ type UpdateConnectionInput struct {
 	Stream *string `json:"stream"`
 	// A schema that its stream must match.
 	Schema *SchemaInput `json:"schema"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
 }
 
 // GetExpectedVersion returns UpdateConnectionInput.ExpectedVersion, and is useful for accessing the field via an interface.
@@ -7134,6 +7146,9 @@ func (v *UpdateConnectionInput) GetStream() *string { return v.Stream }
 
 // GetSchema returns UpdateConnectionInput.Schema, and is useful for accessing the field via an interface.
 func (v *UpdateConnectionInput) GetSchema() *SchemaInput { return v.Schema }
+
+// GetConfirm returns UpdateConnectionInput.Confirm, and is useful for accessing the field via an interface.
+func (v *UpdateConnectionInput) GetConfirm() bool { return v.Confirm }
 
 // UpdateConnectionResponse is returned by UpdateConnection on success.
 type UpdateConnectionResponse struct {
@@ -7307,6 +7322,8 @@ type UpdateStreamInput struct {
 	RetentionSeconds *int64 `json:"retentionSeconds,omitempty"`
 	// How many partitions an append or change stream has; 2 by default.
 	Partitions *int `json:"partitions,omitempty"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
 }
 
 // GetExpectedVersion returns UpdateStreamInput.ExpectedVersion, and is useful for accessing the field via an interface.
@@ -7344,6 +7361,9 @@ func (v *UpdateStreamInput) GetRetentionSeconds() *int64 { return v.RetentionSec
 
 // GetPartitions returns UpdateStreamInput.Partitions, and is useful for accessing the field via an interface.
 func (v *UpdateStreamInput) GetPartitions() *int { return v.Partitions }
+
+// GetConfirm returns UpdateStreamInput.Confirm, and is useful for accessing the field via an interface.
+func (v *UpdateStreamInput) GetConfirm() bool { return v.Confirm }
 
 // UpdateStreamResponse is returned by UpdateStream on success.
 type UpdateStreamResponse struct {
@@ -7843,9 +7863,10 @@ func (v *WriteRecordWriteRecordRecordPayload) GetUserErrors() []UserError { retu
 
 // __ActivateConnectionInput is used internally by genqlient
 type __ActivateConnectionInput struct {
-	Id    string         `json:"id"`
-	Start *StartPosition `json:"start"`
-	Force bool           `json:"force"`
+	Id      string         `json:"id"`
+	Start   *StartPosition `json:"start"`
+	Force   bool           `json:"force"`
+	Confirm bool           `json:"confirm"`
 }
 
 // GetId returns __ActivateConnectionInput.Id, and is useful for accessing the field via an interface.
@@ -7856,6 +7877,9 @@ func (v *__ActivateConnectionInput) GetStart() *StartPosition { return v.Start }
 
 // GetForce returns __ActivateConnectionInput.Force, and is useful for accessing the field via an interface.
 func (v *__ActivateConnectionInput) GetForce() bool { return v.Force }
+
+// GetConfirm returns __ActivateConnectionInput.Confirm, and is useful for accessing the field via an interface.
+func (v *__ActivateConnectionInput) GetConfirm() bool { return v.Confirm }
 
 // __ActivatePipelineInput is used internally by genqlient
 type __ActivatePipelineInput struct {
@@ -7963,11 +7987,15 @@ func (v *__CheckTargetInput) GetId() string { return v.Id }
 
 // __ClearStreamInput is used internally by genqlient
 type __ClearStreamInput struct {
-	Id string `json:"id"`
+	Id      string `json:"id"`
+	Confirm bool   `json:"confirm"`
 }
 
 // GetId returns __ClearStreamInput.Id, and is useful for accessing the field via an interface.
 func (v *__ClearStreamInput) GetId() string { return v.Id }
+
+// GetConfirm returns __ClearStreamInput.Confirm, and is useful for accessing the field via an interface.
+func (v *__ClearStreamInput) GetConfirm() bool { return v.Confirm }
 
 // __CloneStreamInput is used internally by genqlient
 type __CloneStreamInput struct {
@@ -8929,6 +8957,7 @@ func (v *__ReprocessStreamInput) GetReplaceHistory() bool { return v.ReplaceHist
 type __RestoreStreamInput struct {
 	Id      string `json:"id"`
 	Version int    `json:"version"`
+	Confirm bool   `json:"confirm"`
 }
 
 // GetId returns __RestoreStreamInput.Id, and is useful for accessing the field via an interface.
@@ -8936,6 +8965,9 @@ func (v *__RestoreStreamInput) GetId() string { return v.Id }
 
 // GetVersion returns __RestoreStreamInput.Version, and is useful for accessing the field via an interface.
 func (v *__RestoreStreamInput) GetVersion() int { return v.Version }
+
+// GetConfirm returns __RestoreStreamInput.Confirm, and is useful for accessing the field via an interface.
+func (v *__RestoreStreamInput) GetConfirm() bool { return v.Confirm }
 
 // __RetryFlowRecordsInput is used internally by genqlient
 type __RetryFlowRecordsInput struct {
@@ -9171,8 +9203,8 @@ func (v *__WriteRecordInput) GetInput() RecordInput { return v.Input }
 
 // The mutation executed by ActivateConnection.
 const ActivateConnection_Operation = `
-mutation ActivateConnection ($id: ID!, $start: StartPosition, $force: Boolean!) {
-	activateConnection(id: $id, startPosition: $start, force: $force) {
+mutation ActivateConnection ($id: ID!, $start: StartPosition, $force: Boolean!, $confirm: Boolean!) {
+	activateConnection(id: $id, startPosition: $start, force: $force, confirm: $confirm) {
 		connection {
 			... Connection
 		}
@@ -9249,14 +9281,16 @@ func ActivateConnection(
 	id string,
 	start *StartPosition,
 	force bool,
+	confirm bool,
 ) (data_ *ActivateConnectionResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "ActivateConnection",
 		Query:  ActivateConnection_Operation,
 		Variables: &__ActivateConnectionInput{
-			Id:    id,
-			Start: start,
-			Force: force,
+			Id:      id,
+			Start:   start,
+			Force:   force,
+			Confirm: confirm,
 		},
 	}
 
@@ -9913,8 +9947,8 @@ func CheckTarget(
 
 // The mutation executed by ClearStream.
 const ClearStream_Operation = `
-mutation ClearStream ($id: ID!) {
-	clearStream(id: $id) {
+mutation ClearStream ($id: ID!, $confirm: Boolean!) {
+	clearStream(id: $id, confirm: $confirm) {
 		stream {
 			... Stream
 		}
@@ -10035,12 +10069,14 @@ func ClearStream(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	id string,
+	confirm bool,
 ) (data_ *ClearStreamResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "ClearStream",
 		Query:  ClearStream_Operation,
 		Variables: &__ClearStreamInput{
-			Id: id,
+			Id:      id,
+			Confirm: confirm,
 		},
 	}
 
@@ -15833,8 +15869,8 @@ func ReprocessStream(
 
 // The mutation executed by RestoreStream.
 const RestoreStream_Operation = `
-mutation RestoreStream ($id: ID!, $version: Int!) {
-	restoreStream(id: $id, version: $version) {
+mutation RestoreStream ($id: ID!, $version: Int!, $confirm: Boolean!) {
+	restoreStream(id: $id, version: $version, confirm: $confirm) {
 		stream {
 			id
 			name
@@ -15855,6 +15891,7 @@ func RestoreStream(
 	client_ graphql.Client,
 	id string,
 	version int,
+	confirm bool,
 ) (data_ *RestoreStreamResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "RestoreStream",
@@ -15862,6 +15899,7 @@ func RestoreStream(
 		Variables: &__RestoreStreamInput{
 			Id:      id,
 			Version: version,
+			Confirm: confirm,
 		},
 	}
 

@@ -9,10 +9,10 @@ import (
 )
 
 // Breaks returns a fault for each change from old to next that would not suit
-// the records stored under old. Paths lead into next.
+// the records stored under old. Fields are matched by slot. Paths lead into next.
 func Breaks(old, next Schema) error {
 	var faults []error
-	if !slices.Equal(old.PrimaryKey, next.PrimaryKey) {
+	if !slices.EqualFunc(old.KeyFields(), next.KeyFields(), func(a, b Field) bool { return a.Slot == b.Slot }) {
 		err := fault.Conflict("the primary key would change from %s to %s", describeKey(old.PrimaryKey), describeKey(next.PrimaryKey))
 		faults = append(faults, fault.At(err, "primary_key"))
 	}
@@ -25,7 +25,7 @@ func Breaks(old, next Schema) error {
 }
 
 func fieldBreaks(old Schema, f Field) error {
-	was, _ := old.Field(f.Name)
+	was, _ := old.InSlot(f.Slot)
 	name := fault.Quote(f.Name)
 	switch {
 	case was.Kind != Physical:
@@ -34,7 +34,7 @@ func fieldBreaks(old Schema, f Field) error {
 		}
 	case !f.Type.Holds(was.Type):
 		return fault.Conflict("field %s would change from %s to %s, which does not hold all of its values", name, was.Type, f.Type)
-	case slices.Contains(old.PrimaryKey, f.Name) && !f.Type.holdsAsKey(was.Type):
+	case slices.Contains(old.PrimaryKey, was.Name) && !f.Type.holdsAsKey(was.Type):
 		return fault.Conflict("the key field %s would change from %s to %s, so new keys would not match stored ones", name, was.Type, f.Type)
 	}
 	return nil

@@ -11,7 +11,7 @@ type Schema struct {
 	PrimaryKey   []string   `json:"primary_key,omitempty"`
 	PartitionKey []string   `json:"partition_key,omitempty"`
 	Watermark    *Watermark `json:"watermark,omitempty"`
-	// Width is the length of a Row. It never falls, as a removed field's slot is not used again.
+	// Width is the length of a Row. It never falls, as no other field gets a removed field's slot.
 	Width int `json:"width"`
 }
 

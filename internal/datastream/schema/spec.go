@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -36,6 +37,11 @@ type FieldSpec struct {
 	Type       string `json:"type,omitempty"`
 	Expression string `json:"expression,omitempty"`
 	Key        string `json:"key,omitempty"`
+	// RenamedFrom is the name that a physical field has had until now. It has no effect once the field has its new name.
+	RenamedFrom string `json:"renamed_from,omitempty"`
+
+	// slot is set for a physical field of a schema that is being restored.
+	slot *int
 }
 
 // Spec returns what defines the schema.
@@ -53,9 +59,9 @@ func (s Schema) Spec() Spec {
 	return spec
 }
 
-// Define checks the spec and makes it a schema, whose physical fields keep the slots that
-// they have in old, if there is one. Expressions are not read: a computed field's Type stays zero.
-func (spec Spec) Define(old *Schema) (Schema, error) {
+// Define checks the spec and makes it a schema. Expressions are not read: a computed field's Type stays zero.
+// Physical fields keep the slots that they have in old, which may be nil, or that they had in its history.
+func (spec Spec) Define(old *Schema, history ...Field) (Schema, error) {
 	if len(spec.Fields) > MaxFields {
 		return Schema{}, fault.At(fault.Limit("a schema can have at most %d fields", MaxFields), "fields")
 	}
@@ -88,7 +94,9 @@ func (spec Spec) Define(old *Schema) (Schema, error) {
 	if err := errors.Join(s.defineKeys(), fault.At(s.defineWatermark(spec.Watermark), "watermark")); err != nil {
 		return Schema{}, err
 	}
-	s.giveSlots(old)
+	if err := s.giveSlots(spec, cmp.Or(old, &Schema{}), history); err != nil {
+		return Schema{}, err
+	}
 	return s, nil
 }
 
@@ -214,22 +222,4 @@ func (s *Schema) defineWatermark(typed *Watermark) error {
 		s.Watermark.Expression = quote(f.Name, "`")
 	}
 	return fault.At(checkExpression(s.Watermark.Expression), "expression")
-}
-
-func (s *Schema) giveSlots(old *Schema) {
-	if old == nil {
-		old = &Schema{}
-	}
-	s.Width = old.Width
-	for i, f := range s.Fields {
-		if f.Kind != Physical {
-			continue
-		}
-		if was, _ := old.Field(f.Name); was.Kind == Physical {
-			s.Fields[i].Slot = was.Slot
-			continue
-		}
-		s.Fields[i].Slot = s.Width
-		s.Width++
-	}
 }

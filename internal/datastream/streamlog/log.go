@@ -60,12 +60,6 @@ func (l *Log) Drop(ctx context.Context, tx pgx.Tx) error {
 	return tx.SendBatch(ctx, batch).Close()
 }
 
-// Clear makes every entry count as gone. Prune then frees their space.
-func (l *Log) Clear(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, "update data_log set floor = head, horizon = head where id = $1", l.ID)
-	return err
-}
-
 // Head returns the newest position, or 0.
 func (l *Log) Head(ctx context.Context, q database.Querier) (head int64, err error) {
 	err = q.QueryRow(ctx, "select head from data_log where id = $1", l.ID).Scan(&head)

@@ -172,6 +172,6 @@ func (p *Purge) markKeys(query string) string {
 // MarkKeys marks those of a query's keys that the log has entries of. They keep their present row if kept is set.
 func (p *Purge) MarkKeys(ctx context.Context, query string, kept bool) error {
 	_, err := p.tx.Exec(ctx, p.markKeys(fmt.Sprintf(`select key, %t, null::text[] from (select distinct key from (%s) q) q
-		where exists (select from data_entry where log_id = %s and key = q.key offset 0)`, kept, query, p.id())))
+		where exists (select from data_entry where log_id = %s and key = q.key and (position > %d or not %[1]t) offset 0)`, kept, query, p.id(), p.Floor)))
 	return err
 }

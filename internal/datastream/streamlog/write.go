@@ -44,7 +44,7 @@ type Query struct {
 	// For an append stream, op is not read.
 	Select string
 	Args   []any
-	// OnlyChanges leaves out a row that is equal to its key's present one, and the delete of a key that has none.
+	// OnlyChanges leaves out a row that is equal to its key's present one, and the delete of a key that no reader can have.
 	OnlyChanges bool
 }
 
@@ -58,12 +58,12 @@ func (w *Writer) AppendQuery(ctx context.Context, q Query) (int64, error) {
 			select %s, (case when op <> 'd' and old is not null then 'u' else op end)::"char", key,
 				case when op = 'd' then coalesce(old, fields) else old end, case when op <> 'd' then fields end
 			from (
-				select ordinal, op, key, fields, case when row_number() over history = 1 then %s
+				select ordinal, op, key, fields, row_number() over history = 1 as is_first, case when row_number() over history = 1 then %s
 					else lag(case when op <> 'd' then fields end) over history end as old
 				from (select ordinal, op::text, fields, %s as key from (%s) given) keyed
 				window history as (partition by key order by ordinal)
-			) chained where not %t or case when op = 'd' then old is not null else old is distinct from fields end`,
-			place, w.log.lastRow("keyed.key"), w.log.Key("fields"), q.Select, q.OnlyChanges)
+			) chained where not %t or case when op = 'd' then old is not null or is_first and %s else old is distinct from fields end`,
+			place, w.log.lastRow("keyed.key"), w.log.Key("fields"), q.Select, q.OnlyChanges, w.log.isCleared("chained.key"))
 	}
 	if q.With != "" {
 		sql = "with " + q.With + " " + sql
@@ -76,10 +76,12 @@ func (w *Writer) AppendQuery(ctx context.Context, q Query) (int64, error) {
 }
 
 // DeleteUpTo deletes each row of a change stream that was last written at or before a position, and returns their number.
+// That includes the rows which were cleared, as readers still have them.
 func (w *Writer) DeleteUpTo(ctx context.Context, position int64) (int64, error) {
 	return w.AppendQuery(ctx, Query{
-		Select: "select position as ordinal, 'd' as op, after as fields from " + w.log.Rows("0", "$1") + " e where position <= $2",
-		Args:   []any{w.head, position},
+		Select: fmt.Sprintf(`select position as ordinal, 'd' as op, after as fields from %s e where position <= $2
+			union all select position, 'd', %s from %s e where position <= $2`, w.log.Rows("0", "$1"), w.log.KeyRow("key"), w.log.ClearedKeys()),
+		Args: []any{w.head, position},
 	})
 }
 

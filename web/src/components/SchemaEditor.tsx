@@ -7,7 +7,7 @@ import { Disclosure } from "../ui/layout";
 import { moved } from "../ui/lists";
 import type { SchemaFieldKind } from "./flow.gen";
 import styles from "./components.module.css";
-import { type DataStreamType, definitionName, type FieldDraft, newField, type SchemaDraft } from "./schemaDraft";
+import { type DataStreamType, definitionName, type FieldDraft, newField, renamed, type SchemaDraft } from "./schemaDraft";
 
 const types = Object.entries({
   STRING: "Text",
@@ -87,7 +87,7 @@ export function SchemaEditor({ name, type, value, onChange, disabledReason }: Sc
                     autoFocus={index > 0 && field === newField}
                     disabled={disabled}
                     value={field.name}
-                    onChange={(name) => set({ name })}
+                    onChange={(name) => onChange(renamed(value, index, name))}
                   />
                 </td>
                 <td>

@@ -2,6 +2,7 @@ import { Link } from "react-router";
 import { mutate } from "../api/client";
 import { report } from "../flows/notices";
 import { useFlow } from "../flows/useFlow";
+import { confirmLoss } from "../components/confirmLoss";
 import { SaveBar } from "../components/SaveBar";
 import { settingsDraft, settingsInput } from "../components/settingsDraft";
 import { confirm } from "../ui/confirm";
@@ -31,17 +32,16 @@ export function SettingsTab() {
       "If it then reads or writes another place, such as another table or stream, it starts there from the earliest. New credentials never cause that.";
     if (mayMove && hasRun && !connection.eventsPath && !(await confirm({ title: "Save settings that are in use?", body, action: "Save" })))
       return;
-    const { notices } = await mutate(UpdateConnectionDocument, {
-      id,
-      input: {
-        ...details,
-        expectedVersion,
-        properties: draft.changed("settings") ? settingsInput(settings, connection) : undefined,
-        stream: draft.changed("stream") ? stream : undefined,
-      },
-    });
+    const input = {
+      ...details,
+      expectedVersion,
+      properties: draft.changed("settings") ? settingsInput(settings, connection) : undefined,
+      stream: draft.changed("stream") ? stream : undefined,
+    };
+    const updated = await confirmLoss("Save", (confirm) => mutate(UpdateConnectionDocument, { id, input: { ...input, confirm } }));
+    if (!updated) return;
     draft.reset();
-    report("The connection is saved", notices);
+    report("The connection is saved", updated.notices);
   }
 
   return (

@@ -9,7 +9,8 @@ export type UserErrorCode =
   | 'NOT_FOUND'
   | 'CONFLICT'
   | 'FORBIDDEN'
-  | 'LIMIT';
+  | 'LIMIT'
+  | 'UNCONFIRMED';
 
 export type PairInput = {
   name: string;
@@ -58,6 +59,7 @@ export type SchemaFieldInput = {
   type?: string | null | undefined;
   expression?: string | null | undefined;
   key?: string | null | undefined;
+  renamedFrom?: string | null | undefined;
 };
 
 export type WatermarkInput = {
@@ -110,6 +112,7 @@ export type UpdateConnectionInput = {
   properties?: Array<PairInput> | null | undefined;
   stream?: string | null | undefined;
   schema?: SchemaInput | null | undefined;
+  confirm?: boolean;
 };
 
 export type ScanInput = {
@@ -218,6 +221,7 @@ export type ActivateConnectionMutationVariables = Exact<{
   id: string;
   startPosition?: StartPosition | null | undefined;
   force: boolean;
+  confirm?: boolean;
 }>;
 
 
@@ -282,6 +286,6 @@ export const ScanSourceDocument = "mutation ScanSource($input:ScanInput!){scanSo
 export const CreateConnectionDocument = "mutation CreateConnection($input:CreateConnectionInput!){createConnection(input:$input){connection{id}notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CreateConnectionMutation, CreateConnectionMutationVariables>;
 export const UpdateConnectionDocument = "mutation UpdateConnection($id:ID!$input:UpdateConnectionInput!){updateConnection(id:$id input:$input){notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<UpdateConnectionMutation, UpdateConnectionMutationVariables>;
 export const DeleteConnectionDocument = "mutation DeleteConnection($id:ID!$force:Boolean!){deleteConnection(id:$id force:$force){deletedId userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DeleteConnectionMutation, DeleteConnectionMutationVariables>;
-export const ActivateConnectionDocument = "mutation ActivateConnection($id:ID!$startPosition:StartPosition$force:Boolean!){activateConnection(id:$id startPosition:$startPosition force:$force){notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ActivateConnectionMutation, ActivateConnectionMutationVariables>;
+export const ActivateConnectionDocument = "mutation ActivateConnection($id:ID!$startPosition:StartPosition$force:Boolean!$confirm:Boolean!=false){activateConnection(id:$id startPosition:$startPosition force:$force confirm:$confirm){notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ActivateConnectionMutation, ActivateConnectionMutationVariables>;
 export const DeactivateConnectionDocument = "mutation DeactivateConnection($id:ID!){deactivateConnection(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DeactivateConnectionMutation, DeactivateConnectionMutationVariables>;
 export const RunConnectionExportDocument = "mutation RunConnectionExport($id:ID!){runConnectionExport(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<RunConnectionExportMutation, RunConnectionExportMutationVariables>;

@@ -1,5 +1,6 @@
 import { mutate } from "../api/client";
 import { Refusal } from "../api/operation";
+import { confirmLoss } from "../components/confirmLoss";
 import { report } from "../flows/notices";
 import { type Start, StartDialog } from "../flows/StartDialog";
 import { confirm } from "../ui/confirm";
@@ -14,8 +15,9 @@ import {
 } from "./connections.gen";
 
 export async function start({ id, name }: Connection, { force, positions }: Start = { force: false, positions: [] }) {
-  const { notices } = await mutate(ActivateConnectionDocument, { id, force, startPosition: positions[0]?.position });
-  report(`${name} is started`, notices);
+  const startPosition = positions[0]?.position;
+  const started = await confirmLoss("Activate", (confirm) => mutate(ActivateConnectionDocument, { id, force, startPosition, confirm }));
+  if (started) report(`${name} is started`, started.notices);
 }
 
 export function startFrom(connection: Connection) {

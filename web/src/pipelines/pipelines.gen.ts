@@ -9,7 +9,8 @@ export type UserErrorCode =
   | 'NOT_FOUND'
   | 'CONFLICT'
   | 'FORBIDDEN'
-  | 'LIMIT';
+  | 'LIMIT'
+  | 'UNCONFIRMED';
 
 export type StreamType =
   | 'EXPORT'

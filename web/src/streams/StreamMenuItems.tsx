@@ -1,6 +1,7 @@
 import { Copy, Eraser, Pencil, Trash2 } from "lucide-react";
 import { mutate } from "../api/client";
 import { denialOf, useDenial, useFeature } from "../api/session";
+import { confirmLoss } from "../components/confirmLoss";
 import { confirm } from "../ui/confirm";
 import { openDialog } from "../ui/Dialog";
 import { MenuItem } from "../ui/Menu";
@@ -17,9 +18,9 @@ export function StreamMenuItems({ stream }: { stream: Deletable }) {
 
   async function clear() {
     const body =
-      "All of its records are dropped for good, also those that have not been read yet. Attached pipelines and connections go on with new records.";
+      "All of its records are dropped for good, also those that have not been read yet. Attached pipelines and connections keep their rows, and go on with new records.";
     if (!(await confirm({ title: `Clear ${stream.name}?`, body, action: "Clear", danger: true }))) return;
-    await mutate(ClearStreamDocument, { id: stream.id });
+    if (!(await confirmLoss("Clear", (confirm) => mutate(ClearStreamDocument, { id: stream.id, confirm })))) return;
     toast(`${stream.name} is empty now.`);
   }
 

@@ -9,7 +9,8 @@ export type UserErrorCode =
   | 'NOT_FOUND'
   | 'CONFLICT'
   | 'FORBIDDEN'
-  | 'LIMIT';
+  | 'LIMIT'
+  | 'UNCONFIRMED';
 
 export type FieldType =
   | 'TEXT'
@@ -166,6 +167,7 @@ export type UpdateStreamInput = {
   schema?: SchemaInput | null | undefined;
   retentionSeconds?: number | null | undefined;
   partitions?: number | null | undefined;
+  confirm?: boolean;
 };
 
 export type ChangeType =
@@ -214,6 +216,7 @@ export type SchemaFieldInput = {
   type?: string | null | undefined;
   expression?: string | null | undefined;
   key?: string | null | undefined;
+  renamedFrom?: string | null | undefined;
 };
 
 export type WatermarkInput = {
@@ -392,6 +395,7 @@ export type CloneStreamMutation = { cloneStream: { stream: { id: string } | null
 
 export type ClearStreamMutationVariables = Exact<{
   id: string;
+  confirm: boolean;
 }>;
 
 
@@ -489,7 +493,7 @@ export const UpdateStreamDocument = "mutation UpdateStream($id:ID!$input:UpdateS
 export const DeleteStreamDocument = "mutation DeleteStream($id:ID!$dropData:Boolean!){deleteStream(id:$id dropData:$dropData){deletedId userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DeleteStreamMutation, DeleteStreamMutationVariables>;
 export const DuplicateStreamDocument = "mutation DuplicateStream($id:ID!$name:String!){duplicateStream(id:$id name:$name){stream{id}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DuplicateStreamMutation, DuplicateStreamMutationVariables>;
 export const CloneStreamDocument = "mutation CloneStream($id:ID!$name:String!){cloneStream(id:$id name:$name){stream{id}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CloneStreamMutation, CloneStreamMutationVariables>;
-export const ClearStreamDocument = "mutation ClearStream($id:ID!){clearStream(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ClearStreamMutation, ClearStreamMutationVariables>;
+export const ClearStreamDocument = "mutation ClearStream($id:ID!$confirm:Boolean!){clearStream(id:$id confirm:$confirm){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ClearStreamMutation, ClearStreamMutationVariables>;
 export const StartStreamDocument = "mutation StartStream($id:ID!){startStream(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<StartStreamMutation, StartStreamMutationVariables>;
 export const PauseStreamDocument = "mutation PauseStream($id:ID!){pauseStream(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<PauseStreamMutation, PauseStreamMutationVariables>;
 export const StopStreamDocument = "mutation StopStream($id:ID!){stopStream(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<StopStreamMutation, StopStreamMutationVariables>;

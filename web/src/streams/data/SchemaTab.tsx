@@ -1,7 +1,9 @@
 import { mutate } from "../../api/client";
+import { confirmLoss } from "../../components/confirmLoss";
 import { SaveBar } from "../../components/SaveBar";
-import { draftOf, emptySchema, schemaInput } from "../../components/schemaDraft";
+import { editOf, emptySchema, schemaInput } from "../../components/schemaDraft";
 import { SchemaEditor } from "../../components/SchemaEditor";
+import { confirm } from "../../ui/confirm";
 import { Form } from "../../ui/Form";
 import { useDraft } from "../../ui/hooks";
 import { Card } from "../../ui/layout";
@@ -15,16 +17,19 @@ export function SchemaTab() {
   const type = stream.type === "CHANGE" ? "CHANGE" : "APPEND";
   const draft = useDraft({
     version: stream.version,
-    schema: stream.schema ? draftOf(stream.schema) : emptySchema,
+    schema: stream.schema ? editOf(stream.schema) : emptySchema,
     storage: storageDraft(stream.retentionSeconds, stream.partitions),
   });
 
   async function save() {
     const { version, schema, storage } = draft.values;
-    await mutate(UpdateStreamDocument, {
-      id: stream.id,
-      input: { expectedVersion: version, schema: schemaInput(schema, type), ...storageInput(storage) },
-    });
+    const input = { expectedVersion: version, schema: schemaInput(schema, type), ...storageInput(storage) };
+    const removed = (stream.schema?.fields ?? [])
+      .filter(({ name, kind }) => kind === "PHYSICAL" && !schema.fields.some((field) => field.savedName === name || field.name === name))
+      .map(({ name }) => name);
+    const body = "Readers no longer get the stored values. Restoring this version brings them back, while their records are retained.";
+    if (removed.length > 0 && !(await confirm({ title: `Remove ${removed.join(", ")}?`, body, action: "Remove", danger: true }))) return;
+    if (!(await confirmLoss("Save", (confirm) => mutate(UpdateStreamDocument, { id: stream.id, input: { ...input, confirm } })))) return;
     draft.reset();
     toast("The schema is saved.");
   }
@@ -32,7 +37,8 @@ export function SchemaTab() {
   return (
     <Form onSubmit={save} dirty={draft.dirty}>
       <SaveBar draft={draft} denial={denial}>
-        You can add a field or widen a type while data flows. A change that would break stored records or anything attached is refused.
+        You can add a field or widen a type while data flows. A renamed field keeps its values. A change that would break stored records or
+        anything attached is refused.
       </SaveBar>
       <Card title="Schema">
         <SchemaEditor name="input.schema" type={type} disabledReason={denial} {...draft.bind("schema")} />

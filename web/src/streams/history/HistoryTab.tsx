@@ -2,6 +2,7 @@ import { History, Undo2 } from "lucide-react";
 import { Link } from "react-router";
 import { mutate } from "../../api/client";
 import { useApi, usePaged } from "../../api/hooks";
+import { confirmLoss } from "../../components/confirmLoss";
 import { Button } from "../../ui/Button";
 import { confirm } from "../../ui/confirm";
 import { Badge, EmptyState, Pending } from "../../ui/feedback";
@@ -19,19 +20,21 @@ import styles from "./history.module.css";
 
 type Definition = NonNullable<DefinitionsQuery["stream"]>["definitions"]["nodes"][number];
 
+const fieldsEffect = "Fields that come back have their values again, in the records that the stream still has.";
+
 async function restore(stream: StreamDetailsFragment, version: number) {
   const { id } = stream;
   const title = `Restore version ${version}?`;
   const effect = "It is saved as the newest version, so you can go back again. The name, the description and the folder stay.";
-  const save = () => mutate(RestoreStreamDocument, { id, version, expectedVersion: stream.version });
+  const save = (confirm = false) => mutate(RestoreStreamDocument, { id, version, expectedVersion: stream.version, confirm });
   // The version may have a target although the stream has none now.
   if (stream.type === "EXPORT") {
     const consequences = <p>{effect} All matching records are then sent again, as after any edit.</p>;
     const question = { title, action: "Restore", consequences };
     if (!(await saveAfterPlan({ ...question, query: PlanRestoreDocument, variables: { id, version }, save }))) return;
   } else {
-    if (!(await confirm({ title, action: "Restore", body: effect }))) return;
-    await save();
+    if (!(await confirm({ title, action: "Restore", body: `${effect} ${fieldsEffect}` }))) return;
+    if (!(await confirmLoss("Restore", save))) return;
   }
   toast(`Version ${version} is restored.`);
 }

@@ -9,7 +9,8 @@ export type UserErrorCode =
   | 'NOT_FOUND'
   | 'CONFLICT'
   | 'FORBIDDEN'
-  | 'LIMIT';
+  | 'LIMIT'
+  | 'UNCONFIRMED';
 
 export type DefinitionsQueryVariables = Exact<{
   id: string;
@@ -32,6 +33,7 @@ export type RestoreStreamMutationVariables = Exact<{
   id: string;
   version: number;
   expectedVersion: number;
+  confirm: boolean;
 }>;
 
 
@@ -43,4 +45,4 @@ export type ProblemFragment = { code: UserErrorCode, field: Array<string>, messa
 
 export const DefinitionsDocument = "query Definitions($id:ID!$after:String){stream(id:$id){definitions(first:50 after:$after){nodes{version savedAt userName yaml}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<DefinitionsQuery, DefinitionsQueryVariables>;
 export const DefinitionDiffDocument = "query DefinitionDiff($id:ID!$from:Int!$to:Int!){stream(id:$id){definitionDiff(from:$from to:$to)}}" as Operation<DefinitionDiffQuery, DefinitionDiffQueryVariables>;
-export const RestoreStreamDocument = "mutation RestoreStream($id:ID!$version:Int!$expectedVersion:Int!){restoreStream(id:$id version:$version expectedVersion:$expectedVersion){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<RestoreStreamMutation, RestoreStreamMutationVariables>;
+export const RestoreStreamDocument = "mutation RestoreStream($id:ID!$version:Int!$expectedVersion:Int!$confirm:Boolean!){restoreStream(id:$id version:$version expectedVersion:$expectedVersion confirm:$confirm){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<RestoreStreamMutation, RestoreStreamMutationVariables>;

@@ -9,7 +9,8 @@ export type UserErrorCode =
   | 'NOT_FOUND'
   | 'CONFLICT'
   | 'FORBIDDEN'
-  | 'LIMIT';
+  | 'LIMIT'
+  | 'UNCONFIRMED';
 
 export type FilterInput = {
   all?: Array<FilterInput> | null | undefined;
@@ -123,6 +124,7 @@ export type UpdateStreamInput = {
   schema?: SchemaInput | null | undefined;
   retentionSeconds?: number | null | undefined;
   partitions?: number | null | undefined;
+  confirm?: boolean;
 };
 
 export type ChangeType =
@@ -143,6 +145,7 @@ export type SchemaFieldInput = {
   type?: string | null | undefined;
   expression?: string | null | undefined;
   key?: string | null | undefined;
+  renamedFrom?: string | null | undefined;
 };
 
 export type WatermarkInput = {
