@@ -74,6 +74,7 @@ linters:
             - github.com/sluice/sluice/internal/export/filter
             - github.com/sluice/sluice/internal/records/field
             - github.com/sluice/sluice/internal/records/record$
+            - github.com/sluice/sluice/internal/records/spelling
             - github.com/sluice/sluice/migrations
           deny:
             - { pkg: github.com/sluice/sluice/, desc: the engine imports only the engine and values }
@@ -109,7 +110,7 @@ linters:
             - *not-adapters
             - *not-services
             - *not-engine
-            - "!${config-path}/internal/{base,connector,datastream/{flinksql,schema},export/{action,filter},records/field}/**"
+            - "!${config-path}/internal/{base,connector,datastream/{flinksql,schema},export/{action,filter},records/{field,spelling}}/**"
           allow: [nothing$]
         # Clients reach the server over HTTP. They share with it only the shapes of faults and filters, and where it announces itself.
         public-api:

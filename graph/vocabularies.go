@@ -46,9 +46,14 @@ func (r fieldFields) Streams(ctx context.Context, f *model.RecordField) ([]model
 	return byField[f.Name], err
 }
 
-func (m mutation) DeclareKeys(ctx context.Context, input []model.KeyInput) (*model.KeysPayload, error) {
+func (m mutation) DeclareKeys(ctx context.Context, input []model.KeyInput, decimalSeparator *string, dateFormats, nulls []string, dryRun bool) (*model.KeysPayload, error) {
+	how, err := vocabulary.ParseConversion(orZero(decimalSeparator), dateFormats, nulls)
+	if err != nil {
+		refused, err := refusals(err)
+		return &model.KeysPayload{UserErrors: refused}, err
+	}
 	keys := mapSlice(input, func(key model.KeyInput) field.Field { return field.Field(key) })
-	declared, err := m.s.Vocabularies.Declare(ctx, keys)
+	declared, err := m.s.Vocabularies.Declare(ctx, keys, how, dryRun)
 	if err != nil {
 		for _, e := range fault.List(err) {
 			if len(e.Path) > 0 {
@@ -56,12 +61,12 @@ func (m mutation) DeclareKeys(ctx context.Context, input []model.KeyInput) (*mod
 			}
 		}
 		refused, err := inputRefusals(err)
-		return &model.KeysPayload{UserErrors: refused}, err
+		return &model.KeysPayload{MisfitCount: declared.Misfits, Notices: declared.Notices, UserErrors: refused}, err
 	}
 	added, err := m.s.Vocabularies.Label(ctx, declared.Added)
 	if err != nil {
 		return nil, err
 	}
 	retyped, err := m.s.Vocabularies.Label(ctx, declared.Retyped)
-	return &model.KeysPayload{Added: model.Fields(added), Retyped: model.Fields(retyped)}, err
+	return &model.KeysPayload{Added: model.Fields(added), Retyped: model.Fields(retyped), Notices: declared.Notices}, err
 }

@@ -424,9 +424,11 @@ type ComplexityRoot struct {
 	}
 
 	KeysPayload struct {
-		Added      func(childComplexity int) int
-		Retyped    func(childComplexity int) int
-		UserErrors func(childComplexity int) int
+		Added       func(childComplexity int) int
+		MisfitCount func(childComplexity int) int
+		Notices     func(childComplexity int) int
+		Retyped     func(childComplexity int) int
+		UserErrors  func(childComplexity int) int
 	}
 
 	Levels struct {
@@ -530,7 +532,7 @@ type ComplexityRoot struct {
 		CreateUser           func(childComplexity int, input model.CreateUserInput) int
 		DeactivateConnection func(childComplexity int, id string) int
 		DeactivatePipeline   func(childComplexity int, id string) int
-		DeclareKeys          func(childComplexity int, input []model.KeyInput) int
+		DeclareKeys          func(childComplexity int, input []model.KeyInput, decimalSeparator *string, dateFormats []string, nulls []string, dryRun bool) int
 		DeleteConnection     func(childComplexity int, id string, force bool) int
 		DeleteFolder         func(childComplexity int, id string) int
 		DeletePipeline       func(childComplexity int, id string, force bool) int
@@ -1195,7 +1197,7 @@ type MutationResolver interface {
 	PreviewImport(ctx context.Context, file graphql.Upload, input *model.PreviewImportInput) (*model.ImportPreviewPayload, error)
 	EraseRecord(ctx context.Context, id string) (*model.ErasePayload, error)
 	LiftErasure(ctx context.Context, id string) (*model.DeletePayload, error)
-	DeclareKeys(ctx context.Context, input []model.KeyInput) (*model.KeysPayload, error)
+	DeclareKeys(ctx context.Context, input []model.KeyInput, decimalSeparator *string, dateFormats []string, nulls []string, dryRun bool) (*model.KeysPayload, error)
 	CreateStream(ctx context.Context, input model.CreateStreamInput) (*model.StreamPayload, error)
 	UpdateStream(ctx context.Context, id string, input model.UpdateStreamInput) (*model.StreamPayload, error)
 	DeleteStream(ctx context.Context, id string, dropData bool) (*model.DeletePayload, error)
@@ -2800,6 +2802,18 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.KeysPayload.Added(childComplexity), true
+	case "KeysPayload.misfitCount":
+		if e.ComplexityRoot.KeysPayload.MisfitCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeysPayload.MisfitCount(childComplexity), true
+	case "KeysPayload.notices":
+		if e.ComplexityRoot.KeysPayload.Notices == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeysPayload.Notices(childComplexity), true
 	case "KeysPayload.retyped":
 		if e.ComplexityRoot.KeysPayload.Retyped == nil {
 			break
@@ -3336,7 +3350,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.DeclareKeys(childComplexity, args["input"].([]model.KeyInput)), true
+		return e.ComplexityRoot.Mutation.DeclareKeys(childComplexity, args["input"].([]model.KeyInput), args["decimalSeparator"].(*string), args["dateFormats"].([]string), args["nulls"].([]string), args["dryRun"].(bool)), true
 	case "Mutation.deleteConnection":
 		if e.ComplexityRoot.Mutation.DeleteConnection == nil {
 			break
@@ -6608,7 +6622,18 @@ type Mutation {
   "Lets an erased record be written again. Its values do not come back. It is refused while a deletion from an export target is pending."
   liftErasure("The record's Id or origin code." id: ID!): DeletePayload!
   "Declares vocabulary keys, or changes their types. If a stored value does not convert, it is listed and nothing changes; otherwise the streams that use the key reprocess."
-  declareKeys("The keys." input: [KeyInput!]!): KeysPayload!
+  declareKeys(
+    "The keys."
+    input: [KeyInput!]!
+    "` + "`" + `.` + "`" + ` or ` + "`" + `,` + "`" + `, where stored texts would be ambiguous as numbers."
+    decimalSeparator: String
+    "Patterns for reading stored texts as dates, such as ` + "`" + `dd/MM/yyyy` + "`" + `. The first that matches wins."
+    dateFormats: [String!]
+    "Stored texts that mean no value, such as ` + "`" + `N/A` + "`" + `. The change removes them."
+    nulls: [String!]
+    "Answers as the change would, and changes nothing."
+    dryRun: Boolean! = false
+  ): KeysPayload!
 
   "Creates a stream, with the status NEW. Nothing is sent until it is started."
   createStream("Its definition." input: CreateStreamInput!): StreamPayload!
@@ -7096,6 +7121,14 @@ input ImportInput {
   encoding: String
   "The sheet of a workbook."
   sheet: String
+  "In CSV and TSV, ` + "`" + `enclose` + "`" + ` if quotes enclose values, or ` + "`" + `text` + "`" + ` if they are ordinary characters. By default they enclose values, and a file in which they seem to swallow rows is refused."
+  quotes: String
+  "` + "`" + `skip` + "`" + ` or ` + "`" + `keep` + "`" + ` the rows that look like totals, units or footnotes. By default clear ones are left out, and doubtful ones are bad rows."
+  summaryRows: String
+  "` + "`" + `skip` + "`" + ` or ` + "`" + `keep` + "`" + ` a workbook's hidden rows and columns. By default a sheet that hides data is refused."
+  hidden: String
+  "Takes a workbook's saved values even where a cell may show something else, as a formula that awaits calculation does."
+  savedValues: Boolean! = false
   "The line or row of the header, from 1; by default the first that has the key columns."
   headerRow: Int
   "` + "`" + `.` + "`" + ` or ` + "`" + `,` + "`" + `, where numbers would be ambiguous."
@@ -7106,11 +7139,13 @@ input ImportInput {
   dateFormats: [String!]
   "Edges, each as ` + "`" + `COLUMN=/EdgeType:/FarType` + "`" + ` or ` + "`" + `COLUMN=/EdgeType:/FarType#origin` + "`" + `."
   edges: [String!]
+  "Columns that earlier imports made the name or edges of, and that give them no longer."
+  forget: [String!]
   "Texts that mean no value, such as ` + "`" + `N/A` + "`" + `."
   nulls: [String!]
   "Stores the good rows and lists the others, instead of storing nothing."
   skipBadRows: Boolean! = false
-  "Keeps a row whose cell does not fit its key, with null for that cell, and lists the cell."
+  "Keeps a row whose cell does not fit its key, leaves that key's stored value as it is, and lists the cell."
   nullBadCells: Boolean! = false
   "Ignores empty cells, instead of removing the stored values."
   keepExisting: Boolean! = false
@@ -7200,6 +7235,8 @@ input PreviewImportInput {
   encoding: String
   "The sheet of a workbook."
   sheet: String
+  "In CSV and TSV, ` + "`" + `enclose` + "`" + ` if quotes enclose values, or ` + "`" + `text` + "`" + ` if they are ordinary characters. By default they enclose values, and a file in which they seem to swallow rows is refused."
+  quotes: String
   "The line or row of the header, from 1."
   headerRow: Int
 }
@@ -7358,6 +7395,10 @@ type KeysPayload {
   added: [Field!]!
   "The keys whose type changed."
   retyped: [Field!]!
+  "How many stored values do not convert. ` + "`" + `userErrors` + "`" + ` lists the first 99 of each key."
+  misfitCount: Count!
+  "What the conversion loses, such as leading zeros, and how it reads ambiguous values. A refusal has them too."
+  notices: [String!]!
   "Why it was refused."
   userErrors: [UserError!]!
 }
@@ -10413,6 +10454,10 @@ func (ec *executionContext) childFields_KeysPayload(ctx context.Context, field g
 		return ec.fieldContext_KeysPayload_added(ctx, field)
 	case "retyped":
 		return ec.fieldContext_KeysPayload_retyped(ctx, field)
+	case "misfitCount":
+		return ec.fieldContext_KeysPayload_misfitCount(ctx, field)
+	case "notices":
+		return ec.fieldContext_KeysPayload_notices(ctx, field)
 	case "userErrors":
 		return ec.fieldContext_KeysPayload_userErrors(ctx, field)
 	}
@@ -12234,6 +12279,38 @@ func (ec *executionContext) field_Mutation_declareKeys_args(ctx context.Context,
 		return nil, err
 	}
 	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "decimalSeparator",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["decimalSeparator"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "dateFormats",
+		func(ctx context.Context, v any) ([]string, error) {
+			return ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dateFormats"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "nulls",
+		func(ctx context.Context, v any) ([]string, error) {
+			return ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["nulls"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["dryRun"] = arg4
 	return args, nil
 }
 
@@ -20025,6 +20102,52 @@ func (ec *executionContext) fieldContext_KeysPayload_retyped(_ context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _KeysPayload_misfitCount(ctx context.Context, field graphql.CollectedField, obj *model.KeysPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeysPayload_misfitCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MisfitCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNCount2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeysPayload_misfitCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KeysPayload", field, false, false, "Count")
+}
+
+func (ec *executionContext) _KeysPayload_notices(ctx context.Context, field graphql.CollectedField, obj *model.KeysPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeysPayload_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notices, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeysPayload_notices(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KeysPayload", field, false, false, "String")
+}
+
 func (ec *executionContext) _KeysPayload_userErrors(ctx context.Context, field graphql.CollectedField, obj *model.KeysPayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -21599,7 +21722,7 @@ func (ec *executionContext) _Mutation_declareKeys(ctx context.Context, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().DeclareKeys(ctx, fc.Args["input"].([]model.KeyInput))
+			return ec.Resolvers.Mutation().DeclareKeys(ctx, fc.Args["input"].([]model.KeyInput), fc.Args["decimalSeparator"].(*string), fc.Args["dateFormats"].([]string), fc.Args["nulls"].([]string), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.KeysPayload) graphql.Marshaler {
@@ -36484,6 +36607,9 @@ func (ec *executionContext) unmarshalInputImportInput(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
+	if _, present := asMap["savedValues"]; !present {
+		asMap["savedValues"] = false
+	}
 	if _, present := asMap["skipBadRows"]; !present {
 		asMap["skipBadRows"] = false
 	}
@@ -36503,7 +36629,7 @@ func (ec *executionContext) unmarshalInputImportInput(ctx context.Context, obj a
 		asMap["dryRun"] = false
 	}
 
-	fieldsInOrder := [...]string{"entityType", "key", "origin", "vocabulary", "name", "format", "delimiter", "encoding", "sheet", "headerRow", "decimalSeparator", "columnTypes", "dateFormats", "edges", "nulls", "skipBadRows", "nullBadCells", "keepExisting", "snapshot", "force", "dryRun"}
+	fieldsInOrder := [...]string{"entityType", "key", "origin", "vocabulary", "name", "format", "delimiter", "encoding", "sheet", "quotes", "summaryRows", "hidden", "savedValues", "headerRow", "decimalSeparator", "columnTypes", "dateFormats", "edges", "forget", "nulls", "skipBadRows", "nullBadCells", "keepExisting", "snapshot", "force", "dryRun"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -36573,6 +36699,34 @@ func (ec *executionContext) unmarshalInputImportInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.Sheet = data
+		case "quotes":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("quotes"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Quotes = data
+		case "summaryRows":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("summaryRows"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.SummaryRows = data
+		case "hidden":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("hidden"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Hidden = data
+		case "savedValues":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("savedValues"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.SavedValues = data
 		case "headerRow":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("headerRow"))
 			data, err := ec.unmarshalOInt2int(ctx, v)
@@ -36608,6 +36762,13 @@ func (ec *executionContext) unmarshalInputImportInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.Edges = data
+		case "forget":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("forget"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Forget = data
 		case "nulls":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("nulls"))
 			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
@@ -37070,7 +37231,7 @@ func (ec *executionContext) unmarshalInputPreviewImportInput(ctx context.Context
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"format", "delimiter", "encoding", "sheet", "headerRow"}
+	fieldsInOrder := [...]string{"format", "delimiter", "encoding", "sheet", "quotes", "headerRow"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -37105,6 +37266,13 @@ func (ec *executionContext) unmarshalInputPreviewImportInput(ctx context.Context
 				return it, err
 			}
 			it.Sheet = data
+		case "quotes":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("quotes"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Quotes = data
 		case "headerRow":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("headerRow"))
 			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
@@ -40669,6 +40837,16 @@ func (ec *executionContext) _KeysPayload(ctx context.Context, sel ast.SelectionS
 			}
 		case "retyped":
 			out.Values[i] = ec._KeysPayload_retyped(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "misfitCount":
+			out.Values[i] = ec._KeysPayload_misfitCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "notices":
+			out.Values[i] = ec._KeysPayload_notices(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

@@ -467,6 +467,10 @@ type KeysPayload struct {
 	Added []RecordField `json:"added"`
 	// The keys whose type changed.
 	Retyped []RecordField `json:"retyped"`
+	// How many stored values do not convert. `userErrors` lists the first 99 of each key.
+	MisfitCount int64 `json:"misfitCount"`
+	// What the conversion loses, such as leading zeros, and how it reads ambiguous values. A refusal has them too.
+	Notices []string `json:"notices"`
 	// Why it was refused.
 	UserErrors []UserError `json:"userErrors"`
 }
@@ -651,6 +655,8 @@ type PreviewImportInput struct {
 	Encoding *string `json:"encoding,omitempty"`
 	// The sheet of a workbook.
 	Sheet *string `json:"sheet,omitempty"`
+	// In CSV and TSV, `enclose` if quotes enclose values, or `text` if they are ordinary characters. By default they enclose values, and a file in which they seem to swallow rows is refused.
+	Quotes *string `json:"quotes,omitempty"`
 	// The line or row of the header, from 1.
 	HeaderRow *int `json:"headerRow,omitempty"`
 }

@@ -42,6 +42,7 @@ for standard input, with --format.`,
 	optionalFlag(cmd, &input.Origin, "origin", "the origin in the records' codes (default import)")
 	optionalFlag(cmd, &input.Vocabulary, "vocabulary", "the prefix of the keys (default the type in lower case)")
 	flags.StringArrayVar(&input.Edges, "edge", nil, "make edges, as `COLUMN=/EdgeType:/FarType[#origin]` (repeatable)")
+	flags.StringArrayVar(&input.Forget, "forget", nil, "a `COLUMN` that no longer gives the name or edges (repeatable)")
 	flags.StringArrayVar(&input.ColumnTypes, "column-type", nil, "the type of a new key, as `COLUMN=TYPE` (repeatable)")
 	flags.StringArrayVar(&input.DateFormats, "date-format", nil, "a date pattern, as `COLUMN=PATTERN`; the first that matches wins (repeatable)")
 	flags.StringArrayVar(&input.Nulls, "null", nil, "a `TEXT` that means no value, such as N/A (repeatable)")
@@ -51,7 +52,7 @@ for standard input, with --format.`,
 			return errors.New("the only choice is null")
 		}
 		return nil
-	}}, "bad-cells", "keep a row whose cell does not fit its key, with null for that cell")
+	}}, "bad-cells", "keep a row whose cell does not fit its key, and that key's stored value")
 	flags.BoolVar(&input.KeepExisting, "keep-existing", false, "ignore empty cells, instead of removing the stored values")
 	flags.BoolVar(&input.Snapshot, "snapshot", false, "take the file as the whole truth for its vocabulary")
 	flags.BoolVar(&input.Force, "force", false, "allow a snapshot that lacks more than 10% of the records")
@@ -60,6 +61,10 @@ for standard input, with --format.`,
 	optionalFlag(cmd, &input.Delimiter, "delimiter", "the character between cells, or tab (default from the header)")
 	optionalFlag(cmd, &input.Encoding, "encoding", "the encoding of a file that is not UTF-8, such as windows-1252")
 	optionalFlag(cmd, &input.Sheet, "sheet", "the sheet of a workbook")
+	optionalFlag(cmd, &input.Quotes, "quotes", "enclose or text: what a quote does in CSV and TSV, where that is in doubt")
+	optionalFlag(cmd, &input.SummaryRows, "summary-rows", "skip or keep the rows that look like totals, units or footnotes")
+	optionalFlag(cmd, &input.Hidden, "hidden", "skip or keep a workbook's hidden rows and columns")
+	flags.BoolVar(&input.SavedValues, "saved-values", false, "take a workbook's saved values, even where a cell may show something else")
 	flags.Var(parsedValue{"int", func(text string) error {
 		row, err := strconv.ParseInt(text, 10, 32)
 		if err != nil {
@@ -71,6 +76,9 @@ for standard input, with --format.`,
 	optionalFlag(cmd, &input.DecimalSeparator, "decimal-separator", "'.' or ',', where numbers would be ambiguous")
 	require(cmd, "type", "key")
 	completeFlag(cmd, "format", completeWords([]string{"csv", "tsv", "json", "jsonl", "xlsx"}))
+	completeFlag(cmd, "quotes", completeWords([]string{"enclose", "text"}))
+	completeFlag(cmd, "summary-rows", completeWords([]string{"skip", "keep"}))
+	completeFlag(cmd, "hidden", completeWords([]string{"skip", "keep"}))
 	completeFlag(cmd, "bad-cells", completeWords([]string{"null"}))
 	return cmd
 }

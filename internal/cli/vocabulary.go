@@ -77,20 +77,30 @@ func findNamed[T any](kind, name string, items []T, nameOf func(*T) string) (*T,
 }
 
 func (a *app) setTypeCommand() *cobra.Command {
-	return a.newCommand(command{
+	var decimalSeparator *string
+	var dateFormats, nulls []string
+	var dryRun bool
+	cmd := a.newCommand(command{
 		use: "set-type KEY TYPE",
 		help: `Declare a key, or change its type.
 
-TYPE is one of ` + joined(client.Words(keyTypes)) + `. If a stored
-value does not convert, it is listed and nothing changes. Otherwise the streams
-that use the key reprocess.`,
-		examples: []string{"sluice vocabulary set-type invoice.Total number"},
+TYPE is one of ` + joined(client.Words(keyTypes)) + `. Stored
+values are read as an import reads them. If one does not convert, it is listed
+and nothing changes. Otherwise the streams that use the key reprocess.
+A number has no leading zeros, so 0171 becomes 171. --dry-run tells of that.`,
+		examples: []string{
+			"sluice vocabulary set-type invoice.Total number --dry-run",
+			"sluice vocabulary set-type invoice.Due date --date-format dd/MM/yyyy",
+		},
 		run: func(ctx context.Context, args []string) error {
 			keyType, err := client.ParseEnum(args[1], keyTypes)
 			if err != nil {
 				return usagef("%v", err)
 			}
-			declared, err := client.DeclareKeys(ctx, a.api, []client.KeyInput{{Name: args[0], Type: keyType}})
+			declared, err := client.DeclareKeys(ctx, a.api, []client.KeyInput{{Name: args[0], Type: keyType}}, decimalSeparator, dateFormats, nulls, dryRun)
+			for _, notice := range declared.DeclareKeys.Notices {
+				a.out.notef("Note: %s", notice)
+			}
 			if err != nil {
 				return err
 			}
@@ -102,9 +112,18 @@ that use the key reprocess.`,
 				outcome = "Updated"
 			}
 			result := map[string]string{"name": args[0], "type": string(keyType), "result": strings.ToLower(outcome)}
+			if dryRun {
+				return a.out.resultf(result, "Key %s (%s) would be %s. Nothing was changed.", args[0], keyType, result["result"])
+			}
 			return a.out.resultf(result, "%s key %s (%s)", outcome, args[0], keyType)
 		},
 	})
+	flags := cmd.Flags()
+	flags.StringArrayVar(&dateFormats, "date-format", nil, "a date `PATTERN`, such as dd/MM/yyyy; the first that matches wins (repeatable)")
+	optionalFlag(cmd, &decimalSeparator, "decimal-separator", "'.' or ',', where numbers would be ambiguous")
+	flags.StringArrayVar(&nulls, "null", nil, "a `TEXT` that means no value and is removed, such as N/A (repeatable)")
+	flags.BoolVar(&dryRun, "dry-run", false, "only say what the change would do")
+	return cmd
 }
 
 func (a *app) fieldsCommand() *cobra.Command {

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/records/field"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 type vocabularySpec struct {
@@ -37,7 +38,8 @@ func (s *Service) applyVocabulary(ctx context.Context, tx *catalog.Tx, d *docume
 	if err != nil {
 		return err
 	}
-	declared, err := s.Vocabularies.Apply(ctx, tx, keys)
+	declared, err := s.Vocabularies.Apply(ctx, tx, keys, record.Conversion{})
+	result.Warnings = append(result.Warnings, declared.Notices...)
 	for _, e := range fault.List(err) {
 		if len(e.Path) > 0 {
 			e.Path = []string{"keys", strings.TrimPrefix(e.Path[0], prefix)}

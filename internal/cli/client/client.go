@@ -65,6 +65,7 @@ func (c *Client) MakeRequest(ctx context.Context, operation *graphql.Request, re
 	}
 	if strings.HasPrefix(strings.TrimSpace(operation.Query), "mutation") {
 		if err := refusal(data); err != nil {
+			_ = json.Unmarshal(data, result.Data) // A refusal may come with notices, but it matters more.
 			return err
 		}
 	}

@@ -1671,6 +1671,8 @@ type DeclareKeysDeclareKeysKeysPayload struct {
 	Added []DeclareKeysDeclareKeysKeysPayloadAddedField `json:"added"`
 	// The keys whose type changed.
 	Retyped []DeclareKeysDeclareKeysKeysPayloadRetypedField `json:"retyped"`
+	// What the conversion loses, such as leading zeros, and how it reads ambiguous values. A refusal has them too.
+	Notices []string `json:"notices"`
 	// Why it was refused.
 	UserErrors []UserError `json:"userErrors"`
 }
@@ -1684,6 +1686,9 @@ func (v *DeclareKeysDeclareKeysKeysPayload) GetAdded() []DeclareKeysDeclareKeysK
 func (v *DeclareKeysDeclareKeysKeysPayload) GetRetyped() []DeclareKeysDeclareKeysKeysPayloadRetypedField {
 	return v.Retyped
 }
+
+// GetNotices returns DeclareKeysDeclareKeysKeysPayload.Notices, and is useful for accessing the field via an interface.
+func (v *DeclareKeysDeclareKeysKeysPayload) GetNotices() []string { return v.Notices }
 
 // GetUserErrors returns DeclareKeysDeclareKeysKeysPayload.UserErrors, and is useful for accessing the field via an interface.
 func (v *DeclareKeysDeclareKeysKeysPayload) GetUserErrors() []UserError { return v.UserErrors }
@@ -3234,6 +3239,14 @@ type ImportInput struct {
 	Encoding *string `json:"encoding"`
 	// The sheet of a workbook.
 	Sheet *string `json:"sheet"`
+	// In CSV and TSV, `enclose` if quotes enclose values, or `text` if they are ordinary characters. By default they enclose values, and a file in which they seem to swallow rows is refused.
+	Quotes *string `json:"quotes"`
+	// `skip` or `keep` the rows that look like totals, units or footnotes. By default clear ones are left out, and doubtful ones are bad rows.
+	SummaryRows *string `json:"summaryRows"`
+	// `skip` or `keep` a workbook's hidden rows and columns. By default a sheet that hides data is refused.
+	Hidden *string `json:"hidden"`
+	// Takes a workbook's saved values even where a cell may show something else, as a formula that awaits calculation does.
+	SavedValues bool `json:"savedValues"`
 	// The line or row of the header, from 1; by default the first that has the key columns.
 	HeaderRow *int `json:"headerRow"`
 	// `.` or `,`, where numbers would be ambiguous.
@@ -3244,11 +3257,13 @@ type ImportInput struct {
 	DateFormats []string `json:"dateFormats"`
 	// Edges, each as `COLUMN=/EdgeType:/FarType` or `COLUMN=/EdgeType:/FarType#origin`.
 	Edges []string `json:"edges"`
+	// Columns that earlier imports made the name or edges of, and that give them no longer.
+	Forget []string `json:"forget"`
 	// Texts that mean no value, such as `N/A`.
 	Nulls []string `json:"nulls"`
 	// Stores the good rows and lists the others, instead of storing nothing.
 	SkipBadRows bool `json:"skipBadRows"`
-	// Keeps a row whose cell does not fit its key, with null for that cell, and lists the cell.
+	// Keeps a row whose cell does not fit its key, leaves that key's stored value as it is, and lists the cell.
 	NullBadCells bool `json:"nullBadCells"`
 	// Ignores empty cells, instead of removing the stored values.
 	KeepExisting bool `json:"keepExisting"`
@@ -3287,6 +3302,18 @@ func (v *ImportInput) GetEncoding() *string { return v.Encoding }
 // GetSheet returns ImportInput.Sheet, and is useful for accessing the field via an interface.
 func (v *ImportInput) GetSheet() *string { return v.Sheet }
 
+// GetQuotes returns ImportInput.Quotes, and is useful for accessing the field via an interface.
+func (v *ImportInput) GetQuotes() *string { return v.Quotes }
+
+// GetSummaryRows returns ImportInput.SummaryRows, and is useful for accessing the field via an interface.
+func (v *ImportInput) GetSummaryRows() *string { return v.SummaryRows }
+
+// GetHidden returns ImportInput.Hidden, and is useful for accessing the field via an interface.
+func (v *ImportInput) GetHidden() *string { return v.Hidden }
+
+// GetSavedValues returns ImportInput.SavedValues, and is useful for accessing the field via an interface.
+func (v *ImportInput) GetSavedValues() bool { return v.SavedValues }
+
 // GetHeaderRow returns ImportInput.HeaderRow, and is useful for accessing the field via an interface.
 func (v *ImportInput) GetHeaderRow() *int { return v.HeaderRow }
 
@@ -3301,6 +3328,9 @@ func (v *ImportInput) GetDateFormats() []string { return v.DateFormats }
 
 // GetEdges returns ImportInput.Edges, and is useful for accessing the field via an interface.
 func (v *ImportInput) GetEdges() []string { return v.Edges }
+
+// GetForget returns ImportInput.Forget, and is useful for accessing the field via an interface.
+func (v *ImportInput) GetForget() []string { return v.Forget }
 
 // GetNulls returns ImportInput.Nulls, and is useful for accessing the field via an interface.
 func (v *ImportInput) GetNulls() []string { return v.Nulls }
@@ -8103,11 +8133,27 @@ func (v *__DeactivatePipelineInput) GetId() string { return v.Id }
 
 // __DeclareKeysInput is used internally by genqlient
 type __DeclareKeysInput struct {
-	Input []KeyInput `json:"input"`
+	Input            []KeyInput `json:"input"`
+	DecimalSeparator *string    `json:"decimalSeparator"`
+	DateFormats      []string   `json:"dateFormats"`
+	Nulls            []string   `json:"nulls"`
+	DryRun           bool       `json:"dryRun"`
 }
 
 // GetInput returns __DeclareKeysInput.Input, and is useful for accessing the field via an interface.
 func (v *__DeclareKeysInput) GetInput() []KeyInput { return v.Input }
+
+// GetDecimalSeparator returns __DeclareKeysInput.DecimalSeparator, and is useful for accessing the field via an interface.
+func (v *__DeclareKeysInput) GetDecimalSeparator() *string { return v.DecimalSeparator }
+
+// GetDateFormats returns __DeclareKeysInput.DateFormats, and is useful for accessing the field via an interface.
+func (v *__DeclareKeysInput) GetDateFormats() []string { return v.DateFormats }
+
+// GetNulls returns __DeclareKeysInput.Nulls, and is useful for accessing the field via an interface.
+func (v *__DeclareKeysInput) GetNulls() []string { return v.Nulls }
+
+// GetDryRun returns __DeclareKeysInput.DryRun, and is useful for accessing the field via an interface.
+func (v *__DeclareKeysInput) GetDryRun() bool { return v.DryRun }
 
 // __DeleteConnectionInput is used internally by genqlient
 type __DeleteConnectionInput struct {
@@ -11072,14 +11118,15 @@ func DeactivatePipeline(
 
 // The mutation executed by DeclareKeys.
 const DeclareKeys_Operation = `
-mutation DeclareKeys ($input: [KeyInput!]!) {
-	declareKeys(input: $input) {
+mutation DeclareKeys ($input: [KeyInput!]!, $decimalSeparator: String, $dateFormats: [String!], $nulls: [String!], $dryRun: Boolean!) {
+	declareKeys(input: $input, decimalSeparator: $decimalSeparator, dateFormats: $dateFormats, nulls: $nulls, dryRun: $dryRun) {
 		added {
 			name
 		}
 		retyped {
 			name
 		}
+		notices
 		userErrors {
 			code
 			field
@@ -11093,12 +11140,20 @@ func DeclareKeys(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	input []KeyInput,
+	decimalSeparator *string,
+	dateFormats []string,
+	nulls []string,
+	dryRun bool,
 ) (data_ *DeclareKeysResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "DeclareKeys",
 		Query:  DeclareKeys_Operation,
 		Variables: &__DeclareKeysInput{
-			Input: input,
+			Input:            input,
+			DecimalSeparator: decimalSeparator,
+			DateFormats:      dateFormats,
+			Nulls:            nulls,
+			DryRun:           dryRun,
 		},
 	}
 

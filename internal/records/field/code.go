@@ -71,6 +71,12 @@ func (c Code) EntityType() string {
 	return entityType
 }
 
+// Origin returns the part between the # and the colon.
+func (c Code) Origin() string {
+	_, origin, _ := strings.Cut(c.Scope(), "#")
+	return origin
+}
+
 // Scope returns the part before the key, such as /Customer#crm. It is "" for an empty code.
 func (c Code) Scope() string { return string(c[:max(len(c)-len(c.Key())-1, 0)]) }
 

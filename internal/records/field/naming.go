@@ -6,18 +6,22 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/base/value"
 )
 
 // Naming says which records the rows of a file or a stream become, and under which keys.
 type Naming struct{ EntityType, Origin, Vocabulary string }
 
-// NewNaming checks its parts. The origin is by default "import", and the vocabulary the type's
+// DefaultOrigin is the origin of records for which none is given.
+const DefaultOrigin = "import"
+
+// NewNaming checks its parts. The origin is by default DefaultOrigin, and the vocabulary the type's
 // last segment in lower case. A fault's path is "entityType", "origin" or "vocabulary".
 func NewNaming(entityType, origin, vocabulary string) (n Naming, err error) {
 	if n.EntityType, err = ParseTypeName(entityType); err != nil {
 		return n, fault.At(err, "entityType")
 	}
-	n.Origin = cmp.Or(strings.TrimSpace(origin), "import")
+	n.Origin = cmp.Or(strings.TrimSpace(origin), DefaultOrigin)
 	if _, err := NewCode(n.EntityType, n.Origin, "KEY"); err != nil {
 		return n, fault.At(err, "origin")
 	}
@@ -46,8 +50,28 @@ func JoinKey(parts []string) string {
 	return strings.Join(escaped, "|")
 }
 
+// KeyPart is a value as a part of a code. It is the same for 42, 42.0 and "42",
+// and a value that was written as digits keeps its zeros, whatever its type.
+func KeyPart(written string, in value.Input) string {
+	if in.Type != value.Number && in.Type != value.Integer {
+		return in.Text
+	}
+	if strings.Trim(written, "0123456789") == "" {
+		return written
+	}
+	if whole, fraction, _ := strings.Cut(in.Text, "."); strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return in.Text
+}
+
 // EdgeRule makes an edge of a column's value, which is the far end's key.
-type EdgeRule struct{ Type, farType, origin string }
+type EdgeRule struct {
+	Type string
+	// NamesOrigin says that the far ends' origin was given, and is not the default.
+	NamesOrigin     bool
+	farType, origin string
+}
 
 // ParseEdgeRule reads /EdgeType:/FarType[#origin]. origin is the default.
 func ParseEdgeRule(text, origin string) (rule EdgeRule, err error) {
@@ -57,6 +81,7 @@ func ParseEdgeRule(text, origin string) (rule EdgeRule, err error) {
 	}
 	farType, farOrigin, _ := strings.Cut(farEnd, "#")
 	rule.farType, rule.origin = farType, cmp.Or(strings.TrimSpace(farOrigin), origin)
+	rule.NamesOrigin = strings.TrimSpace(farOrigin) != ""
 	if rule.Type, err = ParseTypeName(edgeType); err == nil {
 		_, err = rule.To("KEY")
 	}

@@ -47,13 +47,16 @@ func (j *job) check(ctx context.Context) (*findings, error) {
 	}
 	if found.bad > 0 && !j.SkipBadRows {
 		return nil, fault.Invalid("nothing was stored, as the file has problems in %d of its %d rows; correct them, name the texts that mean no value "+
-			"with --null, empty the bad cells with --bad-cells null, or leave the rows out with --skip-bad-rows", found.bad, found.rows)
+			"with --null, ignore the bad cells with --bad-cells null, or leave the rows out with --skip-bad-rows", found.bad, found.rows)
 	}
 	j.update(func(i *Import) { i.Skipped, i.Notices = found.bad, slices.Clone(layout.Notices) })
 	j.noteColumns()
 	j.noteRows(found)
 	found.skipped.seal()
-	return found, j.noteRepeats(ctx, &found.good)
+	if err := j.noteRepeats(ctx, &found.good); err != nil {
+		return nil, err
+	}
+	return found, j.checkFarEnds(ctx, &found.good)
 }
 
 func (j *job) checkRows(ctx context.Context) (*findings, *table.Layout, error) {
@@ -96,6 +99,9 @@ func (m *mapper) observe(row table.Row, out *mapped) {
 	for _, cell := range row.Cells {
 		if c := m.columns[cell.Column]; len(properties) > 0 && properties[0].Key == c.key.Name {
 			c.observe(properties[0].Input, row.Line)
+			for _, far := range c.farEnds {
+				far.add(field.KeyPart(cell.Text, properties[0].Input), row.Line)
+			}
 			properties = properties[1:]
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/records/field"
-	"github.com/sluice/sluice/internal/records/importer/spelling"
 	"github.com/sluice/sluice/internal/records/importer/table"
 	"github.com/sluice/sluice/internal/records/record"
+	"github.com/sluice/sluice/internal/records/spelling"
 )
 
 // column is a column of the file with the key that it fills.
@@ -31,6 +31,8 @@ type column struct {
 	mixedAt  int64
 	// pointZeroAt is the first line where the column names a record by a text such as 42.0.
 	pointZeroAt int64
+	// farEnds has an entry for each edge that the column gives, by an option or by a remembered rule.
+	farEnds []*farEnds
 }
 
 func (p *plan) newColumn(header string, layout *table.Layout) *column {
@@ -96,7 +98,7 @@ func (c *column) convert(cell table.Cell) (in value.Input, err error) {
 
 // observe widens the inferred type so that it loses nothing of the value.
 func (c *column) observe(in value.Input, line int64) {
-	if in.Type == value.Text && (c.keyPart > 0 || len(c.edges) > 0) && strings.TrimLeft(in.Text, "0123456789") == ".0" {
+	if in.Type == value.Text && (c.keyPart > 0 || len(c.farEnds) > 0) && strings.TrimLeft(in.Text, "0123456789") == ".0" {
 		c.pointZeroAt = cmp.Or(c.pointZeroAt, line)
 	}
 	switch t := in.Type; {
@@ -113,18 +115,3 @@ func (c *column) observe(in value.Input, line int64) {
 }
 
 func isTime(t value.Type) bool { return t == value.Date || t == value.DateTime }
-
-// identity is a value as a part of a code. It is the same for 42, 42.0 and "42",
-// and a key of digits keeps its zeros whatever type its column has.
-func identity(cell table.Cell, in value.Input) string {
-	if in.Type != value.Number && in.Type != value.Integer {
-		return in.Text
-	}
-	if strings.Trim(cell.Text, "0123456789") == "" {
-		return cell.Text
-	}
-	if whole, fraction, _ := strings.Cut(in.Text, "."); strings.Trim(fraction, "0") == "" {
-		return whole
-	}
-	return in.Text
-}

@@ -13,7 +13,6 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/records/importer/table"
-	"github.com/sluice/sluice/internal/records/record"
 )
 
 // finishTimeout is how long the outcome is offered to a database that does not answer.
@@ -80,6 +79,10 @@ func (j *job) work(ctx context.Context) (err error) {
 	if j.erased, err = j.store.Erased(ctx); err != nil {
 		return err
 	}
+	j.keyRules, err = j.store.RulesAfter(ctx, j.pool, j.recipe())
+	if err != nil {
+		return err
+	}
 	found, err := j.check(ctx)
 	if err != nil {
 		return err
@@ -103,9 +106,6 @@ func (j *job) work(ctx context.Context) (err error) {
 		return err
 	}
 	if err := j.declareKeys(ctx); err != nil {
-		return err
-	}
-	if err := record.RememberRoles(ctx, j.pool, j.roles()); err != nil {
 		return err
 	}
 	if err := j.storeRows(ctx); err != nil || absent.count == 0 {

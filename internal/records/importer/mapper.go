@@ -51,31 +51,39 @@ type mapper struct {
 	*plan
 	columns  []*column
 	keyParts []string
+	// keyRules are the rules for names and edges that will hold for the records, the remembered ones included.
+	keyRules []record.KeyRule
 	// erased has the Ids of the records that cannot be written.
 	erased map[uuid.UUID]bool
 }
 
 func (m *mapper) addColumns(layout *table.Layout) {
 	for _, header := range layout.Columns[min(len(m.columns), len(layout.Columns)):] {
-		m.columns = append(m.columns, m.newColumn(header, layout))
+		c := m.newColumn(header, layout)
+		c.farEnds = m.farEndsOf(c)
+		m.columns = append(m.columns, c)
 	}
 }
 
-// roles returns the keys that give the records their codes, names and edges.
-func (m *mapper) roles() (roles []record.KeyRole) {
-	scope := field.Naming{EntityType: m.EntityType, Origin: m.Origin}.Scope()
-	for _, c := range m.columns {
-		if c.keyPart > 0 {
-			roles = append(roles, record.KeyRole{Key: c.key.Name, Role: record.RoleCode, Scope: scope})
+// recipe returns the keys that give the records their codes, names and edges.
+func (p *plan) recipe() record.Recipe {
+	recipe := record.Recipe{Naming: field.Naming{EntityType: p.EntityType, Origin: p.Origin, Vocabulary: p.Vocabulary}}
+	for _, r := range p.named {
+		key := p.keyName(r.column)
+		if r.keyPart > 0 {
+			recipe.CodeKeys = append(recipe.CodeKeys, key)
 		}
-		if c.isName {
-			roles = append(roles, record.KeyRole{Key: c.key.Name, Role: record.RoleName, Scope: scope})
+		if r.isName {
+			recipe.Rules = append(recipe.Rules, record.KeyRule{Key: key})
 		}
-		for _, edge := range c.edges {
-			roles = append(roles, record.KeyRole{Key: c.key.Name, Role: record.RoleEdge, Scope: edge.Scope()})
+		for _, edge := range r.edges {
+			recipe.Rules = append(recipe.Rules, record.KeyRule{Key: key, EdgeType: edge.Type, FarScope: edge.Scope()})
 		}
 	}
-	return roles
+	for _, column := range p.Forget {
+		recipe.Forget = append(recipe.Forget, p.keyName(strings.TrimSpace(column)))
+	}
+	return recipe
 }
 
 // mapRow reports every problem of the row, and depends on no other row.
@@ -106,8 +114,8 @@ func (m *mapper) mapCell(cell table.Cell, out *mapped) {
 	c, w := m.columns[cell.Column], &out.write
 	in, err := c.read(cell, m.nulls)
 	var edges []record.Edge
-	if err == nil && len(c.edges) > 0 {
-		edges, err = c.edgesTo(identity(cell, in), in.Type)
+	if err == nil && len(c.farEnds) > 0 {
+		edges, err = c.edgesTo(field.KeyPart(cell.Text, in), in.Type)
 	}
 	switch {
 	case err != nil && (!m.NullBadCells || c.keyPart > 0 || c.unusable != nil):
@@ -115,16 +123,20 @@ func (m *mapper) mapCell(cell table.Cell, out *mapped) {
 		out.keyUnknown = out.keyUnknown || c.keyPart > 0
 		in = cell.Input // A bad key is not to be reported as an empty one too.
 	case err != nil:
-		out.problems = append(out.problems, out.problem(c.column, err.Error()+" (taken as empty)"))
-		in = value.Input{}
-	}
-	if c.keyPart > 0 {
-		m.keyParts[c.keyPart-1] = identity(cell, in)
-	}
-	if in.IsNull() && m.KeepExisting {
+		out.problems = append(out.problems, out.problem(c.column, err.Error()+" (the cell is left out, and a stored value stays)"))
+		w.KeepKeys = append(w.KeepKeys, c.key.Name)
 		return
 	}
-	w.Properties, w.Edges = append(w.Properties, record.Property{Key: c.key.Name, Input: in}), append(w.Edges, edges...)
+	if c.keyPart > 0 {
+		m.keyParts[c.keyPart-1] = field.KeyPart(cell.Text, in)
+	}
+	if in.IsNull() && m.KeepExisting {
+		if len(c.farEnds) > 0 {
+			w.KeepKeys = append(w.KeepKeys, c.key.Name) // Another column may clear the edges of its type.
+		}
+		return
+	}
+	w.Properties, w.Edges = append(w.Properties, record.Property{Key: c.key.Name, Input: in, Written: cell.Text}), append(w.Edges, edges...)
 	if !in.IsNull() {
 		out.size += len(c.key.Name) + len(in.Text)
 	}
@@ -140,6 +152,7 @@ func (m *mapper) mapCell(cell table.Cell, out *mapped) {
 	}
 }
 
+// edgesTo returns the edges that the options ask for. The store makes those of remembered rules, so they are only checked.
 func (c *column) edgesTo(key string, t value.Type) (edges []record.Edge, err error) {
 	if strings.TrimSpace(key) == "" {
 		return nil, nil
@@ -147,12 +160,14 @@ func (c *column) edgesTo(key string, t value.Type) (edges []record.Edge, err err
 	if t == value.JSON {
 		return nil, fault.Invalid("%s is not the key of one record, so no edge can lead to it", fault.Quote(key))
 	}
-	for _, rule := range c.edges {
-		to, err := rule.To(key)
+	for _, far := range c.farEnds {
+		to, err := field.ParseCode(far.FarScope + ":" + key)
 		if err != nil {
 			return nil, err
 		}
-		edges = append(edges, record.Edge{Type: rule.Type, To: to})
+		if !far.isRemembered {
+			edges = append(edges, record.Edge{Type: far.EdgeType, To: to})
+		}
 	}
 	return edges, nil
 }

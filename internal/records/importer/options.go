@@ -17,6 +17,10 @@ type Options struct {
 	Format string
 	// Delimiter is one character, or "tab". Encoding is a name such as windows-1252.
 	Delimiter, Encoding, Sheet string
+	// Quotes is "enclose" or "text". SummaryRows and Hidden are "skip" or "keep". Without them, doubtful cases are refused.
+	Quotes, SummaryRows, Hidden string
+	// SavedValues takes a workbook's saved values even where a cell may show something else.
+	SavedValues bool
 	// DecimalSeparator is "." or ",".
 	DecimalSeparator string
 	// HeaderRow is the header's line, from 1. With 0 it is the first row that holds the key columns.
@@ -24,12 +28,14 @@ type Options struct {
 
 	// ColumnTypes are COLUMN=type, DateFormats are COLUMN=PATTERN, and Edges are COLUMN=/EdgeType:/FarType[#origin].
 	ColumnTypes, DateFormats, Edges []string
+	// Forget lists columns that no longer give the name or edges.
+	Forget []string
 	// Nulls are the texts that count as an empty cell.
 	Nulls []string
 
 	// SkipBadRows stores the rows without problems.
 	SkipBadRows bool
-	// NullBadCells reports a cell that does not fit its key, and takes it as empty.
+	// NullBadCells reports a cell that does not fit its key, and leaves that key's stored value as it is.
 	NullBadCells bool
 	// KeepExisting ignores empty cells.
 	KeepExisting bool

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/importer/table"
+	"github.com/sluice/sluice/internal/records/spelling"
 )
 
 // plan is Options, checked and with the defaults filled in.
@@ -49,6 +50,7 @@ func newPlan(fileName string, opts Options, catalog *field.Catalog) (*plan, erro
 	}
 	return p, errors.Join(
 		p.readKey(),
+		p.readForget(),
 		p.readFormat(fileName),
 		p.readEach("columnTypes", opts.ColumnTypes, "COLUMN=type", p.readColumnType),
 		p.readEach("dateFormats", opts.DateFormats, "COLUMN=PATTERN", p.readDateFormat),
@@ -92,6 +94,15 @@ func (p *plan) readKey() error {
 	return nil
 }
 
+func (p *plan) readForget() error {
+	for i, column := range p.Forget {
+		if _, known := p.catalog.Find(p.keyName(strings.TrimSpace(column))); !known {
+			return fault.At(fault.NotFound("there is no key %s to forget", fault.Quote(p.keyName(column))), "forget", i)
+		}
+	}
+	return nil
+}
+
 func (p *plan) readFormat(fileName string) error {
 	p.reading = table.Options{Key: p.Key, HeaderRow: int64(p.HeaderRow), Sheet: p.Sheet}
 	var formatErr, encodingErr, delimiterErr, headerErr, decimalErr error
@@ -101,13 +112,7 @@ func (p *plan) readFormat(fileName string) error {
 	if p.HeaderRow < 0 {
 		headerErr = fault.Invalid("rows count from 1")
 	}
-	switch p.DecimalSeparator {
-	case "":
-	case ".", ",":
-		p.decimal = p.DecimalSeparator[0]
-	default:
-		decimalErr = fault.Invalid("%s is not a decimal separator; use . or ,", fault.Quote(p.DecimalSeparator))
-	}
+	p.decimal, decimalErr = spelling.ParseDecimalSeparator(p.DecimalSeparator)
 	return errors.Join(fault.At(formatErr, "format"), fault.At(encodingErr, "encoding"), fault.At(delimiterErr, "delimiter"),
 		fault.At(headerErr, "headerRow"), fault.At(decimalErr, "decimalSeparator"))
 }
@@ -145,21 +150,22 @@ func wrongType(known field.Field, wanted value.Type) error {
 	return fault.Conflict("key %s has type %s, not %s; to change it, run: %s", known.Name, known.Type, wanted, setTypeCommand(known.Name, wanted))
 }
 
-// setTypeCommand is safe to paste into a shell, whatever the header was.
 func setTypeCommand(key string, t value.Type) string {
-	if strings.Trim(strings.ToLower(key), "abcdefghijklmnopqrstuvwxyz0123456789._-") != "" {
-		key = "'" + strings.ReplaceAll(key, "'", `'\''`) + "'"
+	return "sluice vocabulary set-type " + shellWord(key) + " " + string(t)
+}
+
+// shellWord makes a text safe to paste into a shell, whatever the header in it was.
+func shellWord(text string) string {
+	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789._-=/:#") == "" && !strings.HasPrefix(text, "#") {
+		return text
 	}
-	return "sluice vocabulary set-type " + key + " " + string(t)
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (p *plan) readDateFormat(r *rule, source string) error {
-	pattern, err := datepattern.Compile(source)
+	pattern, err := spelling.ParseDatePattern(source)
 	if err != nil {
 		return err
-	}
-	if !pattern.HasYear() {
-		return fault.Invalid("the pattern %s has no year; add yyyy", fault.Quote(source))
 	}
 	r.patterns = append(r.patterns, pattern)
 	known, isKnown := p.catalog.Find(p.keyName(r.column))

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/importer"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 // holdImport starts an import that waits, as STORING, behind a transaction which declares keys.
@@ -24,7 +25,7 @@ func (s *server) holdImport(keys ...field.Field) (id string, release func()) {
 	tx, err := s.pool.Begin(ctx)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = tx.Rollback(context.Background()) })
-	_, err = s.store.Declare(ctx, tx, keys)
+	_, err = s.store.Declare(ctx, tx, keys, record.Conversion{})
 	require.NoError(s.t, err)
 	id = s.start("c.csv", numbered(1, 3), options{})
 	s.await(id, func(i *importer.Import) bool { return i.State == importer.StateStoring })

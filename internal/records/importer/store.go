@@ -29,17 +29,17 @@ type batch struct {
 }
 
 // declareKeys registers the file's new keys, unless somebody has given one another type since the check.
+// It also remembers which keys give the code, the name and the edges.
 func (j *job) declareKeys(ctx context.Context) error {
-	keys := j.newKeys()
-	if len(keys) == 0 {
-		return nil
-	}
 	return pgx.BeginFunc(ctx, j.pool, func(tx pgx.Tx) error {
-		declared, err := j.store.Declare(ctx, tx, keys)
+		declared, err := j.store.Declare(ctx, tx, j.newKeys(), record.Conversion{})
 		if len(declared.Retyped) > 0 {
 			return fault.Conflict("key %s was registered with another type while the file was checked, and nothing was stored; run the import again", declared.Retyped[0].Name)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return j.store.Remember(ctx, tx, j.recipe())
 	})
 }
 

@@ -55,8 +55,8 @@ func (s *Store) lockLog(ctx context.Context, tx pgx.Tx) (*appender, *registry, e
 	if err != nil {
 		return nil, nil, err
 	}
-	catalog, err := s.catalogAt(ctx, tx, stamp)
-	return a, &registry{catalog: catalog}, err
+	known, err := s.vocabularyAt(ctx, tx, stamp)
+	return a, &registry{stampedVocabulary: known, rulesByScope: map[string][]KeyRule{}}, err
 }
 
 // writeIn goes through a batch in parts, as small writes can change large records. A usual batch is one part.

@@ -126,6 +126,19 @@ func (s *Store) Visit(ctx context.Context, ids []uuid.UUID, visit func(*Record))
 	return nil
 }
 
+// Missing returns those of the codes that no record has, as its origin code or as a further one.
+func (s *Store) Missing(ctx context.Context, codes []field.Code) ([]field.Code, error) {
+	ids := make([][16]byte, len(codes))
+	for i, code := range codes {
+		ids[i] = code.ID()
+	}
+	return database.Collect(ctx, s.pool, pgx.RowTo[field.Code], `
+		select wanted.code from unnest($1::uuid[], $2::text[]) with ordinality wanted (id, code, n)
+		where (select kind from (`+latestVersion+`) newest) is distinct from 'p'
+			and not exists (select from record_code further where further.code = wanted.code collate "C" offset 0)
+		order by n`, ids, codes)
+}
+
 // Find returns the record for each reference: an Id, an origin code or a
 // further code. The path of a fault is the reference's index.
 func (s *Store) Find(ctx context.Context, references []string) ([]*Record, error) {

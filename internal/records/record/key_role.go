@@ -2,6 +2,7 @@ package record
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,17 +28,27 @@ type KeyRole struct {
 	Scope string `json:"scope"`
 }
 
-// RememberRoles must be called before the records are written, or in their transaction, so that
-// whoever reads a record finds its roles. They are never forgotten, as old records keep what was made of a key.
-func RememberRoles(ctx context.Context, db database.Querier, roles []KeyRole) error {
+// saveRoles needs the log's counter. Roles are never forgotten, as old records keep what was made of a key.
+func saveRoles(ctx context.Context, tx pgx.Tx, roles []KeyRole) error {
+	if len(roles) == 0 {
+		return nil
+	}
 	folded := make([]KeyRole, len(roles))
 	for i, role := range roles {
 		folded[i] = KeyRole{field.Fold(role.Key), role.Role, role.Scope}
 	}
-	// The order keeps two writers of the same new roles from a deadlock.
-	_, err := db.Exec(ctx, `insert into key_role select * from json_to_recordset($1) as given (key text, role text, scope text)
-		order by 1, 2, 3 on conflict do nothing`, folded)
-	return err
+	_, err := tx.Exec(ctx, `insert into key_role select * from json_to_recordset($1) as given (key text, role text, scope text)
+		on conflict do nothing`, folded)
+	if err != nil {
+		return fmt.Errorf("save the roles of keys: %w", err)
+	}
+	return nil
+}
+
+// ImportedScopes returns the field.Code.Scope of each origin in which an import or a sink has made records of a type.
+func ImportedScopes(ctx context.Context, db database.Querier, entityType string) ([]string, error) {
+	return database.Collect(ctx, db, pgx.RowTo[string],
+		"select distinct scope from key_role where role = 'code' and starts_with(scope, $1) order by 1", entityType+"#")
 }
 
 // RolesOf returns the roles of the keys, each under the spelling that was given.

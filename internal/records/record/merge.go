@@ -22,6 +22,7 @@ func merge(stored *Record, w *Write, keys *registry) (*Record, error) {
 		next = *stored
 		next.Deleted = false
 	}
+	before := next
 	err := errors.Join(
 		fault.At(mergeText(&next.Name, w.Name), "name"),
 		fault.At(mergeText(&next.DisplayName, w.DisplayName), "displayName"),
@@ -32,6 +33,9 @@ func merge(stored *Record, w *Write, keys *registry) (*Record, error) {
 		fault.At(mergeProperties(&next, stored, w, keys), "properties"),
 		mergeEdges(&next, w),
 	)
+	if err == nil {
+		err = keyFollower{before: &before, next: &next, write: w, keys: keys, rules: keys.rulesFor(w.Code)}.follow()
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -99,7 +103,7 @@ func mergeProperties(next, stored *Record, w *Write, keys *registry) error {
 	next.Properties = properties
 	if w.ClearVocabulary != "" {
 		maps.DeleteFunc(properties, func(name, _ string) bool {
-			return strings.EqualFold(field.Field{Name: name}.Vocabulary(), w.ClearVocabulary)
+			return strings.EqualFold(field.Field{Name: name}.Vocabulary(), w.ClearVocabulary) && !slices.Contains(w.KeepKeys, name)
 		})
 	}
 	var faults []error

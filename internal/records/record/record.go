@@ -102,7 +102,7 @@ func DiffEdges(before, after []Edge) (changed, removed []Edge) {
 type Store struct {
 	pool       *pgxpool.Pool
 	onWrite    func()
-	vocabulary atomic.Pointer[stampedCatalog]
+	vocabulary atomic.Pointer[stampedVocabulary]
 	scans      *sharedScans
 
 	// Writes wait here while the holder of turn commits, and then go in one transaction.

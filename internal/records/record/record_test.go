@@ -155,7 +155,7 @@ func TestReaderSkipsNoLateCommitAndWaitsForNoRollback(t *testing.T) {
 			slow, err := f.pool.Begin(t.Context())
 			require.NoError(t, err)
 			defer slow.Rollback(t.Context())
-			_, err = f.Declare(t.Context(), slow, []field.Field{{Name: "item.n", Type: value.Number}})
+			_, err = f.Declare(t.Context(), slow, []field.Field{{Name: "item.n", Type: value.Number}}, record.Conversion{})
 			require.NoError(t, err)
 
 			var later errgroup.Group

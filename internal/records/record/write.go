@@ -27,6 +27,7 @@ const (
 )
 
 // Write changes one record. It merges: what it does not name stays.
+// A name or an edge that a key gives (see KeyRule) follows that key, unless the write sets it.
 type Write struct {
 	// Code is the origin code, from field.ParseCode or field.NewCode.
 	Code field.Code
@@ -43,6 +44,8 @@ type Write struct {
 	// ClearVocabulary removes the values of this vocabulary that Properties does not set.
 	ClearVocabulary string
 	Properties      []Property
+	// KeepKeys, spelled as registered, keep their values and the edges that they gave, whatever is cleared.
+	KeepKeys []string
 	// DeleteIfEmpty deletes the record if it is left without properties.
 	DeleteIfEmpty bool
 
@@ -58,6 +61,8 @@ type Write struct {
 type Property struct {
 	Key   string
 	Input value.Input
+	// Written is the value before it was made canonical, if it was. An edge that the key gives keeps its leading zeros.
+	Written string
 }
 
 // Outcome is what a write did.

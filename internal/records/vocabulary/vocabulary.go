@@ -2,6 +2,7 @@
 package vocabulary
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,10 +71,22 @@ func (s *Service) labelled(ctx context.Context) ([]Field, error) {
 	return fields, nil
 }
 
-// Label returns known fields with their labels.
+// Label returns fields with their labels. They need not be registered, as after a dry run.
 func (s *Service) Label(ctx context.Context, fields []field.Field) ([]Field, error) {
 	all, err := s.labelled(ctx)
-	return slices.DeleteFunc(all, func(f Field) bool { return !slices.Contains(fields, f.Field) }), err
+	if err != nil {
+		return nil, err
+	}
+	labels := make(map[string]string, len(all))
+	for _, f := range all {
+		labels[f.Name] = f.Label
+	}
+	labelled := make([]Field, len(fields))
+	for i, f := range fields {
+		labelled[i] = Field{Field: f, Label: cmp.Or(labels[f.Name], f.ShortName())}
+	}
+	slices.SortFunc(labelled, func(a, b Field) int { return strings.Compare(field.Fold(a.Name), field.Fold(b.Name)) })
+	return labelled, nil
 }
 
 // Search returns up to limit fields with a text in their name. Those whose short name starts with it come first.
@@ -121,16 +134,22 @@ func (s *Service) Exists(ctx context.Context, tx *catalog.Tx, name string) (bool
 	return slices.ContainsFunc(known.Keys(), func(key field.Field) bool { return strings.EqualFold(key.Vocabulary(), name) }), nil
 }
 
-// Declare registers keys, and changes the types of known ones. The path of a fault is the key's name.
-func (s *Service) Declare(ctx context.Context, keys []field.Field) (*record.Declared, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*record.Declared, error) {
-		declared, err := s.Apply(ctx, tx, keys)
-		return &declared, err
+// Declare registers keys, and changes the types of known ones. A dry run then undoes that.
+// The path of a fault is the key's name. With faults, the result still has its misfits and notices.
+func (s *Service) Declare(ctx context.Context, keys []field.Field, how record.Conversion, dryRun bool) (declared record.Declared, err error) {
+	run := s.Catalog.Change
+	if dryRun {
+		run = s.Catalog.Rehearse
+	}
+	err = run(ctx, func(tx *catalog.Tx) (err error) {
+		declared, err = s.Apply(ctx, tx, keys, how)
+		return err
 	})
+	return declared, err
 }
 
 // Apply is Declare as part of a larger change.
-func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, keys []field.Field) (record.Declared, error) {
+func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, keys []field.Field, how record.Conversion) (record.Declared, error) {
 	if err := access.Require(ctx, access.Records, access.Consulted); err != nil {
 		return record.Declared{}, err
 	}
@@ -156,7 +175,7 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, keys []field.Field)
 	if changes == nil {
 		return record.Declared{}, nil // Declaring would hold up writers until the change ends.
 	}
-	declared, err := s.Store.Declare(ctx, tx, changes)
+	declared, err := s.Store.Declare(ctx, tx, changes, how)
 	if err != nil {
 		return declared, err
 	}

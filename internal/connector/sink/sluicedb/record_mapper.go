@@ -83,18 +83,19 @@ func newRecordMapper(settings connector.Settings, container connector.Container)
 	return m, errors.Join(faults...)
 }
 
-// roles returns the keys that give the records their codes, names and edges.
-func (m *recordMapper) roles() (roles []record.KeyRole) {
+// recipe returns the keys that give the records their codes, names and edges.
+func (m *recordMapper) recipe() record.Recipe {
+	recipe := record.Recipe{Naming: m.Naming}
 	for _, column := range m.key {
-		roles = append(roles, record.KeyRole{Key: m.keys[column], Role: record.RoleCode, Scope: m.Scope()})
+		recipe.CodeKeys = append(recipe.CodeKeys, m.keys[column])
 	}
 	if m.name >= 0 {
-		roles = append(roles, record.KeyRole{Key: m.keys[m.name], Role: record.RoleName, Scope: m.Scope()})
+		recipe.Rules = append(recipe.Rules, record.KeyRule{Key: m.keys[m.name]})
 	}
 	for _, edge := range m.edges {
-		roles = append(roles, record.KeyRole{Key: m.keys[edge.column], Role: record.RoleEdge, Scope: edge.Scope()})
+		recipe.Rules = append(recipe.Rules, record.KeyRule{Key: m.keys[edge.column], EdgeType: edge.Type, FarScope: edge.Scope()})
 	}
-	return roles
+	return recipe
 }
 
 // write merges a row into its record. A deleted row takes its vocabulary's values away, as a

@@ -83,7 +83,7 @@ func (r Records) Connect(_ context.Context, settings connector.Settings) (connec
 			if err := fence(tx); err != nil {
 				return err
 			}
-			return record.RememberRoles(ctx, tx, mapper.roles())
+			return r.Store.Remember(ctx, tx, mapper.recipe())
 		}))
 	}}, nil
 }

@@ -95,3 +95,9 @@ func areGroups(groups []string) bool {
 	}
 	return first != "" && first[0] != '0' && len(first) <= size && len(last) == 3
 }
+
+// LosesZeros reports whether a text has leading zeros that a value of type t drops, as 0171 does.
+func LosesZeros(t value.Type, text string) bool {
+	_, digits := cutSign(normalize(text))
+	return (t == value.Integer || t == value.Number) && len(digits) > 1 && digits[0] == '0' && '0' <= digits[1] && digits[1] <= '9'
+}

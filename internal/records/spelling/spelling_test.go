@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice/sluice/internal/base/datepattern"
 	"github.com/sluice/sluice/internal/base/value"
-	"github.com/sluice/sluice/internal/records/importer/spelling"
+	"github.com/sluice/sluice/internal/records/spelling"
 )
 
 func TestSpellingsWithOneMeaningAreRead(t *testing.T) {
