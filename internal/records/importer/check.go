@@ -26,7 +26,6 @@ type findings struct {
 	good, skipped codeSet
 	// keyUnknownAt is the first bad row that names no record for certain, and paddedAt the first key with spaces around it.
 	keyUnknownAt, paddedAt place
-	last                   mapped
 }
 
 // check reads the whole file and stores nothing.
@@ -86,7 +85,6 @@ func (f *findings) add(m *mapped) {
 		}
 		return
 	}
-	f.last = *m
 	f.good.add(m.write.Code)
 	if key := m.write.Code.Key(); strings.TrimSpace(key) != key {
 		f.paddedAt = cmp.Or(f.paddedAt, m.place)
@@ -146,9 +144,6 @@ func (j *job) noteRows(found *findings) {
 	}
 	if found.paddedAt.line > 0 {
 		j.note("Some keys start or end with a space, the first on %s. The space is a part of the key.", found.paddedAt)
-	}
-	if key := found.last.write.Code.Key(); slices.Contains([]string{"total", "totals", "grand total", "sum"}, table.Fold(key)) {
-		j.note("The last row, on %s, has the key %s. It looks like a sum, but counts as a record.", found.last.place, fault.Quote(key))
 	}
 }
 

@@ -85,6 +85,9 @@ func (c *column) read(cell table.Cell, nulls map[string]bool) (value.Input, erro
 
 func (c *column) convert(cell table.Cell) (in value.Input, err error) {
 	in.Type = c.key.Type
+	if day, found := cell.ShownDate(); found && in.Type == value.Date {
+		cell.Text = day
+	}
 	if cell.Type == value.Number && (in.Type == value.Number || in.Type == value.Integer) {
 		in.Text, err = value.Parse(in.Type, cell.Text) // Its point is in no doubt.
 	} else {

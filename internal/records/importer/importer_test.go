@@ -132,7 +132,6 @@ func TestKeys(t *testing.T) {
 	require.Contains(t, notices(repeated), "end with a space, the first on line 4")
 
 	require.Contains(t, notices(s.load("c.csv", "id\n1\n2.0\n", options{})), "end in .0, the first on line 3")
-	require.Contains(t, notices(s.load("c.csv", "id\n1\nTotal\n", options{})), "looks like a sum")
 
 	s.load("c.csv", "n\n007\n8.0\n", options{Key: []string{"n"}, ColumnTypes: []string{"n=integer"}})
 	require.Equal(t, "7", s.values("007")["c.n"])

@@ -104,7 +104,7 @@ func (p *plan) readForget() error {
 }
 
 func (p *plan) readFormat(fileName string) error {
-	p.reading = table.Options{Key: p.Key, HeaderRow: int64(p.HeaderRow), Sheet: p.Sheet}
+	p.reading = table.Options{Key: p.Key, HeaderRow: int64(p.HeaderRow), Sheet: p.Sheet, SavedValues: p.SavedValues}
 	var formatErr, encodingErr, delimiterErr, headerErr, decimalErr error
 	p.reading.Format, formatErr = table.ParseFormat(p.Format, fileName)
 	p.reading.Encoding, encodingErr = table.ParseEncoding(p.Encoding)
@@ -114,7 +114,27 @@ func (p *plan) readFormat(fileName string) error {
 	}
 	p.decimal, decimalErr = spelling.ParseDecimalSeparator(p.DecimalSeparator)
 	return errors.Join(fault.At(formatErr, "format"), fault.At(encodingErr, "encoding"), fault.At(delimiterErr, "delimiter"),
-		fault.At(headerErr, "headerRow"), fault.At(decimalErr, "decimalSeparator"))
+		fault.At(headerErr, "headerRow"), fault.At(decimalErr, "decimalSeparator"), p.readChoices())
+}
+
+func (p *plan) readChoices() error {
+	var quotesErr, summaryErr, hiddenErr error
+	p.reading.Quotes, quotesErr = oneOf(p.Quotes, table.QuotesEnclose, table.QuotesText)
+	p.reading.SummaryRows, summaryErr = oneOf(p.SummaryRows, table.Skip, table.Keep)
+	p.reading.Hidden, hiddenErr = oneOf(p.Hidden, table.Skip, table.Keep)
+	if p.reading.Hidden == table.Skip && p.Snapshot {
+		hiddenErr = fault.Invalid("a snapshot would remove the values that the sheet only hides; pass --hidden keep, or delete those rows and columns from the sheet")
+	}
+	return errors.Join(fault.At(quotesErr, "quotes"), fault.At(summaryErr, "summaryRows"), fault.At(hiddenErr, "hidden"))
+}
+
+// oneOf reads an option that is empty or one of two words.
+func oneOf[S ~string](text string, first, second S) (S, error) {
+	word := S(strings.ToLower(text))
+	if word != "" && word != first && word != second {
+		return "", fault.Invalid("%s is neither %s nor %s", fault.Quote(text), first, second)
+	}
+	return word, nil
 }
 
 // readEach reads the COLUMN=SETTING items of one option. A header may hold an equals sign.

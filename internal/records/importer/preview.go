@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -26,6 +27,8 @@ func PreviewFile(ctx context.Context, fileName string, upload io.Reader, opts Op
 	if err := p.readFormat(fileName); err != nil {
 		return nil, err
 	}
+	// Only the import itself is told what to do in these cases, so the preview must get past them.
+	p.reading.Quotes, p.reading.Hidden = cmp.Or(p.reading.Quotes, table.QuotesEnclose), table.Keep
 	file, err := newSpool(upload)
 	if err != nil {
 		return nil, err

@@ -25,19 +25,23 @@ type source interface {
 // grid reads a source whose columns are named by a header.
 type grid struct {
 	source source
+	opts   Options
 	layout Layout
 	// header has a name for each position, up to the last one that is not empty.
-	header []string
+	header      []string
+	headerCells []Cell
 	// A row may end in empty cells if it is as wide as the header or the first row.
 	// Otherwise they more likely come from a delimiter inside a value.
 	headerWidth, firstWidth int
 	reportedUnnamed         map[int]bool
-	cells                   []Cell
+	// remarked has, by position, the marks that a notice has told of.
+	remarked []mark
+	cells    []Cell
 }
 
 // findHeader reads up to the header. If that fails, the grid has the likeliest row as its header.
 func findHeader(from source, opts Options) (g *grid, found bool, err error) {
-	g = &grid{source: from, reportedUnnamed: map[int]bool{}}
+	g = &grid{source: from, opts: opts, reportedUnnamed: map[int]bool{}}
 	for seen := 0; seen < headerSearchRows || opts.HeaderRow > 0; {
 		row, width, err := from.next()
 		if errors.Is(err, io.EOF) || opts.HeaderRow > 0 && row.Line > opts.HeaderRow {
@@ -61,11 +65,39 @@ func findHeader(from source, opts Options) (g *grid, found bool, err error) {
 		if found || len(names) > len(g.header) {
 			g.header, g.headerWidth, g.layout.HeaderLine = names, width, row.Line
 		}
+		if found && swallowsRows(row, width) {
+			return g, false, strayQuote(row)
+		}
 		if found {
+			g.headerCells = slices.Clone(row.Cells)
 			break
 		}
 	}
 	return g, found, nil
+}
+
+// swallowsRows reports whether a quoted value spans lines of which two or more would be whole rows without it.
+func swallowsRows(row Row, wholeWidths ...int) bool {
+	whole := 0
+	for _, width := range row.lineWidths {
+		if slices.Contains(wholeWidths, width) {
+			whole++
+		}
+	}
+	return whole > 1
+}
+
+func strayQuote(row Row) error {
+	return errorAt(row.Line, "a quote on this line opens a value that takes in the following lines, which look like rows of their own; "+
+		"pass --quotes text if quotes are ordinary characters in this file, or --quotes enclose if the value really spans those lines")
+}
+
+func (g *grid) isKey(column string) bool {
+	return slices.ContainsFunc(g.opts.Key, func(key string) bool { return Fold(key) == Fold(column) })
+}
+
+func (g *grid) note(format string, args ...any) {
+	g.layout.Notices = append(g.layout.Notices, fmt.Sprintf(format, args...))
 }
 
 func missingColumn(names, wanted []string) string {
@@ -124,7 +156,8 @@ func (g *grid) start() (Reader, error) {
 	if err := g.checkHeaderText(); err != nil {
 		return nil, err
 	}
-	for g.header[len(g.header)-1] == "" {
+	g.dropHiddenColumns()
+	for len(g.header) > 1 && g.header[len(g.header)-1] == "" {
 		g.header = g.header[:len(g.header)-1]
 	}
 	positions := map[string]int{}
@@ -138,7 +171,8 @@ func (g *grid) start() (Reader, error) {
 		positions[Fold(name)] = i
 		g.layout.Columns = append(g.layout.Columns, name)
 	}
-	return g, nil
+	g.remarked = make([]mark, len(g.header))
+	return newSummaryFilter(g), nil
 }
 
 func (g *grid) Layout() *Layout { return &g.layout }
@@ -148,6 +182,14 @@ func (g *grid) Next() (Row, error) {
 		row, width, err := g.source.next()
 		if err != nil || row.Fault != "" {
 			return row, err
+		}
+		if swallowsRows(row, len(g.header), g.headerWidth, width) {
+			return row, strayQuote(row)
+		}
+		if row.hasHidden {
+			if err := g.applyHidden(&row); err != nil {
+				return row, err
+			}
 		}
 		if isBlank(row.Cells) {
 			continue
@@ -191,12 +233,26 @@ func (g *grid) byColumn(cells []Cell) []Cell {
 		if name != "" {
 			cell.Column = len(g.cells)
 			g.cells = append(g.cells, cell)
+			if news := cell.marks & (markPercent | markShortened) &^ g.remarked[i]; news != 0 {
+				g.remarked[i] |= news
+				g.remark(name, news)
+			}
 		} else if strings.TrimSpace(cell.Text) != "" && !g.reportedUnnamed[i] {
 			g.reportedUnnamed[i] = true
-			g.layout.Notices = append(g.layout.Notices, fmt.Sprintf("Column %d has no header, so its values are left out.", i+1))
+			g.note("Column %d has no header, so its values are left out.", i+1)
 		}
 	}
 	return g.cells
+}
+
+// remark tells how a column's values differ from what its cells show.
+func (g *grid) remark(column string, marks mark) {
+	if marks&markPercent != 0 {
+		g.note("Column %s shows percentages. They are stored as fractions: 15%% is 0.15.", fault.Quote(column))
+	}
+	if marks&markShortened != 0 {
+		g.note("Column %s shows some values rounded or shortened. They are read in full.", fault.Quote(column))
+	}
 }
 
 // isBlank reports whether cells hold nothing but spaces, or rules such as -----.

@@ -24,16 +24,16 @@ func GuessHeader(file io.ReaderAt, size int64, opts Options) Options {
 		for _, delimiter := range delimiters(start, opts) {
 			candidate := opts
 			candidate.Delimiter = delimiter
-			consider(newDelimited(withLineFeeds(decode(file, size, opts.Encoding), start), delimiter), candidate)
+			consider(newDelimited(decode(file, size, opts.Encoding), delimiter, opts.Quotes), candidate)
 		}
 	case XLSX:
 		w, err := loadWorkbook(file, size)
 		for i := 0; err == nil && i < len(w.sheets); i++ {
 			if entry := w.sheets[i]; entry.isCandidate(opts) {
-				if rows, err := w.openPart(entry.part, MaxUnzippedBytes); err == nil {
+				if rows, err := w.openSheet(entry, opts); err == nil {
 					candidate := opts
 					candidate.Sheet = entry.Name
-					consider(&sheet{workbook: w, part: rows}, candidate)
+					consider(rows, candidate)
 				}
 			}
 		}

@@ -40,7 +40,7 @@ func openJSON(text io.Reader, format Format) (Reader, error) {
 	isArray := bytes.HasPrefix(bytes.TrimLeft(start, jsonSpace), []byte("["))
 	o := &objects{byName: map[string]int{}}
 	if format == JSONL && !isArray {
-		o.read = jsonLines(withLineFeeds(buffered, start))
+		o.read = jsonLines(buffered)
 		return o, nil
 	}
 	stream := &jsonStream{window: window{source: buffered}, line: 1, inArray: isArray}
@@ -125,8 +125,7 @@ func jsonCell(column int, member gjson.Result) Cell {
 
 // jsonLines reads each line on its own, so that a broken one spoils no other.
 func jsonLines(text io.Reader) func() (string, Row, error) {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, readAhead), MaxRowBytes)
+	lines := newLineScanner(text)
 	var number int64
 	return func() (string, Row, error) {
 		for lines.Scan() {

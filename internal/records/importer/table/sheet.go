@@ -5,119 +5,40 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/internal/base/value"
 )
 
-// xmlPart streams the XML of one part of a workbook.
-type xmlPart struct {
-	window  window
-	decoder *xml.Decoder
-}
-
-func (w *workbook) openPart(name string, limit uint64) (*xmlPart, error) {
-	unzipped, err := w.unzip(name, limit)
-	p := &xmlPart{window: window{source: unzipped}}
-	p.decoder = xml.NewDecoder(&p.window)
-	return p, err
-}
-
-// token never returns io.EOF, as every caller waits for an end tag.
-func (p *xmlPart) token() (xml.Token, error) {
-	token, err := p.decoder.RawToken()
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	return token, err
-}
-
-// skipTo reads up to the start of an element or, returning io.EOF, to the end of the part's root.
-func (p *xmlPart) skipTo(element, root string) (xml.StartElement, error) {
-	for {
-		p.window.take(p.decoder.InputOffset())
-		token, err := p.token()
-		switch token := token.(type) {
-		case nil:
-			return xml.StartElement{}, err
-		case xml.StartElement:
-			if token.Name.Local == element {
-				return token, nil
-			}
-		case xml.EndElement:
-			if token.Name.Local == root {
-				// The part's checksum is tested at its end.
-				if _, err := io.Copy(io.Discard, p.window.source); err != nil {
-					return xml.StartElement{}, err
-				}
-				return xml.StartElement{}, io.EOF
-			}
-		}
-	}
-}
-
-// content is what a cell or a shared string holds.
-type content struct {
-	text       string
-	hasFormula bool
-}
-
-// content reads to the end of an element, joining its runs of text without their phonetic guides.
-func (p *xmlPart) content(element string) (content, error) {
-	var c content
-	var text strings.Builder
-	var inText, inGuide bool
-	for {
-		token, err := p.token()
-		switch token := token.(type) {
-		case nil:
-			return c, err
-		case xml.StartElement:
-			name := token.Name.Local
-			inText, inGuide, c.hasFormula = name == "v" || name == "t", inGuide || name == "rPh", c.hasFormula || name == "f"
-		case xml.CharData:
-			if inText && !inGuide {
-				text.Write(token)
-			}
-		case xml.EndElement:
-			inText, inGuide = false, inGuide && token.Name.Local != "rPh"
-			if token.Name.Local == element {
-				c.text = text.String()
-				return c, nil
-			}
-		}
-	}
-}
-
-var escapedCharacter = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
-
-// unescape reads the _x000D_ by which a workbook writes what XML cannot hold.
-func unescape(text string) string {
-	if !strings.Contains(text, "_x") {
-		return text
-	}
-	return escapedCharacter.ReplaceAllStringFunc(text, func(escape string) string {
-		code, _ := strconv.ParseUint(escape[2:6], 16, 16) // The pattern matched.
-		return string(rune(code))
-	})
-}
-
-func attribute(element xml.StartElement, name string) string {
-	for _, a := range element.Attr {
-		if a.Name.Local == name {
-			return a.Value
-		}
-	}
-	return ""
-}
-
+// sheet reads the rows of one sheet.
 type sheet struct {
 	*workbook
-	part  *xmlPart
-	line  int64
-	cells []Cell
+	opts     Options
+	partName string
+	// outline is empty until the header is found, as most sheets of a workbook are read no further.
+	outline outline
+	part    *xmlPart
+	line    int64
+	cells   []Cell
+
+	hiddenColumns [MaxColumns + 1]bool
+	// merged has, by column, the merged range that began there last.
+	merged map[int]mergedCell
+	// arrayEnds has, by column, the last row that an array formula fills.
+	arrayEnds [MaxColumns + 1]int64
+}
+
+// mergedCell is a value that is shown down to a row.
+type mergedCell struct {
+	Cell
+	lastRow int64
+}
+
+func (w *workbook) openSheet(entry sheetEntry, opts Options) (*sheet, error) {
+	part, err := w.openPart(entry.part, MaxUnzippedBytes)
+	return &sheet{workbook: w, opts: opts, partName: entry.part, part: part}, err
 }
 
 func (s *sheet) next() (Row, int, error) {
@@ -131,8 +52,23 @@ func (s *sheet) next() (Row, int, error) {
 	return row, 0, err
 }
 
+// startRow reads up to the next row's start, past the columns' settings that come before the first.
+func (s *sheet) startRow() (xml.StartElement, error) {
+	for {
+		start, err := s.part.skipTo("worksheet", "row", "col")
+		if err != nil || start.Name.Local == "row" {
+			return start, err
+		}
+		first, _ := strconv.Atoi(attribute(start, "min")) // Without it, the setting is for no column.
+		last, _ := strconv.Atoi(attribute(start, "max"))
+		for column := max(first, 1); column <= min(last, MaxColumns); column++ {
+			s.hiddenColumns[column] = isTrue(attribute(start, "hidden")) || attribute(start, "width") == "0"
+		}
+	}
+}
+
 func (s *sheet) readRow() (Row, error) {
-	start, err := s.part.skipTo("row", "worksheet")
+	start, err := s.startRow()
 	if err != nil {
 		return Row{}, err
 	}
@@ -140,13 +76,15 @@ func (s *sheet) readRow() (Row, error) {
 	if number, err := strconv.ParseUint(attribute(start, "r"), 10, 31); err == nil {
 		s.line = int64(number)
 	}
-	row := Row{Line: s.line, Cells: s.cells[:0]}
+	row := Row{Line: s.line, Cells: s.cells[:0], isHidden: isTrue(attribute(start, "hidden")) || attribute(start, "ht") == "0"}
 	for position := 0; ; {
 		token, err := s.part.token()
 		if err != nil {
 			return Row{}, err
 		}
 		if end, ok := token.(xml.EndElement); ok && end.Name.Local == "row" {
+			s.fillMerged(&row)
+			s.markCells(&row)
 			s.cells = row.Cells
 			return row, nil
 		}
@@ -155,7 +93,7 @@ func (s *sheet) readRow() (Row, error) {
 			continue
 		}
 		position = max(position+1, columnNumber(attribute(element, "r")))
-		cell, err := s.readCell(element)
+		cell, err := s.readCell(element, position)
 		switch {
 		case err != nil:
 			return Row{}, err
@@ -163,57 +101,104 @@ func (s *sheet) readRow() (Row, error) {
 		case position > MaxColumns:
 			row.Fault, row.Cells = tooManyCells, row.Cells[:0]
 		default:
-			row.Cells = append(append(row.Cells, make([]Cell, position-1-len(row.Cells))...), cell)
+			row.Cells = setCell(row.Cells, position, cell)
 		}
 	}
 }
 
-// columnNumber returns 28 for AB7, and 0 for no reference.
-func columnNumber(reference string) (number int) {
-	for _, letter := range reference {
-		if letter < 'A' || letter > 'Z' || number > MaxColumns {
-			break
-		}
-		number = 26*number + int(letter-'A') + 1
-	}
-	return number
+func setCell(cells []Cell, column int, cell Cell) []Cell {
+	cells = append(cells, make([]Cell, max(0, column-len(cells)))...)
+	cells[column-1] = cell
+	return cells
 }
 
-func (s *sheet) readCell(element xml.StartElement) (Cell, error) {
+// fillMerged gives a row the values of the merged ranges that reach down to it. A row that has nothing else stays empty.
+// Ranges that begin in the header, or above it, are left alone.
+func (s *sheet) fillMerged(row *Row) {
+	hasOwnValues := len(row.Cells) > 0
+	for column, merged := range s.merged {
+		if merged.lastRow < s.line {
+			delete(s.merged, column)
+		} else if hasOwnValues {
+			row.Cells = setCell(row.Cells, column, merged.Cell)
+		}
+	}
+	for ; len(s.outline.merges) > 0 && s.outline.merges[0].firstRow <= s.line; s.outline.merges = s.outline.merges[1:] {
+		merge := s.outline.merges[0]
+		if merge.firstRow < s.line || merge.firstColumn > len(row.Cells) || row.Cells[merge.firstColumn-1].Text == "" {
+			continue
+		}
+		if s.merged == nil {
+			s.merged = map[int]mergedCell{}
+		}
+		s.merged[merge.firstColumn] = mergedCell{Cell: row.Cells[merge.firstColumn-1], lastRow: merge.lastRow}
+	}
+}
+
+func (s *sheet) markCells(row *Row) {
+	row.hasHidden = row.isHidden
+	for i := range row.Cells {
+		if s.hiddenColumns[i+1] {
+			row.Cells[i].marks |= markHiddenColumn
+			row.hasHidden = true
+		}
+		if slices.ContainsFunc(s.outline.totals, func(a area) bool { return a.holds(s.line, i+1) }) {
+			row.Cells[i].marks |= markTableTotal
+		}
+	}
+}
+
+func (s *sheet) readCell(element xml.StartElement, column int) (Cell, error) {
 	c, err := s.part.content("c")
-	kind := attribute(element, "t")
-	switch {
-	case err != nil:
+	if err != nil {
 		return Cell{}, err
-	case c.text == "" && c.hasFormula && kind != "str":
-		return faultyCell("=…", "is a formula with no saved result; open the workbook in a spreadsheet program and save it"), nil
-	case c.text == "":
+	}
+	if c.results != "" {
+		results := parseArea(c.results)
+		for filled := results.firstColumn; filled <= min(results.lastColumn, MaxColumns); filled++ {
+			s.arrayEnds[filled] = results.lastRow
+		}
+	}
+	kind := attribute(element, "t")
+	cell, err := s.savedCell(c.text, kind, attribute(element, "s"))
+	if c.hasFormula || column <= MaxColumns && s.line <= s.arrayEnds[column] {
+		if reason := s.formulaFault(c, kind); reason != "" {
+			cell = faultyCell("=…", reason)
+		}
+		if sumsCellsAbove(c.formula, s.line, column) {
+			cell.marks |= markColumnSum
+		}
+	}
+	return cell, err
+}
+
+// savedCell reads the value that a cell of a kind and a style has saved.
+func (s *sheet) savedCell(text, kind, style string) (Cell, error) {
+	if text == "" {
 		return Cell{}, nil
+	}
+	format := &generalFormat
+	if index, _ := strconv.Atoi(style); 0 <= index && index < len(s.formats) { // A cell without a style has the first.
+		format = s.formats[index]
 	}
 	switch kind {
 	case "s":
-		index, err := strconv.Atoi(strings.TrimSpace(c.text))
-		text, found := s.strings.at(index)
+		index, err := strconv.Atoi(strings.TrimSpace(text))
+		shared, found := s.strings.at(index)
 		if err != nil || !found {
 			return Cell{}, fmt.Errorf("row %d refers to a text that it lacks", s.line)
 		}
-		return typedCell(value.Text, text), nil
+		return format.textCell(shared, s.opts.SavedValues), nil
 	case "str", "inlineStr":
-		return typedCell(value.Text, unescape(c.text)), nil
+		return format.textCell(unescape(text), s.opts.SavedValues), nil
 	case "b":
-		return typedCell(value.Boolean, strconv.FormatBool(c.text == "1" || c.text == "true")), nil
+		return typedCell(value.Boolean, strconv.FormatBool(isTrue(text))), nil
 	case "e":
-		return faultyCell(c.text, "is a formula's error"), nil
+		return faultyCell(text, "is a formula's error"), nil
+	case "d":
+		return format.isoCell(text), nil
 	}
-	var format numberFormat
-	style, _ := strconv.Atoi(attribute(element, "s")) // A cell without one has the first.
-	if 0 <= style && style < len(s.formats) {
-		format = s.formats[style]
-	}
-	if kind == "d" {
-		return format.isoCell(c.text), nil
-	}
-	return format.cell(strings.TrimSpace(c.text), s.is1904), nil
+	return format.cell(strings.TrimSpace(text), s.is1904, s.opts.SavedValues), nil
 }
 
 func typedCell(t value.Type, text string) Cell { return Cell{Input: value.Input{Text: text, Type: t}} }

@@ -53,6 +53,25 @@ func ParseFormat(name, fileName string) (Format, error) {
 // IsJSON reports whether rows are objects that name their own columns.
 func (f Format) IsJSON() bool { return f == JSON || f == JSONL }
 
+// Quotes says what a quote at the start of a cell does in CSV and TSV. By default
+// it encloses a value, and a file is refused where such a value seems to swallow rows.
+type Quotes string
+
+// The meanings of a quote.
+const (
+	QuotesEnclose Quotes = "enclose"
+	QuotesText    Quotes = "text"
+)
+
+// Choice says what becomes of rows or columns that may be no data. By default the doubtful ones are refused.
+type Choice string
+
+// The choices.
+const (
+	Skip Choice = "skip"
+	Keep Choice = "keep"
+)
+
 // Options say how to read a file.
 type Options struct {
 	Format Format
@@ -63,7 +82,23 @@ type Options struct {
 	HeaderRow int64
 	Delimiter rune
 	Sheet     string
+	Quotes    Quotes
+	// SummaryRows is for rows of totals, rows of units and footnotes. Hidden is for a sheet's hidden rows and columns.
+	SummaryRows, Hidden Choice
+	// SavedValues takes a workbook's saved values even where a cell may show something else.
+	SavedValues bool
 }
+
+// mark is a set of facts that a workbook gives about a cell.
+type mark uint8
+
+const (
+	markHiddenColumn mark = 1 << iota
+	markTableTotal        // It is in the totals row of a table.
+	markColumnSum         // Its formula adds up the cells above it.
+	markPercent
+	markShortened // Its format shows a part of the value.
+)
 
 // Cell is a value with the type that the file gives it: always text in CSV. An empty cell is null.
 type Cell struct {
@@ -72,6 +107,13 @@ type Cell struct {
 	Column int
 	// Fault, if the cell has no usable value, completes a sentence that starts with its Text.
 	Fault string
+	marks mark
+}
+
+// ShownDate returns the day of a workbook's date and time, if its cell shows no time.
+func (c Cell) ShownDate() (day string, found bool) {
+	day, _, _ = strings.Cut(c.Text, "T")
+	return day, c.Type == value.DateTime && c.marks&markShortened != 0
 }
 
 // Row is a row of data. It has no cell for a member that a JSON object lacks.
@@ -84,6 +126,11 @@ type Row struct {
 	Bytes int
 	// Fault says why the row is malformed. Only the first cell can then be trusted, if there is one.
 	Fault string
+
+	// lineWidths is set if a quoted value spans lines. It has the number of cells that each line would have as a row.
+	lineWidths []int
+	// isHidden is about the row itself, and hasHidden about the row or any of its cells.
+	isHidden, hasHidden bool
 }
 
 // Error is a problem after which the file cannot be read on.

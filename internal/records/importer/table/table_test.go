@@ -134,7 +134,7 @@ func TestUnreadableFilesAreRefusedWithLineAndCause(t *testing.T) {
 func TestAnyTextSurvivesACSVWriter(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
-	alphabet := []rune("ab ,;\t|\"\n東🏭")
+	alphabet := []string{"a", "b", " ", ",", ";", "\t", "|", `"`, "\n", "\r\n", "\rx", "東", "🏭"}
 	for _, delimiter := range ",;\t|" {
 		var file bytes.Buffer
 		writer := csv.NewWriter(&file)
@@ -142,16 +142,16 @@ func TestAnyTextSurvivesACSVWriter(t *testing.T) {
 		require.NoError(t, writer.Write([]string{"a", "id"}))
 		var want []string
 		for id, line := 0, 2; id < 5000; id++ {
-			text := make([]rune, random.IntN(12))
-			for i := range text {
-				text[i] = alphabet[random.IntN(len(alphabet))]
+			var text string
+			for range random.IntN(12) {
+				text += alphabet[random.IntN(len(alphabet))]
 			}
-			require.NoError(t, writer.Write([]string{string(text), fmt.Sprint(id)}))
-			want = append(want, fmt.Sprintf("%d a=%s id=%d", line, string(text), id))
-			line += 1 + strings.Count(string(text), "\n")
+			require.NoError(t, writer.Write([]string{text, fmt.Sprint(id)}))
+			want = append(want, fmt.Sprintf("%d a=%s id=%d", line, text, id))
+			line += 1 + strings.Count(text, "\n") + strings.Count(text, "\rx")
 		}
 		writer.Flush()
-		rows, err := read(file.String(), table.Options{})
+		rows, err := read(file.String(), table.Options{Quotes: table.QuotesEnclose})
 		require.NoError(t, err)
 		require.Equal(t, want, rows)
 	}

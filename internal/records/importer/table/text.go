@@ -81,19 +81,4 @@ func (w *window) take(offset int64) []byte {
 	return taken
 }
 
-// withLineFeeds is for a file whose start shows lines that end in a lone carriage
-// return, as "CSV (Macintosh)" has them. The parsers would take those for text.
-func withLineFeeds(text io.Reader, start []byte) io.Reader {
-	if i := bytes.IndexAny(start, "\r\n"); i < 0 || bytes.HasPrefix(bytes.TrimLeft(start[i:], "\r"), []byte("\n")) {
-		return text
-	}
-	return crToLF{text}
-}
-
-type crToLF struct{ io.Reader }
-
-func (r crToLF) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
-}
+func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte("\n"))) }

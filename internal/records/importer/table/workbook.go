@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
+
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
@@ -26,8 +28,10 @@ type workbook struct {
 	parts   map[string]*zip.File // By name in lower case.
 	sheets  []sheetEntry
 	is1904  bool
-	formats []numberFormat // By style.
+	formats []*numberFormat // By style.
 	strings sharedStrings
+	// isPending says that the workbook asks to be calculated, and neverCalculated that no spreadsheet program has saved it.
+	isPending, neverCalculated bool
 	// unzipped adds up the sizes of the parts opened so far.
 	unzipped uint64
 }
@@ -73,6 +77,7 @@ func loadWorkbook(file io.ReaderAt, size int64) (*workbook, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader) // It is faster than the standard one, and a sheet is unzipped twice.
 	w := &workbook{parts: map[string]*zip.File{}}
 	for _, part := range archive.File {
 		w.parts[strings.ToLower(part.Name)] = part
@@ -87,21 +92,22 @@ func loadWorkbook(file io.ReaderAt, size int64) (*workbook, error) {
 func (w *workbook) chooseSheet(opts Options) (Reader, error) {
 	var names, matching []string
 	var chosen, likeliest *grid
+	var chosenRows *sheet
 	for _, entry := range w.sheets {
 		names = append(names, entry.Name)
 		if !entry.isCandidate(opts) {
 			continue
 		}
-		rows, err := w.openPart(entry.part, MaxUnzippedBytes)
+		rows, err := w.openSheet(entry, opts)
 		if err != nil {
 			return nil, damaged(err)
 		}
-		g, found, err := findHeader(&sheet{workbook: w, part: rows}, opts)
+		g, found, err := findHeader(rows, opts)
 		switch {
 		case err != nil:
 			return nil, err
 		case found:
-			chosen, matching = g, append(matching, entry.Name)
+			chosen, chosenRows, matching = g, rows, append(matching, entry.Name)
 		case likeliest == nil || len(g.header) > len(likeliest.header):
 			likeliest = g
 		}
@@ -115,6 +121,11 @@ func (w *workbook) chooseSheet(opts Options) (Reader, error) {
 		return nil, likeliest.noHeader(opts, "--key, --sheet and --header-row")
 	case opts.Sheet == "" && len(names) > 1:
 		chosen.layout.Notices = []string{fmt.Sprintf("Of %d sheets, only %s is read; --sheet chooses another.", len(names), fault.Quote(matching[0]))}
+	}
+	var err error
+	chosenRows.outline, err = w.loadOutline(chosenRows.partName)
+	if err != nil {
+		return nil, damaged(err)
 	}
 	return chosen.start()
 }
@@ -132,11 +143,13 @@ func (w *workbook) load() error {
 		Properties struct {
 			Is1904 bool `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
-		Sheets []sheetEntry `xml:"sheets>sheet"`
+		Sheets      []sheetEntry `xml:"sheets>sheet"`
+		Calculation *calculation `xml:"calcPr"`
 	}
 	if err := w.decodePart(roots[main].Target, &index); err != nil {
 		return err
 	}
+	w.isPending, w.neverCalculated = index.Calculation.isPending(), index.Calculation == nil || w.isWrittenByLibrary()
 	related, err := w.relationships(roots[main].Target)
 	if err != nil {
 		return err
@@ -166,11 +179,16 @@ func (w *workbook) load() error {
 	return nil
 }
 
+func relationshipsPart(part string) string {
+	folder, name := path.Split(part)
+	return folder + "_rels/" + name + ".rels"
+}
+
 // relationships returns what a part refers to, with each Target as a part's name.
 func (w *workbook) relationships(part string) ([]relationship, error) {
-	folder, name := path.Split(part)
+	folder, _ := path.Split(part)
 	var list struct{ Relationship []relationship }
-	err := w.decodePart(folder+"_rels/"+name+".rels", &list)
+	err := w.decodePart(relationshipsPart(part), &list)
 	for i, r := range list.Relationship {
 		if !path.IsAbs(r.Target) {
 			r.Target = path.Join(folder, r.Target)
@@ -229,7 +247,7 @@ func (w *workbook) loadStrings(name string) error {
 		w.strings.text.Grow(int(w.parts[strings.ToLower(name)].UncompressedSize64))
 	}
 	for err == nil {
-		if _, err = part.skipTo("si", "sst"); err == nil {
+		if _, err = part.skipTo("sst", "si"); err == nil {
 			var item content
 			item, err = part.content("si")
 			w.strings.text.WriteString(unescape(item.text))

@@ -81,6 +81,19 @@ func TestStoredNumbersAreReadByTheirFormat(t *testing.T) {
 		{"-5", `[Red]0.0\h`, false, "-5", value.Number},
 		{"171", "0000", false, "0171", value.Text},
 		{"21341234", `00000\-0000`, false, "02134-1234", value.Text},
+		{"42", `"INV-"0000`, false, "INV-0042", value.Text},
+		{"42", `"INV-"0`, false, "INV-42", value.Text},
+		{"1234567890", `000\.000\.000\-00`, false, "012.345.678-90", value.Text},
+		{"5551234", `[<=9999999]###\-####;\(###\)\ ###\-####`, false, "555-1234", value.Text},
+		{"2125551234", `[<=9999999]###\-####;\(###\)\ ###\-####`, false, "(212) 555-1234", value.Text},
+		{"1234567", `#\ ###\ ##0`, false, "1234567", value.Number},
+		{"1234567", `#\.###\.##0`, false, "1234567", value.Number},
+		{"12", `"CHF "0`, false, "12", value.Number},
+		{"5", `00" kg"`, false, "5", value.Number},
+		{"0", `_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)`, false, "0", value.Number},
+		{"0", `0;-0;;@`, false, "0", value.Number},
+		{"7", `@`, false, "7", value.Number},
+		{"1.2345678901234499E+18", "0", false, "1234567890123450000", value.Number},
 		{"45323", "[$-409]d-mmm-yy;@", false, "2024-02-01", value.Date},
 		{"43861", "dd/mm/yyyy", true, "2024-02-01", value.Date},
 		{"59", "yyyy-mm-dd", false, "1900-02-28", value.Date},
@@ -97,7 +110,9 @@ func TestStoredNumbersAreReadByTheirFormat(t *testing.T) {
 			require.NoError(t, book.SetCellDefault("Sheet1", "A2", c.raw))
 			require.NoError(t, book.SetCellStyle("Sheet1", "A2", "A2", style))
 		})
-		require.Equal(t, table.Cell{Input: value.Input{Text: c.text, Type: c.dataType}}, firstCell(t, file), "%s as %s", c.raw, c.format)
+		cell := firstCell(t, file)
+		require.Empty(t, cell.Fault, "%s as %s", c.raw, c.format)
+		require.Equal(t, value.Input{Text: c.text, Type: c.dataType}, cell.Input, "%s as %s", c.raw, c.format)
 	}
 }
 
@@ -110,12 +125,12 @@ func TestCellsOfEveryKind(t *testing.T) {
 		dataType value.Type
 		fault    string
 	}{
-		`<c><f>1+1</f><v>2</v></c>`:                {"2", value.Number, ""},
-		`<c t="str"><f>B1</f><v>a_x000D_b</v></c>`: {"a\rb", value.Text, ""},
-		`<c t="b"><v>0</v></c>`:                    {"false", value.Boolean, ""},
-		`<c t="d"><v>2024-02-01T00:00:00</v></c>`:  {"2024-02-01", value.Date, ""},
-		`<c t="e"><v>#N/A</v></c>`:                 {"#N/A", value.Text, "is a formula's error"},
-		`<c><f>1+1</f></c>`:                        {"=…", value.Text, "is a formula with no saved result"},
+		`<c><f>1+1</f><v>2</v></c>`:                              {"2", value.Number, ""},
+		`<c t="str"><f>B1</f><v>a_x000D__xD83C__xDFED_b</v></c>`: {"a\r🏭b", value.Text, ""},
+		`<c t="b"><v>0</v></c>`:                                  {"false", value.Boolean, ""},
+		`<c t="d"><v>2024-02-01T00:00:00</v></c>`:                {"2024-02-01", value.Date, ""},
+		`<c t="e"><v>#N/A</v></c>`:                               {"#N/A", value.Text, "is a formula's error"},
+		`<c><f>1+1</f></c>`:                                      {"=…", value.Text, "is a formula with no saved result"},
 		`<c t="inlineStr"><is><r><t>東</t></r><r><t>京</t></r><rPh><t>トウキョウ</t></rPh></is></c>`: {"東京", value.Text, ""},
 	} {
 		got := firstCell(t, withSheet(t, blank, start+cell+"</row></sheetData></worksheet>", 0))

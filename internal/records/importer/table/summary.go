@@ -1,0 +1,267 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/fault"
+)
+
+const (
+	// unitsLookahead is how many rows show what the columns under a row of units hold.
+	unitsLookahead = 5
+	// maxSummaryNotices is how many of the rows that are left out are named.
+	maxSummaryNotices = 20
+)
+
+// verdict says what a row is, if it is no data.
+type verdict struct {
+	kind      string
+	isCertain bool
+}
+
+const (
+	kindTotals = "a row of totals"
+	kindUnits  = "a row of units"
+	kindDashes = "a row of placeholders"
+	kindNote   = "a footnote"
+)
+
+// summaryFilter keeps rows of totals, rows of units and footnotes from becoming records.
+// It leaves out those that are certain, and makes bad rows of the doubtful ones.
+type summaryFilter struct {
+	*grid
+	skipsDoubtful bool
+	// keys are the indexes of the key columns.
+	keys []int
+
+	// ahead has the rows that were read to judge the first one, and aheadErr what ended that reading.
+	ahead    []Row
+	aheadErr error
+	started  bool
+
+	// above describes the rows of data so far, by column, and count counts them.
+	above       []columnHabit
+	count       int64
+	keyHadSpace bool
+	leftOut     int
+}
+
+// columnHabit is what some cells of a column have had.
+type columnHabit struct{ gaps, figures, words bool }
+
+func (h *columnHabit) add(text string) {
+	switch {
+	case text == "":
+		h.gaps = true
+	case h.words:
+	case isFigure(text):
+		h.figures = true
+	default:
+		h.words = true
+	}
+}
+
+func (h columnHabit) onlyFigures() bool { return h.figures && !h.words }
+
+func newSummaryFilter(g *grid) Reader {
+	if g.opts.SummaryRows == Keep || len(g.opts.Key) == 0 {
+		return g
+	}
+	f := &summaryFilter{grid: g, skipsDoubtful: g.opts.SummaryRows == Skip, above: make([]columnHabit, len(g.layout.Columns))}
+	for i, name := range g.layout.Columns {
+		if g.isKey(name) {
+			f.keys = append(f.keys, i)
+		}
+	}
+	return f
+}
+
+func (f *summaryFilter) Next() (Row, error) {
+	for {
+		isFirst := !f.started
+		row, err := f.take()
+		if err != nil || len(row.Cells) != len(f.above) {
+			return row, err
+		}
+		v := f.judge(row.Cells, isFirst)
+		switch {
+		case v.kind == "":
+			f.observe(row)
+			return row, nil
+		case v.isCertain || f.skipsDoubtful:
+			f.noteLeftOut(row, v)
+		default:
+			row.Fault = fmt.Sprintf("the row that starts with %s looks like %s, not a record; pass --summary-rows skip to leave such rows out, or --summary-rows keep to store them",
+				fault.Quote(row.Cells[firstFilled(row.Cells)].Text), v.kind)
+			return row, nil
+		}
+	}
+}
+
+func (f *summaryFilter) take() (Row, error) {
+	for !f.started && f.aheadErr == nil && len(f.ahead) <= unitsLookahead {
+		var row Row
+		row, f.aheadErr = f.grid.Next()
+		if f.aheadErr == nil {
+			row.Cells = slices.Clone(row.Cells)
+			f.ahead = append(f.ahead, row)
+		}
+	}
+	f.started = true
+	if len(f.ahead) > 0 {
+		row := f.ahead[0]
+		f.ahead = slices.Delete(f.ahead, 0, 1)
+		return row, nil
+	}
+	if f.aheadErr != nil {
+		return Row{}, f.aheadErr
+	}
+	return f.grid.Next()
+}
+
+func (f *summaryFilter) observe(row Row) {
+	if row.Fault != "" {
+		return
+	}
+	f.count++
+	for i := range row.Cells {
+		f.above[i].add(row.Cells[i].Text)
+	}
+	f.keyHadSpace = f.keyHadSpace || strings.Contains(row.Cells[f.keys[0]].Text, " ")
+}
+
+func (f *summaryFilter) noteLeftOut(row Row, v verdict) {
+	f.leftOut++
+	switch {
+	case f.leftOut <= maxSummaryNotices:
+		f.note("Line %d is %s, so it is left out; --summary-rows keep stores such rows.", row.Line, v.kind)
+	case f.leftOut == maxSummaryNotices+1:
+		f.note("From line %d on, more such rows are left out.", row.Line)
+	}
+}
+
+func (f *summaryFilter) judge(cells []Cell, isFirst bool) verdict {
+	if firstFilled(cells) < 0 {
+		return verdict{}
+	}
+	if !slices.ContainsFunc(cells, func(c Cell) bool { return !isPlaceholder(c.Text) }) {
+		return verdict{kindDashes, true}
+	}
+	if v := f.judgeTotals(cells); v.kind != "" {
+		return v
+	}
+	if isFirst {
+		return f.judgeUnits(cells)
+	}
+	return f.judgeOddKey(cells)
+}
+
+// judgeTotals goes by what a workbook says of the cells, and then by a label such as Total.
+func (f *summaryFilter) judgeTotals(cells []Cell) verdict {
+	key := cells[f.keys[0]]
+	// No record has an empty key, and none is likely to have a word where all others have numbers.
+	keyIsOdd := strings.TrimSpace(key.Text) == "" || f.above[f.keys[0]].onlyFigures() && !isFigure(key.Text)
+	var marks mark
+	for i := range cells {
+		marks |= cells[i].marks
+	}
+	switch {
+	case marks&markTableTotal != 0 && (key.Text == "" || key.marks&markTableTotal != 0):
+		return verdict{kindTotals, true}
+	case marks&markColumnSum != 0:
+		return verdict{kindTotals, keyIsOdd}
+	}
+	first := firstFilled(cells)
+	for i := range cells {
+		if i != first && !slices.Contains(f.keys, i) || isFigure(cells[i].Text) {
+			continue
+		}
+		hasWords, hasNewGap := f.othersOf(cells, i)
+		if hasWords && !hasNewGap {
+			continue
+		}
+		switch isWhole, isPart := matchTotalsLabel(cells[i].Text); {
+		case isWhole:
+			return verdict{kindTotals, keyIsOdd && !hasWords}
+		case isPart && !hasWords && (keyIsOdd || hasNewGap):
+			return verdict{kindTotals, false}
+		}
+	}
+	return verdict{}
+}
+
+// othersOf describes the cells beside a label and the key: whether one has words,
+// and whether one is empty in a column that all rows above have filled.
+func (f *summaryFilter) othersOf(cells []Cell, label int) (hasWords, hasNewGap bool) {
+	for i := range cells {
+		switch text := cells[i].Text; {
+		case i == label:
+		case text == "":
+			hasNewGap = hasNewGap || f.count > 0 && !f.above[i].gaps
+		case !hasWords && !slices.Contains(f.keys, i):
+			hasWords = !isFigure(text) && !isPlaceholder(text)
+		}
+	}
+	return hasWords, hasNewGap
+}
+
+// judgeOddKey finds footnotes, and totals under a label that is not known: the
+// key is unlike those above, and the row has no other words and lacks a usual value.
+func (f *summaryFilter) judgeOddKey(cells []Cell) verdict {
+	key := strings.TrimSpace(cells[f.keys[0]].Text)
+	isPhrase := !f.keyHadSpace && strings.Contains(key, " ")
+	isWord := f.above[f.keys[0]].onlyFigures() && !isFigure(key) && !strings.ContainsAny(key, digits)
+	if f.count < 2 || key == "" || !isPhrase && !isWord {
+		return verdict{}
+	}
+	hasWords, hasNewGap := f.othersOf(cells, f.keys[0])
+	switch {
+	case hasWords || !hasNewGap:
+	case firstFilled(cells) == f.keys[0] && firstFilled(cells[f.keys[0]+1:]) < 0:
+		return verdict{kindNote, false}
+	case f.above[f.keys[0]].onlyFigures():
+		return verdict{kindTotals, false}
+	}
+	return verdict{}
+}
+
+// judgeUnits compares the first row with those below it. A row of units has no figures, where they do.
+func (f *summaryFilter) judgeUnits(cells []Cell) verdict {
+	below := make([]columnHabit, len(cells))
+	for _, row := range f.ahead {
+		for i := 0; row.Fault == "" && i < len(row.Cells); i++ {
+			below[i].add(row.Cells[i].Text)
+		}
+	}
+	var units, aboveFigures, others int
+	for i, cell := range cells {
+		switch {
+		case isUnit(cell.Text) && (below[i].onlyFigures() || isBracketed(cell.Text)):
+			units++
+		case isFigure(cell.Text):
+			return verdict{}
+		case isPlaceholder(cell.Text) || i == f.keys[0]:
+		case below[i].onlyFigures():
+			aboveFigures++
+		default:
+			others++
+		}
+	}
+	key := cells[f.keys[0]].Text
+	switch {
+	case isPlaceholder(key) && units > 0 && others == 0:
+		return verdict{kindUnits, true}
+	case strings.TrimSpace(key) == "":
+		return verdict{}
+	case isPlaceholder(key), units > 0 && others == 0, below[f.keys[0]].onlyFigures() && units+aboveFigures > 0:
+		return verdict{kindUnits, false}
+	}
+	return verdict{}
+}
+
+// firstFilled returns the index of the first cell with a value, or -1.
+func firstFilled(cells []Cell) int {
+	return slices.IndexFunc(cells, func(c Cell) bool { return c.Text != "" })
+}
