@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/sluice/sluice/internal/export/filter"
 )
 
 const schemaFile = "../schema.graphql"
@@ -46,6 +48,15 @@ func TestEverythingInTheSchemaIsDescribed(t *testing.T) {
 	require.Empty(t, undescribed(readSchema(t)))
 	require.ElementsMatch(t, []string{"Query", "Query.a", "Query.a(b)", "E", "E.V", "I", "I.c"},
 		undescribed(`type Query { a(b: I): E } enum E { V } input I { c: Int }`))
+}
+
+func TestTheSchemaListsEveryFilterOperator(t *testing.T) {
+	t.Parallel()
+	var listed []filter.Op
+	for _, value := range gqlparser.MustLoadSchema(&ast.Source{Input: readSchema(t)}).Types["Operator"].EnumValues {
+		listed = append(listed, filter.Op(strings.ToLower(value.Name)))
+	}
+	require.Equal(t, filter.Ops, listed)
 }
 
 func TestTheCheckForBreakingChangesTellsThemFromAdditions(t *testing.T) {

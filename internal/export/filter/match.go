@@ -2,7 +2,6 @@ package filter
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/records/field"
@@ -32,36 +31,17 @@ func (r *rule) match(get getter) bool {
 	return (v.Present && isCanonical(r.readAs, v.Text) && r.test(v.Text)) != r.negated
 }
 
-func (r *rule) test(text string) bool {
-	if r.op == Exists {
-		return true
+func (r *rule) test(text string) bool { return r.op.test(r, r.form(text)) }
+
+// form is formSQL in Go, but for the ordering, which rule.compare does.
+func (r *rule) form(text string) string {
+	switch {
+	case r.op.family == presence:
+		return text
+	case r.folds:
+		return Fold(text)
+	case r.op.family == equality && r.field.Type == value.Number:
+		return value.TrimScale(text)
 	}
-	if r.folds {
-		text = Fold(text)
-	}
-	switch operand := r.operands[0]; r.op {
-	case In:
-		if r.field.Type == value.Number {
-			text = value.TrimScale(text)
-		}
-		return r.set[text]
-	case Contains:
-		return strings.Contains(text, operand)
-	case BeginsWith:
-		return strings.HasPrefix(text, operand)
-	case EndsWith:
-		return strings.HasSuffix(text, operand)
-	case Matches:
-		return r.pattern.MatchString(text)
-	case Between:
-		return r.compare(text, operand) >= 0 && r.compare(text, r.operands[1]) <= 0
-	case Greater:
-		return r.compare(text, operand) > 0
-	case GreaterOrEqual:
-		return r.compare(text, operand) >= 0
-	case Less:
-		return r.compare(text, operand) < 0
-	default:
-		return r.compare(text, operand) <= 0
-	}
+	return text
 }

@@ -12,73 +12,44 @@ import (
 // Op is a rule's operator.
 type Op string
 
-// The operators. A missing value passes those that start with not_ and fails the others.
-const (
-	Equals         Op = "equals"
-	NotEquals      Op = "not_equals"
-	Contains       Op = "contains"
-	NotContains    Op = "not_contains"
-	BeginsWith     Op = "begins_with"
-	NotBeginsWith  Op = "not_begins_with"
-	EndsWith       Op = "ends_with"
-	NotEndsWith    Op = "not_ends_with"
-	In             Op = "in"
-	NotIn          Op = "not_in"
-	Between        Op = "between"
-	NotBetween     Op = "not_between"
-	Matches        Op = "matches"
-	NotMatches     Op = "not_matches"
-	Exists         Op = "exists"
-	NotExists      Op = "not_exists"
-	Greater        Op = "greater"
-	GreaterOrEqual Op = "greater_or_equal"
-	Less           Op = "less"
-	LessOrEqual    Op = "less_or_equal"
-)
+const negation = "not_"
 
-// Ops lists every operator.
-var Ops = []Op{
-	Equals, NotEquals, Contains, NotContains, BeginsWith, NotBeginsWith, EndsWith, NotEndsWith, In, NotIn,
-	Between, NotBetween, Matches, NotMatches, Exists, NotExists, Greater, GreaterOrEqual, Less, LessOrEqual,
+// Ops lists every operator, each followed by its negation if it has one.
+var Ops = listOps()
+
+func listOps() (ops []Op) {
+	for _, o := range operators {
+		ops = append(ops, o.name)
+		if o.negatable {
+			ops = append(ops, o.name.Negated())
+		}
+	}
+	return ops
 }
+
+// Negated returns the negation of a positive operator.
+func (op Op) Negated() Op { return negation + op }
 
 // OpsFor returns the operators that suit a type, in the order of Ops.
 func OpsFor(t value.Type) []Op {
 	return slices.DeleteFunc(slices.Clone(Ops), func(op Op) bool { return !op.suits(t) })
 }
 
-// Arity returns the fewest and the most operands that op takes.
+// Arity returns the fewest and the most operands that one of Ops takes.
 func (op Op) Arity() (fewest, most int) {
-	switch positive, _ := op.split(); positive {
-	case Exists:
-		return 0, 0
-	case Between:
-		return 2, 2
-	case In:
-		return 1, MaxOperands
-	default:
-		return 1, 1
-	}
+	o, _ := op.resolve()
+	return o.fewest, o.most
 }
 
-func (op Op) split() (positive Op, negated bool) {
-	name, negated := strings.CutPrefix(string(op), "not_")
-	return Op(name), negated
+// resolve returns the positive operator of one of Ops, and whether op is its negation.
+func (op Op) resolve() (_ *operator, negated bool) {
+	name, negated := strings.CutPrefix(string(op), negation)
+	return &operators[slices.IndexFunc(operators, func(o operator) bool { return o.name == Op(name) })], negated
 }
 
 func (op Op) suits(t value.Type) bool {
-	switch positive, _ := op.split(); positive {
-	case Exists:
-		return true
-	case Equals, In:
-		return t != value.JSON
-	case Contains, BeginsWith, EndsWith:
-		return isText(t) || isNumeric(t)
-	case Matches:
-		return isText(t)
-	default:
-		return t == value.Text || isNumeric(t) || t == value.Date || t == value.DateTime
-	}
+	o, _ := op.resolve()
+	return o.family.suits(t)
 }
 
 func isText(t value.Type) bool { return t == value.Text || t == value.List }

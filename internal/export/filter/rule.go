@@ -21,27 +21,24 @@ type rule struct {
 	field field.Field
 	// readAs is the field's type, or numberInText. A value that does not have its shape counts as missing.
 	readAs   value.Type
-	op       Op // Never a negated one, and In for Equals.
+	op       *operator
 	negated  bool
 	folds    bool
 	operands []string
 
-	set     map[string]bool // In: the operands.
-	pattern *regexp.Regexp  // Matches: its one operand is the same pattern for PostgreSQL.
+	set     map[string]bool // For equality: the operands.
+	pattern *regexp.Regexp  // For regex: its one operand is the same pattern for PostgreSQL.
 }
 
 func newRule(f field.Field, n *Node, budget *PatternBudget) (*rule, error) {
 	r := &rule{field: f, readAs: f.Type}
-	r.op, r.negated = n.Op.split()
-	switch r.op {
-	case Matches:
+	r.op, r.negated = n.Op.resolve()
+	if r.op.family == regex {
 		pattern, translated, err := compilePattern(n.Value[0], n.CaseSensitive, budget)
 		r.pattern, r.operands = pattern, []string{translated}
 		return r, err
-	case Equals:
-		r.op = In
 	}
-	if f.Type == value.Text && r.orders() && allNumbers(n.Value) {
+	if f.Type == value.Text && r.op.family == ordering && allNumbers(n.Value) {
 		// Bounds may come in either order, because as texts, in which a stream may have been saved, 10 comes before 9.
 		r.readAs = numberInText
 		r.operands = slices.SortedFunc(slices.Values(n.Value), r.compare)
@@ -51,10 +48,10 @@ func newRule(f field.Field, n *Node, budget *PatternBudget) (*rule, error) {
 	if err := r.readOperands(n.Value); err != nil {
 		return nil, err
 	}
-	if r.op == Between && r.compare(r.operands[0], r.operands[1]) > 0 {
+	if r.op.family == ordering && !slices.IsSortedFunc(r.operands, r.compare) {
 		return nil, fault.Invalid("%s comes after %s; put the lowest value first", fault.Quote(n.Value[0]), fault.Quote(n.Value[1]))
 	}
-	if r.op == In {
+	if r.op.family == equality {
 		r.set = make(map[string]bool, len(r.operands))
 		for _, operand := range r.operands {
 			r.set[operand] = true
@@ -88,7 +85,7 @@ func (r *rule) readOperands(typed Operands) error {
 
 func (r *rule) operandType() value.Type {
 	switch {
-	case isText(r.field.Type) || r.searches():
+	case isText(r.field.Type) || r.op.family == search:
 		return value.Text
 	case isNumeric(r.field.Type):
 		return value.Number
@@ -96,19 +93,13 @@ func (r *rule) operandType() value.Type {
 	return r.field.Type
 }
 
-// orders reports whether the rule asks where a value lies beside its operands.
-func (r *rule) orders() bool { return r.op == Between || comparisons[r.op] != "" }
-
-// searches reports whether the rule looks for a piece of the value's text.
-func (r *rule) searches() bool { return r.op == Contains || r.op == BeginsWith || r.op == EndsWith }
-
 // normalize gives an operand the form that the rule compares.
 func (r *rule) normalize(operand string) string {
 	if r.operandType() == value.Number {
 		return value.TrimScale(operand)
 	}
 	startsWithType := r.field.Name == field.EntityType || r.field.Name == field.OriginEntityCode || r.field.Name == field.Codes
-	if startsWithType && isText(r.field.Type) && (r.op == In || r.op == BeginsWith) && !strings.HasPrefix(operand, "/") {
+	if startsWithType && isText(r.field.Type) && r.op.anchored && !strings.HasPrefix(operand, "/") {
 		operand = "/" + operand
 	}
 	if r.folds {

@@ -2,7 +2,6 @@ package filter
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/base/value"
@@ -49,7 +48,7 @@ func (g *group) cost() (sum int) {
 }
 
 func (r *rule) cost() int {
-	if r.op == Matches {
+	if r.op.family == regex {
 		return MaxRules
 	}
 	return 1 + len(r.operands)/100
@@ -77,7 +76,7 @@ func (r *rule) sql(w sqlWriter) string {
 	case r.field.Type == value.List:
 		test = r.listSQL(w, column)
 	case w.share != nil:
-		test = r.testSQL(w, w.share(ifCanonicalSQL(r.readAs, text, r.formSQL(text))))
+		test = r.op.sql(r, w, w.share(ifCanonicalSQL(r.readAs, text, r.formSQL(text))))
 	default:
 		test = r.scalarSQL(w, text)
 	}
@@ -88,65 +87,37 @@ func (r *rule) sql(w sqlWriter) string {
 }
 
 func (r *rule) listSQL(w sqlWriter, list string) string {
-	if r.op == Exists {
+	if r.op.family == presence {
 		return fmt.Sprintf("jsonb_typeof(%[1]s) = 'array' and %[1]s <> '[]'::jsonb", list)
 	}
 	return fmt.Sprintf("exists (select from jsonb_array_elements_text(case when jsonb_typeof(%[1]s) = 'array' then %[1]s end)"+
-		" as filter_list(item) where %[2]s)", list, r.testSQL(w, r.formSQL(`(filter_list.item collate "C")`)))
+		" as filter_list(item) where %[2]s)", list, r.op.sql(r, w, r.formSQL(`(filter_list.item collate "C")`)))
 }
 
 func (r *rule) scalarSQL(w sqlWriter, text string) string {
-	test := r.testSQL(w, r.formSQL(text))
-	if r.op == In && !isText(r.field.Type) {
+	test := r.op.sql(r, w, r.formSQL(text))
+	if r.op.family == equality && !isText(r.field.Type) {
 		// The cheap comparison comes first, and spares most rows the check.
 		return test + " and " + ifCanonicalSQL(r.readAs, text, "true")
 	}
 	return ifCanonicalSQL(r.readAs, text, test)
 }
 
-var comparisons = map[Op]string{Greater: ">", GreaterOrEqual: ">=", Less: "<", LessOrEqual: "<="}
-
 // formSQL is a canonical text in the form that the rule compares.
 func (r *rule) formSQL(text string) string {
-	if r.op == Exists {
+	if r.op.family == presence {
 		return text
 	}
 	if r.folds {
 		text = foldSQL(text)
 	}
 	switch {
-	case r.op == In && r.field.Type == value.Number:
+	case r.op.family == equality && r.field.Type == value.Number:
 		return trimScaleSQL(text)
-	case r.orders():
+	case r.op.family == ordering:
 		return r.orderedSQL(text)
 	}
 	return text
-}
-
-// testSQL is rule.test for PostgreSQL, on a formSQL. It uses no LIKE, so no operand can act as a wildcard.
-func (r *rule) testSQL(w sqlWriter, text string) string {
-	if r.op == Exists {
-		return text + " is not null"
-	}
-	switch operand := r.operands[0]; r.op {
-	case In:
-		if len(r.operands) == 1 {
-			return text + " = " + w.text(operand)
-		}
-		return text + " = any(" + w.bind(slices.Clone(r.operands)) + "::text[])"
-	case Contains:
-		return "strpos(" + text + ", " + w.text(operand) + ") > 0"
-	case BeginsWith:
-		return "starts_with(" + text + ", " + w.text(operand) + ")"
-	case EndsWith:
-		return fmt.Sprintf("right(%s, char_length(%[2]s)) = %[2]s", text, w.text(operand))
-	case Matches:
-		return text + " ~ " + w.text(operand)
-	case Between:
-		return text + " between " + r.orderedSQL(w.text(operand)) + " and " + r.orderedSQL(w.text(r.operands[1]))
-	default:
-		return text + " " + comparisons[r.op] + " " + r.orderedSQL(w.text(operand))
-	}
 }
 
 // orderedSQL makes PostgreSQL order canonical texts as rule.compare does.

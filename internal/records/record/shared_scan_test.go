@@ -76,7 +76,7 @@ func TestReadersThatShareScansGetWhatEachWouldAlone(t *testing.T) {
 		nodes := []filter.Node{
 			{Field: "item.n", Op: filter.Between, Value: filter.Operands{strconv.Itoa(n), strconv.Itoa(n + 4)}},
 			{Field: "item.n", Op: filter.In, Value: filter.Operands{fmt.Sprint(n, ".0"), "7"}},
-			{Any: []filter.Node{{Field: "item.n", Op: filter.NotExists}, {Field: field.Tags, Op: filter.In, Value: filter.Operands{fmt.Sprint("T", n)}}}},
+			{Any: []filter.Node{{Field: "item.n", Op: filter.Exists.Negated()}, {Field: field.Tags, Op: filter.In, Value: filter.Operands{fmt.Sprint("T", n)}}}},
 		}
 		compiled, err := filter.Compile(&nodes[random.IntN(len(nodes))], field.NewCatalog(numbers.Fields...).Lookup)
 		require.NoError(t, err)
