@@ -98,7 +98,7 @@ func (a *app) activateConnectionCommand() *cobra.Command {
 	var start client.StartPosition
 	var force, confirmed bool
 	f := a.connections()
-	cmd := f.verb("activate", `Set a connection going.
+	cmd := f.verb("activate", `Activate a connection.
 
 The first time it starts at --start-position, earliest by default, and later where it
 was. 'sluice connection wait' returns once it has caught up.`, func(ctx context.Context, id string) error {

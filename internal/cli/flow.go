@@ -161,11 +161,11 @@ func (f flows[T, P]) report(done string, one *T, notices []string, err error) er
 }
 
 func (f flows[T, P]) deactivateCommand() *cobra.Command {
-	cmd := f.verb("deactivate", "Stop a "+f.noun()+", which keeps its place.", func(ctx context.Context, id string) error {
+	cmd := f.verb("deactivate", "Deactivate a "+f.noun()+", which keeps its place.", func(ctx context.Context, id string) error {
 		one, err := f.deactivate(ctx, id)
 		return f.report("Deactivated", one, nil, err)
 	})
-	cmd.Flags().Bool("force", false, "changes nothing, as a stop is always prompt and loses nothing")
+	cmd.Flags().Bool("force", false, "changes nothing, as a deactivation is always prompt and loses nothing")
 	return cmd
 }
 

@@ -74,7 +74,7 @@ func (a *app) activatePipelineCommand() *cobra.Command {
 	var everywhere client.StartPosition
 	var force bool
 	f := a.pipelines()
-	cmd := f.verb("activate", `Set a pipeline going.
+	cmd := f.verb("activate", `Activate a pipeline.
 
 The first time it starts at the start positions, earliest by default, and later where it was.`, func(ctx context.Context, id string) error {
 		if everywhere != "" {

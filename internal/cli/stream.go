@@ -29,7 +29,7 @@ func (a *app) streamCommand() *cobra.Command {
 
 var streamTable = &table[client.Stream]{
 	empty:  "No streams.",
-	header: []string{"ID", "NAME", "TYPE", "STATUS", "FOLDER", "TARGET", "BACKLOG", "EXPORTED", "FAILED", "INDICATORS"},
+	header: []string{"ID", "NAME", "TYPE", "STATUS", "FOLDER", "TARGET", "BACKLOG", "EXPORTED", "PARKED", "INDICATORS"},
 	row: func(s client.Stream) []string {
 		target := ""
 		if s.Export != nil {
@@ -115,7 +115,7 @@ func streamDetails(s *client.Stream) details {
 	d.addSet("incomplete", whyIncomplete(s))
 	d.add("backlog", number(s.Backlog))
 	d.add("exported", number(s.Exported))
-	d.add("failed", number(s.Failed))
+	d.add("parked", number(s.Failed))
 	if s.LagSeconds > 0 {
 		d.add("lag", time.Duration(s.LagSeconds*float64(time.Second)).Round(time.Millisecond).String())
 	}

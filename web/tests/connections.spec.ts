@@ -63,7 +63,7 @@ test("creates a stream along with a connection, previews it, and sends it on thr
   });
 
   await test.step("5. start it, follow the lineage bar, and run a preview", async () => {
-    await button(page, "Start").click();
+    await button(page, "Activate").click();
     await expect(statusOf(page)).toContainText("Running");
     await button(page, "Send from here").click();
     const body = page.getByLabel("Request body");
@@ -101,18 +101,18 @@ test("creates a stream along with a connection, previews it, and sends it on thr
     await name.fill("copy");
     await button(page, "Save").click();
 
-    await button(page, "Start options").click();
+    await button(page, "Activation options").click();
     await page.getByRole("radio", { name: "Only new records" }).check();
     await checkPage(page, "connection-start");
-    await button(page.getByRole("dialog"), "Start").click();
+    await button(page.getByRole("dialog"), "Activate").click();
     await expect(statusOf(page)).toContainText("Running");
     await server.graphql('mutation { awaitConnection(id: "copy") { userErrors { message } } }');
     expect((await warehouse.count("orders")) ?? 0).toBe(0);
-    await button(page, "Stop").click();
-    await answer(page, "Stop");
-    await button(page, "Start options").click();
-    await page.getByRole("radio", { name: "Start over" }).check();
-    await button(page, "Start over").click();
+    await button(page, "Deactivate").click();
+    await answer(page, "Deactivate");
+    await button(page, "Activation options").click();
+    await page.getByRole("radio", { name: "Force a new start" }).check();
+    await button(page, "Force activation").click();
     await expect.poll(() => warehouse.count("orders")).toBe(1);
     expect(await warehouse.query("select amount::int, doubled::int from orders")).toEqual([{ amount: 1, doubled: 2 }]);
   });
@@ -138,10 +138,10 @@ test("creates a stream along with a connection, previews it, and sends it on thr
     await checkPage(page, "connections");
     await page.getByRole("link", { name: "mirror" }).click();
     await button(page, "More options").click();
-    await expect(page.getByRole("menuitem", { name: "Delete" })).toHaveAccessibleDescription("Stop it first.");
+    await expect(page.getByRole("menuitem", { name: "Delete" })).toHaveAccessibleDescription("Deactivate it first.");
     await page.keyboard.press("Escape");
-    await button(page, "Stop").click();
-    await answer(page, "Stop");
+    await button(page, "Deactivate").click();
+    await answer(page, "Deactivate");
     await chooseFromMenu(page, "More options", "Delete");
     await answer(page, "Delete");
     await expect(page.getByRole("table", { name: "Connections" }).getByRole("row")).toHaveCount(2);
@@ -149,9 +149,9 @@ test("creates a stream along with a connection, previews it, and sends it on thr
 
   await signInAs(page, await server.userToken("reader", "viewer"));
   await page.goto("/connections/shop");
-  await expect(button(page, "Stop")).toBeDisabled();
+  await expect(button(page, "Deactivate")).toBeDisabled();
   await page.keyboard.press("Tab");
-  await button(page, "Stop").focus();
+  await button(page, "Deactivate").focus();
   await expect(page.getByRole("tooltip")).toContainText(/streams/i);
 });
 
@@ -183,7 +183,7 @@ test("scans a database for a source's schema, with a named secret, and shows why
   await expect(page.getByRole("region", { name: "Details" })).toContainText("public.stock");
 
   await warehouse.query("drop table stock");
-  await button(page, "Start").click();
+  await button(page, "Activate").click();
   await expect(statusOf(page)).toContainText("Failed");
   await expect(page.getByRole("alert")).toContainText("stock");
   await checkPage(page, "connection-failed");

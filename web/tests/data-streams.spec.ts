@@ -87,6 +87,34 @@ test("creates data streams, previews one, and edits, clones, clears and deletes 
     await checkPage(page, "data-stream-monitoring");
   });
 
+  await test.step("rename a field, remove it and restore it, and keep its values", async () => {
+    await server.graphql('mutation { deactivateConnection(id: "orders-in") { userErrors { message } } }');
+    await openTab(page, "Schema");
+    await field(1).getByLabel("Field name").fill("land");
+    await button(page, "Save").click();
+    await expect(button(page, "Discard")).toHaveCount(0);
+
+    await button(field(1), "Remove field").click();
+    await define(3, "nation", "string");
+    await button(page, "Save").click();
+    await button(page.getByRole("alertdialog", { name: "Remove land?" }), "Remove").click();
+    await expect(page.getByRole("alertdialog", { name: "This loses data" })).toContainText("in 1 of the records");
+    await button(page, "Save anyway").click();
+    await expect(button(page, "Discard")).toHaveCount(0);
+
+    await openTab(page, "History");
+    await page.getByRole("link", { name: /^Version 2/ }).click();
+    await button(page, "Restore").click();
+    await answer(page, "Restore");
+    await expect(page.getByText("Version 2 is restored.")).toBeVisible();
+    await openTab(page, "Overview");
+    await page.getByRole("radio", { name: "From the earliest" }).check();
+    await button(page, "Run preview").click();
+    await expect(row(page, "9007199254740993")).toContainText("DE");
+    await server.graphql('mutation { activateConnection(id: "orders-in") { userErrors { message } } }');
+    await page.reload();
+  });
+
   await test.step("edit, clear, clone and delete", async () => {
     await openTab(page, "Overview");
     await chooseFromMenu(page, "More options", "Edit");

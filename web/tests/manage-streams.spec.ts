@@ -149,7 +149,7 @@ test("controls a stream, edits it and manages its field mappings", async ({ page
   });
 });
 
-test("shows failed records as text, retries and dismisses them, and runs an export", async ({ page, server, warehouse }) => {
+test("shows parked records as text, retries and dismisses them, and runs an export", async ({ page, server, warehouse }) => {
   const markup = `<img src=x onerror="alert(1)">`;
   await customersAndWarehouse(server, warehouse);
   await server.graphql(writeCustomer, { code: "/Customer#import:1", name: markup, properties: { "customer.Since": "soon" } });
@@ -169,9 +169,9 @@ test("shows failed records as text, retries and dismisses them, and runs an expo
   await expect(page.getByRole("menuitem", { name: "Reprocess" })).toBeVisible();
   await expect(page.getByRole("menuitem", { name: "Run Export" })).toHaveCount(0);
   await page.keyboard.press("Escape");
-  await openTab(page, "Failed records");
+  await openTab(page, "Parked records");
   await expect(row(page, markup)).toContainText("customer.Since");
-  await checkPage(page, "stream-failed");
+  await checkPage(page, "stream-parked");
   await button(page, "Retry all").click();
   await expect(page.getByText("Trying 2 records again.")).toBeVisible();
   await expect(page.getByText("Retrying")).toHaveCount(0);
@@ -180,7 +180,7 @@ test("shows failed records as text, retries and dismisses them, and runs an expo
   await answer(page, "Dismiss");
   await expect(row(page, markup)).toHaveCount(0);
   await server.graphql(writeCustomer, { code: "/Customer#import:2", properties: { "customer.Since": "2020-01-31" } });
-  await expect(page.getByRole("heading", { name: "No failed records" })).toBeVisible();
+  await expect(page.getByRole("heading", { name: "No parked records" })).toBeVisible();
 
   await page.goto("/streams/weekly");
   await chooseFromMenu(page, "More", "Run Export");

@@ -70,16 +70,16 @@ test("takes a pipeline from the editor to the rows in its output", async ({ page
   });
 
   await test.step("start it; a bad row is parked, and the others reach the output", async () => {
-    await button(page, "Start").click();
+    await button(page, "Activate").click();
     await expect(statusOf(page)).toHaveText("Running");
     await post(["DE", "lots"], ["DE", "2"]);
-    await expect(page.getByRole("group", { name: "Failed" })).toContainText("Failed1");
+    await expect(page.getByRole("group", { name: "Parked" })).toContainText("Parked1");
     await checkPage(page, "pipeline");
-    await openTab(page, "Failed records");
-    await expect(page.getByRole("table", { name: "Failed records" })).toContainText("lots");
+    await openTab(page, "Parked records");
+    await expect(page.getByRole("table", { name: "Parked records" })).toContainText("lots");
     await button(page, "Dismiss all").click();
     await answer(page, "Dismiss");
-    await expect(page.getByRole("heading", { name: "No failed records" })).toBeVisible();
+    await expect(page.getByRole("heading", { name: "No parked records" })).toBeVisible();
     await openTab(page, "Overview");
     await page.getByRole("link", { name: "Outbound to stream - totals" }).click();
     await preview();
@@ -88,19 +88,19 @@ test("takes a pipeline from the editor to the rows in its output", async ({ page
     await page.getByRole("link", { name: "Inbound from pipeline - sums" }).click();
   });
 
-  await test.step("edit it, and start it over with only new records", async () => {
-    await button(page, "Stop").click();
-    await answer(page, "Stop");
+  await test.step("edit it, and force its activation with only new records", async () => {
+    await button(page, "Deactivate").click();
+    await answer(page, "Deactivate");
     await openTab(page, "Editor");
     await rewrite("INSERT INTO counts SELECT country, COUNT(*) AS n FROM orders GROUP BY country");
     await expect(editor).toHaveAccessibleDescription(/counts/);
     await checkPage(page, "pipeline-edit");
     await button(page, "Save").click();
     await button(page.getByRole("dialog", { name: "The pipeline is saved" }), "OK").click();
-    await button(page, "Start options").click();
-    await page.getByRole("radio", { name: "Start over" }).check();
+    await button(page, "Activation options").click();
+    await page.getByRole("radio", { name: "Force a new start" }).check();
     await page.getByRole("radiogroup", { name: "Start position in orders" }).getByLabel("Only new records").check();
-    await button(page, "Start over").click();
+    await button(page, "Force activation").click();
     await expect(statusOf(page)).toHaveText("Running");
     await post(["NO", "1"]);
     await page.goto("/streams/counts");

@@ -53,7 +53,7 @@ export function Monitoring({ id, figures, activity }: MonitoringProps) {
             key={stage}
             label={label}
             value={formatCount(figures[stage].count)}
-            note={stage === "exceptions" ? `${formatCount(parked)} failed now` : formatRate(figures[stage].perSecond)}
+            note={stage === "exceptions" ? `${formatCount(parked)} parked now` : formatRate(figures[stage].perSecond)}
             alarming={stage === "exceptions" && parked > 0}
           />
         ))}

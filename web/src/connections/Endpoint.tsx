@@ -59,7 +59,7 @@ export function Endpoint({ path, connection: { active, streams }, denial }: Endp
       actions={
         <Button
           icon={Send}
-          disabledReason={denial ?? (!active && "Start the connection first.")}
+          disabledReason={denial ?? (!active && "Activate the connection first.")}
           onPress={() => openDialog((close) => <SendDialog path={path} example={JSON.stringify(body, null, 2)} onClose={close} />)}
         >
           Send from here

@@ -13,7 +13,7 @@ export function RunsTab() {
         <p className="muted">Scheduled files are written only while the connection is running.</p>
         <Button
           icon={FileOutput}
-          disabledReason={denial ?? (!flow.active && "Start the connection first.")}
+          disabledReason={denial ?? (!flow.active && "Activate the connection first.")}
           onPress={() => mutate(RunConnectionExportDocument, { id: flow.id })}
         >
           Run export

@@ -17,14 +17,14 @@ import {
 export async function start({ id, name }: Connection, { force, positions }: Start = { force: false, positions: [] }) {
   const startPosition = positions[0]?.position;
   const started = await confirmLoss("Activate", (confirm) => mutate(ActivateConnectionDocument, { id, force, startPosition, confirm }));
-  if (started) report(`${name} is started`, started.notices);
+  if (started) report(`${name} is activated`, started.notices);
 }
 
 export function startFrom(connection: Connection) {
   const isSink = connection.type === "SINK";
   const consequences = isSink
-    ? "It forgets its place and its failed records, and replaces all that it has written."
-    : "It forgets its place and its failed records. What it reads again comes into the stream again.";
+    ? "It forgets its place and its parked records, and replaces all that it has written."
+    : "It forgets its place and its parked records. What it reads again comes into the stream again.";
   openDialog((close) => (
     <StartDialog
       name={connection.name}
@@ -36,9 +36,9 @@ export function startFrom(connection: Connection) {
   ));
 }
 
-const whileStopped: Partial<Record<string, string>> = {
+const whileInactive: Partial<Record<string, string>> = {
   rest: "Events that are posted meanwhile are refused, so their senders must post them again.",
-  datagen: "It makes no records until you start it again.",
+  datagen: "It makes no records until you activate it again.",
   "postgres-cdc": "The database keeps the changes for it meanwhile, so none is lost, but they take up more and more of its disk.",
 };
 
@@ -46,16 +46,16 @@ export async function stop({ id, name, type, connector }: Connection) {
   const body =
     type === "SINK"
       ? "It keeps its place, and what it has written stays. New records wait in the stream, for as long as the stream retains them."
-      : (whileStopped[connector.name] ?? "It keeps its place, and later goes on with what the source still has by then.");
-  if (!(await confirm({ title: `Stop ${name}?`, body, action: "Stop" }))) return;
+      : (whileInactive[connector.name] ?? "It keeps its place, and later goes on with what the source still has by then.");
+  if (!(await confirm({ title: `Deactivate ${name}?`, body, action: "Deactivate" }))) return;
   await mutate(DeactivateConnectionDocument, { id });
-  toast(`${name} is stopped.`);
+  toast(`${name} is deactivated.`);
 }
 
 /** Asks, deletes, and tells whether it did. */
 export async function remove({ id, name, connector }: Connection) {
   const slot = connector.name === "postgres-cdc" ? " Its replication slot is dropped." : "";
-  const body = `Its settings, its place and its failed records are deleted.${slot} Its stream, and the data that it has written, stay.`;
+  const body = `Its settings, its place and its parked records are deleted.${slot} Its stream, and the data that it has written, stay.`;
   if (!(await confirm({ title: `Delete ${name}?`, body, action: "Delete", danger: true }))) return false;
   try {
     await mutate(DeleteConnectionDocument, { id, force: false });

@@ -82,7 +82,7 @@ export function FlowList<Row extends FlowRowFragment>({ title, description, list
           },
           { header: "Backlog", width: 100, align: "end", cell: (row) => formatCount(row.monitoring.backlog) },
           {
-            header: "Failed",
+            header: "Parked",
             width: 84,
             align: "end",
             cell: ({ monitoring: { parked } }) => (parked > 0 ? <Badge tone="danger">{formatCount(parked)}</Badge> : "0"),

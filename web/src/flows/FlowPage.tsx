@@ -31,8 +31,13 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
   const { id, name, description, active, state, lastError, monitoring } = flow;
   const denial = denialOf(flow.canChange);
   const start = (
-    <Button variant="primary" icon={Play} disabledReason={denial} onPress={async () => (await confirmWithoutChanges("Start")) && onStart()}>
-      Start
+    <Button
+      variant="primary"
+      icon={Play}
+      disabledReason={denial}
+      onPress={async () => (await confirmWithoutChanges("Activate")) && onStart()}
+    >
+      Activate
     </Button>
   );
   return (
@@ -52,7 +57,7 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
         <>
           {active ? (
             <Button icon={Square} disabledReason={denial} onPress={onStop}>
-              Stop
+              Deactivate
             </Button>
           ) : onStartFrom ? (
             <div className="split-button">
@@ -60,9 +65,9 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
               <Button
                 variant="primary"
                 icon={ChevronDown}
-                label="Start options"
+                label="Activation options"
                 disabledReason={denial}
-                onPress={async () => (await confirmWithoutChanges("Start")) && onStartFrom()}
+                onPress={async () => (await confirmWithoutChanges("Activate")) && onStartFrom()}
               />
             </div>
           ) : (
@@ -73,7 +78,7 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
               Show in the lineage
             </MenuItem>
             <MenuSeparator />
-            <MenuItem icon={Trash2} danger disabledReason={denial ?? (active && "Stop it first.")} onAction={onDelete}>
+            <MenuItem icon={Trash2} danger disabledReason={denial ?? (active && "Deactivate it first.")} onAction={onDelete}>
               Delete
             </MenuItem>
           </Menu>
@@ -105,7 +110,7 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
           ...tabs,
           { to: "monitoring", label: "Monitoring" },
           { to: "log", label: "Log" },
-          { to: "failed", label: "Failed records", count: monitoring.parked },
+          { to: "parked", label: "Parked records", count: monitoring.parked },
           { to: "owners", label: "Owners" },
           { to: "audit", label: "Audit log" },
         ]}

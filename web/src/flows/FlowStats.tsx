@@ -11,7 +11,7 @@ export function FlowStats({ figures, children }: { figures: FiguresFragment; chi
       <Stat label="Records in" value={formatCount(ingestion.count)} note={formatRate(ingestion.perSecond)} />
       <Stat label="Records out" value={formatCount(publishing.count)} note={formatRate(publishing.perSecond)} />
       {children}
-      <Stat label="Failed" value={formatCount(parked)} note="waiting for a retry" alarming={parked > 0} />
+      <Stat label="Parked" value={formatCount(parked)} note="waiting for a retry" alarming={parked > 0} />
     </div>
   );
 }

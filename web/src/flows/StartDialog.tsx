@@ -15,7 +15,7 @@ interface StartDialogProps {
   name: string;
   /** What it reads, by name. */
   inputs: string[];
-  /** What starting over does, in sentences. */
+  /** What a forced activation does, in sentences. */
   consequences: string;
   /** Why it cannot simply go on. */
   obstacle?: string;
@@ -34,8 +34,8 @@ export function StartDialog({ name, inputs, consequences, obstacle, onStart, onC
   const positions = [...chosen].flatMap(([stream, position]) => (position === "LATEST" ? [{ stream, position }] : []));
   return (
     <FormDialog
-      title={`Start ${name}`}
-      action={force ? "Start over" : "Start"}
+      title={`Activate ${name}`}
+      action={force ? "Force activation" : "Activate"}
       danger={force}
       onSubmit={() => onStart({ force, positions })}
       onClose={onClose}
@@ -47,10 +47,10 @@ export function StartDialog({ name, inputs, consequences, obstacle, onStart, onC
           {
             value: "resume",
             label: "Go on where it was",
-            description: "Nothing is lost or repeated. The position below counts only for a first start.",
+            description: "Nothing is lost or repeated. The position below counts only for a first activation.",
             disabled: Boolean(obstacle),
           },
-          { value: "force", label: "Start over", description: consequences },
+          { value: "force", label: "Force a new start", description: consequences },
         ]}
         value={force ? "force" : "resume"}
         onChange={(value) => setForce(value === "force")}

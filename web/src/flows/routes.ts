@@ -7,7 +7,7 @@ const tab = (name: keyof typeof import("./tabs")) => async () => ({ Component: (
 export const flowRoutes: RouteObject[] = [
   { path: "monitoring", lazy: lazyPage(() => import("./MonitoringTab")) },
   { path: "log", lazy: tab("LogTab") },
-  { path: "failed", lazy: tab("FailedTab") },
+  { path: "parked", lazy: tab("ParkedTab") },
   { path: "owners", lazy: tab("OwnersTab") },
   { path: "audit", lazy: tab("AuditTab") },
 ];

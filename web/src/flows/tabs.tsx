@@ -1,7 +1,7 @@
 import { mutate } from "../api/client";
 import { usePaged } from "../api/hooks";
 import { AuditLog } from "../components/AuditLog";
-import { FailedRecords } from "../components/FailedRecords";
+import { ParkedRecords } from "../components/ParkedRecords";
 import { Log } from "../components/Log";
 import { Owners } from "../components/Owners";
 import {
@@ -26,11 +26,11 @@ export function LogTab() {
   return <Log id={flow.id} query={queries[kind].log} />;
 }
 
-export function FailedTab() {
+export function ParkedTab() {
   const { kind, flow, denial } = useFlow();
   const { id } = flow;
   return (
-    <FailedRecords
+    <ParkedRecords
       id={id}
       query={queries[kind].parked}
       denial={denial}

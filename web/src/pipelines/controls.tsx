@@ -14,7 +14,7 @@ import {
 } from "./pipelines.gen";
 
 async function activate({ id, name }: Pipeline, start: Start) {
-  report(`${name} is started`, (await mutate(ActivatePipelineDocument, { id, ...start })).notices);
+  report(`${name} is activated`, (await mutate(ActivatePipelineDocument, { id, ...start })).notices);
 }
 
 export function startFrom(pipeline: Pipeline, obstacle?: string) {
@@ -22,7 +22,7 @@ export function startFrom(pipeline: Pipeline, obstacle?: string) {
     <StartDialog
       name={pipeline.name}
       inputs={pipeline.inputs.map(({ name }) => name)}
-      consequences="It forgets its places, its state, such as sums, and its failed records. What it reads again, it writes again."
+      consequences="It forgets its places, its state, such as sums, and its parked records. What it reads again, it writes again."
       obstacle={obstacle}
       onStart={(start) => activate(pipeline, start)}
       onClose={close}
@@ -42,14 +42,14 @@ export async function start(pipeline: Pipeline) {
 
 export async function stop({ id, name }: Pipeline) {
   const body = "It keeps its places and its state. New records wait in its input streams, for as long as those retain them.";
-  if (!(await confirm({ title: `Stop ${name}?`, body, action: "Stop" }))) return;
+  if (!(await confirm({ title: `Deactivate ${name}?`, body, action: "Deactivate" }))) return;
   await mutate(DeactivatePipelineDocument, { id });
-  toast(`${name} is stopped.`);
+  toast(`${name} is deactivated.`);
 }
 
 /** Asks, deletes, and tells whether it did. */
 export async function remove({ id, name }: Pipeline) {
-  const body = "Its statement, its state and its failed records are deleted. Its streams stay, with what it has written.";
+  const body = "Its statement, its state and its parked records are deleted. Its streams stay, with what it has written.";
   if (!(await confirm({ title: `Delete ${name}?`, body, action: "Delete", danger: true }))) return false;
   await mutate(DeletePipelineDocument, { id });
   toast(`${name} is deleted.`);

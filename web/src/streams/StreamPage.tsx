@@ -45,7 +45,7 @@ function tabsOf({ type, monitoring, targetActions }: StreamDetailsFragment): Tab
     { to: "data", label: "Data" },
     monitoringTab,
     { to: "log", label: "Stream log" },
-    { to: "failed", label: "Failed records", count: monitoring.parked },
+    { to: "parked", label: "Parked records", count: monitoring.parked },
     targetActions.some(({ name }) => name === "run-export")
       ? { to: "runs", label: "Export runs" }
       : { to: "verification", label: "Verification" },

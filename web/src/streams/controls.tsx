@@ -14,7 +14,7 @@ export function confirmStop(what: string) {
     danger: true,
     body: (
       <>
-        <p>Stopping clears the queue, the log and the failed records, and changes are no longer collected. The data in the target stays.</p>
+        <p>Stopping clears the queue, the log and the parked records, and changes are no longer collected. The data in the target stays.</p>
         <p>The next start sends everything from the beginning. To halt and go on later from the same place, pause instead.</p>
       </>
     ),

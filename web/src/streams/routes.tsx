@@ -22,7 +22,7 @@ export const routes: RouteObject[] = [
       { path: "schema", lazy: tab("SchemaTab") },
       { path: "monitoring", lazy: lazyPage(() => import("./MonitoringTab")) },
       { path: "log", lazy: tab("LogTab") },
-      { path: "failed", lazy: tab("FailedTab") },
+      { path: "parked", lazy: tab("ParkedTab") },
       { path: "runs", lazy: tab("RunsTab") },
       { path: "verification", lazy: tab("VerificationTab") },
       { path: "history", lazy: tab("HistoryTab") },

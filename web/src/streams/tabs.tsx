@@ -2,7 +2,7 @@ import { mutate } from "../api/client";
 import { usePaged } from "../api/hooks";
 import { AuditLog } from "../components/AuditLog";
 import { ExportRuns } from "../components/ExportRuns";
-import { FailedRecords } from "../components/FailedRecords";
+import { ParkedRecords } from "../components/ParkedRecords";
 import { Log } from "../components/Log";
 import { Owners } from "../components/Owners";
 import { Time } from "../ui/layout";
@@ -41,11 +41,11 @@ export function LogTab() {
   return <Log id={useStream().stream.id} query={StreamLogDocument} />;
 }
 
-export function FailedTab() {
+export function ParkedTab() {
   const { stream, denial } = useStream();
   const { id } = stream;
   return (
-    <FailedRecords
+    <ParkedRecords
       id={id}
       query={StreamParkedDocument}
       denial={denial}

@@ -125,7 +125,7 @@ function NameStep({ kind, draft }: StepProps) {
       ? `${streamName}, a new ${streamType.toLowerCase()} stream with ${plural(schema.fields.length, "field")}`
       : stream;
   return (
-    <Card title="Name the connection" description="It does nothing until you start it.">
+    <Card title="Name the connection" description="It does nothing until you activate it.">
       <TextField label="Name" name="input.name" autoFocus {...draft.bind("name")} />
       <TextField label="Description" name="input.description" optional {...draft.bind("description")} />
       <Facts

@@ -43,7 +43,7 @@ function EraseDialog({ record, onClose }: { record?: Subject; onClose: () => voi
         />
       )}
       <ul className="stack tight">
-        <li>Its values are purged from every version, data stream, pipeline, log and failed record.</li>
+        <li>Its values are purged from every version, data stream, pipeline, log and parked record.</li>
         <li>It is deleted from synchronized targets and sinks, even those that are not running.</li>
         <li>Imports and writes of it are refused until the erasure is lifted.</li>
         <li>You get a list of the copies that Sluice cannot reach, such as files, and of the linked records.</li>

@@ -70,15 +70,15 @@ export function NameCell({ row, withFolder }: { row: Row; withFolder: boolean })
 export function StatusCell({ stream }: { stream: StreamRowFragment }) {
   const live = use(LiveFigures);
   const { indicators } = live ?? stream;
-  const failed = live?.parked ?? stream.failed;
+  const parked = live?.parked ?? stream.failed;
   const load = stream.status === "STREAMING" ? live?.load : null;
   return (
     <div className="row" title={stream.statusReason ?? undefined}>
       <RunStatus status={stream.status} indicators={indicators} />
       {stream.statusReason !== null || indicators.includes("NOT_EXPORTING") ? (
         <Indicator indicator="NOT_EXPORTING" reason={stream.statusReason ?? live?.notExportingReason} />
-      ) : failed > 0 ? (
-        <Badge tone="danger">{formatCount(failed)} failed</Badge>
+      ) : parked > 0 ? (
+        <Badge tone="danger">{formatCount(parked)} parked</Badge>
       ) : indicators.includes("INCOMPLETE") ? (
         <Indicator indicator="INCOMPLETE" />
       ) : (

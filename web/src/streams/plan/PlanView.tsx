@@ -103,7 +103,7 @@ function Plan(plan: PlanFragment) {
       )}
       {(parked > 0 || warnings.length > 0) && (
         <Alert tone="warning">
-          {parked > 0 && <p>{plural(parked, "record")} would fail, and wait under Failed records.</p>}
+          {parked > 0 && <p>{plural(parked, "record")} would be parked.</p>}
           {warnings.map((warning) => (
             <p key={warning}>{sentence(warning)}</p>
           ))}

@@ -16,7 +16,7 @@ import type { SubjectQuery } from "./subject";
 
 type Parked = ParkedPageFragment["nodes"][number];
 
-interface FailedRecordsProps {
+interface ParkedRecordsProps {
   id: string;
   /** Selects `parkedRecords(first: 100, after: $after) { ...ParkedPage }`, and declares `$withRecords: Boolean!`. */
   query: SubjectQuery<{ parkedRecords: ParkedPageFragment }, { withRecords: boolean; after?: string | null }>;
@@ -26,7 +26,7 @@ interface FailedRecordsProps {
   onDismiss: (ids?: string[]) => Promise<{ count: number }>;
 }
 
-export function FailedRecords({ id, query, denial, onRetry, onDismiss }: FailedRecordsProps) {
+export function ParkedRecords({ id, query, denial, onRetry, onDismiss }: ParkedRecordsProps) {
   const withRecords = !useDenial("records", "INFORMED");
   const list = usePaged(query, { id, withRecords }, (result) => result.subject?.parkedRecords, { poll: 2000 });
   const [keys, setKeys] = useState(new Set<string>());
@@ -39,7 +39,7 @@ export function FailedRecords({ id, query, denial, onRetry, onDismiss }: FailedR
   }
 
   async function dismiss(ids?: string[]) {
-    const title = `Dismiss ${ids ? plural(ids.length, "failed record") : "all failed records"}?`;
+    const title = `Dismiss ${ids ? plural(ids.length, "parked record") : "all parked records"}?`;
     const body = "These changes are given up and will not be sent. Later changes to the same records are sent as usual.";
     if (!(await confirm({ title, body, action: "Dismiss", danger: true }))) return;
     toast(`${plural((await onDismiss(ids)).count, "record")} dismissed.`);
@@ -58,13 +58,13 @@ export function FailedRecords({ id, query, denial, onRetry, onDismiss }: FailedR
 
   const open = (row: Parked) =>
     openDialog((close) => (
-      <Dialog title="Failed record" size="drawer" onClose={close}>
+      <Dialog title="Parked record" size="drawer" onClose={close}>
         <CodeBlock text={row.reason} />
         <Facts
           facts={[
             ["Record", <RecordLink id={row.recordId} record={row.record} />],
             ["Change", humanize(row.changeType)],
-            ["Failed", <Time at={row.parkedAt} exact />],
+            ["Parked", <Time at={row.parkedAt} exact />],
             row.payload !== null && ["Received", <CodeBlock text={row.payload} />],
           ]}
         />
@@ -81,13 +81,13 @@ export function FailedRecords({ id, query, denial, onRetry, onDismiss }: FailedR
         </div>
       )}
       <DataTable
-        label="Failed records"
+        label="Parked records"
         list={list}
         rowKey={(row) => row.id}
         onRowClick={open}
         selection={{ keys, onChange: setKeys, nameOf: (row) => row.record?.name ?? row.recordId }}
         empty={
-          <EmptyState icon={CircleCheck} title="No failed records">
+          <EmptyState icon={CircleCheck} title="No parked records">
             A record that cannot be delivered waits here with the reason, while all others go on.
           </EmptyState>
         }
@@ -98,7 +98,7 @@ export function FailedRecords({ id, query, denial, onRetry, onDismiss }: FailedR
             header: "State",
             width: 104,
             cell: (row) =>
-              row.retrying ? <Badge tone="info">Retrying</Badge> : row.held ? <Badge>Held</Badge> : <Badge tone="danger">Failed</Badge>,
+              row.retrying ? <Badge tone="info">Retrying</Badge> : row.held ? <Badge>Held</Badge> : <Badge tone="danger">Parked</Badge>,
           },
           { header: "Since", width: 140, cell: (row) => <Time at={row.parkedAt} /> },
           {
