@@ -3,7 +3,7 @@ import { Checkbox, Choice, SelectField, TextField } from "../../ui/fields";
 import type { useDraft } from "../../ui/hooks";
 import { Disclosure } from "../../ui/layout";
 import { TagsField } from "../../ui/TagsField";
-import { type ImportOptions, type Reading, vocabularyOf } from "./options";
+import { type ImportOptions, type Reading, separators, vocabularyOf } from "./options";
 
 const formats = Object.entries({
   "": "From the file’s name",
@@ -21,12 +21,19 @@ const encodings = [
   { value: "shift_jis", note: "Japanese" },
 ];
 
+const quoteChoices = [
+  { value: "", label: "Enclose values, ask if in doubt" },
+  { value: "enclose", label: "Enclose" },
+  { value: "text", label: "Text" },
+];
+
 export function ReadingFields({ bind }: ReturnType<typeof useDraft<Reading>>) {
   return (
     <div className="columns">
       <SelectField label="Format" name="input.format" options={formats} {...bind("format")} />
       <ComboField label="Encoding" name="input.encoding" placeholder="UTF-8" suggestions={encodings} {...bind("encoding")} />
       <TextField label="Delimiter" name="input.delimiter" placeholder="From the header" {...bind("delimiter")} />
+      <SelectField label="Quotes" name="input.quotes" options={quoteChoices} {...bind("quotes")} />
       <TextField label="Header row" name="input.headerRow" inputMode="numeric" placeholder="Found by itself" {...bind("headerRow")} />
       <TextField label="Sheet" name="input.sheet" placeholder="A workbook’s only sheet" {...bind("sheet")} />
     </div>
@@ -38,15 +45,21 @@ const leniencies = [
   { value: "skip", label: "Skip bad rows", description: "The good rows are stored, and the others are listed." },
   {
     value: "blank",
-    label: "Empty bad cells",
-    description: "A row is kept without the value that does not fit. Other bad rows are skipped.",
+    label: "Ignore bad cells",
+    description: "A row is kept, and where a cell does not fit, the stored value stays. Other bad rows are skipped.",
   },
 ] as const;
 
-const separators = [
-  { value: "", label: "From the values" },
-  { value: ".", label: "Point, as in 1,234.50" },
-  { value: ",", label: "Comma, as in 1.234,50" },
+const summaryChoices = [
+  { value: "", label: "Leave out clear ones, ask about others" },
+  { value: "skip", label: "Skip" },
+  { value: "keep", label: "Keep" },
+];
+
+const hiddenChoices = [
+  { value: "", label: "Ask" },
+  { value: "skip", label: "Skip" },
+  { value: "keep", label: "Keep" },
 ];
 
 export function OptionFields({ bind, values }: ReturnType<typeof useDraft<ImportOptions>>) {
@@ -71,6 +84,15 @@ export function OptionFields({ bind, values }: ReturnType<typeof useDraft<Import
           />
           <SelectField label="Decimal separator" name="input.decimalSeparator" options={separators} {...bind("decimalSeparator")} />
         </div>
+        <div className="columns">
+          <SelectField label="Rows of totals or units" name="input.summaryRows" options={summaryChoices} {...bind("summaryRows")} />
+          <SelectField label="Hidden rows and columns" name="input.hidden" options={hiddenChoices} {...bind("hidden")} />
+        </div>
+        <Checkbox
+          label="Take a workbook’s saved values"
+          help="Even where a cell may show something else, as a formula that was never calculated does."
+          {...bind("savedValues")}
+        />
         <TagsField label="Texts that mean no value" name="input.nulls" help="Such as N/A. Letter case counts." {...bind("nulls")} />
         <Checkbox
           label="Keep stored values where a cell is empty"

@@ -22,11 +22,16 @@ export type ImportInput = {
   delimiter?: string | null | undefined;
   encoding?: string | null | undefined;
   sheet?: string | null | undefined;
+  quotes?: string | null | undefined;
+  summaryRows?: string | null | undefined;
+  hidden?: string | null | undefined;
+  savedValues?: boolean;
   headerRow?: number | null | undefined;
   decimalSeparator?: string | null | undefined;
   columnTypes?: Array<string> | null | undefined;
   dateFormats?: Array<string> | null | undefined;
   edges?: Array<string> | null | undefined;
+  forget?: Array<string> | null | undefined;
   nulls?: Array<string> | null | undefined;
   skipBadRows?: boolean;
   nullBadCells?: boolean;
@@ -47,6 +52,7 @@ export type PreviewImportInput = {
   delimiter?: string | null | undefined;
   encoding?: string | null | undefined;
   sheet?: string | null | undefined;
+  quotes?: string | null | undefined;
   headerRow?: number | null | undefined;
 };
 

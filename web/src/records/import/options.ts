@@ -2,7 +2,7 @@ import type { ImportInput, PreviewImportMutation } from "./import.gen";
 
 export type FilePreview = Pick<PreviewImportMutation["previewImport"], "columns" | "rows">;
 
-export const defaultReading = { format: "", delimiter: "", encoding: "", sheet: "", headerRow: "" };
+export const defaultReading = { format: "", delimiter: "", quotes: "", encoding: "", sheet: "", headerRow: "" };
 
 /** How to read a file. What is empty is left to the server. */
 export type Reading = typeof defaultReading;
@@ -19,6 +19,12 @@ export interface EdgeRule {
   farType: string;
 }
 
+export const separators = [
+  { value: "", label: "From the values" },
+  { value: ".", label: "Point, as in 1,234.50" },
+  { value: ",", label: "Comma, as in 1.234,50" },
+];
+
 export type Leniency = "refuse" | "skip" | "blank";
 
 export interface ImportOptions {
@@ -31,6 +37,9 @@ export interface ImportOptions {
   edges: EdgeRule[];
   nulls: string[];
   decimalSeparator: string;
+  summaryRows: string;
+  hidden: string;
+  savedValues: boolean;
   leniency: Leniency;
   keepExisting: boolean;
   snapshot: boolean;
@@ -63,6 +72,9 @@ export function suggestedOptions(preview: FilePreview = { columns: [], rows: [] 
     edges: [],
     nulls: [],
     decimalSeparator: "",
+    summaryRows: "",
+    hidden: "",
+    savedValues: false,
     leniency: "refuse",
     keepExisting: false,
     snapshot: false,
@@ -75,10 +87,11 @@ export const vocabularyOf = ({ vocabulary, entityType }: ImportOptions) =>
   vocabulary || (entityType.trim().split("/").at(-1) ?? "").toLowerCase();
 export const takesDates = (type: string) => type === "date" || type === "datetime";
 
-export function readingInput({ format, delimiter, encoding, sheet, headerRow }: Reading) {
+export function readingInput({ format, delimiter, quotes, encoding, sheet, headerRow }: Reading) {
   return {
     format: format || undefined,
     delimiter: delimiter || undefined,
+    quotes: quotes || undefined,
     encoding: encoding || undefined,
     sheet: sheet || undefined,
     headerRow: /^\d{1,9}$/.test(headerRow) ? Number(headerRow) : undefined,
@@ -100,6 +113,9 @@ export function importInput(options: ImportOptions, reading: Reading, columns: s
     origin: options.origin || undefined,
     vocabulary: options.vocabulary || undefined,
     decimalSeparator: options.decimalSeparator || undefined,
+    summaryRows: options.summaryRows || undefined,
+    hidden: options.hidden || undefined,
+    savedValues: options.savedValues,
     columnTypes: listed("type"),
     dateFormats: listed("dateFormat"),
     edges: options.edges.map(({ column, type, farType }) => `${column}=${typeName(type)}:${typeName(farType)}`),
@@ -111,7 +127,7 @@ export function importInput(options: ImportOptions, reading: Reading, columns: s
 
 const optionNames: Partial<Record<string, string>> = {
   "--skip-bad-rows": "Skip bad rows",
-  "--bad-cells null": "Empty bad cells",
+  "--bad-cells null": "Ignore bad cells",
   "--null": "Texts that mean no value",
   "--date-format": "Date format",
   "--decimal-separator": "Decimal separator",
@@ -120,6 +136,11 @@ const optionNames: Partial<Record<string, string>> = {
   "--encoding": "Encoding",
   "--delimiter": "Delimiter",
   "--header-row": "Header row",
+  "--quotes": "Quotes",
+  "--summary-rows": "Rows of totals or units",
+  "--hidden": "Hidden rows and columns",
+  "--saved-values": "Take a workbook’s saved values",
+  "--edge": "Edges",
   "--sheet": "Sheet",
   "--format": "Format",
   "--key": "Key",
