@@ -78,6 +78,7 @@ models:
   Role:
     model: github.com/sluice/sluice/internal/access.Role
     fields: {levels: {resolver: true}}
+  NewColumn: {model: github.com/sluice/sluice/internal/connector/source.Column}
   SourceLag: {model: github.com/sluice/sluice/internal/connector/source.Lag}
   SqlProblem:
     model: github.com/sluice/sluice/internal/datastream/flinksql/syntax.Error

@@ -62,6 +62,10 @@ func (f connectionFields) SourceLag(ctx context.Context, c *model.Connection) (*
 	return f.s.Connections.Lag(ctx, c.Connection)
 }
 
+func (f connectionFields) NewColumns(ctx context.Context, c *model.Connection) ([]source.Column, error) {
+	return f.s.Connections.NewColumns(ctx, c.Connection)
+}
+
 func (f connectionFields) ExportRuns(ctx context.Context, c *model.Connection, first int, after *string) (*model.ExportRunConnection, error) {
 	return runConnection(f.s.Streams.Runs(ctx, c.ID, pageOf(first, after)))
 }

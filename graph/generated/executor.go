@@ -170,6 +170,7 @@ type ComplexityRoot struct {
 		Log           func(childComplexity int, where *delivery.LogFilter, first int, after *string) int
 		Monitoring    func(childComplexity int) int
 		Name          func(childComplexity int) int
+		NewColumns    func(childComplexity int) int
 		Outbound      func(childComplexity int) int
 		Owners        func(childComplexity int) int
 		ParkedRecords func(childComplexity int, first int, after *string) int
@@ -500,6 +501,7 @@ type ComplexityRoot struct {
 		At                 func(childComplexity int) int
 		Backlog            func(childComplexity int) int
 		Exceptions         func(childComplexity int) int
+		HeldLogBytes       func(childComplexity int) int
 		Indicators         func(childComplexity int) int
 		Ingestion          func(childComplexity int) int
 		LagSeconds         func(childComplexity int) int
@@ -577,6 +579,12 @@ type ComplexityRoot struct {
 		VerifyStream         func(childComplexity int, id string, repair bool) int
 		WriteRecord          func(childComplexity int, input model.RecordInput) int
 		WriteRecords         func(childComplexity int, input []model.RecordInput) int
+	}
+
+	NewColumn struct {
+		Name  func(childComplexity int) int
+		Table func(childComplexity int) int
+		Type  func(childComplexity int) int
 	}
 
 	Owner struct {
@@ -1157,6 +1165,7 @@ type ConnectionResolver interface {
 	Streams(ctx context.Context, obj *model.Connection) ([]model.StreamMapping, error)
 
 	SourceLag(ctx context.Context, obj *model.Connection) (*source.Lag, error)
+	NewColumns(ctx context.Context, obj *model.Connection) ([]source.Column, error)
 	ExportRuns(ctx context.Context, obj *model.Connection, first int, after *string) (*model.ExportRunConnection, error)
 }
 type ConnectorSettingResolver interface {
@@ -1811,6 +1820,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Connection.Name(childComplexity), true
+	case "Connection.newColumns":
+		if e.ComplexityRoot.Connection.NewColumns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Connection.NewColumns(childComplexity), true
 	case "Connection.outbound":
 		if e.ComplexityRoot.Connection.Outbound == nil {
 			break
@@ -3065,6 +3080,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Monitoring.Exceptions(childComplexity), true
+	case "Monitoring.heldLogBytes":
+		if e.ComplexityRoot.Monitoring.HeldLogBytes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Monitoring.HeldLogBytes(childComplexity), true
 	case "Monitoring.indicators":
 		if e.ComplexityRoot.Monitoring.Indicators == nil {
 			break
@@ -3835,6 +3856,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.WriteRecords(childComplexity, args["input"].([]model.RecordInput)), true
+
+	case "NewColumn.name":
+		if e.ComplexityRoot.NewColumn.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.NewColumn.Name(childComplexity), true
+	case "NewColumn.table":
+		if e.ComplexityRoot.NewColumn.Table == nil {
+			break
+		}
+
+		return e.ComplexityRoot.NewColumn.Table(childComplexity), true
+	case "NewColumn.type":
+		if e.ComplexityRoot.NewColumn.Type == nil {
+			break
+		}
+
+		return e.ComplexityRoot.NewColumn.Type(childComplexity), true
 
 	case "Owner.disabled":
 		if e.ComplexityRoot.Owner.Disabled == nil {
@@ -8718,6 +8758,8 @@ type Connection implements Flow {
   eventsPath: String
   "What a source has yet to read, asked of its outside system; null if it cannot say."
   sourceLag: SourceLag
+  "The columns that a source's tables have gained, and that its streams have no field for."
+  newColumns: [NewColumn!]!
   "The runs of a sink that takes files, newest first."
   exportRuns(
     "The page's size, at most 1,000."
@@ -8767,6 +8809,16 @@ type SourceLag {
   records: Count
   "Bytes of write-ahead log that the replication slot holds, for postgres-cdc."
   bytes: Count
+}
+
+"A column that was added to a source's table. Its values flow once the stream has a field of its name."
+type NewColumn {
+  "The table, with its schema."
+  table: String!
+  "The column's name."
+  name: String!
+  "The type to give the field."
+  type: String!
 }
 
 "A page of connections."
@@ -9119,8 +9171,10 @@ type Monitoring {
   exceptions: Stage!
   "How many records and changes wait to be sent."
   backlog: Count!
-  "The age of the oldest change that waits, in seconds; 0 if none does."
+  "The age of the oldest change that waits, in seconds; 0 if none does. For a source that is stopped or failing, the time since it last read."
   lagSeconds: Float!
+  "The bytes of log that a source makes its database keep, also while it is stopped or failing; null for all else, and if the database does not answer."
+  heldLogBytes: Count
   "How many changes are parked now."
   parked: Count!
   "The progress of the first load or a reprocess; null if there is none to do."
@@ -9964,6 +10018,8 @@ func (ec *executionContext) childFields_Connection(ctx context.Context, field gr
 		return ec.fieldContext_Connection_eventsPath(ctx, field)
 	case "sourceLag":
 		return ec.fieldContext_Connection_sourceLag(ctx, field)
+	case "newColumns":
+		return ec.fieldContext_Connection_newColumns(ctx, field)
 	case "exportRuns":
 		return ec.fieldContext_Connection_exportRuns(ctx, field)
 	}
@@ -10616,12 +10672,26 @@ func (ec *executionContext) childFields_Monitoring(ctx context.Context, field gr
 		return ec.fieldContext_Monitoring_backlog(ctx, field)
 	case "lagSeconds":
 		return ec.fieldContext_Monitoring_lagSeconds(ctx, field)
+	case "heldLogBytes":
+		return ec.fieldContext_Monitoring_heldLogBytes(ctx, field)
 	case "parked":
 		return ec.fieldContext_Monitoring_parked(ctx, field)
 	case "load":
 		return ec.fieldContext_Monitoring_load(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Monitoring", field.Name)
+}
+
+func (ec *executionContext) childFields_NewColumn(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "table":
+		return ec.fieldContext_NewColumn_table(ctx, field)
+	case "name":
+		return ec.fieldContext_NewColumn_name(ctx, field)
+	case "type":
+		return ec.fieldContext_NewColumn_type(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type NewColumn", field.Name)
 }
 
 func (ec *executionContext) childFields_Owner(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -16249,6 +16319,38 @@ func (ec *executionContext) fieldContext_Connection_sourceLag(_ context.Context,
 	return fc, nil
 }
 
+func (ec *executionContext) _Connection_newColumns(ctx context.Context, field graphql.CollectedField, obj *model.Connection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Connection_newColumns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Connection().NewColumns(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []source.Column) graphql.Marshaler {
+			return ec.marshalNNewColumn2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋsourceᚐColumnᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Connection_newColumns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Connection",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_NewColumn(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Connection_exportRuns(ctx context.Context, field graphql.CollectedField, obj *model.Connection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -21305,6 +21407,29 @@ func (ec *executionContext) fieldContext_Monitoring_lagSeconds(_ context.Context
 	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "Float")
 }
 
+func (ec *executionContext) _Monitoring_heldLogBytes(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Monitoring_heldLogBytes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HeldLogBytes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int64) graphql.Marshaler {
+			return ec.marshalOCount2ᚖint64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Monitoring_heldLogBytes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Monitoring", field, false, false, "Count")
+}
+
 func (ec *executionContext) _Monitoring_parked(ctx context.Context, field graphql.CollectedField, obj *monitor.Figures) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -24218,6 +24343,75 @@ func (ec *executionContext) fieldContext_Mutation_removeOwner(ctx context.Contex
 		return fc, err
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _NewColumn_table(ctx context.Context, field graphql.CollectedField, obj *source.Column) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_NewColumn_table(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Table, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_NewColumn_table(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("NewColumn", field, false, false, "String")
+}
+
+func (ec *executionContext) _NewColumn_name(ctx context.Context, field graphql.CollectedField, obj *source.Column) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_NewColumn_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_NewColumn_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("NewColumn", field, false, false, "String")
+}
+
+func (ec *executionContext) _NewColumn_type(ctx context.Context, field graphql.CollectedField, obj *source.Column) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_NewColumn_type(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Type, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_NewColumn_type(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("NewColumn", field, false, false, "String")
 }
 
 func (ec *executionContext) _Owner_id(ctx context.Context, field graphql.CollectedField, obj *access.Owner) (ret graphql.Marshaler) {
@@ -39189,6 +39383,12 @@ func (ec *executionContext) _Connection(ctx context.Context, sel ast.SelectionSe
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Connection_sourceLag(ctx, field, obj)
 				})
+		case "newColumns":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Connection_newColumns(ctx, field, obj)
+				})
 		case "exportRuns":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -41391,6 +41591,11 @@ func (ec *executionContext) _Monitoring(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "heldLogBytes":
+			out.Values[i] = ec._Monitoring_heldLogBytes(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "parked":
 			out.Values[i] = ec._Monitoring_parked(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -41889,6 +42094,49 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_removeOwner(ctx, field)
 			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var newColumnImplementors = []string{"NewColumn"}
+
+func (ec *executionContext) _NewColumn(ctx context.Context, sel ast.SelectionSet, obj *source.Column) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, newColumnImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("NewColumn")
+		case "table":
+			out.Values[i] = ec._NewColumn_table(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "name":
+			out.Values[i] = ec._NewColumn_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "type":
+			out.Values[i] = ec._NewColumn_type(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -47280,6 +47528,26 @@ func (ec *executionContext) marshalNMonitoring2ᚖgithubᚗcomᚋsluice
 		return graphql.Null
 	}
 	return ec._Monitoring(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNNewColumn2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋsourceᚐColumn(ctx context.Context, sel ast.SelectionSet, v source.Column) graphql.Marshaler {
+	return ec._NewColumn(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNNewColumn2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋsourceᚐColumnᚄ(ctx context.Context, sel ast.SelectionSet, v []source.Column) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNNewColumn2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚋsourceᚐColumn(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx context.Context, v any) (filter.Op, error) {

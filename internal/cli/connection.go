@@ -88,10 +88,16 @@ func (a *app) describeConnection(ctx context.Context, d *details, c *client.Conn
 	} else if lag != nil && lag.Bytes != nil {
 		d.add("source lag", counted(*lag.Bytes, "byte"))
 	}
+	var newColumns []string
+	for _, column := range found.Connection.NewColumns {
+		newColumns = append(newColumns, column.Table+"."+column.Name+" "+column.Type)
+	}
+	d.addSet("new columns", joined(newColumns))
 	return struct {
 		*client.Connection
-		SourceLag *client.SourceLag `json:"source_lag"`
-	}{c, lag}, nil
+		SourceLag  *client.SourceLag  `json:"source_lag"`
+		NewColumns []client.NewColumn `json:"new_columns,omitempty"`
+	}{c, lag, found.Connection.NewColumns}, nil
 }
 
 func (a *app) activateConnectionCommand() *cobra.Command {

@@ -191,6 +191,7 @@ func TestASourceStartsAnewOnlyForOtherTablesAndSaysSo(t *testing.T) {
 	apply("a", "b")
 	require.Contains(t, apply("b", "a"), "unchanged")
 	require.Equal(t, 1, sh.get("stream", "get", "a").At("exported").Int())
-	require.Contains(t, apply("a", "b", "c"), `Append stream "a" keeps its records`)
+	apply("c", "a", "b")
+	require.Equal(t, 1, sh.get("stream", "get", "a").At("exported").Int())
 	sh.ok("connection", "delete", "shop", "--force")
 }

@@ -33,6 +33,8 @@ type Spec struct {
 	OptionalBuiltins bool
 	// FixedTypes targets cannot change the type of a column that they have.
 	FixedTypes bool
+	// InfiniteTimes targets take the texts infinity and -infinity for a date or a datetime.
+	InfiniteTimes bool
 	// Verifiable targets can be read back, and are a Comparer.
 	Verifiable bool
 	// Scheduled connectors make a FileTarget.

@@ -23,6 +23,8 @@ type Figures struct {
 	Stages
 	Backlog, Parked int64
 	LagSeconds      float64
+	// HeldLogBytes is the log that a source makes its database keep. It is nil for all else, and if the database does not answer.
+	HeldLogBytes *int64
 	// Load is nil unless a first load or a reprocess is to be done.
 	Load *Load
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/lifecycle"
@@ -20,12 +21,22 @@ func (s *Service) FlowFigures(ctx context.Context, flows []*lifecycle.Flow) (map
 		}
 	}
 	figures, progress, err := s.measure(ctx, statuses)
+	var sources []string
+	for _, f := range flows {
+		// Of connections, only a source that has been activated has a state.
+		if p := progress[f.ID]; f.Kind == access.KindConnection && p != nil && p.State != nil {
+			sources = append(sources, f.ID)
+		}
+	}
+	lags := s.lags.read(ctx, sources)
 	for _, f := range flows {
 		p := progress[f.ID]
 		if p == nil {
 			continue
 		}
-		if lifecycle.StateOf(f.Active, p) == lifecycle.Failed {
+		state := lifecycle.StateOf(f.Active, p)
+		figures[f.ID].addLag(lags[f.ID], state == lifecycle.Running || state == lifecycle.Starting)
+		if state == lifecycle.Failed {
 			figures[f.ID].Indicators, figures[f.ID].NotExportingReason = []stream.Indicator{stream.NotExporting}, &p.LastError
 		}
 		if p.Incomplete() {

@@ -37,6 +37,7 @@ type Service struct {
 	engine  *delivery.Engine
 	log     *slog.Logger
 	meter   meter
+	lags    lagCache
 
 	figures  *topic[*stateWatcher[*Figures]]
 	health   *topic[*stateWatcher[[]*target.Target]]
@@ -49,8 +50,9 @@ type Service struct {
 }
 
 // New returns the service. Subscribers get nothing until Run is called.
-func New(streams *stream.Service, targets *target.Service, engine *delivery.Engine, log *slog.Logger) *Service {
+func New(streams *stream.Service, targets *target.Service, sources Sources, engine *delivery.Engine, log *slog.Logger) *Service {
 	s := &Service{streams: streams, targets: targets, engine: engine, log: log, subscriptions: map[string]int{}, previews: map[string]int{}}
+	s.lags.sources, s.lags.answers = sources, map[string]*lagAnswer{}
 	s.figures = newStateTopic("figures", busyInterval, s.readFigures, (*Figures).equal)
 	s.health = newStateTopic("health", quietInterval, s.readHealth, healthRows.equal)
 	s.runs = newStateTopic("runs", quietInterval, s.readRuns, runRows.equal)

@@ -23,7 +23,7 @@ func newHub(t *testing.T, s *site) (*monitor.Service, *atomic.Int64) {
 	t.Cleanup(pool.Close)
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
 	engine := delivery.New(pool, nil, log)
-	hub := monitor.New(&stream.Service{Pool: pool, Engine: engine, Store: record.NewStore(pool, func() {})}, nil, engine, log)
+	hub := monitor.New(&stream.Service{Pool: pool, Engine: engine, Store: record.NewStore(pool, func() {})}, nil, nil, engine, log)
 	ctx, statements := database.CountStatements(t.Context())
 	ended := make(chan struct{})
 	go func() {

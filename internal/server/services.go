@@ -99,7 +99,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	}
 	s.Insight = &explain.Service{Streams: s.Streams, Manifests: s.Manifests}
 	s.Features = &feature.Service{Pool: pool, Catalog: definitions}
-	s.Monitor = monitor.New(s.Streams, s.Targets, s.engine, config.Log)
+	s.Monitor = monitor.New(s.Streams, s.Targets, s.Connections, s.engine, config.Log)
 	s.Version = config.Version
 	s.room = admission.NewRoom()
 	s.api = graph.NewHandler(&s.Services, s.room, config.Log)

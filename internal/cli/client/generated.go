@@ -2637,7 +2637,7 @@ type Figures struct {
 	Exceptions Stage `json:"exceptions"`
 	// How many records and changes wait to be sent.
 	Backlog int64 `json:"backlog"`
-	// The age of the oldest change that waits, in seconds; 0 if none does.
+	// The age of the oldest change that waits, in seconds; 0 if none does. For a source that is stopped or failing, the time since it last read.
 	LagSeconds float64 `json:"lag_seconds"`
 	// How many changes are parked now.
 	Parked int64 `json:"parked"`
@@ -3009,10 +3009,15 @@ func (v *GetRecordResponse) GetRecord() *Record { return v.Record }
 type GetSourceLagConnection struct {
 	// What a source has yet to read, asked of its outside system; null if it cannot say.
 	SourceLag *SourceLag `json:"sourceLag"`
+	// The columns that a source's tables have gained, and that its streams have no field for.
+	NewColumns []NewColumn `json:"newColumns"`
 }
 
 // GetSourceLag returns GetSourceLagConnection.SourceLag, and is useful for accessing the field via an interface.
 func (v *GetSourceLagConnection) GetSourceLag() *SourceLag { return v.SourceLag }
+
+// GetNewColumns returns GetSourceLagConnection.NewColumns, and is useful for accessing the field via an interface.
+func (v *GetSourceLagConnection) GetNewColumns() []NewColumn { return v.NewColumns }
 
 // GetSourceLagResponse is returned by GetSourceLag on success.
 type GetSourceLagResponse struct {
@@ -4981,6 +4986,28 @@ func (v *MappingInput) GetName() *string { return v.Name }
 
 // GetType returns MappingInput.Type, and is useful for accessing the field via an interface.
 func (v *MappingInput) GetType() *string { return v.Type }
+
+// NewColumn includes the requested fields of the GraphQL type NewColumn.
+// The GraphQL type's documentation follows.
+//
+// A column that was added to a source's table. Its values flow once the stream has a field of its name.
+type NewColumn struct {
+	// The table, with its schema.
+	Table string `json:"table"`
+	// The column's name.
+	Name string `json:"name"`
+	// The type to give the field.
+	Type string `json:"type"`
+}
+
+// GetTable returns NewColumn.Table, and is useful for accessing the field via an interface.
+func (v *NewColumn) GetTable() string { return v.Table }
+
+// GetName returns NewColumn.Name, and is useful for accessing the field via an interface.
+func (v *NewColumn) GetName() string { return v.Name }
+
+// GetType returns NewColumn.Type, and is useful for accessing the field via an interface.
+func (v *NewColumn) GetType() string { return v.Type }
 
 // A stream that is created along with a connection.
 type NewStreamInput struct {
@@ -12384,6 +12411,11 @@ query GetSourceLag ($id: ID!) {
 		sourceLag {
 			records
 			bytes
+		}
+		newColumns {
+			table
+			name
+			type
 		}
 	}
 }

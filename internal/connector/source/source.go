@@ -25,8 +25,8 @@ type Kind interface {
 // Source is a Kind that fetches its records, as opposed to being sent them.
 type Source interface {
 	Kind
-	// Run reads until ctx ends or something fails, and is then run again with the
-	// last stored state, maybe on another server. No error repeats a secret.
+	// Run reads until ctx ends, something fails or it has added fields. It is then run again
+	// with the last stored state, maybe on another server. No error repeats a secret.
 	Run(ctx context.Context, job Job) error
 	// Decode makes changes of a Reject's payload, to retry it. An error is why it still does not fit.
 	Decode(settings connector.Settings, bindings []Binding, payload json.RawMessage) ([]Change, error)
@@ -36,6 +36,13 @@ type Source interface {
 type Scanner interface {
 	// Scan lists what the settings lead to. If they name one resource, it lists only that.
 	Scan(ctx context.Context, settings connector.Settings) ([]Binding, error)
+}
+
+// Multiplexer is a Source that reads many tables through one log, and keeps a state for each.
+// Its state stays valid while its origin does, so bindings may come and go between its runs.
+type Multiplexer interface {
+	// Origin names the log, without credentials.
+	Origin(settings connector.Settings) (string, error)
 }
 
 // Releaser is a Source that leaves something of its own in the outside system.
@@ -52,18 +59,30 @@ type Gauge interface {
 
 // Chaser is a Source that can be waited for.
 type Chaser interface {
-	// Chase returns once all that the outside had at the call is stored. state returns the last stored one, or why to give up.
-	Chase(ctx context.Context, settings connector.Settings, owner string, state func() (json.RawMessage, error)) error
+	// Chase returns once all that the outside had at the call is stored. stored says how far the connection is, or why to give up.
+	Chase(ctx context.Context, settings connector.Settings, owner string, stored func() (Stored, error)) error
+}
+
+// Stored is a connection's last stored state, with the streams that it has now.
+type Stored struct {
+	State    json.RawMessage
+	Bindings []Binding
 }
 
 // ChaseInterval is how often a Chaser looks.
 const ChaseInterval = 50 * time.Millisecond
 
 // Lag is what a source has yet to read, in the measure that it has.
-type Lag struct{ Records, Bytes *int64 }
+type Lag struct {
+	Records, Bytes *int64
+	// ReadAt is when the source last stored its position. The connection fills it in.
+	ReadAt time.Time
+}
 
 // Binding is a stream that a source fills.
 type Binding struct {
+	// Stream is the stream's id. It is empty in what a Scanner returns.
+	Stream string
 	// Resource says what it is filled from, such as a schema-name and a table-name.
 	// It is nil if the connection's settings say so.
 	Resource map[string]string
@@ -80,9 +99,15 @@ type Job struct {
 	State json.RawMessage
 	// Latest asks a run without State to leave out what is there already.
 	Latest bool
+	// Again says that an earlier State was given up, so the streams may have rows that the outside no longer has.
+	Again bool
+	// Restored says that State and the streams come from a backup, so the outside may have forgotten what followed them.
+	Restored bool
 	// Store returns once all of a batch is durable, or none of it. After an error Run must return.
 	// The first call marks the connection as running, so an idle source stores an empty batch once it is connected.
 	Store func(ctx context.Context, batch Batch) error
+	// AddFields adds fields to a binding's stream, after which Run must return. A fault says why the stream cannot have them.
+	AddFields func(ctx context.Context, binding int, fields []schema.FieldSpec) error
 }
 
 // A batch should end at either of these, or when nothing more has arrived.
@@ -98,22 +123,35 @@ type Batch struct {
 	State json.RawMessage
 	// Warning, if any, goes into the connection's log.
 	Warning string
+	// Reading says that a stream does not yet equal what it is filled from, so the connection is not shown as running.
+	Reading bool
+	// NewColumns replaces the connection's list of them, unless it is nil.
+	NewColumns []Column
+}
+
+// Column is one that a table has gained, and that its stream has no field for.
+type Column struct {
+	Table string `json:"table"`
+	Name  string `json:"name"`
+	// Type is the one to give the field.
+	Type string `json:"type"`
 }
 
 // Action is what a Change does.
 type Action int
 
-// The actions. An append stream takes only Put, Snapshot and Reject.
+// The actions. An append stream takes neither Delete nor Truncate.
 const (
 	// Put appends a row or, in a change stream, inserts or updates it.
 	Put Action = iota
-	// Snapshot is a Put of a row that was there before the source began.
+	// Snapshot is a Put of a row that was read and not seen to change. It writes nothing if the stream has that row already.
 	Snapshot
 	// Delete deletes the row with a key. Other fields may be null.
 	Delete
 	// Truncate deletes every row.
 	Truncate
-	// Mark begins a snapshot, and Sweep ends it by deleting the rows that have not been written since.
+	// Mark begins a snapshot, and Sweep ends it. In a change stream, Sweep deletes the rows that no change has named since the Mark.
+	// In an append stream, a second Mark before the Sweep repeats the snapshot, and the rows that it had stored are not stored again.
 	Mark
 	Sweep
 	// Reject parks a record that does not fit.

@@ -2,7 +2,6 @@ package connection
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
@@ -47,9 +46,9 @@ func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser
 	timed, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	var ours error
-	err = chaser.Chase(timed, settings, s.owner(c), func() (state json.RawMessage, _ error) {
-		state, ours = s.storedState(timed, c)
-		return state, ours
+	err = chaser.Chase(timed, settings, s.owner(c), func() (stored source.Stored, _ error) {
+		stored, ours = s.stored(timed, c)
+		return stored, ours
 	})
 	switch {
 	case err == nil || ctx.Err() != nil:
@@ -66,20 +65,22 @@ func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser
 	return fault.Conflict("connection %q could not ask its source how far that is: %v", c.Name, err)
 }
 
-// storedState returns the source's own state, unless it has been stopped or pointed elsewhere since c was read.
-func (s *Service) storedState(ctx context.Context, c *Connection) (json.RawMessage, error) {
+// stored says how far a source is, unless it has been stopped or pointed elsewhere since c was read.
+func (s *Service) stored(ctx context.Context, c *Connection) (source.Stored, error) {
 	now, err := s.lookup(ctx, s.Pool, c.ID)
 	if err != nil {
-		return nil, err
+		return source.Stored{}, err
 	}
 	if !now.Active || now.place != c.place {
-		return nil, fault.Conflict("connection %q has been deactivated, or now reads another place", c.Name)
+		return source.Stored{}, fault.Conflict("connection %q has been deactivated, or now reads another place", c.Name)
 	}
-	progress, err := s.Flows.Progress(ctx, s.Pool, &c.Flow)
-	if err != nil || progress.State == nil {
-		return nil, err
+	state, err := s.sourceState(ctx, s.Pool, now)
+	if err != nil {
+		return source.Stored{}, err
 	}
-	var state sourceState
-	err = json.Unmarshal(progress.State, &state)
-	return state.Source, err
+	logs, err := now.logs(ctx, s.Pool)
+	if err != nil {
+		return source.Stored{}, err
+	}
+	return source.Stored{State: state.Source, Bindings: now.bindings(logs)}, nil
 }

@@ -61,7 +61,7 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, c *Connection, star
 	if c.Connector.Type == Sink {
 		return s.startSink(ctx, tx, c, start)
 	}
-	return s.Engine.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{Latest: start == streamlog.Latest}), nil)
+	return s.startSource(ctx, tx, c, start)
 }
 
 // forget takes the connection's place away, so that its next activation is like its first.
@@ -105,7 +105,7 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old, c *Connect
 		if err != nil || goesOn {
 			return err
 		}
-	} else if sameStream && c.place == old.place {
+	} else if c.Connector.Type == Source && c.place == old.place {
 		return s.Engine.Reconsider(ctx, tx, c.ID)
 	}
 	if c.Connector.Type == Source {
@@ -118,6 +118,10 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old, c *Connect
 	}
 	if !c.Active {
 		return s.forget(ctx, tx, c)
+	}
+	if c.Connector.Type == Source {
+		// Its streams' rows are from another place, so the new one is not read as if it had brought them.
+		return s.Engine.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{}), nil)
 	}
 	return s.start(ctx, tx, c, streamlog.Earliest)
 }

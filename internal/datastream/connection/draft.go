@@ -71,7 +71,10 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in
 			return nil, err
 		}
 	}
-	return &Saved{Connection: c, Notices: notices}, s.locate(ctx, tx, c)
+	if err := s.locate(ctx, tx, c); err != nil {
+		return nil, err
+	}
+	return &Saved{Connection: c, Notices: notices}, s.keepPlace(ctx, tx, old, c)
 }
 
 func (s *Service) chooseKind(ctx context.Context, tx *catalog.Tx, c *Connection, in Input) error {

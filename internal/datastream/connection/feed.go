@@ -35,6 +35,8 @@ type sinkDefinition struct {
 	Fields []schema.Field `json:"fields"`
 	// KeyFields, if there are any, take the place of an append stream's partition key.
 	KeyFields []string `json:"key_fields,omitempty"`
+	// Infinite says that the sink takes infinite dates and timestamps as they are.
+	Infinite bool `json:"infinite,omitempty"`
 	// Since is the position after which the sink began.
 	Since int64 `json:"since,omitempty"`
 }
@@ -137,7 +139,7 @@ func (f *feed) Deletion(key string) []value.Value {
 	values := make([]value.Value, len(f.shape.Columns))
 	for i, text := range f.Log.KeyTexts(key) {
 		if column := slices.IndexFunc(f.Fields, func(field schema.Field) bool { return field.Name == f.Log.Schema.PrimaryKey[i] }); column >= 0 {
-			values[column], _ = f.Fields[column].Type.Export(value.Of(text)) // A key that cannot be exported was never sent.
+			values[column], _ = f.export(column, value.Of(text)) // A key that cannot be exported was never sent.
 		}
 	}
 	return values
@@ -225,6 +227,14 @@ func (f *feed) scan(rows pgx.Rows, limit int, until int64) (delivery.Page, error
 	return page, rows.Err()
 }
 
+// export returns a stored value of a field as the sink gets it.
+func (f *feed) export(field int, v value.Value) (value.Value, error) {
+	if f.Infinite && f.Fields[field].Type.IsInfinite(v.Text) {
+		return v, nil
+	}
+	return f.Fields[field].Type.Export(v)
+}
+
 // maxRowBytes bounds a row as it is sent, which has the null members that a stored one lacks.
 const maxRowBytes = 64 << 20
 
@@ -237,7 +247,7 @@ func (f *feed) fill(item *delivery.Item, texts [][]byte) (size int) {
 			continue
 		}
 		var err error
-		if values[i], err = f.Fields[i].Type.Export(value.Of(string(text))); err != nil {
+		if values[i], err = f.export(i, value.Of(string(text))); err != nil {
 			item.Values, item.Failure = nil, fmt.Sprintf("field %q %v", f.Fields[i].Name, err)
 			return size
 		}

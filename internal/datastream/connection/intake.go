@@ -6,8 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,18 +26,20 @@ import (
 type intake struct {
 	turn *delivery.Turn
 	logs []*streamlog.Log
+	// home is sourceState.Home for this database.
+	home string
 	// failure is the last error of store, which a source need not return as it is.
 	failure error
 }
 
 func (in *intake) state() (state sourceState, err error) {
-	state.Marks = map[int]int64{}
+	state.Snapshots, state.Filled = map[string]*snapshotState{}, map[string]bool{}
 	err = json.Unmarshal(in.turn.State, &state)
 	return state, err
 }
 
 func (in *intake) store(ctx context.Context, batch source.Batch) error {
-	in.failure = in.commit(ctx, batch, delivery.Step{Warning: batch.Warning})
+	in.failure = in.commit(ctx, batch, delivery.Step{Warning: batch.Warning, Unfinished: batch.Reading})
 	return in.failure
 }
 
@@ -46,7 +50,10 @@ func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.
 		return err
 	}
 	if batch.State != nil {
-		state.Source = batch.State
+		state.Source, state.ReadAt, state.Home = batch.State, time.Now(), in.home
+	}
+	if batch.NewColumns != nil {
+		state.NewColumns = batch.NewColumns
 	}
 	byBinding := map[int][]source.Change{}
 	for _, change := range batch.Changes {
@@ -55,8 +62,14 @@ func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.
 	// Two connections that share streams must lock them in the same order.
 	bindings := slices.SortedFunc(maps.Keys(byBinding), func(a, b int) int { return cmp.Compare(in.logs[a].ID, in.logs[b].ID) })
 	return in.turn.Commit(ctx, func(tx pgx.Tx) (delivery.Step, error) {
+		if err := in.listStreams(ctx, tx, &state, &step); err != nil {
+			return step, err
+		}
 		for _, binding := range bindings {
-			w := &bindingWriter{binding: binding, log: in.logs[binding], step: &step, state: &state, hasParked: in.turn.HasParked()}
+			log := in.logs[binding]
+			w := &bindingWriter{
+				readerID: in.turn.ID, place: int64(slices.Index(state.Streams, log.ID)), log: log, step: &step, state: &state, hasParked: in.turn.HasParked(),
+			}
 			if err := w.write(ctx, tx, byBinding[binding]); err != nil {
 				return step, err
 			}
@@ -64,6 +77,27 @@ func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.
 		step.State = catalog.JSON(state)
 		return step, nil
 	})
+}
+
+// listStreams gives each of the connection's streams a place in the state, and forgets those that it no longer has.
+func (in *intake) listStreams(ctx context.Context, tx pgx.Tx, state *sourceState, step *delivery.Step) error {
+	for place, id := range state.Streams {
+		if id == "" || slices.ContainsFunc(in.logs, func(log *streamlog.Log) bool { return log.ID == id }) {
+			continue
+		}
+		if err := streamlog.ForgetSnapshot(ctx, tx, in.turn.ID, id); err != nil {
+			return err
+		}
+		delete(state.Snapshots, id)
+		state.Streams[place] = ""
+		step.UnparkPositions = append(step.UnparkPositions, int64(place))
+	}
+	for _, log := range in.logs {
+		if !slices.Contains(state.Streams, log.ID) {
+			state.Streams = append(state.Streams, log.ID)
+		}
+	}
+	return nil
 }
 
 // unstorable starts the payload of a row that was decoded and could not be stored, which no retry mends.
@@ -98,7 +132,9 @@ func (in *intake) retry(ctx context.Context, q database.Querier, decode func(jso
 
 // bindingWriter stores a batch's changes to one stream.
 type bindingWriter struct {
-	binding   int
+	readerID string
+	// place is the stream's in sourceState.Streams.
+	place     int64
 	log       *streamlog.Log
 	writer    *streamlog.Writer
 	step      *delivery.Step
@@ -115,17 +151,20 @@ func (w *bindingWriter) write(ctx context.Context, tx pgx.Tx, changes []source.C
 	w.rejects = map[string]delivery.Parking{}
 	began := w.writer.Head()
 	for len(changes) > 0 && err == nil {
-		rows := slices.IndexFunc(changes, func(c source.Change) bool {
-			return c.Action == source.Truncate || c.Action == source.Mark || c.Action == source.Sweep
-		})
-		if rows == 0 {
-			changes, err = changes[1:], w.reset(ctx, changes[0].Action)
-			continue
+		count := 1
+		switch changes[0].Action {
+		case source.Mark:
+			err = w.mark(ctx, tx)
+		case source.Sweep:
+			err = w.sweep(ctx, tx)
+		case source.Truncate:
+			w.unparkAll()
+			_, err = w.writer.DeleteUpTo(ctx, w.writer.Head())
+		default:
+			count = countRows(changes)
+			err = w.writeRows(ctx, tx, changes[:count])
 		}
-		if rows < 0 {
-			rows = len(changes)
-		}
-		changes, err = changes[rows:], w.writeRows(ctx, changes[:rows])
+		changes = changes[count:]
 	}
 	for _, identity := range slices.Sorted(maps.Keys(w.rejects)) {
 		w.step.Park = append(w.step.Park, w.rejects[identity])
@@ -134,29 +173,39 @@ func (w *bindingWriter) write(ctx context.Context, tx pgx.Tx, changes []source.C
 	return err
 }
 
-// reset does one of the actions that concern every row.
-func (w *bindingWriter) reset(ctx context.Context, action source.Action) (err error) {
-	if action == source.Sweep {
-		_, err = w.writer.DeleteUpTo(ctx, w.state.Marks[w.binding])
-		delete(w.state.Marks, w.binding)
-		return err
+// countRows counts the changes at the start that can be written together: those of a snapshot, or those of a log.
+func countRows(changes []source.Change) int {
+	var ofSnapshot, ofLog bool
+	for i, change := range changes {
+		switch change.Action {
+		case source.Snapshot:
+			ofSnapshot = true
+		case source.Put, source.Delete:
+			ofLog = true
+		case source.Mark, source.Sweep, source.Truncate:
+			return i
+		}
+		if ofSnapshot && ofLog {
+			return i
+		}
 	}
-	// What was parked has gone from the source, or comes again.
-	w.step.UnparkPositions = append(w.step.UnparkPositions, int64(w.binding))
+	return len(changes)
+}
+
+// unparkAll removes what is parked of a change stream.
+func (w *bindingWriter) unparkAll() {
+	w.step.UnparkPositions = append(w.step.UnparkPositions, w.place)
 	clear(w.rejects)
-	if action == source.Mark {
-		w.state.Marks[w.binding] = w.writer.Head()
-		return nil
-	}
-	_, err = w.writer.DeleteUpTo(ctx, w.writer.Head())
-	return err
 }
 
 var ops = map[source.Action]schema.Op{source.Put: schema.Create, source.Snapshot: schema.Read, source.Delete: schema.Delete}
 
-func (w *bindingWriter) writeRows(ctx context.Context, changes []source.Change) error {
+func (w *bindingWriter) writeRows(ctx context.Context, tx pgx.Tx, changes []source.Change) error {
 	known, err := w.lastRows(ctx, changes)
 	if err != nil {
+		return err
+	}
+	if err := w.forgetOutdated(ctx, tx, changes, known); err != nil {
 		return err
 	}
 	rows := make([]streamlog.Change, 0, len(changes))
@@ -169,6 +218,9 @@ func (w *bindingWriter) writeRows(ctx context.Context, changes []source.Change) 
 	}
 	w.step.Ingested += int64(len(changes))
 	for _, change := range changes {
+		if len(change.Unchanged) > 0 && w.rejects[delivery.ParkingKey(change.Identity)].Key != "" {
+			delete(known, w.log.KeyOf(formerKey(&change)))
+		}
 		if change.Action != source.Reject {
 			if err := w.complete(&change, known); err != nil {
 				change.Action, change.Reason = source.Reject, err.Error()
@@ -182,6 +234,9 @@ func (w *bindingWriter) writeRows(ctx context.Context, changes []source.Change) 
 			w.step.Processed++
 			add(ops[change.Action], change.Row)
 		}
+	}
+	if len(rows) > 0 && rows[0].Op == schema.Read {
+		return w.writer.AppendSnapshot(ctx, w.snapshot(), rows)
 	}
 	return w.writer.Append(ctx, rows)
 }
@@ -213,12 +268,37 @@ func (w *bindingWriter) lastRows(ctx context.Context, changes []source.Change) (
 	return known, err
 }
 
+// forgetOutdated takes out of known the rows whose last change was parked by an earlier batch. The stream has older values for those.
+func (w *bindingWriter) forgetOutdated(ctx context.Context, tx pgx.Tx, changes []source.Change, known map[string]schema.Row) error {
+	if known == nil {
+		return nil
+	}
+	rowKeys := map[string]string{}
+	for i := range changes {
+		if len(changes[i].Unchanged) > 0 {
+			rowKeys[delivery.ParkingKey(changes[i].Identity)] = w.log.KeyOf(formerKey(&changes[i]))
+		}
+	}
+	parked, err := database.Collect(ctx, tx, pgx.RowTo[string], `select wanted from unnest($2::text[]) wanted
+		where exists (select from parked where reader_id = $1 and key = wanted and position = $3 offset 0)`,
+		w.readerID, slices.Collect(maps.Keys(rowKeys)), w.place)
+	if err != nil {
+		return fmt.Errorf("look for parked rows: %w", err)
+	}
+	for _, key := range parked {
+		if !slices.Contains(w.step.UnparkKeys, key) && !slices.Contains(w.step.UnparkPositions, w.place) {
+			delete(known, rowKeys[key])
+		}
+	}
+	return nil
+}
+
 // complete fills in a change's unchanged values, and checks that it can be stored.
 func (w *bindingWriter) complete(change *source.Change, known map[string]schema.Row) error {
 	if len(change.Unchanged) > 0 {
 		last := known[w.log.KeyOf(formerKey(change))]
-		if last == nil {
-			return errors.New("the source left out large values that did not change, and the stream has no earlier row to take them from; " +
+		if slices.Max(change.Unchanged) >= len(last) {
+			return errors.New("the source left out large values that did not change, and the stream does not have the row's last version to take them from; " +
 				"write the row again in the source with REPLICA IDENTITY FULL, or force an activation")
 		}
 		for _, slot := range change.Unchanged {
@@ -229,19 +309,22 @@ func (w *bindingWriter) complete(change *source.Change, known map[string]schema.
 }
 
 // track parks a reject. In a change stream, any change takes the place of what was parked under its identity.
-// There a parked record's position is its binding; in an append stream, where each stands alone, it is unique.
+// There a parked record's position is its stream's place; in an append stream, where each stands alone, it is unique.
 func (w *bindingWriter) track(change source.Change) {
 	if change.Action != source.Reject && !w.hasParked && len(w.rejects) == 0 {
 		return
 	}
 	key := delivery.ParkingKey(change.Identity)
-	parking := delivery.Parking{Key: key, Position: int64(w.binding), Change: connector.Insert, Reason: change.Reason, Payload: change.Payload}
+	parking := delivery.Parking{Key: key, Position: w.place, Change: connector.Insert, Reason: change.Reason, Payload: change.Payload}
 	switch keyed := w.log.Schema.IsChange(); {
 	case change.Action == source.Reject && keyed:
 		w.rejects[key] = parking
 	case change.Action == source.Reject:
 		w.state.Rejects++
 		parking.Position = -w.state.Rejects
+		if begun := w.state.Snapshots[w.log.ID]; begun != nil {
+			begun.LastReject = w.state.Rejects
+		}
 		w.step.Park = append(w.step.Park, parking)
 	case keyed:
 		delete(w.rejects, key)

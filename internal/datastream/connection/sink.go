@@ -62,7 +62,7 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	kind, keyed := c.Connector, st.DataLog.Schema.IsChange()
 	d := sinkDefinition{
 		Log: *st.DataLog, Owner: s.InstallationID + "/" + c.ID, TakeOver: settings.Bool(settingTakeOver), Fields: st.DataLog.Schema.Fields,
-		Name: cmp.Or(settings[kind.nameSetting], st.Name), Mode: connector.EventLog,
+		Name: cmp.Or(settings[kind.nameSetting], st.Name), Mode: connector.EventLog, Infinite: kind.InfiniteTimes,
 		Events: settings[settingMode] == string(connector.EventLog) || !slices.Contains(kind.Modes, connector.Synchronized),
 	}
 	if keyed && !d.Events {

@@ -13,10 +13,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/source"
 	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -26,8 +30,18 @@ type sourceState struct {
 	Latest bool `json:"latest,omitempty"`
 	// Source is the source's own state.
 	Source json.RawMessage `json:"source,omitempty"`
-	// Marks has the position at which a snapshot began, by binding.
-	Marks map[int]int64 `json:"marks,omitempty"`
+	// ReadAt is when Source was last stored.
+	ReadAt time.Time `json:"read_at,omitzero"`
+	// Home identifies the database that Source was stored in. A restored copy has another.
+	Home string `json:"home,omitempty"`
+	// Again says that the connection had a position, and was forced to give it up.
+	Again bool `json:"again,omitempty"`
+	// Streams has the id of each stream that the connection fills, and "" in place of one that it did.
+	Streams []string `json:"streams,omitempty"`
+	// Snapshots are those under way, and Filled says which streams have had one. Both are by stream id.
+	Snapshots  map[string]*snapshotState `json:"snapshots,omitempty"`
+	Filled     map[string]bool           `json:"filled,omitempty"`
+	NewColumns []source.Column           `json:"new_columns,omitempty"`
 	// Rejects counts what was parked of append streams.
 	Rejects int64 `json:"rejects,omitempty"`
 }
@@ -35,7 +49,7 @@ type sourceState struct {
 func (c *Connection) bindings(logs []*streamlog.Log) []source.Binding {
 	bindings := make([]source.Binding, len(logs))
 	for i, log := range logs {
-		bindings[i] = source.Binding{Resource: c.Streams[i].Resource, Schema: log.Schema}
+		bindings[i] = source.Binding{Stream: log.ID, Resource: c.Streams[i].Resource, Schema: log.Schema}
 	}
 	return bindings
 }
@@ -64,8 +78,17 @@ func (s *Service) RunSource(ctx context.Context, turn *delivery.Turn) error {
 	if err != nil {
 		return err
 	}
+	if err := s.Pool.QueryRow(ctx, "select md5(concat(identity, timeline, extract(epoch from copied_at)::float8)) from home").Scan(&in.home); err != nil {
+		return fmt.Errorf("identify the database: %w", err)
+	}
 	kind := c.Connector.source.(source.Source)
-	job := source.Job{Settings: settings, Owner: s.owner(c), Bindings: c.bindings(in.logs), State: state.Source, Latest: state.Latest, Store: in.store}
+	job := source.Job{
+		Settings: settings, Owner: s.owner(c), Bindings: c.bindings(in.logs), Store: in.store,
+		State: state.Source, Latest: state.Latest, Again: state.Again, Restored: state.Home != "" && state.Home != in.home,
+		AddFields: func(ctx context.Context, binding int, fields []schema.FieldSpec) error {
+			return s.addFields(ctx, in.logs[binding].ID, fields)
+		},
+	}
 	err = in.retry(ctx, s.Pool, func(payload json.RawMessage) ([]source.Change, error) {
 		return kind.Decode(settings, job.Bindings, payload)
 	})
@@ -79,6 +102,71 @@ func (s *Service) RunSource(ctx context.Context, turn *delivery.Turn) error {
 		return nil // The next turn has the new schema.
 	}
 	return cmp.Or(in.failure, err)
+}
+
+// startSource gives a source a new position.
+func (s *Service) startSource(ctx context.Context, tx *catalog.Tx, c *Connection, start streamlog.Start) error {
+	before, err := s.sourceState(ctx, tx, c)
+	if err != nil {
+		return err
+	}
+	again := before.Again || before.Source != nil
+	return s.Engine.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{Latest: start == streamlog.Latest, Again: again}), nil)
+}
+
+// addFields edits a stream on behalf of its source.
+func (s *Service) addFields(ctx context.Context, streamID string, fields []schema.FieldSpec) error {
+	// The edit ends the source's turn, which must not undo the edit.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	_, err := s.Streams.Update(access.AsSluice(ctx), streamID, nil, func(in *stream.Input) error {
+		in.Data.Schema.Fields = slices.Concat(in.Data.Schema.Fields, fields)
+		return nil
+	})
+	return err
+}
+
+// keepPlace gives an edited source the place that it had if it still reads the same log, so that it keeps its position.
+func (s *Service) keepPlace(ctx context.Context, q database.Querier, old, c *Connection) error {
+	multiplexer, ok := c.Connector.source.(source.Multiplexer)
+	if !ok || old == nil {
+		return nil
+	}
+	var origins [2]string
+	for i, version := range []*Connection{old, c} {
+		settings, err := s.resolve(ctx, q, version)
+		if err != nil {
+			return err
+		}
+		if origins[i], err = multiplexer.Origin(settings); err != nil {
+			return err
+		}
+	}
+	if origins[0] == origins[1] {
+		c.place = old.place
+	}
+	return nil
+}
+
+// NewColumns lists the columns that a source's tables have gained, and that its streams have no field for.
+func (s *Service) NewColumns(ctx context.Context, c *Connection) ([]source.Column, error) {
+	if err := mayRead(ctx); err != nil || c.Connector.Type != Source {
+		return nil, err
+	}
+	state, err := s.sourceState(ctx, s.Pool, c)
+	return state.NewColumns, err
+}
+
+// sourceState returns the last stored one. It is empty if the source has no position.
+func (s *Service) sourceState(ctx context.Context, q database.Querier, c *Connection) (state sourceState, err error) {
+	progress, err := s.Flows.Progress(ctx, q, &c.Flow)
+	if err != nil || progress.State == nil {
+		return state, err
+	}
+	if err := json.Unmarshal(progress.State, &state); err != nil {
+		return state, fmt.Errorf("read the position of connection %q: %w", c.Name, err)
+	}
+	return state, nil
 }
 
 // release removes what a source has made outside. Its error says what is left.
@@ -106,6 +194,23 @@ func (s *Service) release(ctx context.Context, c *Connection) error {
 
 // Lag asks a source's outside system what is yet to be read. It returns nil if that has no answer.
 func (s *Service) Lag(ctx context.Context, c *Connection) (*source.Lag, error) {
+	lag, err := s.measure(ctx, c)
+	if lag == nil || lag.Records == nil && lag.Bytes == nil {
+		return nil, err
+	}
+	return lag, nil
+}
+
+// SourceLag implements monitor.Sources. Where the outside system has no answer, the lag has only its time.
+func (s *Service) SourceLag(ctx context.Context, id string) (*source.Lag, error) {
+	c, err := s.lookup(ctx, s.Pool, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.measure(ctx, c)
+}
+
+func (s *Service) measure(ctx context.Context, c *Connection) (*source.Lag, error) {
 	gauge, ok := c.Connector.source.(source.Gauge)
 	if err := mayRead(ctx); err != nil || !ok {
 		return nil, err
@@ -122,6 +227,8 @@ func (s *Service) Lag(ctx context.Context, c *Connection) (*source.Lag, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	lag, _ := gauge.Lag(ctx, settings, s.owner(c), state.Source) // The connection's own error says why it cannot be reached.
+	lag = cmp.Or(lag, &source.Lag{})
+	lag.ReadAt = state.ReadAt
 	return lag, nil
 }
 

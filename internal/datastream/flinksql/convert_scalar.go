@@ -34,7 +34,7 @@ func (c conversion) toText(e Expr, to schema.Type) Expr {
 	case isFloat(from):
 		e = derive(stringType, "sql_java_float($1)", e.exact())
 	case isTimestamp(from):
-		e = derive(stringType, "to_char($1, 'YYYY-MM-DD HH24:MI:SS"+fractionFormat(from.Precision)+"')", e)
+		e = derive(stringType, "coalesce(to_char($1, 'YYYY-MM-DD HH24:MI:SS"+fractionFormat(from.Precision)+"'), $1::text)", e) // It has no format for infinity.
 	case !isText(from):
 		e = e.key()
 	}

@@ -106,7 +106,7 @@ func (e Expr) Text() string {
 	case t.Kind == schema.Decimal:
 		return fmt.Sprintf("(round(%s, %d)::text)", e.SQL, t.Scale)
 	case t.Kind == schema.TimestampLTZ:
-		return "(" + e.SQL + "::text || 'Z')"
+		return "replace(" + e.SQL + "::text || 'Z', 'infinityZ', 'infinity')"
 	case t.Kind == schema.Interval:
 		return "(trim_scale(extract(epoch from " + e.SQL + "))::text)"
 	}

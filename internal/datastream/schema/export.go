@@ -26,8 +26,8 @@ func (t Type) ValueType() value.Type {
 	return value.Text
 }
 
-// Export returns a stored value as one of ValueType. A TIMESTAMP is taken to be in UTC.
-// Errors read as Parse's do.
+// Export returns a stored value as one of ValueType. A TIMESTAMP is taken to be in UTC,
+// and an infinite date or timestamp becomes the last or first finite one. Errors read as Parse's do.
 func (t Type) Export(v value.Value) (value.Value, error) {
 	if !v.Present {
 		return v, nil
@@ -37,6 +37,7 @@ func (t Type) Export(v value.Value) (value.Value, error) {
 	case Float, Double:
 		v.Text, err = value.Parse(value.Number, v.Text)
 	case Date, Timestamp, TimestampLTZ:
+		v.Text = t.finite(v.Text)
 		if strings.HasPrefix(v.Text, "0000") {
 			err = errors.New("lies in the year 0, which cannot be exported")
 		} else if day, clock, hasClock := strings.Cut(v.Text, " "); hasClock {

@@ -34,7 +34,11 @@ func (t Type) parseScalar(text string) (string, error) {
 		}
 		return text, nil
 	}
-	switch text = strings.TrimSpace(text); t.Kind {
+	text = strings.TrimSpace(text)
+	if t.IsInfinite(text) {
+		return text, nil
+	}
+	switch t.Kind {
 	case Binary, Varbinary:
 		return t.parseBytes(text)
 	case Boolean:

@@ -63,7 +63,7 @@ func TestRefusesAValueThatWouldChange(t *testing.T) {
 		"decimal(5, 2)": {"1000": "range", "0.001": "after the point", "NaN": "not a number"},
 		"float":         {"1e39": "range", "1e-50": "range"},
 		"double":        {"NaN": "finite", "-Infinity": "finite", "0x1p2": "finite", "1_0": "finite", "": "finite", long: "range"},
-		"date":          {"2026-02-29": "not a date", "2026-01-01 00:00:01": "time of day", "infinity": "not a date", "0002-01-01 BC": "not a date"},
+		"date":          {"2026-02-29": "not a date", "2026-01-01 00:00:01": "time of day", "infinite": "not a date", "0002-01-01 BC": "not a date"},
 		"time":          {"24:00:00": "not a time", "12:00:00.5": "fraction", "12:00:00,5": "fraction"},
 		"timestamp(9)": {
 			"2026-01-01 00:00:00.0000000001": "fraction", "9999-12-31 23:00:00-02": "years 0 to 9999", "1767225600": "not a timestamp",

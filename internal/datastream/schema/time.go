@@ -14,6 +14,33 @@ var (
 	errYear         = errors.New("lies outside the years 0 to 9999")
 )
 
+// The canonical texts of the dates and timestamps that come after and before all others, as PostgreSQL writes them.
+const (
+	infinity         = "infinity"
+	negativeInfinity = "-infinity"
+)
+
+// IsInfinite reports whether a text is an infinite value of the type.
+func (t Type) IsInfinite(text string) bool {
+	return (t.Kind == Date || t.Kind == Timestamp || t.Kind == TimestampLTZ) && (text == infinity || text == negativeInfinity)
+}
+
+// finite returns the last or first value that every sink holds in place of an infinite one, and any other as it is.
+func (t Type) finite(text string) string {
+	day, clock := "9999-12-31", " 23:59:59.999999"
+	switch text {
+	case infinity:
+	case negativeInfinity:
+		day, clock = "0001-01-01", " 00:00:00"
+	default:
+		return text
+	}
+	if t.Kind == Date {
+		return day
+	}
+	return day + clock
+}
+
 func parseDate(text string) (string, error) {
 	if _, err := time.Parse(time.DateOnly, text); err == nil {
 		return text, nil

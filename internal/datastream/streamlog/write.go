@@ -78,11 +78,16 @@ func (w *Writer) AppendQuery(ctx context.Context, q Query) (int64, error) {
 // DeleteUpTo deletes each row of a change stream that was last written at or before a position, and returns their number.
 // That includes the rows which were cleared, as readers still have them.
 func (w *Writer) DeleteUpTo(ctx context.Context, position int64) (int64, error) {
-	return w.AppendQuery(ctx, Query{
+	return w.AppendQuery(ctx, w.deletesUpTo(position))
+}
+
+// deletesUpTo is the query of DeleteUpTo. A row's ordinal is the position of its last entry.
+func (w *Writer) deletesUpTo(position int64) Query {
+	return Query{
 		Select: fmt.Sprintf(`select position as ordinal, 'd' as op, after as fields from %s e where position <= $2
 			union all select position, 'd', %s from %s e where position <= $2`, w.log.Rows("0", "$1"), w.log.KeyRow("key"), w.log.ClearedKeys()),
 		Args: []any{w.head, position},
-	})
+	}
 }
 
 func (w *Writer) advance(ctx context.Context, entries int64) error {

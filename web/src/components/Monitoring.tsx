@@ -3,7 +3,7 @@ import { useApi } from "../api/hooks";
 import { Chart } from "../ui/Chart";
 import { Pending, Progress } from "../ui/feedback";
 import { Choice } from "../ui/fields";
-import { formatCount, formatDuration, formatRate } from "../ui/format";
+import { formatBytes, formatCount, formatDuration, formatRate } from "../ui/format";
 import { useSearchParam } from "../ui/hooks";
 import { Card, Stat } from "../ui/layout";
 import type { FiguresFragment, SpanFragment } from "./flow.gen";
@@ -33,7 +33,7 @@ interface MonitoringProps {
 }
 
 export function Monitoring({ id, figures, activity }: MonitoringProps) {
-  const { load, backlog, lagSeconds, parked } = figures;
+  const { load, backlog, lagSeconds, heldLogBytes, parked } = figures;
   const left = load?.secondsLeft == null ? "" : ` · ${formatDuration(load.secondsLeft)} left`;
   return (
     <div className="stack">
@@ -57,7 +57,11 @@ export function Monitoring({ id, figures, activity }: MonitoringProps) {
             alarming={stage === "exceptions" && parked > 0}
           />
         ))}
-        <Stat label="Backlog" value={formatCount(backlog)} note="waiting to be sent" />
+        {heldLogBytes === null ? (
+          <Stat label="Backlog" value={formatCount(backlog)} note="waiting to be sent" />
+        ) : (
+          <Stat label="Backlog" value={formatBytes(heldLogBytes)} note="of log held on the source's disk" alarming={lagSeconds > 0} />
+        )}
         <Stat label="Lag" value={formatDuration(lagSeconds)} note="oldest waiting change" />
       </div>
       <LiveCharts figures={figures} />

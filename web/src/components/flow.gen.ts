@@ -53,7 +53,7 @@ export type LineageKind =
   | 'PIPELINE'
   | 'TARGET';
 
-export type FiguresFragment = { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null };
+export type FiguresFragment = { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null };
 
 export type SpanFragment = { start: string, ingestion: { count: number }, processing: { count: number }, publishing: { count: number }, exceptions: { count: number } };
 

@@ -15,7 +15,9 @@ export function Overview() {
   const { flow: connection, denial } = useFlow<ConnectionDetailsFragment>();
   const { id, name, type, connector, properties, secrets, target, streams, inbound, outbound, monitoring, eventsPath } = connection;
   // This asks the outside system, so it is read apart from the rest, and less often.
-  const lag = useApi(SourceLagDocument, { id }, { enabled: type === "SOURCE" && !eventsPath, poll: 10_000 }).data?.connection?.sourceLag;
+  const outside = useApi(SourceLagDocument, { id }, { enabled: type === "SOURCE" && !eventsPath, poll: 10_000 }).data?.connection;
+  const lag = outside?.sourceLag;
+  const newColumns = outside?.newColumns ?? [];
   const settings = connector.settings.map(({ name, title, secret, advanced, default: preset }): Fact => {
     const given = properties.find((property) => property.name === name)?.value;
     if (secret) return given ? [title, `The named secret ${given}`] : secrets.includes(name) && [title, "Stored"];
@@ -35,6 +37,12 @@ export function Overview() {
       </FlowStats>
       <div className="columns">
         {eventsPath && <Endpoint path={eventsPath} connection={connection} denial={denial} />}
+        {newColumns.length > 0 && (
+          <Card title="New columns">
+            <p>The source has gained these columns. To have one flow, add a field of its name to the stream.</p>
+            <Facts facts={newColumns.map(({ table, name, type }): Fact => [`${table}.${name}`, <code>{type}</code>])} />
+          </Card>
+        )}
         <Card title="Details">
           <Facts
             facts={[

@@ -25,13 +25,15 @@ type TopicSettings struct {
 	// Shown is false if the user may not see the settings, or the brokers do not offer them. The others are then Kafka's defaults.
 	Shown     bool
 	Compacted bool
+	// Expires says that it drops records for their age or size, also the last one of a key.
+	Expires bool
 	// TombstoneRetention is delete.retention.ms.
 	TombstoneRetention time.Duration
 }
 
 // DescribeTopic asks for a topic's settings. It returns an error only if asking again may give an answer.
 func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (TopicSettings, error) {
-	settings := TopicSettings{TombstoneRetention: defaultTombstoneRetention}
+	settings := TopicSettings{Expires: true, TombstoneRetention: defaultTombstoneRetention}
 	topics, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, name)
 	for _, topic := range topics {
 		err = errors.Join(err, topic.Err)
@@ -39,6 +41,7 @@ func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (TopicS
 			switch text := config.MaybeValue(); config.Key {
 			case "cleanup.policy":
 				settings.Shown, settings.Compacted = true, strings.Contains(strings.ToLower(text), "compact")
+				settings.Expires = strings.Contains(strings.ToLower(text), "delete")
 			case "delete.retention.ms":
 				if milliseconds, err := strconv.ParseInt(text, 10, 64); err == nil {
 					settings.TombstoneRetention = time.Duration(min(milliseconds, maxTombstoneRetention.Milliseconds())) * time.Millisecond

@@ -55,6 +55,7 @@ func (Connector) Spec() connector.Spec {
 		Transactional: true,
 		EdgeChanges:   true,
 		Verifiable:    true,
+		InfiniteTimes: true,
 	}
 }
 

@@ -26,7 +26,7 @@ func (Source) Lag(ctx context.Context, settings connector.Settings, _ string, st
 }
 
 // Chase implements source.Chaser.
-func (Source) Chase(ctx context.Context, settings connector.Settings, _ string, state func() (json.RawMessage, error)) error {
+func (Source) Chase(ctx context.Context, settings connector.Settings, _ string, state func() (source.Stored, error)) error {
 	extents, err := extentsNow(ctx, settings)
 	if err != nil {
 		return err
@@ -36,10 +36,10 @@ func (Source) Chase(ctx context.Context, settings connector.Settings, _ string, 
 		if err != nil {
 			return err
 		}
-		if stored == nil {
+		if stored.State == nil {
 			continue
 		}
-		if behind, err := offsetsBehind(stored, extents); err != nil || behind == 0 {
+		if behind, err := offsetsBehind(stored.State, extents); err != nil || behind == 0 {
 			return err
 		}
 	}

@@ -19,7 +19,8 @@ import (
 
 const (
 	answerTimeout = 30 * time.Second
-	forceAdvice   = "activate the connection with --force to start again, and clear an append stream first or it gets records twice"
+	forceAdvice   = "activate the connection with --force to start again, and clear an append stream first or it gets records twice; " +
+		"a change stream keeps the rows that the topic has dropped for their age, unless it is cleared too"
 )
 
 // state is where a run goes on from.
@@ -30,6 +31,8 @@ type state struct {
 	Next map[int32]int64 `json:"next"`
 	// CompleteAt is a time by which all that the topic then had is stored. Only a change stream keeps it up to date.
 	CompleteAt time.Time `json:"complete_at,omitzero"`
+	// SweepAt is set while a change stream is read again. It has the offsets at which the stream has had every row of the topic.
+	SweepAt map[int32]int64 `json:"sweep_at,omitempty"`
 }
 
 // extent is the offsets that a partition has. Those from committed on may yet be aborted.

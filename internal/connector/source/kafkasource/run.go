@@ -82,7 +82,7 @@ func (r *run) start(ctx context.Context) error {
 		r.state.CompleteAt = began
 		for partition, has := range extents {
 			r.state.Next[partition] = has.start
-			if r.job.Latest || r.settings[settingStartup] == startupLatest {
+			if r.startsAtLatest() {
 				r.state.Next[partition] = has.committed
 			}
 		}
@@ -100,7 +100,38 @@ func (r *run) start(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.store(ctx, nil)
+	return r.store(ctx, r.beginAgain(extents))
+}
+
+func (r *run) startsAtLatest() bool {
+	return r.job.Latest || r.settings[settingStartup] == startupLatest
+}
+
+// beginAgain returns the Mark with which a forced start sets a change stream right: the rows that do not come
+// again have been deleted. It returns none if the topic may have dropped a row for its age.
+func (r *run) beginAgain(extents map[int32]extent) []source.Change {
+	if r.job.State != nil || !r.job.Again || r.tombstones == nil || r.startsAtLatest() {
+		return nil
+	}
+	ends := map[int32]int64{}
+	for partition, has := range extents {
+		if has.start > 0 && r.tombstones.topic.Expires {
+			return nil
+		}
+		ends[partition] = has.committed
+	}
+	r.state.SweepAt = ends
+	return []source.Change{{Action: source.Mark}}
+}
+
+// sweepIsDue reports whether a topic that is read again has been read up to where it ended when that began.
+func (s state) sweepIsDue() bool {
+	for partition, end := range s.SweepAt {
+		if s.Next[partition] < end {
+			return false
+		}
+	}
+	return s.SweepAt != nil
 }
 
 func (r *run) discover(ctx context.Context) error {
@@ -187,9 +218,12 @@ func (r *run) take(ctx context.Context, records []*kgo.Record) error {
 }
 
 func (r *run) store(ctx context.Context, changes []source.Change) error {
+	if r.state.sweepIsDue() {
+		changes, r.state.SweepAt = append(changes, source.Change{Action: source.Sweep}), nil
+	}
 	encoded, err := json.Marshal(r.state)
 	if err != nil {
 		return err
 	}
-	return r.job.Store(ctx, source.Batch{Changes: changes, State: encoded})
+	return r.job.Store(ctx, source.Batch{Changes: changes, State: encoded, Reading: r.state.SweepAt != nil})
 }

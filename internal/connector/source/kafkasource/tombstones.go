@@ -88,9 +88,12 @@ func (r *run) acceptGap() error {
 	if !w.topic.Shown {
 		kept = "Kafka keeps tombstones by default (allow the operation DescribeConfigs on the topic, so that its own settings count)"
 	}
+	remedy := "activate this connection with --force"
+	if w.topic.Expires {
+		remedy = "clear it, activate this connection with --force, and once it has caught up do the same with the stream's sinks and pipelines"
+	}
 	return &source.FatalError{Cause: fault.Conflict("deletes may have been missed: messages of topic %q were compacted away before they were read, "+
-		"and the connection was behind for longer than %s; to set the stream right, clear it, activate this connection with --force, "+
-		"and once it has caught up do the same with the stream's sinks and pipelines", r.topic, kept)}
+		"and the connection was behind for longer than %s; to set the stream right, %s", r.topic, kept, remedy)}
 }
 
 // noteProgress moves the state's CompleteAt once the next milestone is reached, and sets a new one.

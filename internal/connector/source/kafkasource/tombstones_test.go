@@ -37,7 +37,7 @@ func TestFailsWhenATombstoneMayHaveExpiredUnread(t *testing.T) {
 		require.ErrorContains(t, err, "delete.retention.ms is 0")
 	}
 
-	e.Force(0)
+	e.Force()
 	c.drain(e)
 	require.Equal(t, rowsAfterTheDelete, e.Rows(0))
 }

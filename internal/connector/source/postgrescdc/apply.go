@@ -8,28 +8,29 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/sluice/sluice/internal/connector/source"
+	"github.com/sluice/sluice/internal/connector/source/chunk"
 )
 
-// apply adds the changes that a message stands for. It passes over
-// tables that somebody else has added to the publications.
+// apply adds the changes that a message stands for.
 func (f *follower) apply(ctx context.Context, message pglogrepl.Message) error {
 	switch m := message.(type) {
 	case *pglogrepl.InsertMessage:
-		if l, bound := f.layouts[m.RelationID]; bound {
+		if l, wanted := f.admit(m.RelationID); wanted {
 			return f.write(ctx, l, opInsert, m.Tuple, nil)
 		}
 	case *pglogrepl.UpdateMessage:
-		if l, bound := f.layouts[m.RelationID]; bound {
+		if l, wanted := f.admit(m.RelationID); wanted {
 			return f.write(ctx, l, opUpdate, m.NewTuple, m.OldTuple)
 		}
 	case *pglogrepl.DeleteMessage:
-		if l, bound := f.layouts[m.RelationID]; bound {
+		if l, wanted := f.admit(m.RelationID); wanted {
 			row, _ := l.read(m.OldTuple, nil)
 			f.delete(l, row)
 		}
 	case *pglogrepl.TruncateMessage:
+		f.announced = nil // These were tables, and no partitions.
 		for _, oid := range m.RelationIDs {
-			if l, bound := f.layouts[oid]; bound {
+			if l, wanted := f.admit(oid); wanted {
 				f.truncate(l)
 			}
 		}
@@ -37,7 +38,32 @@ func (f *follower) apply(ctx context.Context, message pglogrepl.Message) error {
 	return nil
 }
 
+// admit prepares for a change of a table in the present transaction. It passes over the tables that fill no
+// stream, and the changes that an append stream gets from its snapshot.
+func (f *follower) admit(oid uint32) (l layout, wanted bool) {
+	l, bound := f.layoutOf(oid)
+	if !bound {
+		return l, false
+	}
+	f.notePartitions(l)
+	if f.isReading(l.table) {
+		f.reading.await(f.transaction.Xid)
+	}
+	return l, l.keyed() || l.known.Read == nil && !l.known.Copied.has(f.transaction.BeginMessage)
+}
+
+// overtaken returns the table's chunk that waits for its mark, if the present transaction is newer than the chunk's rows.
+func (f *follower) overtaken(t *table) *chunk.Window {
+	if !f.isReading(t) || f.reading.window == nil || f.reading.snapshot.sees(f.transaction.Xid) {
+		return nil
+	}
+	return f.reading.window
+}
+
 func (f *follower) emit(l layout, change source.Change) {
+	if window := f.overtaken(l.table); window != nil {
+		window.Overtake(change.Identity)
+	}
 	if change.Action == source.Reject && l.keyed() {
 		l.known.doubt(change.Identity)
 	}
@@ -52,7 +78,13 @@ func (f *follower) truncate(l layout) {
 		f.emit(l, l.reject(opTruncate, nil, l.appendOnly(opTruncate)))
 		return
 	}
-	*l.known = tableState{Member: l.known.Member, Width: l.schema.Width}
+	if window := f.overtaken(l.table); window != nil {
+		window.OvertakeAll()
+	}
+	l.known.forgetDoubts()
+	if l.known.Read == nil {
+		l.known.Width = l.schema.Width
+	}
 	f.emit(l, source.Change{Action: source.Truncate, Binding: l.binding})
 }
 
@@ -86,6 +118,9 @@ func (f *follower) write(ctx context.Context, l layout, op operation, tuple, old
 	// The stream's row is not one to build on if it is in doubt, and a Reject's payload must be whole.
 	sound := change.Action == source.Put && !l.known.doubts(was) && l.streamHas(unsent)
 	if was != change.Identity {
+		if window := f.overtaken(l.table); window != nil {
+			window.Overtake(was)
+		}
 		if departure := l.change(source.Delete, old, nil); !sound || departure.Action == source.Reject {
 			// Unlike Was, this clears what is parked under the old key.
 			sound = false
@@ -102,6 +137,9 @@ func (f *follower) write(ctx context.Context, l layout, op operation, tuple, old
 
 	// What the table has now may be newer than this change, or be another row's, so the doubt stays.
 	l.known.doubt(change.Identity)
+	if l.known.awaitsRead() {
+		return nil // The read brings the row. Its key may not even fit the table as that is now.
+	}
 	current, err := f.lookUp(ctx, l.table, row)
 	if err != nil {
 		return err

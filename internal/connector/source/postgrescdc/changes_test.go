@@ -2,6 +2,7 @@ package postgrescdc_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,7 +14,7 @@ import (
 
 func TestFollowsEveryKindOfChangeUnderEachReplicaIdentity(t *testing.T) {
 	t.Parallel()
-	const plain = `create table t (id int not null, n bigint, body text); alter table t alter body set storage external;`
+	const plain = `create table t (id int not null unique, n bigint, body text); alter table t alter body set storage external;`
 	for name, table := range map[string]string{
 		"default": documents,
 		"full":    plain + `alter table t replica identity full`,
@@ -148,7 +149,7 @@ func TestGoesOnWhileColumnsComeAndStopsWhenAFieldsColumnGoes(t *testing.T) {
 	d.exec(`insert into t values (2, 2, 2)`, `alter table t add late int default 7`)
 	e.Job.Bindings = []source.Binding{sourcetest.Bind(t, "id int primary key", "n int", "late int")}
 	run = e.Start()
-	e.AwaitRows(0, `{"id":1,"n":1,"late":null}`, `{"id":2,"n":2,"late":7}`)
+	e.AwaitRows(0, `{"id":1,"n":1,"late":7}`, `{"id":2,"n":2,"late":7}`)
 
 	d.exec(`alter table t drop n`, `insert into t values (3, 3, 3)`)
 	require.ErrorContains(t, run.Wait(), `no column for the stream's field "n"`)
@@ -157,19 +158,71 @@ func TestGoesOnWhileColumnsComeAndStopsWhenAFieldsColumnGoes(t *testing.T) {
 
 func TestAppendsInsertsAndParksTheRest(t *testing.T) {
 	t.Parallel()
-	d := newDatabase(t, `create table bare (n int); create table whole (n int); alter table whole replica identity full;
-		create table child () inherits (whole); insert into child values (9); insert into bare values (1), (1); insert into whole values (1)`)
+	d := newDatabase(t, `create table bare (n int); create table parted (n int) partition by list (n); create table rest partition of parted default;
+		insert into bare values (1), (1); insert into parted values (1)`)
 	e := d.scanned()
 	d.follow(e)
-	d.exec(`update bare set n = 2`, `delete from bare`, `update whole set n = 2`, `delete from whole`, `truncate only whole`,
-		`insert into bare values (3); insert into whole values (3)`)
+	d.exec(`update parted set n = 2`, `update bare set n = 2`, `delete from bare`, `truncate bare`, `insert into bare values (3); insert into parted values (3)`)
 	e.AwaitRows(0, `{"n":1}`, `{"n":1}`, `{"n":3}`)
-	e.AwaitRows(2, `{"n":1}`, `{"n":3}`)
-	require.Len(t, e.Parked(2), 3)
-	for _, parked := range e.Parked(2) {
+	e.AwaitRows(1, `{"n":1}`, `{"n":3}`)
+	require.Len(t, e.Parked(0), 5)
+	require.Len(t, e.Parked(1), 1)
+	for _, parked := range e.Parked(0) {
 		require.EqualError(t, e.Retry(parked), parked.Reason)
 		require.Contains(t, parked.Reason, "takes only inserts")
 	}
+}
+
+func TestParksANoticeOnlyWhenAnAppendStreamsRowsChange(t *testing.T) {
+	t.Parallel()
+	alterations := []struct{ sql, says string }{
+		{`alter table @ alter n type int using n + 1`, `column "n" was altered`},
+		{`alter type @_mood rename value 'a' to 'b'`, "the type of a column was altered"},
+		{`alter type @_mood add value 'c'; alter table @ alter n set default 1, alter s type text, add other int default 1`, ""},
+		{`cluster @ using @_n`, ""},
+		{`create table @_new partition of @ for values in (2)`, ""},
+		{`create table @_new (like @); insert into @_new values (2); alter table @ attach partition @_new for values in (2)`, "was attached"},
+		{`drop table @_rest`, "a partition was detached, dropped"},
+	}
+	const firstPartitioned = 4
+	d := newDatabase(t, "")
+	in := func(i int, sql string) string { return strings.ReplaceAll(sql, "@", fmt.Sprint("t", i)) }
+	for i := range alterations {
+		table := `create type @_mood as enum ('a'); create table @ (n int, s varchar(9), mood @_mood)`
+		if i >= firstPartitioned {
+			table += ` partition by list (n); create table @_rest partition of @ default`
+		}
+		d.exec(in(i, table+`; create index @_n on @ (n); insert into @ values (1, 's', 'a')`))
+	}
+	e := d.scanned()
+	d.follow(e).Stop()
+	for i, alteration := range alterations {
+		d.exec(in(i, alteration.sql))
+	}
+	d.exec(in(firstPartitioned, `insert into @ values (2)`))
+	d.follow(e)
+	e.AwaitRows(firstPartitioned, d.rows(in(firstPartitioned, "@"))...)
+	for i, alteration := range alterations {
+		var reasons string
+		for _, parked := range e.Parked(i) {
+			reasons += parked.Reason
+		}
+		require.Contains(t, reasons, alteration.says)
+		require.Equal(t, alteration.says == "", reasons == "", "%s: %s", alteration.sql, reasons)
+	}
+}
+
+func TestReadsATableThatOthersInheritFromOnlyIfTold(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t, documents+`insert into t values (1)`)
+	e := d.engine("id int primary key")
+	run := d.follow(e)
+	d.exec(`create table child () inherits (t); insert into child values (2)`)
+	require.ErrorContains(t, run.Wait(), "set inherited_rows to leave_out")
+	e.Job.Settings["inherited_rows"] = "leave_out"
+	e.Start()
+	d.exec(`insert into t values (3)`)
+	e.AwaitRows(0, `{"id":1}`, `{"id":3}`)
 }
 
 func TestParksARowThatDoesNotFitUntilItsFieldIsWidened(t *testing.T) {

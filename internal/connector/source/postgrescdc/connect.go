@@ -18,6 +18,10 @@ const (
 	codeUnknownDatabase = "3D000"
 	codeNoPrivilege     = "42501"
 	codeLimitReached    = "53400"
+	codeLockTimeout     = "55P03"
+	codeDeadlock        = "40P01"
+	codeUnknownTable    = "42P01"
+	codeUnknownSchema   = "3F000"
 )
 
 // sessionSettings fix how values are written, whatever the database and the user have set.
@@ -27,6 +31,8 @@ var sessionSettings = map[string]string{
 	"statement_timeout": "0", "idle_in_transaction_session_timeout": "0",
 	// An error, in place of a snapshot that lacks the rows which a policy hides.
 	"row_security": "off",
+	// Compiling the queries on the catalog would take far longer than running them.
+	"jit": "off",
 }
 
 // connect opens an ordinary session. name, if given, lets a successor find and end it.

@@ -97,7 +97,7 @@ func (d *database) follow(e *sourcetest.Engine) *sourcetest.Run {
 	before := e.Batches()
 	run := e.Start()
 	e.Await("the log is followed", func() bool {
-		return e.Batches() > before && d.slot(e, "active_pid in (select pid from pg_stat_replication where state <> 'startup')")
+		return e.Batches() > before+1 && !e.Reading() && d.slot(e, "active_pid in (select pid from pg_stat_replication where state <> 'startup')")
 	})
 	return run
 }

@@ -7,18 +7,28 @@ import (
 
 	"github.com/jackc/pglogrepl"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// inspectInterval is how often the catalog is read, as the log says nothing of a table that is dropped or replaced.
-const inspectInterval = 3 * time.Second
+const (
+	// inspectInterval is how often the catalog is read, as the log says nothing of most ways to alter a table.
+	inspectInterval = time.Second
+	// inspectPause keeps a large catalog from taking the follower's time: it waits this many times as long as the last look took.
+	inspectPause = 20
+	// idleInterval is how often the position is stored while the tables are idle, so that a stopped source's lag counts from about then.
+	idleInterval = time.Minute
+	// readInterval is how often a read that had to wait is tried again.
+	readInterval = 50 * time.Millisecond
+)
 
 // follower turns the log into batches.
 type follower struct {
 	*run
-	wire    *wire
-	layouts map[uint32]layout
+	wire *wire
+	// relations has what the log last said of each table, and layouts what follows from that and the catalog.
+	relations map[uint32]*pglogrepl.RelationMessage
+	layouts   map[uint32]layout
+	// announced has the relations that the log has described since its last change.
+	announced []*pglogrepl.RelationMessage
 	// transaction is nil between transactions.
 	transaction *transaction
 }
@@ -34,12 +44,12 @@ type transaction struct {
 func (r *run) follow(ctx context.Context) error {
 	err := pglogrepl.StartReplication(ctx, r.replication, quote(r.slot), r.state.Position, pglogrepl.StartReplicationOptions{
 		Mode:       pglogrepl.LogicalReplication,
-		PluginArgs: []string{"proto_version '1'", fmt.Sprintf("publication_names '%s,%s'", r.publications.changes, r.publications.inserts)},
+		PluginArgs: []string{"proto_version '1'", fmt.Sprintf("publication_names '%s'", r.publications.names(r.published))},
 	})
 	if err != nil {
 		return fmt.Errorf("start replication: %w", err)
 	}
-	f := &follower{run: r, wire: newWire(r.replication), layouts: map[uint32]layout{}}
+	f := &follower{run: r, wire: newWire(r.replication), relations: map[uint32]*pglogrepl.RelationMessage{}, layouts: map[uint32]layout{}}
 	// Only reading ends with the wire: a batch that is being stored is not given up.
 	group, reading := errgroup.WithContext(ctx)
 	group.Go(func() error { return fmt.Errorf("follow the log: %w", f.wire.pump(reading)) })
@@ -51,36 +61,49 @@ func (r *run) follow(ctx context.Context) error {
 }
 
 func (f *follower) consume(ctx context.Context, stop <-chan struct{}) error {
-	inspections := time.NewTicker(inspectInterval)
+	inspections, reads := time.NewTimer(inspectInterval), time.NewTicker(readInterval)
 	defer inspections.Stop()
+	defer reads.Stop()
 	for {
 		var err error
+		var readIsDue <-chan time.Time
+		if f.reading != nil {
+			readIsDue = reads.C
+		}
 		select {
 		case <-stop:
 			return nil
 		case <-inspections.C:
+			began := time.Now()
+			f.dirty = f.dirty || time.Since(f.storedAt) > idleInterval
 			err = f.reinspect(ctx)
-			inspections.Reset(inspectInterval)
+			inspections.Reset(max(inspectInterval, inspectPause*time.Since(began)))
+		case <-readIsDue:
 		case e := <-f.wire.events:
 			f.wire.room.Release(e.weight())
-			if err = f.handle(ctx, e); err == nil {
-				err = f.settle(ctx)
-			}
+			err = f.handle(ctx, e)
 		}
 		if err != nil {
+			return err
+		}
+		if err := f.read(ctx); err != nil {
+			return err
+		}
+		if err := f.settle(ctx); err != nil {
 			return err
 		}
 	}
 }
 
 func (f *follower) reinspect(ctx context.Context) error {
+	clear(f.layouts)
 	if err := f.inspect(ctx); err != nil {
 		return err
 	}
-	if gap := f.unpublished(); gap != "" {
-		return fault.Conflict("%s, so it needs a new snapshot", gap)
+	if f.published.OID != f.state.Publication {
+		return errRestart // The next run makes a new slot.
 	}
-	return nil
+	return f.reconcile(ctx)
 }
 
 // settle stores a batch that is due, and confirms the position unless changes before it have yet to be stored.
@@ -88,7 +111,7 @@ func (f *follower) reinspect(ctx context.Context) error {
 func (f *follower) settle(ctx context.Context) error {
 	// Ending a batch early, between transactions, keeps all but large ones whole.
 	between := f.transaction == nil
-	if len(f.changes) > 0 && (f.filled(1) || between && (f.filled(0.5) || len(f.wire.events) == 0)) {
+	if f.dirty || len(f.changes) > 0 && (f.filled(1) || between && (f.filled(0.5) || len(f.wire.events) == 0)) {
 		if err := f.flush(ctx); err != nil {
 			return err
 		}
@@ -114,7 +137,9 @@ func (f *follower) handle(ctx context.Context, e event) error {
 	case *pglogrepl.RelationMessage:
 		return f.learn(ctx, message)
 	case *pglogrepl.InsertMessage, *pglogrepl.UpdateMessage, *pglogrepl.DeleteMessage, *pglogrepl.TruncateMessage:
-		if f.transaction.messages++; f.transaction.messages <= f.state.Within {
+		defer func() { f.announced = nil }()
+		f.transaction.messages++
+		if f.transaction.messages <= f.state.Within {
 			return nil
 		}
 		f.state.Within = f.transaction.messages

@@ -17,25 +17,70 @@ type layout struct {
 	columns []int
 }
 
+// learn takes note of what the log says of a table or a partition. It comes before their first change, and again after they are altered.
 func (f *follower) learn(ctx context.Context, message *pglogrepl.RelationMessage) error {
-	index := slices.IndexFunc(f.tables, func(t *table) bool { return t.relation.OID == message.RelationID })
-	if index < 0 {
-		return nil // A partition, whose rows come under its table's OID.
-	}
-	t := f.tables[index]
-	l := layout{table: t, known: f.state.Tables[t.label]}
-	for _, field := range t.fields {
-		l.columns = append(l.columns, slices.IndexFunc(message.Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == field.Name }))
-	}
-	f.layouts[message.RelationID] = l
-	if !slices.Contains(l.columns, -1) {
+	f.relations[message.RelationID] = message
+	f.announced = append(f.announced, message)
+	delete(f.layouts, message.RelationID)
+	l, bound := f.layoutOf(message.RelationID)
+	if !bound {
 		return nil
 	}
-	// The column has been dropped, which is an error, or this part of the log is older than it.
+	f.checkIdentity(l, message)
+	isNew := func(c *pglogrepl.RelationMessageColumn) bool { return l.relation.column(c.Name) == nil }
+	if !slices.Contains(l.columns, -1) && !slices.ContainsFunc(message.Columns, isNew) {
+		return nil
+	}
+	// Either the table has just been altered, or this part of the log is older than that.
 	if err := f.awaitVisible(ctx); err != nil {
 		return err
 	}
 	return f.reinspect(ctx)
+}
+
+// layoutOf returns the layout of the table that has an OID now, if that fills a stream.
+func (f *follower) layoutOf(oid uint32) (l layout, bound bool) {
+	if l, bound = f.layouts[oid]; bound {
+		return l, true
+	}
+	index := slices.IndexFunc(f.tables, func(t *table) bool { return t.relation.OID == oid })
+	if index < 0 || f.relations[oid] == nil {
+		return l, false
+	}
+	t := f.tables[index]
+	l = layout{table: t, known: f.state.of(t)}
+	for _, field := range t.fields {
+		l.columns = append(l.columns, slices.IndexFunc(f.relations[oid].Columns, func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == field.Name }))
+	}
+	f.layouts[oid] = l
+	return l, true
+}
+
+// notePartitions remembers the partition that the log has announced for a table's next change.
+// One that was made, filled and dropped between two looks at the catalog leaves no other trace.
+func (f *follower) notePartitions(l layout) {
+	for _, message := range f.announced {
+		if !l.relation.Partitioned || message.RelationID == l.relation.OID {
+			continue
+		}
+		f.checkIdentity(l, message)
+		if _, known := l.known.Print.Partitions[message.RelationID]; !known {
+			l.known.Print.Partitions[message.RelationID] = unseenPartition
+			f.dirty = true
+		}
+	}
+}
+
+// checkIdentity has a table read again if this part of the log lacks the old keys of its rows.
+func (f *follower) checkIdentity(l layout, message *pglogrepl.RelationMessage) {
+	const partOfIdentity = 1
+	for _, key := range l.schema.PrimaryKey {
+		isLogged := func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == key && c.Flags&partOfIdentity != 0 }
+		if !slices.ContainsFunc(message.Columns, isLogged) {
+			f.distrust(l.table, "its replica identity lacked the stream's key for a while")
+			return
+		}
+	}
 }
 
 // read returns a row's texts, and the fields for which the log has none. Those are

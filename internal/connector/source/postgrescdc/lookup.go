@@ -27,7 +27,8 @@ func (f *follower) lookUp(ctx context.Context, t *table, row texts) (texts, erro
 	result := f.conn.PgConn().ExecParams(ctx, t.selectAll()+" where "+strings.Join(conditions, " and ")+" limit 1", key, nil, nil, nil)
 	var found texts
 	for result.NextRow() {
-		found = f.textsOf(result.Values())
+		found = textsOf(result.Values())
+		f.bytes += found.size()
 	}
 	if _, err := result.Close(); err != nil {
 		return nil, fmt.Errorf("read a row of table %s: %w", t.label, err)

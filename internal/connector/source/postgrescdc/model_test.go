@@ -76,7 +76,7 @@ func checkModel(t *testing.T, seed uint64) {
 		// The first runs, and those after the forced activation, end in the snapshot.
 		stores := 2 + random.IntN(40)
 		if round%10 < 2 {
-			stores = round%10 + 1
+			stores = 2*(round%10) + 3
 		}
 		interrupt(t, e, stores, random)
 	}
@@ -99,7 +99,7 @@ func checkModel(t *testing.T, seed uint64) {
 		}
 	}
 	require.NotEmpty(t, versions)
-	require.Greater(t, count(e.Changes(ballast), source.Mark), 2)
+	require.Equal(t, 2, count(e.Changes(ballast), source.Mark), "an interrupted snapshot began again")
 }
 
 // interrupt runs the source for some stores. Then the next one fails, or seems to, or the run is cancelled a moment later.
@@ -127,7 +127,7 @@ func interrupt(t *testing.T, e *sourcetest.Engine, stores int, random *rand.Rand
 	case <-run.Done():
 	}
 	if err := run.Cancel(); !errors.Is(err, errStore) && !errors.Is(err, context.Canceled) {
-		require.ErrorContains(t, err, "just as its snapshot began")
+		require.NoError(t, err)
 	}
 }
 

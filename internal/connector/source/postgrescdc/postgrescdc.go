@@ -1,5 +1,5 @@
-// Package postgrescdc reads PostgreSQL tables: a snapshot, and then their changes
-// by logical replication, exactly once.
+// Package postgrescdc keeps streams equal to PostgreSQL tables. It follows their changes by logical
+// replication, and reads a table at the start and whenever the catalog shows a change that the log lacks.
 package postgrescdc
 
 import (
@@ -23,6 +23,13 @@ const (
 	settingSchemaName = "schema_name"
 	settingTableName  = "table_name"
 	settingPlugin     = "decoding_plugin_name"
+	settingNewColumns = "new_columns"
+	settingInherited  = "inherited_rows"
+
+	newColumnsReport  = "report"
+	newColumnsAdd     = "add"
+	inheritedRefuse   = "refuse"
+	inheritedLeaveOut = "leave_out"
 
 	resourceDatabase = "database-name"
 	resourceSchema   = "schema-name"
@@ -37,6 +44,7 @@ type Source struct{}
 var _ interface {
 	source.Source
 	source.Scanner
+	source.Multiplexer
 	source.Releaser
 	source.Gauge
 	source.Chaser
@@ -63,6 +71,15 @@ func (Source) Spec() connector.Spec {
 			{
 				Name: settingTable, Title: "Table", Kind: connector.KindText,
 				Help: "The table to read, as orders or sales.orders. Leave it empty if stream mappings name the tables.",
+			},
+			{
+				Name: settingNewColumns, Title: "New columns", Kind: connector.KindChoice, Choices: []string{newColumnsReport, newColumnsAdd}, Default: newColumnsReport,
+				Help: "A column that a table gains is always reported. With add, it is also added to the stream, and goes out to every sink.",
+			},
+			{
+				Name: settingInherited, Title: "Inherited rows", Kind: connector.KindChoice, Choices: []string{inheritedRefuse, inheritedLeaveOut},
+				Default: inheritedRefuse, Advanced: true,
+				Help: "What to do with a table that other tables inherit from. With leave_out, its stream has only the table's own rows.",
 			},
 			alternative(settingSchema, "Schema", "The schema of a table that is named without one. Left empty, it is public."),
 			alternative(settingHostname, "Host name", "The server, in place of a URL."),
@@ -95,4 +112,13 @@ func (Source) Locate(settings connector.Settings, bindings []source.Binding) (st
 	}
 	slices.Sort(names)
 	return config.location() + "/" + strings.Join(names, ","), nil
+}
+
+// Origin implements source.Multiplexer.
+func (Source) Origin(settings connector.Settings) (string, error) {
+	config, err := parseSettings(settings)
+	if err != nil {
+		return "", err
+	}
+	return config.location(), nil
 }

@@ -59,25 +59,30 @@ func TestGoesOnWithinALargeTransaction(t *testing.T) {
 	for batches := 1; batches <= 2; batches++ {
 		failAfterRows(e)
 		require.ErrorIs(t, e.Start().Wait(), errStore)
-		require.Len(t, e.Changes(0), batches*source.BatchChanges)
+		require.Equal(t, batches*source.BatchChanges, count(e.Changes(0), source.Put))
 	}
 	e.Around = nil
 	e.Start()
 	e.AwaitRows(0, d.rows("t")...)
 }
 
-func TestEndsExactAfterAnInterruptedOrForcedSnapshot(t *testing.T) {
+func TestGoesOnWithAnInterruptedSnapshotAndEndsExactAfterAForcedOne(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t, documents+`insert into t select i, i, repeat('a', 3000) from generate_series(1, 2000) i`)
 	e := d.scanned()
-	failAfterRows(e)
-	require.ErrorIs(t, e.Start().Wait(), errStore)
-	require.InDelta(t, source.BatchBytes/3000, len(e.Rows(0)), 10)
+	for range 3 { // They store the Mark, a small chunk, and one that fills a batch.
+		failAfterRows(e)
+		require.ErrorIs(t, e.Start().Wait(), errStore)
+	}
+	stored := len(e.Rows(0))
+	require.Greater(t, stored, 0)
+	require.Less(t, stored, 2000)
 
-	d.exec(`delete from t where id > 10`)
+	d.exec(`delete from t where id in (1, 2000); update t set n = 0 where id in (2, 1999); update t set id = -id where id = 1998`)
 	e.Around, e.Job.Latest = nil, true
-	run := e.Start()
+	run := d.follow(e)
 	e.AwaitRows(0, d.rows("t")...)
+	require.Equal(t, 1998, count(e.Changes(0), source.Snapshot))
 	run.Stop()
 
 	d.exec(`delete from t where id > 5`)
@@ -87,33 +92,83 @@ func TestEndsExactAfterAnInterruptedOrForcedSnapshot(t *testing.T) {
 	e.AwaitRows(0, d.rows("t")...)
 }
 
+// The log spells a row as its transaction wrote it, however late that commits.
+func TestReadsAgainOnlyOnceEarlierWritersHaveEnded(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t, `create type mood as enum ('old'); create table t (id int primary key, mood mood)`)
+	e := d.scanned()
+	d.follow(e)
+	late, err := d.pool.Begin(t.Context())
+	require.NoError(t, err)
+	defer func() { _ = late.Rollback(context.Background()) }()
+	_, err = late.Exec(t.Context(), `insert into t values (1, 'old')`)
+	require.NoError(t, err)
+	d.exec(`alter type mood rename value 'old' to 'new'`)
+	e.Await("a read is due", e.Reading)
+	d.exec(`insert into t values (2, 'new')`)
+	e.AwaitRows(0, `{"id":2,"mood":"new"}`)
+	require.True(t, e.Reading())
+	require.NoError(t, late.Commit(t.Context()))
+	e.AwaitRows(0, d.rows("t")...)
+}
+
+func TestReadsAgainWhenItsStateComesFromABackup(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t, documents)
+	original, restored := d.scanned(), d.scanned()
+	run := d.follow(original)
+	restored.Job.Owner, restored.Job.Restored = original.Job.Owner, true
+	restored.SetState(string(original.State()))
+	d.exec(`insert into t values (1)`)
+	position := query[string](d, "select pg_current_wal_lsn()::text")[0]
+	original.AwaitRows(0, d.rows("t")...)
+	original.Await("the slot has moved", func() bool { return d.slot(original, "confirmed_flush_lsn >= '"+position+"'") })
+	d.stop(original, run)
+	restored.Start()
+	restored.AwaitRows(0, d.rows("t")...)
+}
+
+func TestGoesOnFromWhatTheFirstReleaseStored(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t, `create table keyed (id int primary key); create table plain (n int); insert into keyed values (1); insert into plain values (1)`)
+	e := d.scanned()
+	slot := "sluice_" + e.Job.Owner
+	d.exec(fmt.Sprintf(`create publication %s for table keyed with (publish_via_partition_root = true);
+		create publication %[1]s_inserts for table plain with (publish = 'insert, truncate', publish_via_partition_root = true)`, slot))
+	e.SetState(query[string](d, `select json_build_object('position', lsn - '0/0', 'appended', true, 'tables', (
+			select json_object_agg('public.' || prrelid::regclass, json_build_object('member', oid::int8, 'width', 1)) from pg_publication_rel))::text
+		from pg_create_logical_replication_slot($1, 'pgoutput')`, slot)[0])
+	d.exec(`insert into plain values (2)`)
+	d.follow(e)
+	d.exec(`delete from plain where n = 1`, `insert into plain values (3)`)
+	e.AwaitRows(1, `{"n":2}`, `{"n":3}`)
+	require.Len(t, e.Parked(1), 1)
+	e.AwaitRows(0, `{"id":1}`) // It stands for a row that was missed.
+}
+
 func TestRefusesToRepeatAnAppendStreamsSnapshot(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t, `create table t (n int); insert into t select generate_series(1, 6000)`)
 	e := d.scanned()
-	requireFatal := func(cause string) {
-		err := e.Start().Wait()
-		require.True(t, sourcetest.IsFatal(err), err)
-		require.ErrorContains(t, err, cause)
-		require.ErrorContains(t, err, "clear the stream, and activate the connection with --force")
-	}
 	failAfterRows(e)
 	require.ErrorIs(t, e.Start().Wait(), errStore)
 	e.Around = nil
-	requireFatal("the snapshot was interrupted")
-
-	e.Force(0)
 	d.stop(e, d.follow(e))
 	require.Len(t, e.Rows(0), 6000)
 	d.exec(`select pg_drop_replication_slot('sluice_` + e.Job.Owner + `')`)
-	requireFatal("is gone")
+	err := e.Start().Wait()
+	require.True(t, sourcetest.IsFatal(err), err)
+	require.ErrorContains(t, err, "is gone")
+	require.ErrorContains(t, err, "clear the stream, and activate the connection with --force")
 }
 
 func TestTakesANewSnapshotWhereTheLogHasAGap(t *testing.T) {
 	t.Parallel()
 	for name, gap := range map[string]string{
 		"slot":        `select pg_drop_replication_slot('%s')`,
-		"publication": `drop publication %s_inserts`,
+		"publication": `drop publication %s`,
+		"options":     `alter publication %s set (publish = 'update'); insert into t values (7); alter publication %[1]s set (publish = 'insert, update, delete, truncate')`,
+		"operations":  `alter publication %s set (publish = 'update'); insert into t values (7)`,
 		"membership":  `alter publication %s drop table t; insert into t values (7); alter publication %[1]s add table t`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,28 +193,15 @@ func TestTakesANewSnapshotWhereTheLogHasAGap(t *testing.T) {
 	}
 }
 
-// A rewrite waits for the snapshot, to which the table would else look empty.
-func TestKeepsTablesFromBeingRewrittenDuringTheSnapshot(t *testing.T) {
+func TestBeginsASnapshotAgainWhenItsTableIsRewritten(t *testing.T) {
 	t.Parallel()
-	d := newDatabase(t, documents+`insert into t values (1); create table first (id int primary key); insert into first select generate_series(1, 6000)`)
+	d := newDatabase(t, documents+`insert into t select i, i from generate_series(1, 500) i`)
 	e := d.scanned()
 	held, release := holdRows(e)
 	e.Start()
 	<-held
-	_, err := d.pool.Exec(t.Context(), `set local lock_timeout = '50ms'; alter table t alter n type int`)
-	require.ErrorContains(t, err, "lock timeout")
+	d.exec(`alter table t alter n type int using -n`)
 	close(release)
-	e.AwaitRows(1, d.rows("t")...)
-}
-
-func TestNoticesThatATableIsReplaced(t *testing.T) {
-	t.Parallel()
-	d := newDatabase(t, documents+`insert into t values (1)`)
-	e := d.scanned()
-	run := d.follow(e)
-	d.exec(`alter table t rename to old; create table t (like old including all); insert into t values (2)`)
-	require.ErrorContains(t, run.Wait(), "table public.t was replaced")
-	e.Start()
 	e.AwaitRows(0, d.rows("t")...)
 }
 
@@ -172,7 +214,7 @@ func TestTakesOverFromAFrozenRun(t *testing.T) {
 	<-held
 	e.Around = nil
 	d.follow(e).Stop()
-	d.exec(`set local lock_timeout = '20s'; truncate t`) // The frozen snapshot has lost its lock.
+	d.exec(`truncate t`)
 
 	held, _ = holdRows(e)
 	e.Start()

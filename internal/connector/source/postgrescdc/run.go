@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -13,20 +16,32 @@ import (
 	"github.com/sluice/sluice/internal/connector/source"
 )
 
+// errRestart ends a run without a failure, for the next one to go on with other streams or another slot.
+var errRestart = errors.New("the run must begin again")
+
 // run is one Run. Only one goroutine uses it.
 type run struct {
 	job          source.Job
+	config       config
 	tables       []*table
 	slot         string
 	publications publications
-	members      map[uint32]member
+	published    published
 	conn         *pgx.Conn
 	replication  *pgconn.PgConn
+	// reading is nil unless a table is being read.
+	reading       *reading
+	listedColumns bool
+	storedAt      time.Time
 
-	// state is where the run will be once changes are stored.
-	state   state
-	changes []source.Change
-	bytes   int
+	// state is where the run will be once the batch is stored. The rest is that batch.
+	state      state
+	changes    []source.Change
+	bytes      int
+	warnings   []string
+	newColumns []source.Column
+	// dirty says that the batch is due, even without changes.
+	dirty bool
 }
 
 // Run implements source.Source.
@@ -35,7 +50,7 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 	if err != nil {
 		return &source.FatalError{Cause: err}
 	}
-	r := &run{job: job, tables: tables, slot: nameOf(job.Owner), publications: publicationsOf(job.Owner)}
+	r := &run{job: job, config: c, tables: tables, slot: nameOf(job.Owner), publications: publicationsOf(job.Owner)}
 	if job.State != nil {
 		if err := json.Unmarshal(job.State, &r.state); err != nil {
 			return &source.FatalError{Cause: fmt.Errorf("the saved position cannot be read; activate the connection with --force: %w", err)}
@@ -55,58 +70,16 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 		return err
 	}
 	defer hangUp(r.replication)
-	if err := r.prepare(ctx); err != nil {
-		return err
+	if err = r.prepare(ctx); err == nil {
+		err = r.follow(ctx)
 	}
-	return r.follow(ctx)
+	if errors.Is(err, errRestart) {
+		return nil
+	}
+	return err
 }
 
-// inspect reads the catalog, and checks that each table can fill its stream.
-func (r *run) inspect(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	names := make([]tableName, len(r.tables))
-	for i, t := range r.tables {
-		names[i] = t.name
-	}
-	relations, err := describe(ctx, r.conn, names)
-	if err != nil {
-		return err
-	}
-	if r.members, err = r.publications.members(ctx, r.conn); err != nil {
-		return err
-	}
-	var faults []error
-	for _, t := range r.tables {
-		found, exists := relations[t.name]
-		if !exists {
-			faults = append(faults, noSuchTable(t.name))
-			continue
-		}
-		if r.members[found.OID].Updates && len(found.Identity) == 0 {
-			if err := r.publications.withdraw(ctx, r.conn, found); err != nil {
-				return err
-			}
-			delete(r.members, found.OID)
-		}
-		t.relation = found
-		faults = append(faults, found.suits(t, r.conn.Config().User))
-	}
-	return errors.Join(faults...)
-}
-
-// unpublished says which table's changes the log may lack since the snapshot, if any.
-func (r *run) unpublished() string {
-	for _, t := range r.tables {
-		m, known := r.members[t.relation.OID], r.state.Tables[t.label]
-		if known == nil || known.Member != m.OID || t.keyed() && !m.Updates {
-			return fmt.Sprintf("table %s was replaced, or has left publication %s", t.label, r.slot)
-		}
-	}
-	return ""
-}
-
-// gap says why the run cannot go on from its state, if it cannot.
+// gap says why the slot cannot go on from the run's state, if it cannot.
 func (r *run) gap(ctx context.Context) (string, error) {
 	if r.state.Position == 0 {
 		return "the snapshot was interrupted", nil
@@ -114,46 +87,108 @@ func (r *run) gap(ctx context.Context) (string, error) {
 	if reaches, err := slotReaches(ctx, r.conn, r.slot, r.state.Position); err != nil || !reaches {
 		return fmt.Sprintf("replication slot %s is gone, or the server has given up the log that it held", r.slot), err
 	}
-	return r.unpublished(), nil
+	// A state of release 0.1.0 does not name its publication, but any entry that is left shows it to be the same.
+	carried := func(t *table) bool { return r.state.of(t) != nil && r.published.carries(t, r.state.of(t).Member) }
+	if r.published.OID == 0 || r.published.OID != r.state.Publication && (r.state.Publication != 0 || !slices.ContainsFunc(r.tables, carried)) {
+		return fmt.Sprintf("publication %s was dropped", r.slot), nil
+	}
+	return "", nil
 }
 
-// prepare leaves a slot that goes on from the stored state, with a new snapshot if need be.
+// prepare leaves a slot that goes on from the stored state. If that takes a new slot, every table is to be read.
 func (r *run) prepare(ctx context.Context) error {
 	gap, err := r.gap(ctx)
 	if err != nil {
 		return err
 	}
-	if gap != "" {
-		if r.state.Appended {
-			return &source.FatalError{Cause: fault.Conflict(
-				"%s, and another snapshot would repeat rows in an append stream; clear the stream, and activate the connection with --force", gap)}
-		}
-		if err := r.publications.publish(ctx, r.conn, r.tables, r.members); err != nil {
-			return err
+	for _, t := range r.tables {
+		if gap != "" && r.hasAppended(t) {
+			return cannotRepeat(gap)
 		}
 	}
-
-	// A run that has been replaced fails to store, and so does not evict its successor.
+	// A run that has been replaced fails to store, and so neither evicts its successor nor alters its publication.
 	// And the old position is forgotten before there is a new slot to mistake for its own.
-	skipSnapshot := r.job.State == nil && r.job.Latest
-	var batch source.Batch
-	if gap != "" && !skipSnapshot {
-		if r.state.Position != 0 {
-			batch.Warning = "A new snapshot writes every row again, and the changes since the last stored one are not seen one by one: " + gap + "."
-		}
-		r.state = state{}
-		batch.State, _ = json.Marshal(r.state) // It is empty.
+	batch := source.Batch{Reading: true}
+	if gap != "" && r.state.Position != 0 {
+		batch.Warning = "A new snapshot writes the differences, and the changes since the last stored one are not seen one by one: " + gap + "."
+		r.state.Position, r.state.Within, r.state.Appended = 0, 0, false
+		batch.State, _ = json.Marshal(r.state) // It was read from JSON.
 	}
 	if err := r.job.Store(ctx, batch); err != nil {
 		return err
 	}
-	if err := evict(ctx, r.conn, r.slot, r.replication.PID()); err != nil || gap == "" {
+	if err := evict(ctx, r.conn, r.slot, r.replication.PID()); err != nil {
 		return err
 	}
-	return r.startOver(ctx, skipSnapshot)
+	if gap != "" {
+		if err := r.startOver(ctx); err != nil {
+			return err
+		}
+	}
+	if gap == "" && r.job.Restored {
+		if err := r.recoverFromRestore(ctx); err != nil {
+			return err
+		}
+	}
+	r.state.Publication = r.published.OID
+	if err := r.reconcile(ctx); err != nil {
+		return err
+	}
+	return r.flush(ctx)
+}
+
+// recoverFromRestore distrusts every stream if the slot has moved on since the backup that they come from.
+func (r *run) recoverFromRestore(ctx context.Context) error {
+	passed, err := slotConfirms(ctx, r.conn, r.slot, r.state.Position+1)
+	if err != nil || !passed {
+		return err
+	}
+	for _, t := range r.tables {
+		if r.state.of(t) != nil {
+			r.distrust(t, "Sluice's database has been restored, and the log since its backup is gone")
+		}
+	}
+	return nil
+}
+
+// hasAppended reports whether a table's append stream has rows that another snapshot would repeat.
+func (r *run) hasAppended(t *table) bool {
+	known := r.state.of(t)
+	if t.keyed() || known == nil {
+		return false
+	}
+	return known.Read == nil && (known.Print != nil || r.state.Appended)
+}
+
+func cannotRepeat(gap string) error {
+	return &source.FatalError{Cause: fault.Conflict(
+		"%s, and another snapshot would repeat rows in an append stream; clear the stream, and activate the connection with --force", gap)}
+}
+
+// startOver makes a new slot.
+func (r *run) startOver(ctx context.Context) (err error) {
+	if r.published, err = r.publications.publish(ctx, r.conn, r.published, r.tables); err != nil {
+		return err
+	}
+	if err := dropSlot(ctx, r.conn, r.slot); err != nil {
+		return err
+	}
+	if r.state.Position, err = createSlot(ctx, r.replication, r.slot); err != nil {
+		return err
+	}
+	skipRead := r.job.State == nil && r.job.Latest
+	for _, t := range r.tables {
+		r.adopt(t, skipRead)
+	}
+	return nil
 }
 
 func (r *run) add(change source.Change) { r.changes = append(r.changes, change) }
+
+// warn adds a sentence to the connection's log.
+func (r *run) warn(format string, args ...any) {
+	r.warnings, r.dirty = append(r.warnings, fmt.Sprintf(format, args...)), true
+}
 
 // filled reports whether the changes make up a given share of a batch.
 func (r *run) filled(share float64) bool {
@@ -161,11 +196,19 @@ func (r *run) filled(share float64) bool {
 }
 
 func (r *run) flush(ctx context.Context) error {
+	for _, known := range r.state.Tables {
+		if known.Copied != nil && known.Copied.Mark <= r.state.Position {
+			known.Copied = nil
+		}
+	}
 	encoded, err := json.Marshal(r.state)
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the position: %w", err)
 	}
-	batch := source.Batch{Changes: r.changes, State: encoded}
-	r.changes, r.bytes = nil, 0
+	batch := source.Batch{
+		Changes: r.changes, State: encoded, Warning: strings.Join(r.warnings, " "), Reading: r.reading != nil, NewColumns: r.newColumns,
+	}
+	r.changes, r.bytes, r.warnings, r.newColumns, r.dirty = nil, 0, nil, nil, false
+	r.storedAt = time.Now()
 	return r.job.Store(ctx, batch)
 }

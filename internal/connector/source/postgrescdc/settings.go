@@ -32,10 +32,16 @@ type config struct {
 	serverSetting string
 	// named is what the settings say of a table. Either part may be empty.
 	named tableName
+
+	addsColumns, leavesOutInherited bool
 }
 
 func parseSettings(settings connector.Settings) (config, error) {
-	c := config{serverSetting: settingURL}
+	c := config{
+		serverSetting:      settingURL,
+		addsColumns:        settings[settingNewColumns] == newColumnsAdd,
+		leavesOutInherited: settings[settingInherited] == inheritedLeaveOut,
+	}
 	named, nameErr := parseTable(settings)
 	address, err := addressOf(settings)
 	if err != nil {
@@ -132,7 +138,7 @@ func bind(settings connector.Settings, bindings []source.Binding) (config, []*ta
 			faults = append(faults, fault.At(err, "stream_mappings", i))
 		}
 		taken[name] = true
-		tables = append(tables, newTable(i, name, binding.Schema))
+		tables = append(tables, newTable(i, name, binding))
 	}
 	return c, tables, errors.Join(faults...)
 }

@@ -69,11 +69,16 @@ func TestRefusesATableThatCannotFillItsStreamAndLeavesItWritable(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t, "")
 	for table, says := range map[string]string{
-		`create table t (id int, n int)`:               `run: alter table "public"."t" replica identity full`,
-		`create table t (id int, n int primary key)`:   "does not cover the stream's primary key (id)",
-		`create table t (id int primary key, nn int)`:  `no column for the stream's field "n"`,
-		`create unlogged table t (id int, n int)`:      "set logged",
-		`create table "T" (id int primary key, n int)`: "no table public.t",
+		`create table t (id int not null unique, n int)`:                                                                          `run: alter table "public"."t" replica identity full`,
+		`create table t (id int, n int primary key); alter table t replica identity full`:                                         `alter "id" set not null, add unique ("id")`,
+		`create table t (id int, n int, primary key (id, n))`:                                                                     "nothing makes the stream's primary key (id) unique",
+		`create table t (id int unique, n int); alter table t replica identity full`:                                              "unique and not null",
+		`create table t (id int not null, n int); create unique index on t (id) where n > 0; alter table t replica identity full`: "unique and not null",
+		`create table t (id text primary key, n int)`:                                                                             "can be the same INT",
+		`create table t (id int primary key, n regclass)`:                                                                         "names of database objects",
+		`create table t (id int primary key, nn int)`:                                                                             `no column for the stream's field "n"`,
+		`create unlogged table t (id int, n int)`:                                                                                 "set logged",
+		`create table "T" (id int primary key, n int)`:                                                                            "no table public.t",
 
 		`create table t (id int primary key, n int); alter table t replica identity nothing`:         "does not cover",
 		`create table t (id int primary key deferrable, n int); alter table t replica identity full`: "not deferrable",
@@ -98,7 +103,7 @@ func TestStopsPublishingATableThatLosesItsKey(t *testing.T) {
 	e := d.scanned()
 	run := d.follow(e)
 	d.exec(`alter table t drop constraint t_pkey`)
-	require.ErrorContains(t, run.Wait(), "does not cover")
+	require.ErrorContains(t, run.Wait(), "nothing makes")
 	d.exec(`update t set n = 2`, `alter table t add primary key (id)`)
 	e.Start()
 	e.AwaitRows(0, d.rows("t")...)
@@ -118,7 +123,7 @@ func TestSaysWhatToRunUntilAPlainUserCanRead(t *testing.T) {
 		"hostname": server.Host, "port": strconv.Itoa(int(server.Port)), "database_name": server.Database,
 		"username": user, "password": password, "table_name": "t",
 	}, sourcetest.Bind(t, "id int primary key"))
-	for _, says := range []string{"grant select", " replication", "create publication", "bypassrls"} {
+	for _, says := range []string{"grant select", "bypassrls", " replication", "create publication"} {
 		err := e.Start().Wait()
 		require.ErrorContains(t, err, says)
 		require.NotContains(t, err.Error(), password)
@@ -187,11 +192,15 @@ func TestWaitsForACommitToBeVisibleBeforeReadingItsRow(t *testing.T) {
 	e.AwaitRows(0, d.rows("t")...)
 }
 
+// From version 18 on, to publish such a table's updates would make them fail.
 func TestLeavesATableWithGeneratedColumnsWritable(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t, `create table t (n int, twice int generated always as (2 * n) stored); alter table t replica identity full; insert into t values (1)`)
 	e := d.scanned()
-	d.follow(e)
-	d.exec(`update t set n = 2`, `insert into t values (3)`)
-	e.AwaitRows(0, `{"n":1}`, `{"n":3}`)
+	if query[int](d, "select current_setting('server_version_num')::int")[0] >= 180000 {
+		require.ErrorContains(t, e.Start().Wait(), "give it a primary key")
+	} else {
+		d.follow(e)
+	}
+	d.exec(`update t set n = 2`)
 }

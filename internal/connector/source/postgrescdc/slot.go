@@ -56,6 +56,16 @@ func slotReaches(ctx context.Context, conn *pgx.Conn, slot string, position pglo
 	return reaches, nil
 }
 
+// slotConfirms reports whether a slot has been told that the log before a position is no longer needed.
+func slotConfirms(ctx context.Context, conn *pgx.Conn, slot string, position pglogrepl.LSN) (confirms bool, err error) {
+	err = conn.QueryRow(ctx, "select exists (select from pg_replication_slots where slot_name = $1 and confirmed_flush_lsn >= $2::pg_lsn)",
+		slot, position.String()).Scan(&confirms)
+	if err != nil {
+		return false, fmt.Errorf("read the replication slot: %w", err)
+	}
+	return confirms, nil
+}
+
 // evict ends the sessions of earlier runs, and returns once they are gone. One that is frozen
 // or cut off would hold the slot, or a snapshot's locks, until the server noticed.
 func evict(ctx context.Context, conn *pgx.Conn, slot string, spare uint32) error {
@@ -84,13 +94,10 @@ func dropSlot(ctx context.Context, conn *pgx.Conn, slot string) error {
 	return nil
 }
 
-// createSlot leaves the session in a transaction that sees the tables as they were at the position it returns.
+// createSlot returns the position at which the new slot starts.
 func createSlot(ctx context.Context, conn *pgconn.PgConn, slot string) (pglogrepl.LSN, error) {
-	if err := conn.Exec(ctx, "begin read only isolation level repeatable read").Close(); err != nil {
-		return 0, fmt.Errorf("begin the snapshot: %w", err)
-	}
 	created, err := pglogrepl.CreateReplicationSlot(ctx, conn, quote(slot), plugin,
-		pglogrepl.CreateReplicationSlotOptions{Mode: pglogrepl.LogicalReplication, SnapshotAction: "USE_SNAPSHOT"})
+		pglogrepl.CreateReplicationSlotOptions{Mode: pglogrepl.LogicalReplication, SnapshotAction: "NOEXPORT_SNAPSHOT"})
 	if pgclient.ServerError(err).Code == codeLimitReached {
 		return 0, fault.Conflict("the server has no free replication slot; drop one of pg_replication_slots that is not needed, or raise max_replication_slots and restart it")
 	}

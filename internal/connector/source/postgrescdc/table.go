@@ -17,6 +17,7 @@ import (
 // table makes a stream's changes of a table's rows.
 type table struct {
 	binding int
+	stream  string
 	name    tableName
 	label   string
 	schema  schema.Schema
@@ -30,15 +31,20 @@ type table struct {
 // texts is a row as PostgreSQL writes it, in the order of a table's fields.
 type texts []value.Value
 
-func newTable(binding int, name tableName, s schema.Schema) *table {
-	t := &table{binding: binding, name: name, label: name.String(), schema: s, fields: s.Physical()}
-	for _, key := range s.PrimaryKey {
-		t.key = append(t.key, slices.IndexFunc(t.fields, func(f schema.Field) bool { return f.Name == key }))
+func newTable(index int, name tableName, binding source.Binding) *table {
+	t := &table{binding: index, stream: binding.Stream, name: name, label: name.String(), schema: binding.Schema, fields: binding.Schema.Physical()}
+	for _, key := range t.schema.PrimaryKey {
+		t.key = append(t.key, t.field(key))
 	}
 	return t
 }
 
 func (t *table) keyed() bool { return len(t.key) > 0 }
+
+// field returns the index of the field with a name, or -1.
+func (t *table) field(name string) int {
+	return slices.IndexFunc(t.fields, func(f schema.Field) bool { return f.Name == name })
+}
 
 func (t *table) selectAll() string {
 	columns := make([]string, len(t.fields))
@@ -106,12 +112,19 @@ const (
 	opDelete     operation = "delete"
 	opTruncate   operation = "truncate"
 	opIncomplete operation = "incomplete"
+	opAlter      operation = "alter"
 )
 
 var errIncomplete = fault.Conflict("the log lacks values of this row that the stream does not have either, and the table no longer has the row; a later change replaces this one")
 
 func (t *table) appendOnly(op operation) error {
 	return fault.Conflict("an append stream takes only inserts, and not this %s in table %s; discard it, or fill a stream with a primary key", op, t.label)
+}
+
+// outdated says that an append stream no longer has the rows of its table.
+func (t *table) outdated() error {
+	return fault.Conflict("the append stream may differ from table %s, and cannot take rows back; "+
+		"clear it and activate the connection with --force, or dismiss this to leave it as it is", t.label)
 }
 
 // payload is a Reject's.
@@ -148,6 +161,8 @@ func (Source) Decode(settings connector.Settings, bindings []source.Binding, enc
 	switch {
 	case p.Operation == opIncomplete:
 		return nil, errIncomplete
+	case p.Operation == opAlter:
+		return nil, t.outdated()
 	case p.Operation == opDelete && t.keyed():
 		action = source.Delete
 	case p.Operation != opInsert:

@@ -51,6 +51,7 @@ type Engine struct {
 	mu      sync.Mutex
 	state   json.RawMessage
 	batches int
+	reading bool
 	streams []*stream
 }
 
@@ -142,7 +143,7 @@ func (e *Engine) store(bindings []source.Binding, batch source.Batch) {
 	if batch.State != nil {
 		e.state = batch.State
 	}
-	e.batches++
+	e.batches, e.reading = e.batches+1, batch.Reading
 }
 
 // Retry decodes a parked record again, and stores it if it fits.
@@ -158,7 +159,7 @@ func (e *Engine) Retry(parked source.Change) error {
 func (e *Engine) Force(cleared ...int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.state = nil
+	e.state, e.Job.Again = nil, true
 	for _, binding := range cleared {
 		e.streams[binding] = newStream()
 	}
@@ -173,8 +174,18 @@ func locked[T any](e *Engine, read func() T) T {
 // State returns the stored state.
 func (e *Engine) State() json.RawMessage { return locked(e, func() json.RawMessage { return e.state }) }
 
+// SetState replaces the stored state.
+func (e *Engine) SetState(state string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.state = json.RawMessage(state)
+}
+
 // Batches counts those that were stored.
 func (e *Engine) Batches() int { return locked(e, func() int { return e.batches }) }
+
+// Reading returns what the last batch said of that.
+func (e *Engine) Reading() bool { return locked(e, func() bool { return e.reading }) }
 
 // Changes returns all that a stream was given, in order.
 func (e *Engine) Changes(binding int) []source.Change {

@@ -20,7 +20,9 @@ type stream struct {
 	rows map[string]schema.Row
 	// unswept has the keys that have not been written since the last Mark.
 	unswept map[string]schema.Row
-	parked  map[string]source.Change
+	// marked has the rows that an append stream had when its snapshot began.
+	marked map[string]schema.Row
+	parked map[string]source.Change
 }
 
 func newStream() *stream {
@@ -29,7 +31,7 @@ func newStream() *stream {
 
 // apply returns an error if the change breaks the contract.
 func (s *stream) apply(of schema.Schema, change source.Change) error {
-	if !of.IsChange() && !slices.Contains([]source.Action{source.Put, source.Snapshot, source.Reject}, change.Action) {
+	if !of.IsChange() && (change.Action == source.Delete || change.Action == source.Truncate) {
 		return fmt.Errorf("an append stream got action %d", change.Action)
 	}
 	s.changes = append(s.changes, change)
@@ -43,17 +45,30 @@ func (s *stream) apply(of schema.Schema, change source.Change) error {
 		clear(s.rows)
 		clear(s.parked)
 	case source.Mark:
-		s.unswept = maps.Clone(s.rows)
-		clear(s.parked)
+		s.mark(of)
 	case source.Sweep:
 		for key := range s.unswept {
 			delete(s.rows, key)
 		}
+		s.unswept, s.marked = nil, nil
 	case source.Reject:
 		s.parked[change.Identity] = change
 		return checkReject(change)
 	}
 	return nil
+}
+
+// mark begins a snapshot. Where an append stream's is repeated, the new rows take the place of the old.
+func (s *stream) mark(of schema.Schema) {
+	switch {
+	case of.IsChange():
+		s.unswept = maps.Clone(s.rows)
+		clear(s.parked)
+	case s.marked == nil:
+		s.marked = maps.Clone(s.rows)
+	default:
+		s.rows = maps.Clone(s.marked)
+	}
 }
 
 func (s *stream) keyOf(of schema.Schema, row schema.Row) string {
