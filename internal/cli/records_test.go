@@ -40,6 +40,22 @@ func TestImportReportsProblemsByFileAndLine(t *testing.T) {
 	require.Contains(t, sh.fails(1, "records", "import", path+".gone", "--type", "Order", "--key", "Id"), "orders.csv.gone")
 }
 
+func TestImportNamesTheFlagThatSettlesADoubt(t *testing.T) {
+	t.Parallel()
+	sh := startShell(t)
+	path := sh.file("parts.tsv", "id\tsize\tn\nbolt\t\"big\t10\nnut\tsmall\t5\npipe\t3/4\"\t15\nTotal\t\t30\n")
+	args := func(more ...string) []string {
+		return append([]string{"records", "import", path, "--type", "Part", "--key", "id"}, more...)
+	}
+	require.Contains(t, sh.fails(1, args("--skip-bad-rows")...), "pass --quotes text")
+	require.Contains(t, sh.fails(1, args("--quotes", "text")...), "pass --summary-rows skip")
+	require.Contains(t, sh.ok(args("--quotes", "text", "--summary-rows", "skip")...), "3 created")
+	require.Regexp(t, `part.n +10\n`, sh.ok("records", "get", "/Part#import:bolt"))
+	require.Regexp(t, `^Error: --summary-rows: `, sh.fails(1, args("--summary-rows", "drop")...))
+	require.Regexp(t, `^Error: --hidden: a snapshot`, sh.fails(1, args("--hidden", "skip", "--snapshot")...))
+	require.Regexp(t, `^Error: --forget: `, sh.fails(1, args("--forget", "colour")...))
+}
+
 func TestImportPassesEachReadingOption(t *testing.T) {
 	t.Parallel()
 	sh := startShell(t)

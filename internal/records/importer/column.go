@@ -29,8 +29,9 @@ type column struct {
 	// inferred is the type that holds all of the cells so far. mixedAt is the first line that widened it.
 	inferred value.Type
 	mixedAt  int64
-	// pointZeroAt is the first line where the column names a record by a text such as 42.0.
+	// pointZeroAt is the first line where the column names a record by a text such as 42.0, and pointZeros are the first such texts.
 	pointZeroAt int64
+	pointZeros  []string
 	// farEnds has an entry for each edge that the column gives, by an option or by a remembered rule.
 	farEnds []*farEnds
 }
@@ -69,7 +70,7 @@ func (c *column) read(cell table.Cell, nulls map[string]bool) (value.Input, erro
 	case err != nil:
 	case t == "" || t == value.Text || t == value.JSON && (cell.Type != value.Text || !c.textIsJSON):
 		// Such a key holds any value that is sound as its own type.
-		if cell.Type != value.Text {
+		if cell.Type != value.Text && (cell.Type != value.Number || !value.IsCanonical(value.Number, cell.Text)) {
 			in.Text, err = value.Parse(cell.Type, cell.Text)
 		}
 	case strings.TrimSpace(cell.Text) == "":
@@ -101,8 +102,8 @@ func (c *column) convert(cell table.Cell) (in value.Input, err error) {
 
 // observe widens the inferred type so that it loses nothing of the value.
 func (c *column) observe(in value.Input, line int64) {
-	if in.Type == value.Text && (c.keyPart > 0 || len(c.farEnds) > 0) && strings.TrimLeft(in.Text, "0123456789") == ".0" {
-		c.pointZeroAt = cmp.Or(c.pointZeroAt, line)
+	if in.Type == value.Text && (c.keyPart > 0 || len(c.farEnds) > 0) && len(c.pointZeros) < maxPointZeros && endsInPointZero(in.Text) {
+		c.pointZeroAt, c.pointZeros = cmp.Or(c.pointZeroAt, line), append(c.pointZeros, strings.Clone(in.Text))
 	}
 	switch t := in.Type; {
 	case c.key.Type != "" || t == "" || t == c.inferred:

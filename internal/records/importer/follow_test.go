@@ -110,3 +110,13 @@ func TestEdgesThatLeadNowhere(t *testing.T) {
 	require.Contains(t, notices(s.load("c.csv", file+"4,5\n", withEdge("rep=/ServedBy:/E#hr"))), `Of the 3 records that column "rep" names, 1 do not exist, such as /E#hr:5 on line 5`)
 	require.Contains(t, notices(s.load("c.csv", file, withEdge("rep=/ServedBy:/E#crm"))), "2 do not exist")
 }
+
+func TestAKeyWithPointZeroMakesNoSecondRecord(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.load("c.csv", "id\n42\n", options{})
+	require.Contains(t, s.refuse("c.csv", "id\n42.0\n", options{}).Error, "sluice vocabulary set-type c.id integer")
+	require.Contains(t, s.refuse("c.csv", "id,boss\n1,42.0\n", options{Edges: []string{"boss=/ReportsTo:/C"}}).Error, "--column-type boss=integer")
+	require.EqualValues(t, 1, s.load("c.csv", "id\n42.0\n", options{ColumnTypes: []string{"id=text"}}).Created)
+	require.EqualValues(t, 1, s.load("c.csv", "id\n42.0\n", options{}).Unchanged)
+}

@@ -86,8 +86,8 @@ func (p *plan) recipe() record.Recipe {
 	return recipe
 }
 
-// mapRow reports every problem of the row, and depends on no other row.
-func (m *mapper) mapRow(row table.Row) mapped {
+// mapRow reports every problem of the row, and depends on no other row. It puts the properties into spare, if they fit.
+func (m *mapper) mapRow(row table.Row, spare []record.Property) mapped {
 	out := mapped{place: place{row.Line, row.Object}}
 	if row.Fault != "" {
 		out.refuse("", row.Fault)
@@ -96,7 +96,7 @@ func (m *mapper) mapRow(row table.Row) mapped {
 		return out
 	}
 	m.keyParts = append(m.keyParts[:0], make([]string, len(m.Key))...)
-	out.write.Properties = make([]record.Property, 0, len(row.Cells))
+	out.write.Properties = slices.Grow(spare[:0], len(row.Cells))
 	for _, cell := range row.Cells {
 		m.mapCell(cell, &out)
 	}
@@ -190,7 +190,7 @@ func (m *mapper) leadingKey(row table.Row) field.Code {
 	if len(m.Key) > 1 || len(row.Cells) == 0 || m.columns[0].keyPart == 0 {
 		return ""
 	}
-	if leading := m.mapRow(table.Row{Cells: row.Cells[:1]}); !leading.keyUnknown {
+	if leading := m.mapRow(table.Row{Cells: row.Cells[:1]}, nil); !leading.keyUnknown {
 		return leading.write.Code
 	}
 	return ""

@@ -27,7 +27,8 @@ func (f watchedFile) ReadAt(p []byte, offset int64) (int, error) {
 	return f.file.ReadAt(p, offset)
 }
 
-// scan reads the file from its start, and calls visit with each row.
+// scan reads the file from its start, and calls visit with each row. The next row
+// overwrites the write's Properties, unless visit sets them to nil.
 func (j *job) scan(ctx context.Context, visit func(table.Row, *mapped) error) (*table.Layout, error) {
 	reader, err := table.Open(watchedFile{j.file, ctx, j.reportOffset}, j.file.size, j.reading)
 	if err != nil {
@@ -39,11 +40,12 @@ func (j *job) scan(ctx context.Context, visit func(table.Row, *mapped) error) (*
 			return nil, err
 		}
 	}
+	var out mapped
 	for {
 		row, err := reader.Next()
 		if err == nil {
 			j.addColumns(layout)
-			out := j.mapRow(row)
+			out = j.mapRow(row, out.write.Properties)
 			j.checkErased(&out)
 			err = visit(row, &out)
 		}

@@ -81,6 +81,7 @@ func (j *job) readBatches(ctx context.Context, batches chan<- batch) error {
 			return nil
 		}
 		next.writes, next.places = append(next.writes, m.write), append(next.places, m.place)
+		m.write.Properties = nil // They are the batch's now.
 		next.size += max(m.size, row.Bytes) + cellOverhead*len(row.Cells)
 		if len(next.writes) < batchRows && next.size < batchBytes {
 			return nil

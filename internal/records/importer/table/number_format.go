@@ -140,9 +140,13 @@ func (f *numberFormat) textCell(text string, takesSaved bool) Cell {
 
 // cell reads a stored number by way of decimals alone. With takesSaved, a misleading format is ignored.
 func (f *numberFormat) cell(raw string, is1904, takesSaved bool) Cell {
-	plain, err := value.Parse(value.Number, raw)
-	if err != nil {
-		return faultyCell(raw, err.Error())
+	plain := raw
+	if !value.IsCanonical(value.Number, raw) {
+		var err error
+		plain, err = value.Parse(value.Number, raw)
+		if err != nil {
+			return faultyCell(raw, err.Error())
+		}
 	}
 	if f.hasDate || f.hasTime {
 		return f.serialCell(plain, is1904, takesSaved)

@@ -146,7 +146,7 @@ func (f *summaryFilter) judge(cells []Cell, isFirst bool) verdict {
 	if firstFilled(cells) < 0 {
 		return verdict{}
 	}
-	if !slices.ContainsFunc(cells, func(c Cell) bool { return !isPlaceholder(c.Text) }) {
+	if isPlaceholder(cells[f.keys[0]].Text) && !slices.ContainsFunc(cells, func(c Cell) bool { return !isPlaceholder(c.Text) }) {
 		return verdict{kindDashes, true}
 	}
 	if v := f.judgeTotals(cells); v.kind != "" {
