@@ -31,7 +31,9 @@ func (w *worker) tracksKeys() bool {
 	return w.logID == ""
 }
 
-func (w *worker) containerID() uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(w.container.Name)) }
+func (w *worker) containerID() uuid.UUID { return containerID(w.container.Name) }
+
+func containerID(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
 
 // sentRecordOf takes what a later Delete event needs from an event.
 func (w *worker) sentRecordOf(item *Item) SentRecord {
@@ -174,4 +176,14 @@ func (w *worker) deletesOf(ctx context.Context, records []SentRecord) ([]Item, e
 		deletes[i] = w.deletion(sent.Key, w.cursor.Position)
 	}
 	return deletes, nil
+}
+
+// CountSent returns how many records a reader has in a container that cannot be emptied.
+func (e *Engine) CountSent(ctx context.Context, q database.Querier, id string, place uuid.UUID, container string) (count int64, err error) {
+	err = q.QueryRow(ctx, "select count(*) from reader_sent where reader_id = $1 and place = $2 and container = $3",
+		id, place, containerID(container)).Scan(&count)
+	if err != nil {
+		return 0, fmt.Errorf("count the keys that were sent: %w", err)
+	}
+	return count, nil
 }

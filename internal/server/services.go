@@ -89,6 +89,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Pipelines = &pipeline.Service{Pool: pool, Catalog: definitions, Engine: s.engine, Flows: s.Flows, Streams: s.Streams}
 	s.engine.Sinks, s.engine.Sources, s.engine.Pipelines = s.Connections, s.Connections.RunSource, s.Pipelines.Run
 	s.Streams.Attachments = []stream.Attachments{s.Connections, s.Pipelines}
+	s.Streams.Sinks = s.Connections
 	s.Verifier = verify.New(s.Streams, s.queue, config.Log)
 	s.Eraser = &erase.Service{Streams: s.Streams, Connections: s.Connections, Queue: s.queue, Log: config.Log}
 	s.Targets.Dependents = []target.Dependents{s.Streams, s.Connections}

@@ -41,6 +41,12 @@ type Attachments interface {
 	SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID string, broke bool) error
 }
 
+// Sinks is the connections that read append and change streams.
+type Sinks interface {
+	// Clearing runs in a change that clears a stream. It notes the rows that the stream's sinks would lose.
+	Clearing(ctx context.Context, tx *catalog.Tx, streamID string) error
+}
+
 // LookupData returns the append or change stream with an id or name. It is for other services, and checks no access.
 func LookupData(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
 	st, err := lookup(ctx, q, reference)
@@ -131,6 +137,9 @@ func (s *Service) Clone(ctx context.Context, reference, name string) (*Stream, e
 func (s *Service) Clear(ctx context.Context, reference string) (*Stream, error) {
 	return s.change(ctx, reference, func(tx *catalog.Tx, st *Stream) error {
 		if _, err := LookupData(ctx, tx, st.ID); err != nil {
+			return err
+		}
+		if err := s.Sinks.Clearing(ctx, tx, st.ID); err != nil {
 			return err
 		}
 		tx.AfterCommit(func(ctx context.Context) error { return st.DataLog.Prune(ctx, s.Pool) })

@@ -86,6 +86,7 @@ type Service struct {
 	Targets     *target.Service
 	Compiler    transform.Compiler
 	Attachments []Attachments
+	Sinks       Sinks
 	// InstallationID is part of the mark on each stream's container.
 	InstallationID string
 }

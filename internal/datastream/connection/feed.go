@@ -39,6 +39,8 @@ type sinkDefinition struct {
 	Infinite bool `json:"infinite,omitempty"`
 	// Since is the position after which the sink began.
 	Since int64 `json:"since,omitempty"`
+	// Floor is the position up to which the stream had been cleared by then.
+	Floor int64 `json:"floor,omitempty"`
 }
 
 func (d *sinkDefinition) container() connector.Container {

@@ -199,31 +199,6 @@ func (s *Service) redirectSink(ctx context.Context, tx *catalog.Tx, c *Connectio
 	return true, s.Engine.Redirect(ctx, tx, c.ID, assignment)
 }
 
-// reshapeSink has a sink follow its stream's schema. Its columns keep their order, and one whose field has gone gets nulls.
-func (s *Service) reshapeSink(ctx context.Context, tx *catalog.Tx, c *Connection) error {
-	k, d, err := s.running(ctx, tx, c)
-	if err != nil || d == nil {
-		return err
-	}
-	for _, f := range k.definition.Fields {
-		i := slices.IndexFunc(d.Fields, func(had schema.Field) bool { return had.Name == f.Name })
-		if i < 0 {
-			d.Fields = append(d.Fields, f)
-			continue
-		}
-		from, to := d.Fields[i].Type, f.Type
-		if from.ValueType() != to.ValueType() && (c.Connector.FixedTypes || !to.Holds(from)) {
-			return fault.Conflict("its %s has %q as %s, which cannot become %s", c.Connector.ContainerKind, f.Name, from, to)
-		}
-		d.Fields[i] = f
-	}
-	d.Log = k.definition.Log
-	if err := k.validate(*d); err != nil {
-		return err
-	}
-	return s.Engine.Reshape(ctx, tx, c.ID, catalog.JSON(d))
-}
-
 // Feed implements delivery.Planner.
 func (s *Service) Feed(stored json.RawMessage) (delivery.Feed, error) {
 	var d sinkDefinition
