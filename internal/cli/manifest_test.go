@@ -170,7 +170,7 @@ func TestASinkWithSeveralMappingsBecomesAConnectionForEach(t *testing.T) {
 	}
 }
 
-func TestASourceStartsAnewOnlyForOtherTablesAndSaysSo(t *testing.T) {
+func TestASourceReadsOnlyTheTablesThatAreNewToIt(t *testing.T) {
 	t.Parallel()
 	sh := startShell(t)
 	sh.env["SHOP"] = pgtest.NewDatabase(t)

@@ -39,8 +39,6 @@ func (r *run) inspect(ctx context.Context) (err error) {
 
 // reconcile acts on what the last inspection has found. It repairs the publication, and has each table read whose stream may differ from it.
 func (r *run) reconcile(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
 	if r.published, err = r.publications.publish(ctx, r.conn, r.published, r.tables); err != nil {
 		return err
 	}

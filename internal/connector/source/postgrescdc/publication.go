@@ -127,6 +127,8 @@ func (p publications) publish(ctx context.Context, conn *pgx.Conn, now published
 	if len(statements) == 0 {
 		return now, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
 	_, err := conn.PgConn().Exec(ctx, strings.Join(statements, "; ")).ReadAll()
 	if refusal := pgclient.ServerError(err); refusal.Code == codeNoPrivilege {
 		if now.OID == 0 {

@@ -44,7 +44,8 @@ type reading struct {
 }
 
 func (r *reading) await(xid uint32) {
-	if r.awaited != nil {
+	// What the last chunk saw, the next one sees. So a long backlog adds nothing.
+	if r.awaited != nil && (r.window == nil || !r.snapshot.sees(xid)) {
 		r.awaited[xid] = true
 	}
 }

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strconv"
+	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/connector/source"
@@ -110,6 +113,36 @@ func TestReadsAgainOnlyOnceEarlierWritersHaveEnded(t *testing.T) {
 	require.True(t, e.Reading())
 	require.NoError(t, late.Commit(t.Context()))
 	e.AwaitRows(0, d.rows("t")...)
+}
+
+// Some of these changes commit between the reading of a chunk and its mark.
+func TestStoresNoRowAfterANewerVersionOfIt(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t, `create table t (id int primary key, version int); insert into t select generate_series(1, 12000), 0`)
+	e := d.scanned()
+	writing, stop := context.WithCancel(t.Context())
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for writing.Err() == nil {
+			_, err := d.pool.Exec(t.Context(), `update t set version = version + 1 where id in (50, 3000, 8000, 11000)`)
+			assert.NoError(t, err)
+		}
+	})
+	defer writer.Wait()
+	defer stop()
+	d.follow(e)
+	stop()
+	writer.Wait()
+	e.AwaitRows(0, d.rows("t")...)
+	newest := map[string]int{}
+	for _, change := range e.Changes(0) {
+		if change.Row != nil {
+			version, err := strconv.Atoi(change.Row[1].Text)
+			require.NoError(t, err)
+			require.GreaterOrEqual(t, version, newest[change.Identity], change.Identity)
+			newest[change.Identity] = version
+		}
+	}
 }
 
 func TestReadsAgainWhenItsStateComesFromABackup(t *testing.T) {
