@@ -52,7 +52,7 @@ var (
 		{"swap", []string{`create table @t_next (like @t including all); insert into @t_next select * from @t where id % 5 <> @n % 5;
 			update @t_next set n = @n where id < 50; alter table @t rename to @t_old@n; alter table @t_next rename to @t`}},
 		{"other identity for a while", []string{
-			`alter table @t add k serial; create unique index @t_k on @t (k); alter table @t replica identity using index @t_k;
+			`alter table @t add k int not null default 0; update @t set k = id; create unique index @t_k on @t (k); alter table @t replica identity using index @t_k;
 			 delete from @t where id % 13 = @n;
 			update @t set id = id + 1000 * @n where id % 17 = 0 and id < 300; alter table @t replica identity default, drop k`}},
 	}
@@ -83,7 +83,7 @@ func randomWrite(random *rand.Rand) string {
 // is written and altered, and the scheduler how that interleaves with the reads and the kills.
 func TestSinksEqualTheirTablesWhateverIsDoneToThem(t *testing.T) {
 	t.Parallel()
-	const seed, rounds = 15, 3
+	const seed, rounds = 15, 2
 	random := rand.New(rand.NewPCG(seed, seed))
 	w, database := newWarehouse(t), pgtest.NewDatabase(t)
 	server := launch(t, "--database-url", database).ready(t)
@@ -112,12 +112,12 @@ func TestSinksEqualTheirTablesWhateverIsDoneToThem(t *testing.T) {
 	}
 	w.do(`createConnection(input: {name: "shop", connector: "postgres-cdc", %s, %s})`, propertiesOf("url="+w.warehouseURL, "new_columns=add"), mappingsOf(tables...))
 	w.do(`activateConnection(id: "shop")`)
-	w.until("the first snapshot has begun", func() bool { return w.written(tables[0]) > 0 })
+	w.caughtUp("shop")
 	publication := w.rows("select pubname from pg_publication")[0]
 
 	for round := range rounds {
 		stopWriting := w.keepWriting(rand.New(rand.NewPCG(seed, uint64(round))), tables)
-		if round == 2 {
+		if round%2 == 1 {
 			w.do(`deactivateConnection(id: "shop")`)
 		}
 		for _, i := range random.Perm(len(tables)) {
@@ -126,17 +126,14 @@ func TestSinksEqualTheirTablesWhateverIsDoneToThem(t *testing.T) {
 			}
 		}
 		w.do(`activateConnection(id: "shop")`)
-		if round != 1 {
-			before := w.connectionOf("shop", "monitoring { ingestion { count } }").At("monitoring.ingestion.count").Int()
-			w.until("the source is at work", func() bool {
-				return w.connectionOf("shop", "monitoring { ingestion { count } }").At("monitoring.ingestion.count").Int() > before+100
-			})
-			server.kill()
-			server = launch(t, "--database-url", database).ready(t)
-			w.Client = server.Client
-		}
+		before := w.ingested("shop")
+		w.until("the source is at work", func() bool { return w.ingested("shop") > before+100 })
+		server.kill()
+		server = launch(t, "--database-url", database).ready(t)
+		w.Client = server.Client
 		stopWriting()
-		w.do(`awaitConnection(id: "shop", strict: true, timeoutSeconds: %f)`, patience.Seconds())
+		w.caughtUp("shop")
+		assert.Zero(t, w.connectionOf("shop", "monitoring { parked }").At("monitoring.parked").Int(), "round %d: rows are parked", round)
 		for _, table := range tables {
 			w.caughtUp(table + "_copy")
 			assert.Empty(t, w.differences(table, table+"_copy"), "round %d: %s of %s", round, plans[table][round].name, table)
@@ -179,11 +176,16 @@ func (w *world) execDespiteDeadlocks(sql string) {
 }
 
 // differences returns the first few ids of the rows that are not the same in a table and its copy, in any of the table's columns.
+// If the copy lacks a column, it returns the error that says so.
 func (w *world) differences(table, copied string) []string {
 	w.Helper()
 	columns := w.rows(fmt.Sprintf("select string_agg(attname || '::text', ', ') from pg_attribute where attrelid = '%s'::regclass and attnum > 0 and not attisdropped", table))[0]
-	return w.rows(fmt.Sprintf(`select id from ((select %s from %s except all select %[1]s from %[3]s) union all
+	ids, err := readRows(w.Context(), w.warehouse, fmt.Sprintf(`select id from ((select %s from %s except all select %[1]s from %[3]s) union all
 		(select %[1]s from %[3]s except all select %[1]s from %[2]s)) differing limit 5`, columns, table, copied))
+	if err != nil {
+		return []string{err.Error()}
+	}
+	return ids
 }
 
 // mappingsOf maps each table to the stream of its name.

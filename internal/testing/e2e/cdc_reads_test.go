@@ -17,6 +17,11 @@ func (w *world) written(stream string) int {
 	return w.stream(stream, "exported").At("exported").Int()
 }
 
+func (w *world) ingested(connection string) int {
+	w.Helper()
+	return w.connectionOf(connection, "monitoring { ingestion { count } }").At("monitoring.ingestion.count").Int()
+}
+
 func TestSnapshotsGoOnAfterAKillAndWriteNoRowTwice(t *testing.T) {
 	t.Parallel()
 	const rows = 30_000
@@ -36,7 +41,7 @@ func TestSnapshotsGoOnAfterAKillAndWriteNoRowTwice(t *testing.T) {
 		w.do("awaitConnection(id: %q, strict: true, timeoutSeconds: %f)", table, patience.Seconds())
 		require.Equal(t, rows, w.written(table), table)
 	}
-	require.Equal(t, rows, w.connectionOf("keyed", "monitoring { ingestion { count } }").At("monitoring.ingestion.count").Int(), "rows were read twice")
+	require.Equal(t, rows, w.ingested("keyed"), "rows were read twice")
 	w.do(`deleteConnection(id: "plain", force: true)`)
 	w.dropCDC("keyed")
 }
@@ -55,7 +60,7 @@ func TestASourceReadsOnlyWhatItMustAndSaysWhatItLeaves(t *testing.T) {
 	w.addTableSink("copy", "items")
 	read := func() int {
 		w.caughtUp("shop", "copy")
-		return w.connectionOf("shop", "monitoring { ingestion { count } }").At("monitoring.ingestion.count").Int()
+		return w.ingested("shop")
 	}
 	require.Equal(t, 200, read())
 	w.expect("select distinct until::text, day::text from copy", "infinity -infinity")
@@ -105,4 +110,35 @@ func TestASourceReadsOnlyWhatItMustAndSaysWhatItLeaves(t *testing.T) {
 	_, metrics := w.Send(w, http.MethodGet, "/metrics", nil)
 	require.Regexp(t, `sluice_flow_held_log_bytes\{kind="connection",name="shop"\} [1-9]`, metrics)
 	w.dropCDC("shop")
+}
+
+func TestASourceNeitherDeletesAnotherWritersRowsNorKeepsAStaleValue(t *testing.T) {
+	w := newWorld(t)
+	broker, produce := seedTopic(t)
+	w.do(`createStream(input: {name: "notes", %s})`, schemaOf("id=int primary key", "n=int", "body=string"))
+	w.do(`createConnection(input: {name: "in", type: SOURCE, connector: "kafka", stream: "notes", %s})`,
+		propertiesOf("bootstrap.servers="+broker, "topic=in", "value.format=debezium-json"))
+	w.do(`activateConnection(id: "in")`)
+	w.addTableSink("copy", "notes")
+	event := func(id int, n, body string) string {
+		return fmt.Sprintf(`{"op": "u", "after": {"id": %d, "n": %s, "body": %q}}`, id, n, body)
+	}
+	// The new bodies of 1 and 2 are in parked messages, of an earlier batch and of the same one.
+	const unchanged = "__debezium_unavailable_value"
+	produce(event(1, "1", "old"), event(2, "1", "old"), event(3, "1", "old"), event(1, "0.5", "new"))
+	w.caughtUp("in")
+	produce(event(2, "0.5", "new"), event(1, "2", unchanged), event(2, "2", unchanged), event(3, "2", unchanged))
+	w.caughtUp("in", "copy")
+	require.Contains(t, w.refusal(`awaitConnection(id: "in", strict: true)`), "2 parked")
+	w.expect("select id, n, body from copy order by 1", "1 1 old", "2 1 old", "3 2 old")
+
+	w.exec("create table more (id int primary key, n int, body text); insert into more values (4, 1, 'table')")
+	w.do(`createConnection(input: {name: "more", connector: "postgres-cdc", stream: "notes", %s})`, propertiesOf("url="+w.warehouseURL, "table=more"))
+	w.do(`activateConnection(id: "more")`)
+	w.do(`awaitConnection(id: "more", strict: true)`)
+	w.exec("alter table more alter id type int using id + 1")
+	require.Contains(t, w.refusal(`awaitConnection(id: "more", strict: true)`), "1 parked")
+	w.caughtUp("copy")
+	w.expect("select id from copy order by 1", "1", "2", "3", "4", "5")
+	w.dropCDC("more")
 }

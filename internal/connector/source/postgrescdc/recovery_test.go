@@ -168,9 +168,9 @@ func TestGoesOnFromWhatTheFirstReleaseStored(t *testing.T) {
 	slot := "sluice_" + e.Job.Owner
 	d.exec(fmt.Sprintf(`create publication %s for table keyed with (publish_via_partition_root = true);
 		create publication %[1]s_inserts for table plain with (publish = 'insert, truncate', publish_via_partition_root = true)`, slot))
-	e.SetState(query[string](d, `select json_build_object('position', lsn - '0/0', 'appended', true, 'tables', (
-			select json_object_agg('public.' || prrelid::regclass, json_build_object('member', oid::int8, 'width', 1)) from pg_publication_rel))::text
-		from pg_create_logical_replication_slot($1, 'pgoutput')`, slot)[0])
+	position := query[int64](d, `select (lsn - '0/0')::int8 from pg_create_logical_replication_slot($1, 'pgoutput')`, slot)[0]
+	e.SetState(query[string](d, `select json_build_object('position', $1::int8, 'appended', true, 'tables',
+		json_object_agg('public.' || prrelid::regclass, json_build_object('member', oid::int8, 'width', 1)))::text from pg_publication_rel`, position)[0])
 	d.exec(`insert into plain values (2)`)
 	d.follow(e)
 	d.exec(`delete from plain where n = 1`, `insert into plain values (3)`)
