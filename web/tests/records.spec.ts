@@ -115,7 +115,8 @@ test("lists a file's problems, imports it with other options, and changes a key'
     const dialog = page.getByRole("dialog");
     await dialog.getByLabel("Type", { exact: true }).selectOption("Integer");
     await button(dialog, "Change type").click();
-    await expect(dialog.getByRole("alert")).toContainText("X9");
+    await expect(dialog.getByRole("alert").filter({ hasText: "X9" })).toBeVisible();
+    await expect(dialog).toContainText('"007" becomes 7');
     await checkPage(page, "vocabulary-change-type");
     await button(dialog, "Cancel").click();
     await button(row(page, "product.since"), "Change type").click();

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -61,7 +62,7 @@ func (d *delimited) next() (Row, int, error) {
 		}
 		if text != "" && d.row.Fault == "" {
 			d.row.Cells = append(d.row.Cells, make([]Cell, width-len(d.row.Cells))...)
-			d.row.Cells = append(d.row.Cells, typedCell(value.Text, text))
+			d.row.Cells = append(d.row.Cells, typedCell(value.Text, d.withoutGuard(text)))
 		}
 	}
 	if d.row.Fault != "" {
@@ -71,6 +72,16 @@ func (d *delimited) next() (Row, int, error) {
 		d.row.lineWidths = d.lineWidths(width)
 	}
 	return d.row, width, nil
+}
+
+var guardedNumber = regexp.MustCompile(`^="\+?[0-9][^"]*"$`)
+
+// withoutGuard reads ="0171" as 0171. Programs write that so that a spreadsheet shows the digits as they are.
+func (d *delimited) withoutGuard(text string) string {
+	if text[0] == '=' && d.quotes != QuotesText && guardedNumber.MatchString(text) {
+		return text[2 : len(text)-1]
+	}
+	return text
 }
 
 func (d *delimited) readLine() error {

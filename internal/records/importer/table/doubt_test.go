@@ -45,6 +45,13 @@ func TestLineBreaksInsideQuotesStayAsWritten(t *testing.T) {
 	}
 }
 
+func TestDigitsGuardedForASpreadsheetAreReadAsItShowsThem(t *testing.T) {
+	t.Parallel()
+	rows, err := read(`id,a,b`+"\n"+`="007","=""0171""",=A1`, table.Options{})
+	require.NoError(t, err)
+	require.Equal(t, []string{"2 id=007 a=0171 b==A1"}, rows)
+}
+
 func TestTotalsUnitsAndFootnotesAreNoRecords(t *testing.T) {
 	t.Parallel()
 	const leftOut, refused, stored = "left out", "refused", "stored"
@@ -60,6 +67,7 @@ func TestTotalsUnitsAndFootnotesAreNoRecords(t *testing.T) {
 		{wide, "Total,30", leftOut},
 		{"id,n\n1,10\n*\n2,20\n", "Subtotal,10", leftOut},
 		{named, "Total,30", refused},
+		{"id,n\n3M,10\n7UP,20\n*\n", "Total,30", refused},
 		{"name,id\na,1\nb,2\n*\n", "Total,3", refused},
 		{numbered, "Total 2024,30", refused},
 		{wide, "Jumla,,30", refused},

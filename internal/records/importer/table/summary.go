@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sluice/sluice/internal/base/fault"
 )
@@ -41,26 +42,19 @@ type summaryFilter struct {
 	aheadErr error
 	started  bool
 
-	// above describes the rows of data so far, by column, and count counts them.
-	above       []columnHabit
-	count       int64
-	keyHadSpace bool
-	leftOut     int
+	// hasGaps says, by column, whether one of the rows of data so far had an empty cell. count counts those rows.
+	hasGaps                   []bool
+	count                     int64
+	keyHadSpace, keyHadLetter bool
+	leftOut                   int
 }
 
 // columnHabit is what some cells of a column have had.
-type columnHabit struct{ gaps, figures, words bool }
+type columnHabit struct{ figures, words bool }
 
 func (h *columnHabit) add(text string) {
-	switch {
-	case text == "":
-		h.gaps = true
-	case h.words:
-	case isFigure(text):
-		h.figures = true
-	default:
-		h.words = true
-	}
+	h.figures = h.figures || isFigure(text)
+	h.words = h.words || !isFigure(text) && !isPlaceholder(text)
 }
 
 func (h columnHabit) onlyFigures() bool { return h.figures && !h.words }
@@ -69,7 +63,7 @@ func newSummaryFilter(g *grid) Reader {
 	if g.opts.SummaryRows == Keep || len(g.opts.Key) == 0 {
 		return g
 	}
-	f := &summaryFilter{grid: g, skipsDoubtful: g.opts.SummaryRows == Skip, above: make([]columnHabit, len(g.layout.Columns))}
+	f := &summaryFilter{grid: g, skipsDoubtful: g.opts.SummaryRows == Skip, hasGaps: make([]bool, len(g.layout.Columns))}
 	for i, name := range g.layout.Columns {
 		if g.isKey(name) {
 			f.keys = append(f.keys, i)
@@ -82,7 +76,7 @@ func (f *summaryFilter) Next() (Row, error) {
 	for {
 		isFirst := !f.started
 		row, err := f.take()
-		if err != nil || len(row.Cells) != len(f.above) {
+		if err != nil || len(row.Cells) != len(f.hasGaps) {
 			return row, err
 		}
 		v := f.judge(row.Cells, isFirst)
@@ -127,10 +121,15 @@ func (f *summaryFilter) observe(row Row) {
 	}
 	f.count++
 	for i := range row.Cells {
-		f.above[i].add(row.Cells[i].Text)
+		f.hasGaps[i] = f.hasGaps[i] || row.Cells[i].Text == ""
 	}
-	f.keyHadSpace = f.keyHadSpace || strings.Contains(row.Cells[f.keys[0]].Text, " ")
+	key := row.Cells[f.keys[0]].Text
+	f.keyHadSpace = f.keyHadSpace || strings.Contains(key, " ")
+	f.keyHadLetter = f.keyHadLetter || strings.ContainsFunc(key, unicode.IsLetter)
 }
+
+// keysAreNumbers reports whether the rows so far have had numbers or dates as keys.
+func (f *summaryFilter) keysAreNumbers() bool { return f.count > 0 && !f.keyHadLetter }
 
 func (f *summaryFilter) noteLeftOut(row Row, v verdict) {
 	f.leftOut++
@@ -162,7 +161,7 @@ func (f *summaryFilter) judge(cells []Cell, isFirst bool) verdict {
 func (f *summaryFilter) judgeTotals(cells []Cell) verdict {
 	key := cells[f.keys[0]]
 	// No record has an empty key, and none is likely to have a word where all others have numbers.
-	keyIsOdd := strings.TrimSpace(key.Text) == "" || f.above[f.keys[0]].onlyFigures() && !isFigure(key.Text)
+	keyIsOdd := strings.TrimSpace(key.Text) == "" || f.keysAreNumbers() && !isFigure(key.Text)
 	var marks mark
 	for i := range cells {
 		marks |= cells[i].marks
@@ -199,7 +198,7 @@ func (f *summaryFilter) othersOf(cells []Cell, label int) (hasWords, hasNewGap b
 		switch text := cells[i].Text; {
 		case i == label:
 		case text == "":
-			hasNewGap = hasNewGap || f.count > 0 && !f.above[i].gaps
+			hasNewGap = hasNewGap || f.count > 0 && !f.hasGaps[i]
 		case !hasWords && !slices.Contains(f.keys, i):
 			hasWords = !isFigure(text) && !isPlaceholder(text)
 		}
@@ -212,7 +211,7 @@ func (f *summaryFilter) othersOf(cells []Cell, label int) (hasWords, hasNewGap b
 func (f *summaryFilter) judgeOddKey(cells []Cell) verdict {
 	key := strings.TrimSpace(cells[f.keys[0]].Text)
 	isPhrase := !f.keyHadSpace && strings.Contains(key, " ")
-	isWord := f.above[f.keys[0]].onlyFigures() && !isFigure(key) && !strings.ContainsAny(key, digits)
+	isWord := f.keysAreNumbers() && !isFigure(key) && !strings.ContainsAny(key, digits)
 	if f.count < 2 || key == "" || !isPhrase && !isWord {
 		return verdict{}
 	}
@@ -221,7 +220,7 @@ func (f *summaryFilter) judgeOddKey(cells []Cell) verdict {
 	case hasWords || !hasNewGap:
 	case firstFilled(cells) == f.keys[0] && firstFilled(cells[f.keys[0]+1:]) < 0:
 		return verdict{kindNote, false}
-	case f.above[f.keys[0]].onlyFigures():
+	case f.keysAreNumbers():
 		return verdict{kindTotals, false}
 	}
 	return verdict{}
