@@ -43,10 +43,14 @@ type Step struct {
 	Unpark, UnparkPositions []int64
 	UnparkKeys              []string
 	Park                    []Parking
+	// ParkRows, unless empty, is a table for AdjustParked. It is applied last.
+	ParkRows string
 	// Warning, if any, goes into the reader's log.
 	Warning string
 	// Unfinished says that a pipeline has work left which its inputs do not show.
 	Unfinished bool
+	// CatchingUp says that records which exist already will follow, perhaps with earlier times than these. Watermarks wait for them.
+	CatchingUp bool
 }
 
 // Parking is a record that a process could not take. It replaces one with the same key and position.
@@ -60,6 +64,8 @@ type Parking struct {
 	Reason   string           `json:"reason"`
 	// Payload is whatever a retry needs.
 	Payload json.RawMessage `json:"payload"`
+	// Copies is set in what Retries returns. See AdjustParked.
+	Copies int64 `json:"-"`
 }
 
 // MaxParkingKey is what an index entry holds beside a reader and a position.
@@ -83,11 +89,13 @@ type Input struct {
 	LogID string
 	// Position is never below what the log has dropped whole.
 	Position, Head int64
+	// Read is below Position if records were dropped before they had been read.
+	Read int64
 }
 
 // Inputs returns the reader's places, by log id.
 func (t *Turn) Inputs(ctx context.Context, q database.Querier) ([]Input, error) {
-	return database.Collect(ctx, q, pgx.RowToStructByPos[Input], `select log_id, greatest(position, floor), head
+	return database.Collect(ctx, q, pgx.RowToStructByPos[Input], `select log_id, greatest(position, floor), head, position
 		from reader_input join data_log on id = log_id where reader_id = $1 order by log_id`, t.ID)
 }
 
@@ -99,7 +107,7 @@ func (t *Turn) Retries(ctx context.Context, q database.Querier) ([]Parking, erro
 	if !t.w.hasRetries {
 		return nil, nil
 	}
-	return database.Collect(ctx, q, pgx.RowToStructByPos[Parking], `select id, key, position, change, reason, payload from parked
+	return database.Collect(ctx, q, pgx.RowToStructByPos[Parking], `select id, key, position, change, reason, payload, copies from parked
 		where reader_id = $1 and retry order by id limit $2`, t.ID, retryRows)
 }
 
@@ -146,8 +154,8 @@ func (e *Engine) Receive(ctx context.Context, id string, work func(pgx.Tx) (Step
 
 func (e *Engine) store(ctx context.Context, tx pgx.Tx, id string, step Step) error {
 	batch := &pgx.Batch{}
-	batch.Queue(`update reader set state = coalesce($2, state), running = not $3, served_at = now(), retry_at = null, failures = 0, last_error = ''
-		where id = $1`, id, step.State, step.Unfinished)
+	batch.Queue(`update reader set state = coalesce($2, state), running = not $3, served_at = now(), retry_at = null, failures = 0, last_error = '',
+		catching_up = $4 where id = $1`, id, step.State, step.Unfinished, step.CatchingUp)
 	for logID, position := range step.Positions {
 		batch.Queue("update reader_input set position = $3 where reader_id = $1 and log_id = $2", id, logID, position)
 	}
@@ -168,6 +176,11 @@ func (e *Engine) store(ctx context.Context, tx pgx.Tx, id string, step Step) err
 	}
 	if len(step.Park) > 0 {
 		if err := e.noteParked(ctx, tx, id, len(step.Park), step.Park[0].Key, step.Park[0].Reason); err != nil {
+			return err
+		}
+	}
+	if step.ParkRows != "" {
+		if err := e.parkRows(ctx, tx, id, step.ParkRows); err != nil {
 			return err
 		}
 	}

@@ -130,3 +130,9 @@ func OldestPinIn(logID string) string {
 	return `least((select min(position) from reader_input where log_id = ` + logID + `),
 		(select min(case phase when 'live' then position else load_after end) from reader where log_id = ` + logID + ` and position is not null))`
 }
+
+// Rouse gives a pipeline a turn although its inputs have nothing new. It counts as behind until it has had that. state may be nil.
+func (e *Engine) Rouse(ctx context.Context, tx pgx.Tx, id string, state json.RawMessage) error {
+	_, err := tx.Exec(ctx, "update reader set state = coalesce($2, state), running = false, revision = revision + 1 where id = $1", id, state)
+	return err
+}

@@ -90,6 +90,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.engine.Sinks, s.engine.Sources, s.engine.Pipelines = s.Connections, s.Connections.RunSource, s.Pipelines.Run
 	s.Streams.Attachments = []stream.Attachments{s.Connections, s.Pipelines}
 	s.Streams.Sinks = s.Connections
+	s.Streams.Cleared = s.Pipelines.Cleared
 	s.Verifier = verify.New(s.Streams, s.queue, config.Log)
 	s.Eraser = &erase.Service{Streams: s.Streams, Connections: s.Connections, Queue: s.queue, Log: config.Log}
 	s.Targets.Dependents = []target.Dependents{s.Streams, s.Connections}
@@ -111,6 +112,9 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 // start begins the background work. stop lets jobs finish until its context ends.
 func (s *services) start(ctx context.Context) (stop func(context.Context) error, err error) {
 	if err := s.engine.DoubtTargets(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.Pipelines.Upgrade(ctx); err != nil {
 		return nil, err
 	}
 	// So far feeds have read only what was sent already. From here on they deliver, and must look for hidden values first.

@@ -142,6 +142,10 @@ func (s *Service) Clear(ctx context.Context, reference string) (*Stream, error) 
 		if err := s.Sinks.Clearing(ctx, tx, st.ID); err != nil {
 			return err
 		}
+		if err := s.interruptAttached(ctx, tx, st.ID); err != nil {
+			return err
+		}
+		tx.BeforeCommit(func(ctx context.Context) error { return s.Cleared(access.AsSluice(ctx), tx, st.ID) })
 		tx.AfterCommit(func(ctx context.Context) error { return st.DataLog.Prune(ctx, s.Pool) })
 		return errors.Join(st.DataLog.Clear(ctx, tx), access.Audit(ctx, tx, st.Resource(), "clear", nil, nil))
 	})

@@ -87,6 +87,8 @@ type Service struct {
 	Compiler    transform.Compiler
 	Attachments []Attachments
 	Sinks       Sinks
+	// Cleared runs at the end of a change that has cleared a stream.
+	Cleared func(ctx context.Context, tx *catalog.Tx, streamID string) error
 	// InstallationID is part of the mark on each stream's container.
 	InstallationID string
 }

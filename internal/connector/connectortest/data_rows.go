@@ -45,19 +45,21 @@ func (s *stream) dataRow(change connector.Change, values fields) connector.Row {
 		row.EventID = uuid.NewString()
 	}
 	builtin := fields{connector.ColumnChangeType: string(change), connector.ColumnSequence: row.Key, connector.ColumnEventID: row.EventID}
-	var key []string
+	var key []*string
 	for _, column := range s.container.Columns {
 		text, present := values[column.Name]
 		if column.Builtin {
 			text, present = builtin[column.Name]
+		} else if column.Key && present {
+			key = append(key, &text)
 		} else if column.Key {
-			key = append(key, text)
+			key = append(key, nil)
 		}
 		row.Values = append(row.Values, value.Value{Text: text, Present: present})
 	}
-	if len(key) == 1 {
-		row.Key = key[0]
-	} else if len(key) > 1 {
+	if len(key) == 1 && key[0] != nil {
+		row.Key = *key[0]
+	} else if len(key) > 0 {
 		list, err := json.Marshal(key)
 		s.must(err)
 		row.Key = string(list)

@@ -19,6 +19,7 @@ var dataStreamCases = map[connector.Mode][]testCase{
 	connector.Synchronized: append([]testCase{
 		{"KeysRowsByAColumnOfAnyType", keysRowsByAnyType},
 		{"KeysRowsBySeveralColumns", keysRowsBySeveralColumns},
+		{"TakesNullForAKey", takesNullForAKey},
 		{"KeepsOrRefusesAwkwardKeys", keepsOrRefusesAwkwardKeys},
 		{"ReprocessesWithAnotherKey", reprocessesWithAnotherKey},
 	}, anyDataStreamCases...),
@@ -86,6 +87,22 @@ func keysRowsBySeveralColumns(s *stream) {
 	s.sinkTo(keyColumn("shop", value.Text), keyColumn("n", value.Integer))
 	s.sends(all[:3]...)
 	s.follows(s.dataRow(connector.Delete, all[0]))
+}
+
+// A pipeline's group can have a null key, which may come with a load or at any time after it.
+func takesNullForAKey(s *stream) {
+	s.sinkTo(keyColumn("k", value.Text), column(columnName, value.Text))
+	s.sends(fields{"k": "a"})
+	s.follows(s.dataRow(connector.Create, fields{columnName: "first"}))
+	s.follows(s.dataRow(connector.Update, fields{columnName: "second"}), s.dataRow(connector.Update, fields{"k": "a", columnName: "second"}))
+	s.sends(fields{"k": "a"})
+	s.sends(fields{"k": "a"}, fields{columnName: "third"})
+	s.follows(s.dataRow(connector.Delete, fields{}))
+
+	s.sinkTo(keyColumn("shop", value.Text), keyColumn("n", value.Integer), column(columnName, value.Text))
+	s.sends(fields{"shop": "a", "n": "1"})
+	s.sends(fields{"shop": "a", "n": "1"}, fields{"shop": "a"}, fields{"n": "1"}, fields{})
+	s.follows(s.dataRow(connector.Delete, fields{"shop": "a"}), s.dataRow(connector.Update, fields{"n": "1", columnName: "first"}))
 }
 
 // A target may refuse a key, but must not take it for another.

@@ -125,6 +125,8 @@ type Batch struct {
 	Warning string
 	// Reading says that a stream does not yet equal what it is filled from, so the connection is not shown as running.
 	Reading bool
+	// CatchingUp says that the source has further records already, which may be older than these, as in other partitions.
+	CatchingUp bool
 	// NewColumns replaces the connection's list of them, unless it is nil.
 	NewColumns []Column
 }

@@ -139,9 +139,9 @@ func (f *feed) Remake(ctx context.Context, _ string, position, _ int64) (*delive
 
 func (f *feed) Deletion(key string) []value.Value {
 	values := make([]value.Value, len(f.shape.Columns))
-	for i, text := range f.Log.KeyTexts(key) {
-		if column := slices.IndexFunc(f.Fields, func(field schema.Field) bool { return field.Name == f.Log.Schema.PrimaryKey[i] }); column >= 0 {
-			values[column], _ = f.export(column, value.Of(text)) // A key that cannot be exported was never sent.
+	for i, v := range f.Log.KeyValues(key) {
+		if column := slices.IndexFunc(f.Fields, func(field schema.Field) bool { return field.Name == f.Log.Schema.PrimaryKey[i] }); column >= 0 && v.Present {
+			values[column], _ = f.export(column, v) // A key that cannot be exported was never sent.
 		}
 	}
 	return values

@@ -39,7 +39,7 @@ func (in *intake) state() (state sourceState, err error) {
 }
 
 func (in *intake) store(ctx context.Context, batch source.Batch) error {
-	in.failure = in.commit(ctx, batch, delivery.Step{Warning: batch.Warning, Unfinished: batch.Reading})
+	in.failure = in.commit(ctx, batch, delivery.Step{Warning: batch.Warning, Unfinished: batch.Reading, CatchingUp: batch.Reading || batch.CatchingUp})
 	return in.failure
 }
 

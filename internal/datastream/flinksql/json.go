@@ -82,11 +82,11 @@ func (c *call) search(allowed map[string][]string) jsonSearch {
 
 // find returns the jsonb at the path, which is null if there is none.
 func (s jsonSearch) find(document Expr) Expr {
-	name := "jsonb_path_query_first"
+	path := textConstant(s.path.Postgres)
 	if s.path.Wildcard {
-		name = "jsonb_path_query_array"
+		return derive(documentType, "sql_json_matches(sql_json($1), $2::jsonpath, $3::jsonpath)", document, textConstant(s.path.Stem), path).nullable()
 	}
-	return derive(documentType, name+"(sql_json($1), $2::jsonpath, '{}', true)", document, textConstant(s.path.Postgres)).nullable()
+	return derive(documentType, "jsonb_path_query_first(sql_json($1), $2::jsonpath, '{}', true)", document, path).nullable()
 }
 
 // result reads the document, and falls back as the options say. In Flink, finding nothing

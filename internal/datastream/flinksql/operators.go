@@ -94,7 +94,7 @@ func like(c *call) Expr {
 	c.count(2, 3)
 	subject, pattern := c.arg(0, text), c.arg(1, text)
 	if len(c.args) == 2 {
-		return derive(booleanType, "$1 like $2 escape ''", subject, pattern)
+		return derive(booleanType, "$1 like sql_like_pattern($2)", subject, pattern)
 	}
 	escape := c.literal(2, "")
 	if utf8.RuneCountInString(escape) != 1 {

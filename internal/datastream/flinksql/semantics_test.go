@@ -57,7 +57,19 @@ func TestExpressionsOverColumns(t *testing.T) {
 		"none BETWEEN 1 AND 2":        null,
 		"CASE none WHEN 1 THEN 1 END": null,
 		`'\''; select 1 --$1'`:        `\'; select 1 --$1`,
-		`'a\b' LIKE 'a\_'`:            "true",
+
+		`'a\b' LIKE 'a\_'`:  "false",
+		`'a_b' LIKE 'a\_b'`: "true",
+		`'5%' LIKE '_\%'`:   "true",
+		`'a\b' LIKE 'a\b'`:  "true",
+		`'a\' LIKE '_\'`:    "true",
+		`'a\b' LIKE 'a\\_'`: "true",
+
+		"STR_TO_MAP('token=YWJj==')['token']":                    "YWJj==",
+		"CARDINALITY(STR_TO_MAP('a=1,,b=,,'))":                   "3",
+		`JSON_EXISTS('{"other":1}', '$.items[*].sku')`:           "false",
+		`JSON_EXISTS('{"items":[{"sku":1}]}', '$.items[*].sku')`: "true",
+		`JSON_QUERY('{"other":1}', '$.items[*].sku')`:            null,
 
 		"SUBSTRING('abc', 0, 2)":          "ab",
 		"SUBSTRING('abc', -4)":            "",

@@ -162,3 +162,13 @@ func timestampDiff(c *call) Expr {
 	}
 	return attempt(intType, fmt.Sprintf("div(extract(epoch from $2 - $1) * 1000000, %d)::integer", u.length.Microseconds()), start, stop)
 }
+
+// ReadsTime reports whether an expression calls NOW() or its like.
+func ReadsTime(e syntax.Expr) (found bool) {
+	syntax.Walk(e, func(e syntax.Expr) bool {
+		c, ok := e.(*syntax.Call)
+		found = found || ok && len(c.Args) == 0 && (timeFunctions[c.Name] != nil || c.Name == "UNIX_TIMESTAMP")
+		return !found
+	})
+	return found
+}

@@ -69,6 +69,9 @@ func (s *Service) check(ctx context.Context, sql string, check *Check) error {
 		if err == nil {
 			c.plan, err = c.query.Write(&streamlog.Log{Schema: inferred}, c.query.Targets(inferred), run.Prefix(unsaved))
 		}
+		if err == nil {
+			err = c.query.Vet(inferred, c.query.Targets(inferred))
+		}
 		if err != nil {
 			return err
 		}
@@ -77,7 +80,7 @@ func (s *Service) check(ctx context.Context, sql string, check *Check) error {
 	if err := c.refuseCycle(ctx, s.Pool); err != nil {
 		return err
 	}
-	if err := c.into(unsaved); err != nil {
+	if err := c.intoVetted(unsaved); err != nil {
 		return err
 	}
 	// The output's own key and types may serve where none can be inferred.

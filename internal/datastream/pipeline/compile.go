@@ -53,6 +53,8 @@ type compiled struct {
 	// output is nil for a bare query, or if the stream does not exist. plan is set by into.
 	output *stream.Stream
 	plan   *plan.Plan
+	// widensKey is set if Output is yet to be stored, as its primary key must take null for this statement.
+	widensKey bool
 }
 
 // bind checks a statement's query. With an earlier binding it keeps to that one's fields.
@@ -104,8 +106,21 @@ func (c *compiled) into(id string) (err error) {
 	if c.Output = c.output.DataLog; c.Targets == nil {
 		c.Targets = c.query.Targets(c.Output.Schema)
 	}
+	if names := c.query.NullableKeys(c.Output.Schema, c.Targets); names != nil {
+		next := *c.Output
+		next.Schema, next.Version = next.Schema.WithNullableKeys(names), next.Version+1
+		c.Output, c.widensKey = &next, true
+	}
 	c.plan, err = c.query.Write(c.Output, c.Targets, run.Prefix(id))
 	return err
+}
+
+// intoVetted is into for a statement that someone has just written.
+func (c *compiled) intoVetted(id string) error {
+	if err := c.into(id); err != nil {
+		return err
+	}
+	return c.query.Vet(c.Output.Schema, c.Targets)
 }
 
 // recompile makes the plan of a saved pipeline.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -59,8 +60,8 @@ func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference stri
 		}
 	}
 	if !resumes {
-		err = s.start(ctx, tx, p, c, starts)
-	} else if state, _ := run.ReadState(progress.State); state.Fingerprint != c.plan.Fingerprint {
+		err = s.start(ctx, tx, p, c, starts, a.Force)
+	} else if state, _ := run.ReadState(progress.State); !state.Suits(c.plan) {
 		err = fault.Conflict("pipeline %q has been changed, and %s; activate it with force, which discards that", p.Name, outdatedState)
 	}
 	if err != nil {
@@ -84,9 +85,14 @@ func (a Activation) byID(ctx context.Context, tx *catalog.Tx, p *Pipeline) (map[
 	return starts, nil
 }
 
-func (s *Service) start(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, starts map[string]streamlog.Start) (err error) {
+func (s *Service) start(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, starts map[string]streamlog.Start, forced bool) (err error) {
 	if err := s.define(ctx, tx, p, c); err != nil {
 		return err
+	}
+	if forced && c.plan.Written != nil {
+		if err := adoptOutput(ctx, tx, p, c); err != nil {
+			return err
+		}
 	}
 	positions := map[string]int64{}
 	for _, in := range c.plan.Inputs {
@@ -95,6 +101,21 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *com
 		}
 	}
 	return s.restart(ctx, tx, p, c, positions)
+}
+
+// adoptOutput makes a pipeline answer for all rows of its output, unless something else writes that too.
+func adoptOutput(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) error {
+	lineage, err := catalog.ReadLineage(ctx, tx)
+	if err != nil {
+		return fmt.Errorf("find the writers of the output: %w", err)
+	}
+	if slices.ContainsFunc(lineage.Inbound[c.Output.ID], func(n *catalog.Node) bool { return n.ID != p.ID }) {
+		return nil
+	}
+	if err := run.Adopt(ctx, tx, c.plan); err != nil {
+		return fmt.Errorf("list the rows of the output: %w", err)
+	}
+	return nil
 }
 
 // restart discards a pipeline's state, and puts it after positions that tx has pinned. It follows define.

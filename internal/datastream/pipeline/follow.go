@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
@@ -14,11 +15,23 @@ import (
 const (
 	outdatedState = "what the pipeline has gathered so far does not suit it any more"
 	keptRows      = "The pipeline goes on from where it was, and what it has written stays; force an activation to compute that anew."
+	recomputed    = "The pipeline computes the rows of its output again, from its state."
 )
 
-// redefine gives a saved pipeline another plan. It keeps its state if the plan can take that over, and
-// else builds it anew if that loses and repeats nothing. Failing both, it needs a forced activation.
-func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) (notices []string, err error) {
+const usesStream = "output_id = $1 or id in (select pipeline_id from pipeline_input where stream_id = $1) order by name"
+
+// standing is how far a pipeline has come.
+type standing struct {
+	progress *delivery.Progress
+	state    run.State
+	// starts has the position after which it began, for each input of its new plan.
+	starts map[string]int64
+	// canRebuild is set if reading its inputs again from there would lose and repeat nothing.
+	canRebuild bool
+}
+
+// standing gives a pipeline a plan, and returns where it stands with that. That is nil if it has never started.
+func (s *Service) standing(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) (*standing, error) {
 	if err := s.define(ctx, tx, p, c); err != nil {
 		return nil, err
 	}
@@ -26,41 +39,125 @@ func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *
 	if err != nil || !progress.HasPlace() {
 		return nil, err
 	}
-	state, err := run.ReadState(progress.State)
+	st := &standing{progress: progress, starts: map[string]int64{}, canRebuild: c.Output.Schema.IsChange()}
+	st.state, err = run.ReadState(progress.State)
 	if err != nil {
 		return nil, err
 	}
-	starts, canRebuild := map[string]int64{}, c.Output.Schema.IsChange()
 	for _, in := range c.plan.Inputs {
 		if _, err := in.Log.Pin(ctx, tx, streamlog.Earliest); err != nil {
 			return nil, err
 		}
-		starts[in.Log.ID] = state.Starts[in.Log.ID]
-		whole, err := in.Log.CanReplay(ctx, tx, starts[in.Log.ID])
-		if canRebuild = canRebuild && whole; err != nil {
+		st.starts[in.Log.ID] = st.state.Starts[in.Log.ID]
+		whole, err := in.Log.CanReplay(ctx, tx, st.starts[in.Log.ID])
+		if err != nil {
 			return nil, err
 		}
+		st.canRebuild = st.canRebuild && whole
 	}
-	switch {
-	case state.Fingerprint == c.plan.Fingerprint:
-		return []string{keptRows}, s.Engine.Follow(ctx, tx, p.ID, starts)
-	case canRebuild:
-		const notice = "The pipeline builds its result anew from its inputs, as " + outdatedState + "."
-		if err := s.Engine.Note(ctx, tx, p.ID, delivery.SeverityInfo, delivery.AreaIngestion, notice); err != nil {
-			return nil, err
-		}
-		return []string{notice}, s.restart(ctx, tx, p, c, starts)
+	return st, nil
+}
+
+// redefine gives a saved pipeline another plan. It keeps its state if the plan can take that over, and else builds it anew
+// if that loses and repeats nothing. Failing both, it needs a forced activation. isEdit is false if only a stream has changed.
+func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, isEdit bool) (notices []string, err error) {
+	st, err := s.standing(ctx, tx, p, c)
+	if err != nil || st == nil {
+		return nil, err
+	}
+	switch suits := st.state.Suits(c.plan); {
+	case suits && !c.Output.Schema.IsChange():
+		return []string{keptRows}, s.goOn(ctx, tx, p, c, st)
+	case suits && st.state.Formula != c.plan.Formula:
+		return []string{recomputed}, s.goOn(ctx, tx, p, c, st)
+	case suits:
+		return nil, s.goOn(ctx, tx, p, c, st)
+	case st.canRebuild:
+		return []string{rebuilding(outdatedState)}, s.rebuild(ctx, tx, p, c, st, outdatedState)
+	case !isEdit && st.state.Fingerprint == c.plan.Fingerprint:
+		return nil, s.goOn(ctx, tx, p, c, st) // A new field flows, and the records that are gone had no value for it.
 	case p.Active:
 		return nil, fault.Conflict("after this change, %s, and it cannot be built anew without losing or repeating records; "+
 			"deactivate the pipeline, make the change, and activate it with force", outdatedState)
 	}
 	// Its places hold on to the streams that it reads now, and to no others.
-	return []string{"The next activation needs force, as " + outdatedState + "."}, s.Engine.Follow(ctx, tx, p.ID, starts)
+	return []string{"The next activation needs force, as " + outdatedState + "."}, s.Engine.Follow(ctx, tx, p.ID, st.starts)
+}
+
+// goOn has a pipeline continue with its state under a new plan. If it writes a change stream, what it has parked is tried again.
+func (s *Service) goOn(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, st *standing) error {
+	if !c.plan.CanRecompute() {
+		st.state.Formula = c.plan.Formula
+	}
+	if err := s.Engine.Rouse(ctx, tx, p.ID, st.state.JSON()); err != nil {
+		return err
+	}
+	if c.Output.Schema.IsChange() && st.progress.Parked > 0 {
+		if err := delivery.RetryAllParked(ctx, tx, p.ID); err != nil {
+			return err
+		}
+	}
+	return s.Engine.Follow(ctx, tx, p.ID, st.starts)
+}
+
+func rebuilding(cause string) string {
+	return "The pipeline builds its result anew from its inputs, as " + cause + "."
+}
+
+// rebuild has a pipeline read its inputs again from where it began.
+func (s *Service) rebuild(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, st *standing, cause string) error {
+	if err := s.Engine.Note(ctx, tx, p.ID, delivery.SeverityInfo, delivery.AreaIngestion, rebuilding(cause)); err != nil {
+		return err
+	}
+	return s.restart(ctx, tx, p, c, st.starts)
+}
+
+// Cleared has the pipelines that write a change stream give it their rows again, once it has been cleared.
+// Those that read it get a turn, in which they deal with the changes that they have missed.
+func (s *Service) Cleared(ctx context.Context, tx *catalog.Tx, streamID string) error {
+	attached, err := query(ctx, tx, usesStream, streamID)
+	if err != nil {
+		return fmt.Errorf("list the pipelines that use a stream: %w", err)
+	}
+	for _, p := range attached {
+		if p.OutputID == streamID {
+			err = s.refill(ctx, tx, p)
+		} else {
+			err = s.Engine.Rouse(ctx, tx, p.ID, nil)
+		}
+		if err != nil {
+			return fmt.Errorf("tell pipeline %q of the clear: %w", p.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Service) refill(ctx context.Context, tx *catalog.Tx, p *Pipeline) error {
+	c, err := recompile(ctx, tx, p, p.Binding)
+	if err != nil || !c.Output.Schema.IsChange() {
+		return err
+	}
+	st, err := s.standing(ctx, tx, p, c)
+	if err != nil || st == nil || !st.state.Suits(c.plan) {
+		return err
+	}
+	// A reader may have missed the delete of a row that the pipeline has forgotten since.
+	if err := adoptOutput(ctx, tx, p, c); err != nil {
+		return err
+	}
+	switch {
+	case c.plan.Refreshes != nil:
+		return s.Engine.Rouse(ctx, tx, p.ID, nil) // Its next turn sees that the output has been cleared.
+	case st.canRebuild:
+		return s.rebuild(ctx, tx, p, c, st, "its output has been cleared")
+	}
+	return s.Engine.Note(ctx, tx, p.ID, delivery.SeverityWarning, delivery.AreaIngestion,
+		"The output has been cleared, and the inputs no longer have all its rows. Force an activation to write those that they have.")
 }
 
 // SchemaChanged implements stream.Attachments.
 func (s *Service) SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID string, broke bool) error {
-	attached, err := query(ctx, tx, "output_id = $1 or id in (select pipeline_id from pipeline_input where stream_id = $1) order by name", streamID)
+	attached, err := query(ctx, tx, usesStream, streamID)
 	if err != nil {
 		return err
 	}
@@ -94,6 +191,6 @@ func (s *Service) follow(ctx context.Context, tx *catalog.Tx, p *Pipeline, strea
 			return err
 		}
 	}
-	_, err = s.redefine(ctx, tx, p, c)
+	_, err = s.redefine(ctx, tx, p, c, false)
 	return err
 }

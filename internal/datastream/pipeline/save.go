@@ -126,7 +126,7 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Pipeline, in 
 		if err != nil {
 			return nil, err
 		}
-		if saved.Notices, err = s.redefine(ctx, tx, old, c); err != nil {
+		if saved.Notices, err = s.redefine(ctx, tx, old, c, true); err != nil {
 			return nil, fault.At(err, "sql")
 		}
 	}
@@ -163,7 +163,7 @@ func (s *Service) compile(ctx context.Context, tx *catalog.Tx, p *Pipeline, in I
 	if err != nil {
 		return nil, err
 	}
-	if err := c.into(p.ID); err != nil {
+	if err := c.intoVetted(p.ID); err != nil {
 		return nil, err
 	}
 	return c, locate(c.query, run.Rehearse(ctx, tx, c.plan))
@@ -187,6 +187,11 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *co
 	}
 	if err := s.Engine.Define(ctx, tx, p.ID, stored); err != nil {
 		return err
+	}
+	if c.widensKey {
+		if err := s.Streams.AllowNullKeys(ctx, tx, c.Output); err != nil {
+			return err
+		}
 	}
 	_, err = tx.Exec(ctx, `with bound as (update pipeline set output_id = $2, binding = $3 where id = $1),
 			dropped as (delete from pipeline_input where pipeline_id = $1 and stream_id <> all($4)),

@@ -97,6 +97,7 @@ func (spec Spec) Define(old *Schema, history ...Field) (Schema, error) {
 	if err := s.giveSlots(spec, cmp.Or(old, &Schema{}), history); err != nil {
 		return Schema{}, err
 	}
+	s.keepNullableKeys(old)
 	return s, nil
 }
 

@@ -3,8 +3,6 @@ package streamlog
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -139,15 +137,4 @@ func (p *Purge) Remove(ctx context.Context) error {
 	}
 	_, err = p.tx.Exec(ctx, fmt.Sprintf("update %s k set done = true where %s", markedKeys, open))
 	return err
-}
-
-// KeyRow is the SQL for a row that has nothing but a key. It is the reverse of Key.
-func (l *Log) KeyRow(key string) string {
-	slots := slices.Repeat([]string{"null"}, l.Schema.Width)
-	for i, f := range l.Schema.KeyFields() {
-		if slots[f.Slot] = key; len(l.Schema.PrimaryKey) > 1 {
-			slots[f.Slot] = fmt.Sprintf("%s::json ->> %d", key, i)
-		}
-	}
-	return "array[" + strings.Join(slots, ", ") + "]::text[]"
 }

@@ -71,11 +71,6 @@ func (l *Log) lastEntry(key, until string) string {
 		order by key desc, position desc limit 1`, l.id(), key, until)
 }
 
-// Key is the SQL for the key of a change stream's row: the text of its one field, or a JSON array of several.
-func (l *Log) Key(row string) string {
-	return "(" + l.joined(row, l.Schema.PrimaryKey) + `) collate "C"`
-}
-
 func (l *Log) joined(row string, names []string) string {
 	texts := make([]string, len(names))
 	for i, name := range names {
@@ -86,14 +81,6 @@ func (l *Log) joined(row string, names []string) string {
 		return texts[0]
 	}
 	return "to_json(array[" + strings.Join(texts, ", ") + "])::text"
-}
-
-// KeyTexts takes a key apart into the texts of its fields.
-func (l *Log) KeyTexts(key string) []string {
-	if len(l.Schema.PrimaryKey) == 1 {
-		return []string{key}
-	}
-	return value.Of(key).Items()
 }
 
 // Partition is the SQL for the partition of a row at a position. The log has one

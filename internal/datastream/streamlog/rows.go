@@ -31,7 +31,11 @@ type Change struct {
 func (l *Log) KeyOf(row schema.Row) string {
 	var key []byte
 	for _, field := range l.Schema.KeyFields() {
-		key = value.AppendJSONString(key, row.At(field.Slot).Text)
+		if v := row.At(field.Slot); v.Present {
+			key = value.AppendJSONString(key, v.Text)
+		} else {
+			key = append(key, "null"...)
+		}
 	}
 	return string(key)
 }

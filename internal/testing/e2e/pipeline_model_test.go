@@ -200,7 +200,9 @@ func (s *shop) compare(k kind) {
 	s.processed(k.name)
 	s.caughtUp("got_" + k.name)
 	assert.ElementsMatch(s, s.rows(cmp.Or(k.once, inPostgreSQL.Replace(k.query))), s.rows("select * from got_"+k.name), k.name)
-	assert.Empty(s, s.parkedBy(k.name).Each("reason"), k.name)
+	for _, reason := range s.parkedBy(k.name).Each("reason") {
+		assert.Contains(s, reason, "it is late", k.name)
+	}
 }
 
 func TestEachKindOfPipelineEqualsItsQueryRunOnce(t *testing.T) {

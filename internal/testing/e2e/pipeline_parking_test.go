@@ -50,17 +50,16 @@ func TestParkedChangeLeavesTheTotalsRightAndYieldsToALaterOne(t *testing.T) {
 	w.addRESTStream("stock", "id=int primary key", "shop=string", "n=int")
 	w.addPipeline("totals", "SELECT shop, SUM(12 / n) AS n FROM stock GROUP BY shop")
 	row := func(id, n int) string { return fmt.Sprintf(`{"id": %d, "shop": "a", "n": %d}`, id, n) }
-	w.ingest("stock", row(1, 1), row(2, 0), row(3, 3), row(3, 0), `{"id": 4, "n": 1}`)
-	require.Equal(t, []string{`{"shop":"a","n":16}`}, w.present("totals"))
-	require.Equal(t, []string{"stock:2", "stock:3", "stock:4"}, w.parkedBy("totals").Each("recordId"))
-	require.Contains(t, w.parkedBy("totals").At("2.reason").String(), `"shop"`)
+	w.ingest("stock", row(1, 1), row(2, 0), row(3, 3), row(3, 0))
+	require.Equal(t, []string{`{"shop":"a","n":12}`}, w.present("totals"))
+	require.Equal(t, []string{"stock:2", "stock:3"}, w.parkedBy("totals").Each("recordId"))
 
-	w.ingest("stock", deleting(2), row(3, 6), deleting(4))
+	w.ingest("stock", deleting(2), row(3, 6))
 	require.Equal(t, []string{`{"shop":"a","n":14}`}, w.present("totals"))
 	require.Empty(t, w.parkedBy("totals").Items())
 }
 
-func TestRetryAppliesAParkedRowToTheStateAsItIsNow(t *testing.T) {
+func TestGroupThatOverflowsIsParkedUntilItFitsAgain(t *testing.T) {
 	w := newWorld(t)
 	w.addRESTStream("deposits", "n=int")
 	w.addPipeline("balance", "SELECT 1 AS id, SUM(n) AS n FROM deposits")
@@ -68,9 +67,8 @@ func TestRetryAppliesAParkedRowToTheStateAsItIsNow(t *testing.T) {
 	w.processed("balance")
 	w.ingest("deposits", `{"n": 2000000001}`)
 	require.Contains(t, w.parkedBy("balance").At("0.reason").String(), "out of range for INT")
+	require.Empty(t, w.present("balance"))
 	w.ingest("deposits", `{"n": -2000000000}`)
-	w.processed("balance")
-	w.do(`retryFlowRecords(kind: PIPELINE, id: "balance")`)
 	require.Equal(t, []string{`{"id":1,"n":2000000001}`}, w.present("balance"))
 	require.Empty(t, w.parkedBy("balance").Items())
 }

@@ -60,9 +60,9 @@ func TestEditKeepsStateRebuildsItOrNeedsForce(t *testing.T) {
 	w.ingest("sales", `{"shop": "a", "n": 1}`, `{"shop": "a", "n": 5}`, `{"shop": "b", "n": 2}`)
 	require.Equal(t, []string{`{"shop":"a","n":6}`, `{"shop":"b","n":2}`}, w.present("totals"))
 
-	require.Contains(t, w.notices(editing("totals", "SELECT s.shop, SUM(s.n) * 10 FROM sales s GROUP BY s.shop")), "what it has written stays")
+	require.Contains(t, w.notices(editing("totals", "SELECT s.shop, SUM(s.n) * 10 FROM sales s GROUP BY s.shop")), "computes the rows of its output again")
 	w.ingest("sales", `{"shop": "a", "n": 1}`)
-	require.Equal(t, []string{`{"shop":"a","n":70}`, `{"shop":"b","n":2}`}, w.present("totals"))
+	require.Equal(t, []string{`{"shop":"a","n":70}`, `{"shop":"b","n":20}`}, w.present("totals"))
 
 	require.Contains(t, w.notices(editing("totals", "SELECT shop, MAX(n) FROM sales WHERE n <> 2 GROUP BY shop")), "builds its result anew")
 	require.Equal(t, []string{`{"shop":"a","n":5}`}, w.present("totals"))
@@ -124,7 +124,7 @@ func TestPipelinesChainAndShowInMonitoringAndLineage(t *testing.T) {
 		"inbound": [{"kind": "STREAM", "name": "numbers"}], "outbound": [{"kind": "STREAM", "name": "large"}]}`,
 		w.pipelineOf("large", `state lastError { message } inbound { kind name } outbound { kind name }
 			monitoring { status ingestion { count } processing { count } publishing { count } exceptions { count } backlog parked }`).String())
-	require.JSONEq(t, `{"inbound": [{"kind": "PIPELINE", "name": "large", "state": "RUNNING"}], "outbound": [{"kind": "PIPELINE", "name": "total"}]}`,
+	require.JSONEq(t, `{"inbound": [{"kind": "PIPELINE", "name": "large", "state": "INCOMPLETE"}], "outbound": [{"kind": "PIPELINE", "name": "total"}]}`,
 		w.stream("large", "inbound { kind name state } outbound { kind name }").String())
 	require.Contains(t, w.pipelineOf("large", "log { nodes { message } }").String(), "division by zero")
 	require.Equal(t, []string{"large", "total"}, w.Query(t, "{ pipelines { nodes { name } } }").At("nodes").Each("name"))
@@ -142,7 +142,8 @@ func TestWindowOverAChangeStreamFollowsItsRowsUntilItCloses(t *testing.T) {
 	w.ingest("bids", deleting(2), bid(3, 1, "00:03"), bid(4, 7, "01:00"), bid(1, 99, "00:01"), bid(5, 1, "02:00"), `{"id": 6}`)
 	require.Equal(t, []string{`{"window_start":"2026-03-01 08:00:00","n":5,"bids":2}`, `{"window_start":"2026-03-01 08:01:00","n":7,"bids":1}`}, w.result("best"))
 	require.Equal(t, 1, w.pipelineOf("best", "lateRows").At("lateRows").Int())
-	require.Contains(t, w.parkedBy("best").At("0.reason").String(), `"placed"`)
+	require.Contains(t, w.parkedBy("best").At("0.reason").String(), "it is late")
+	require.Contains(t, w.parkedBy("best").At("1.reason").String(), `"placed"`)
 }
 
 func TestNestedValuesAndOddNamesPassThrough(t *testing.T) {

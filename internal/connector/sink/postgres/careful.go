@@ -29,6 +29,9 @@ func (w *carefulWriter) deliver(ctx context.Context, rows []connector.Row) (err 
 	if slices.Contains(w.shapes, nil) {
 		return connector.ErrLost
 	}
+	if err := w.admitNullKeys(ctx, rows); err != nil {
+		return err
+	}
 	if reason := w.at.RefusesNewRows(w.container); reason != "" {
 		live := w.tables[0]
 		live.Name = live.live
@@ -107,7 +110,7 @@ func (w *carefulWriter) delete(ctx context.Context, i int, changes relational.Ch
 	}
 	for _, deletion := range changes.Deletions {
 		var args arguments
-		condition := fmt.Sprintf("(%s) in (%s)", quoteAll(deletion.Columns), table.deletedKeys(&args, deletion))
+		condition := table.isDeleted(&args, deletion)
 		if table.Part != relational.Records { // The side rows that are about to be written stay.
 			condition = fmt.Sprintf("(%[1]s) in (select %[1]s from %[2]s where %[3]s except select %[1]s from (%[4]s) given (%[5]s))",
 				quoteAll(table.Key), table.identifier(), condition, args.unnest(table.types, changes.Rows), quoteAll(table.columnNames()))

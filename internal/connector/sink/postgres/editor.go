@@ -149,8 +149,13 @@ func (e *editor) CreateStaging(ctx context.Context, edit relational.Edit) error 
 
 func (e *editor) Promote(ctx context.Context, edit relational.Edit) error {
 	table, from := e.tables[edit.Index], e.shapes[edit.Name]
+	staged, err := readShapes(ctx, e.tx, table.stagingCopy())
+	if err != nil {
+		return err
+	}
+	table.nullKeys = staged[0] != nil && staged[0].KeyTakesNull
 	if from == nil {
-		e.tx.queue(table.createSQL())
+		table.queueCreate(e.tx)
 		e.tx.queue(table.insertSQL(table.stagingCopy().selectSQL()))
 		return nil
 	}

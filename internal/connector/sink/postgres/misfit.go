@@ -46,7 +46,7 @@ func (t *table) misfitOfValues(row *connector.Row) string {
 	for i, v := range row.Values {
 		column, columnType := &t.Columns[i], t.types[i]
 		switch {
-		case !v.Present && column.Key:
+		case !v.Present && column.Key && column.Builtin:
 			return fmt.Sprintf("the key column %q needs a value", column.Name)
 		case !v.Present:
 		case !columnType.fits(v.Text):

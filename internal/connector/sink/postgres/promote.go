@@ -23,6 +23,11 @@ func promote(ctx context.Context, tx *transaction, t table, from *shape, edit re
 	if err != nil {
 		return err
 	}
+	if t.nullKeys && edit.KeepsKey {
+		if err := allowNullKeys(ctx, tx, t, from); err != nil {
+			return err
+		}
+	}
 	if !edit.Updates && !from.intercepts() {
 		tx.queue(t.insertSQL(staging.selectSQL()))
 		return nil
@@ -51,6 +56,8 @@ func leavingRows(t table, from *shape, edit relational.Edit) []string {
 		t.identifier(), strings.Join(from.comparableKey(t), ", "), t.stagingCopy().identifier())}
 	if !from.hasKeyOf(t) {
 		conditions = append(conditions, each(t.Key, "%s is null", " or "))
+	} else if from.KeyTakesNull {
+		conditions = append(conditions, t.leavesWithNullKey())
 	}
 	return conditions
 }

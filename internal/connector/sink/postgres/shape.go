@@ -15,6 +15,8 @@ type shape struct {
 	Columns       []foundColumn
 	Key           []string
 	KeyConstraint string
+	// KeyTakesNull says that the key is a unique constraint under which nulls are equal, as there is no primary key.
+	KeyTakesNull bool
 	// Referenced says that a foreign key points to the table, and ValuesReferenced that one points to other columns than its key.
 	Referenced, ValuesReferenced bool
 	// Children names the other tables whose rows refer to its rows, or that inherit from it.
@@ -41,7 +43,7 @@ const hasBeforeTrigger = `exists (select from pg_trigger where tgtype & 3 = 3 an
 
 const selectShape = `
 	select row_to_json(shape) from (
-	select c.relkind in ('r', 'p') as istable, k.conname as keyconstraint,
+	select c.relkind in ('r', 'p') as istable, k.conname as keyconstraint, k.contype = 'u' as keytakesnull,
 		(select json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod), 'notnull', attnotnull,
 				'hasdefault', atthasdef, 'isidentity', attidentity <> '',
 				'generated', case when attgenerated <> '' then pg_get_expr(adbin, adrelid) end) order by attnum)
@@ -57,7 +59,8 @@ const selectShape = `
 		c.relhasrules as hasrules, row_security_active(c.oid) as rowsecurity,
 		` + selectDependents + ` as dependents, ` + selectUniques + ` as uniques
 	from pg_class c
-	left join pg_constraint k on k.conrelid = c.oid and k.contype = 'p'
+	left join lateral (select * from pg_constraint where conrelid = c.oid
+		and (contype = 'p' or contype = 'u' and starts_with(pg_get_constraintdef(oid), 'UNIQUE NULLS NOT DISTINCT')) order by contype, oid limit 1) k on true
 	where c.oid = to_regclass($1)) shape`
 
 // readShapes returns what goes by the names of tables at present: nil where there is nothing.

@@ -27,7 +27,7 @@ type uniqueIndex struct {
 	Create []string
 }
 
-// selectUniques is the SQL for those of the table c, as JSON.
+// selectUniques is the SQL for those of the table c, whose key is the constraint k, as JSON.
 const selectUniques = `(
 	select json_agg(json_build_object('name', x.relname, 'condition', coalesce(pg_get_expr(indpred, indrelid), 'true'),
 		'nullsareequal', to_jsonb(i) -> 'indnullsnotdistinct',
@@ -45,7 +45,7 @@ const selectUniques = `(
 			case when indisclustered then format('alter table %s cluster on %I', c.oid::regclass, x.relname) end], null)) order by x.relname)
 	from pg_index i join pg_class x on x.oid = indexrelid
 	left join pg_constraint u on u.conrelid = c.oid and u.conindid = x.oid and u.contype = 'u'
-	where indrelid = c.oid and indisunique and not indisprimary)`
+	where indrelid = c.oid and indisunique and indexrelid is distinct from k.conindid)`
 
 // readClaims asks which unique values the rows hold and want. Only the server knows which values an index takes for equal.
 func readClaims(ctx context.Context, tx *transaction, t table, s *shape, rows []connector.Row) (claims []relational.Claim, err error) {

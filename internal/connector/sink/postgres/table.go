@@ -23,6 +23,8 @@ type table struct {
 	// Name is one of these two: the table's own, or its staging copy's.
 	live, staging string
 	types         []columnType
+	// nullKeys is set if the key takes null.
+	nullKeys bool
 }
 
 func (t *target) tables(container connector.Container) ([]table, error) {
@@ -70,6 +72,9 @@ func (t table) toLoad(ctx context.Context, tx *transaction) (table, error) {
 }
 
 func (t table) addKeySQL() string {
+	if t.nullKeys {
+		return t.addNullKeySQL()
+	}
 	return fmt.Sprintf("alter table %s add primary key (%s)", t.identifier(), quoteAll(t.Key))
 }
 
@@ -149,15 +154,15 @@ func (t table) deletedKeys(args *arguments, deletion relational.Deletion) string
 	}
 	// A key that the table cannot hold is not in it, and cut to fit it could be another row's.
 	return args.unnest(types, slices.DeleteFunc(slices.Clone(deletion.Keys), func(key []value.Value) bool {
-		return !slices.EqualFunc(types, key, func(t columnType, v value.Value) bool { return t.holdsKey(v.Text) })
+		return !slices.EqualFunc(types, key, func(t columnType, v value.Value) bool { return !v.Present || t.holdsKey(v.Text) })
 	}))
 }
 
 func (t table) queueDeletions(tx *transaction, deletions []relational.Deletion) {
 	for _, deletion := range deletions {
 		var args arguments
-		keys := t.deletedKeys(&args, deletion)
-		tx.queue(fmt.Sprintf("delete from %s where (%s) in (%s)", t.identifier(), quoteAll(deletion.Columns), keys), args...)
+		condition := t.isDeleted(&args, deletion)
+		tx.queue(fmt.Sprintf("delete from %s where %s", t.identifier(), condition), args...)
 	}
 }
 
@@ -210,4 +215,9 @@ func each(names []string, format, separator string) string {
 }
 
 // sameKey compares the aliases "existing" and "given".
-func (t table) sameKey() string { return each(t.Table.Key, "existing.%[1]s = given.%[1]s", " and ") }
+func (t table) sameKey() string {
+	if t.nullKeys {
+		return each(t.Table.Key, fmt.Sprintf(sameOrNull, "existing.%[1]s", "given.%[1]s"), " and ")
+	}
+	return each(t.Table.Key, "existing.%[1]s = given.%[1]s", " and ")
+}

@@ -80,7 +80,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	}
 	misfits := relational.Screen(batch.Rows, func(row *connector.Row) string { return misfit(tables, row) })
 	verdict, examined := t.customised.Load(container.Name)
-	if customised, _ := verdict.(bool); misfits == nil && !customised {
+	if customised, _ := verdict.(bool); misfits == nil && !customised && !tables[0].AnyNullKey(batch.Rows) {
 		err = t.transact(ctx, func(tx *transaction) error {
 			at := t.queueStep(tx, container, loadID, batch.Step)
 			queueGuard(tx, at, tables, examined)

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/record"
 )
@@ -103,7 +104,11 @@ func (m *recordMapper) recipe() record.Recipe {
 func (m *recordMapper) write(row *connector.Row) (w record.Write, err error) {
 	parts := make([]string, len(m.key))
 	for i, column := range m.key {
-		if parts[i] = m.identity(row, column); parts[i] == "" {
+		parts[i] = m.identity(row, column)
+		if m.columns[column].Key && !row.Values[column].Present {
+			parts[i] = streamlog.NullKey // It is a pipeline's group.
+		}
+		if parts[i] == "" {
 			return w, fmt.Errorf("the key field %q is null or empty", m.columns[column].Name)
 		}
 	}

@@ -74,6 +74,9 @@ func (e *editor) Find(ctx context.Context, name string) (_ *relational.Found, er
 	if e.shapes[name], err = e.at.target.readShape(ctx, e.table(name)); err != nil {
 		return nil, err
 	}
+	if e.shapes[name].keyTakesNull {
+		e.tables[0] = e.tables[0].withNullKeys()
+	}
 	found := e.shapes[name].found(e.table(name))
 	found.HasTriggers = found.HasTriggers || e.at.traits[name].filtered
 	return found, nil
@@ -137,7 +140,12 @@ func (e *editor) CreateStaging(_ context.Context, edit relational.Edit) error {
 	return nil
 }
 
-func (e *editor) Promote(ctx context.Context, edit relational.Edit) (err error) {
+func (e *editor) Promote(ctx context.Context, edit relational.Edit) error {
+	changesKey, err := e.followStaging(ctx, edit.Index)
+	if err != nil {
+		return err
+	}
+	edit.KeepsKey = edit.KeepsKey && !changesKey
 	table := e.tables[edit.Index]
 	staging, intercepted := table.stagingCopy().identifier(), e.at.traits[edit.Name].intercepted && !edit.Foreign
 	if edit.Updates {

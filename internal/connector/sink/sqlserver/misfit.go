@@ -29,6 +29,9 @@ func (Connector) Screen(_ connector.Settings, container connector.Container) fun
 
 // screen returns a function that says why the tables cannot hold a row unchanged, or "".
 func screen(tables []table) func(*connector.Row) string {
+	if tables[0].mayGetNullKeys() {
+		tables = append([]table{tables[0].withNullKeys()}, tables[1:]...)
+	}
 	return func(row *connector.Row) string {
 		for _, table := range tables {
 			if reason := table.misfit([]connector.Row{*row}); reason != "" {

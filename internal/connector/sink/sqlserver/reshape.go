@@ -80,7 +80,7 @@ func reshape(s *script, t table, from *shape, edit relational.Edit) {
 	step(len(added) > 0, "add"+definitions(added))
 	step(len(kept) == 0, "drop column "+placeholder)
 	s.addNested(alterations...)
-	step(newKey && len(t.key) > 0, "add primary key ("+quoteAll(t.key)+")")
+	step(newKey && len(t.key) > 0, "add "+t.keyConstraint())
 }
 
 // createStaging makes t's staging copy. It has the live table's constraints and unique

@@ -17,7 +17,9 @@ const identity = " identity"
 type shape struct {
 	columns []foundColumn
 	key     index
-	uniques []index
+	// keyTakesNull says that the key is a unique constraint, as there is no primary key.
+	keyTakesNull bool
+	uniques      []index
 	// checks are the conditions of its enabled CHECK constraints.
 	checks []string
 	// referenced says that a foreign key points to the table.
@@ -93,6 +95,7 @@ func (t *target) readShape(ctx context.Context, table table) (*shape, error) {
 			s.dependents = append(s.dependents, dependent{name: row[1], expression: row[2]})
 		}
 	}
+	s.findNullKey(table)
 	for i, c := range s.columns {
 		s.columns[i].inKey = slices.Contains(s.key.columns, c.name)
 	}

@@ -24,6 +24,8 @@ type table struct {
 	staging string
 	columns []column
 	key     []string
+	// nullKeys is set if the key takes null.
+	nullKeys bool
 }
 
 type column struct {
@@ -137,7 +139,7 @@ func (t table) createSQL() string {
 	if len(t.key) == 0 {
 		return fmt.Sprintf("create table %s (%s);", t.identifier(), definitions(t.columns))
 	}
-	return fmt.Sprintf("create table %s (%s,\n  primary key (%s));", t.identifier(), definitions(t.columns), quoteAll(t.key))
+	return fmt.Sprintf("create table %s (%s,\n  %s);", t.identifier(), definitions(t.columns), t.keyConstraint())
 }
 
 // matches compares columns of the aliases "existing" and "given".
@@ -147,6 +149,9 @@ func (t table) matches(names []string) string {
 		condition := fmt.Sprintf("existing.%[1]s = given.%[1]s", quote(c.name))
 		if c.collation != "" { // What OPENJSON reads has the database's.
 			condition += " collate " + c.collation
+		}
+		if t.nullKeys {
+			condition = fmt.Sprintf("(%s or existing.%[2]s is null and given.%[2]s is null)", condition, quote(c.name))
 		}
 		conditions = append(conditions, condition)
 	}

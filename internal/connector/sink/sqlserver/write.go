@@ -33,7 +33,10 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	if err := at.Admit(container, loadID, batch.Step); err != nil {
 		return err
 	}
-	err = at.commit(ctx, tables, batch)
+	tables[0], err = at.admitNullKeys(ctx, tables[0], batch.Rows)
+	if err == nil {
+		err = at.commit(ctx, tables, batch)
+	}
 	if refused := relational.Refused(container, batch.Rows, err); refused != nil && at.NeedsStandIns() {
 		return cmp.Or(at.stageStandIns(ctx, tables, refused), err)
 	}

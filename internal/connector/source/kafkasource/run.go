@@ -27,6 +27,8 @@ type run struct {
 	state   state
 	// assigned has the partitions being read, and whether a record of each has come.
 	assigned map[int32]bool
+	// ends has the offset that each partition was last seen to end at.
+	ends map[int32]int64
 	// tombstones is nil for an append stream, which takes no deletes.
 	tombstones *tombstoneWatch
 }
@@ -48,7 +50,7 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 		return fmt.Errorf("make a Kafka client: %w", err)
 	}
 	defer client.Close()
-	r := &run{config: c, job: job, client: client, decoder: d, assigned: map[int32]bool{}}
+	r := &run{config: c, job: job, client: client, decoder: d, assigned: map[int32]bool{}, ends: map[int32]int64{}}
 	if err := r.start(ctx); err != nil {
 		return err
 	}
@@ -76,6 +78,9 @@ func (r *run) start(ctx context.Context) error {
 	extents, err := r.extents(ctx, r.client)
 	if err != nil {
 		return err
+	}
+	for partition, has := range extents {
+		r.ends[partition] = has.committed
 	}
 	r.state.Next = map[int32]int64{}
 	if r.job.State == nil {
@@ -162,6 +167,11 @@ func (r *run) consume(ctx context.Context, until time.Time) error {
 		if err := r.verify(ctx, fetches); err != nil {
 			return err
 		}
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+			if len(p.Records) > 0 {
+				r.ends[p.Partition] = p.LastStableOffset
+			}
+		})
 		if err := r.take(ctx, fetches.Records()); err != nil {
 			return err
 		}
@@ -225,5 +235,15 @@ func (r *run) store(ctx context.Context, changes []source.Change) error {
 	if err != nil {
 		return err
 	}
-	return r.job.Store(ctx, source.Batch{Changes: changes, State: encoded, Reading: r.state.SweepAt != nil})
+	return r.job.Store(ctx, source.Batch{Changes: changes, State: encoded, Reading: r.state.SweepAt != nil, CatchingUp: r.isBehind()})
+}
+
+// isBehind reports whether a partition is known to have records that are yet to be read.
+func (r *run) isBehind() bool {
+	for partition, end := range r.ends {
+		if r.state.Next[partition] < end {
+			return true
+		}
+	}
+	return false
 }

@@ -16,6 +16,8 @@ type JSONPath struct {
 	Lax bool
 	// Wildcard is set if the result is an array of all that matches.
 	Wildcard bool
+	// Stem is the jsonpath up to the first wildcard. If that finds nothing, the result is nothing and not an empty array.
+	Stem string
 }
 
 const maxPathSteps = 100
@@ -42,6 +44,9 @@ func ParseJSONPath(source string) (JSONPath, error) {
 		case step == nil:
 			return JSONPath{}, fault.Invalid("%s is not supported in a JSON path; use .name, ['name'], [0], [*] and .*", fault.Quote(rest))
 		case step[5] != "":
+			if !path.Wildcard {
+				path.Stem = "strict " + steps
+			}
 			steps, path.Wildcard = steps+strings.Replace(step[5], ".[", "[", 1), true
 		case step[4] != "":
 			steps += "[" + strings.TrimLeft(step[4][:len(step[4])-1], "0") + step[4][len(step[4])-1:] + "]"

@@ -39,8 +39,20 @@ func (a *aggregate) supplied(prefix string) string {
 }
 
 func (a *aggregate) delta(s *statement) *rows {
-	if a.held != nil && s.feed.held == a.held {
-		return a.held.rows(s, fmt.Sprintf("jsonb_populate_record(null::%s, %s) g", a.table, argParked), a.supplied(""))
+	parked := func(stored string) string {
+		return fmt.Sprintf("jsonb_populate_record(null::%s, %s) g", a.table, stored)
+	}
+	if a.held != nil && a.held.gives(s) {
+		return a.held.rows(s, parked, a.supplied(""))
+	}
+	again := func(weight, from string) *rows {
+		return a.describe(s, newRows(ownSequence, "select %s as w, %s as o, %s from %s", weight, orderAtEnd, a.supplied(""), from))
+	}
+	if a.root.retries(s) {
+		return again(parkedCopies, parked(parkedRow))
+	}
+	if page := a.root.refreshed(s); page != "" {
+		return again("1::bigint", page+" g")
 	}
 	r := a.in.delta(s)
 	if r == nil {
@@ -53,8 +65,21 @@ func (a *aggregate) delta(s *statement) *rows {
 	before := append(each(a.accumulators(), func(part accumulator) string { return "old_" + part.column }), "address is not null")
 	after := append(each(a.accumulators(), func(part accumulator) string { return part.column }), "is_kept")
 	changed := fmt.Sprintf("row(%s) is distinct from row(%s)", list(before...), list(after...))
-	return newRows("sequence", `select -1::bigint as w, %[1]s as o, sequence, %[2]s from %[4]s where address is not null and %[5]s
-		union all select 1, %[1]s, sequence, %[3]s from %[4]s where is_kept and %[5]s`, orderAtEnd, a.supplied("old_"), a.supplied(""), groups, changed)
+	return a.describe(s, newRows("sequence", `select -1::bigint as w, %[1]s as o, sequence, %[2]s from %[4]s where address is not null and %[5]s
+		union all select 1, %[1]s, sequence, %[3]s from %[4]s where is_kept and %[5]s`, orderAtEnd, a.supplied("old_"), a.supplied(""), groups, changed))
+}
+
+// describe makes r the rows of the groups.
+func (a *aggregate) describe(s *statement, r *rows) *rows {
+	stored := []string{"'keys'", a.name}
+	for _, part := range a.accumulators() {
+		stored = append(stored, "'"+part.column+"'", part.name+"_"+part.role)
+	}
+	at := a.root
+	if a.held != nil {
+		at = a.held.root
+	}
+	return at.describe(s, r, jsonObject(stored...), jsonObject("'values'", a.name))
 }
 
 // contributions returns what each row adds to its group, without those that are late.
@@ -82,8 +107,9 @@ func (a *aggregate) contributions(s *statement, r *rows) string {
 		}
 		return s.with("%s", query)
 	}
-	all := s.with("select %s, %s as closes, coalesce(%[2]s <= watermark, false) as is_late, %s_back = 0 as is_last from %s",
-		list(columns...), a.window.end.SQL, a.window.name, r.from)
+	all := s.with("select %s, %s as closes, %s, %s_back = 0 as is_last from %s",
+		list(columns...), a.window.end.SQL, r.lateness(a.window.end.SQL+" <= watermark"), a.window.name, r.from)
+	s.parkLate(all)
 	s.late = append(s.late, "select o from "+all+" where is_late and is_last")
 	if s.erasure == Probe {
 		return all

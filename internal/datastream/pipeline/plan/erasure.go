@@ -51,11 +51,11 @@ func (e Erasure) weight() int {
 // onlyVisits reports whether rows have to reach their groups although they weigh nothing.
 func (e Erasure) onlyVisits() bool { return e == Recount || e == Blank }
 
-// Erasing returns a variant of a feed's statement. It fills ResultTable, also in a Direct plan.
+// Erasing returns a variant of a feed's careful statement. It fills ResultTable, also in a Direct plan.
 func (p *Plan) Erasing(f *Feed, e Erasure) Statement {
 	s := newStatement(p, f, false)
-	s.erasure = e
-	return s.finish(p.output.result, p.output.end)
+	s.erasure, s.careful = e, true
+	return s.finish()
 }
 
 // ReadsWhole reports whether each of the input's records is read for itself somewhere in the query.
@@ -87,16 +87,14 @@ func (s *source) erasing(st *statement) *rows {
 	if s.byKey && st.erasure != Probe {
 		return nil
 	}
-	return newRows(ownSequence, `select %[2]d::bigint as w, %[3]s as o, watermark, op as %[1]s_op, before as %[1]s_before, after as %[1]s_after,
-		position as %[1]s_position, written_at as %[1]s_at from %[4]s e where after is not null or not %[5]t`,
-		s.name, st.erasure.weight(), orderAtEnd, s.input.entries(st), s.byKey)
+	return s.entryRows(fmt.Sprint(st.erasure.weight()), orderAtEnd, fmt.Sprintf("(select * from %s e where after is not null or not %t)", s.input.entries(st), s.byKey))
 }
 
 // erasing returns what a variant emits from the touched groups in place of their changes, if anything.
 func (a *aggregate) erasing(s *statement, groups string) *rows {
 	emit := func(weight int, condition string) *rows {
-		return newRows("sequence", "select %d::bigint as w, %s as o, sequence, null::timestamp as watermark, %s from %s where %s",
-			weight, orderAtEnd, a.supplied(""), groups, condition)
+		return a.describe(s, newRows("sequence", "select %d::bigint as w, %s as o, sequence, null::timestamp as watermark, %s from %s where %s",
+			weight, orderAtEnd, a.supplied(""), groups, condition))
 	}
 	switch {
 	case s.erasure == Probe && a.window != nil:
@@ -152,6 +150,7 @@ func (l *lag) erasing(s *statement, given string) *rows {
 		return nil
 	}
 	columns := slices.Concat([]string{"1::bigint as w", "o", "null::timestamp as watermark"}, l.carried())
-	return newRows(ownSequence, "select %s from (select *, null::text[] as earlier from %s where closes <= %s) g",
+	r := newRows(ownSequence, "select %s from (select *, null::text[] as earlier from %s where closes <= %s) g",
 		list(columns...), given, l.clock.watermark(argLatest))
+	return l.held.root.describe(s, r, "null", "null") // A probe parks nothing.
 }

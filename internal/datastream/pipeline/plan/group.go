@@ -25,6 +25,7 @@ type aggregate struct {
 	name   string
 
 	table  string
+	root   root
 	held   *held
 	values []*values
 }
@@ -87,6 +88,7 @@ func (b *binder) group(in *relation, keys []*column) *aggregate {
 		if c.literal = key.literal; a.window != nil && key == a.window.time {
 			c.clock = a.window.clock
 		}
+		c.readsTime = key.readsTime
 		b.equate(c, key)
 		a.groupKeys = append(a.groupKeys, c)
 	}
@@ -119,6 +121,8 @@ func (a *aggregate) supplies(e syntax.Expr) *column {
 		c.result = b.define(e, c.Total(c.name+"_sum", c.name+"_count"), nil, origin)
 		c.result.Unrepeatable = "" // The total is stored.
 	}
+	c.result.readsTime = c.argument.readsTime
+	b.noteCondition(e, c.argument.readsTime && isConditional(function))
 	b.determine(a.groupKeys, c.result)
 	a.calls, a.byShape[shape], a.out.retracts = append(a.calls, c), c.result, a.window == nil
 	return c.result
@@ -146,8 +150,11 @@ func (a *aggregate) prepare(p *Plan) string {
 			t.Extremes = append(t.Extremes, part.column)
 		}
 	}
-	if p.Seeds = p.Seeds || len(a.keys) == 0; a.window != nil {
+	p.Seeds = p.Seeds || len(a.keys) == 0
+	if a.window != nil {
 		a.held = p.hold(a.table, a.window.clock, a.release)
+	} else {
+		a.root = p.newRoot(a.table, nil)
 	}
 	return purpose
 }

@@ -12,13 +12,14 @@ import (
 type held struct {
 	table string
 	clock *Input
+	root  root
 	// release is given the rows that leave the table, and returns them as they go on, with closes, key and keys.
 	release func(s *statement, due string) string
 }
 
 // hold gives such a table its feed.
 func (p *Plan) hold(table string, clock *Input, release func(*statement, string) string) *held {
-	h := &held{table: table, clock: clock, release: release}
+	h := &held{table: table, clock: clock, root: p.newRoot(table, clock), release: release}
 	clock.timed, clock.delay = true, must(flinksql.WatermarkDelay(clock.Log.Schema))
 	p.index(table, "closes, key")
 	p.Windows = append(p.Windows, &Feed{Input: clock, Name: fmt.Sprint("window ", len(p.Windows)+1), held: h})
@@ -35,15 +36,24 @@ func (h *held) take(s *statement) string {
 	return h.release(s, due)
 }
 
-// rows is the delta of what comes out. parked is the relation g of a retry's row.
-func (h *held) rows(s *statement, parked string, columns ...string) *rows {
+// gives reports whether the statement's rows come from the table, or did before they were parked.
+func (h *held) gives(s *statement) bool { return s.feed.held == h || h.root.retries(s) }
+
+// rows is the delta of what comes out. parked makes the relation g of a retry's row from its jsonb.
+func (h *held) rows(s *statement, parked func(stored string) string, columns ...string) *rows {
 	// To a later window of the same clock they are on time, unless they have been parked.
-	from, watermark := parked, h.clock.watermark(argLatest)
-	if !s.retry {
+	from, watermark, stored := parked(argParked), h.clock.watermark(argLatest), "null::jsonb"
+	if h.root.retries(s) {
+		from = parked(parkedRow)
+	} else if !s.retry {
 		from, watermark = h.take(s)+" g", "null::timestamp"
 	}
-	return newRows("sequence", "select 1::bigint as w, %[1]s as o, array[%[1]s, row_number() over (order by closes, key)] as sequence, %s from %s",
-		orderAtEnd, list(append(columns, watermark+" as watermark")...), from)
+	if s.careful {
+		stored = "to_jsonb(g) - 'address'"
+	}
+	r := newRows("sequence", "select 1::bigint as w, %[1]s as o, array[%[1]s, row_number() over (order by closes, key)] as sequence, %s from %s",
+		orderAtEnd, list(append(columns, watermark+" as watermark", stored+" as held_row")...), from)
+	return h.root.describe(s, r, "held_row", jsonObject("'values'", "held_row -> 'keys'"))
 }
 
 // eventTime returns the stream whose watermark follows the field that e names, and the field as a column that fails for null.

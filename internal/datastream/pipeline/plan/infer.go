@@ -86,5 +86,5 @@ func (q *Query) define(key []int) schema.Schema {
 	if err != nil {
 		refuse(q.Query, "no stream can hold this result: %s", fault.List(err)[0].Message)
 	}
-	return s
+	return s.WithNullableKeys(q.NullableKeys(s, names))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/datastream/flinksql"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
@@ -24,10 +25,15 @@ type Input struct {
 	// timed is set if its watermark closes windows.
 	timed bool
 	delay time.Duration
+	// sources counts the places where the query reads it.
+	sources int
 }
 
 // Supersedes reports whether a record makes the earlier ones of its key pointless.
 func (in *Input) Supersedes() bool { return !in.whole }
+
+// IsTimed reports whether its watermark closes windows, or releases the rows of a LAG.
+func (in *Input) IsTimed() bool { return in.timed }
 
 // Key is the SQL for the key of an entry, or null.
 func (in *Input) Key() string {
@@ -75,7 +81,10 @@ func (in *Input) entries(s *statement) string {
 	stored := in.Log.Entries(argAfter, argUntil) + " e"
 	switch {
 	case s.retry:
-		stored = "jsonb_to_record(" + argParked + ") as e (position bigint, written_at timestamptz, op text, key text, before text[], after text[])"
+		stored = parkedEntry(argParked)
+	case s.withdraws:
+		stored = fmt.Sprintf(`(select position, now() as written_at, key, null::text[] as after from %s e where position > %s and position <= %s) e`,
+			in.Log.ClearedKeys(), argAfter, argUntil)
 	case s.erasure != 0:
 		// These are out of their order, so they do not move the watermark.
 		s.entries = fmt.Sprintf("(select *, %s as watermark from %s)", in.watermark(argLatest), in.given(s))
@@ -83,15 +92,31 @@ func (in *Input) entries(s *statement) string {
 	case in.whole && in.Log.Schema.IsChange():
 		stored = "(select * from " + stored + " where not " + in.Log.IsTombstone("e") + ") e"
 	}
-	if !in.timed {
+	if !in.timed || s.withdraws {
 		s.entries = "(select *, null::timestamp as watermark from " + stored + " order by position)"
 		return s.entries
 	}
-	before := "greatest(" + argLatest + ", max(event_time) over (order by position rows between unbounded preceding and 1 preceding))"
-	s.entries = s.with("select *, %s as watermark from (select *, case when after is not null then %s end as event_time from %s offset 0) e",
-		in.watermark(before), in.field(in.Log.Schema.Watermark.Name, "after").SQL, stored)
+	before := "greatest(" + argLatest + ", case when " + argSeen + " is null then max(event_time) over (order by position rows between unbounded preceding and 1 preceding) end)"
+	s.entries = s.with("select *, %s as watermark from (select *, %s as event_time from %s offset 0) e", in.watermark(before), in.eventTime(s), stored)
 	s.latest = "(select max(event_time) from " + s.entries + ")"
 	return s.entries
+}
+
+// eventTime is the SQL for the time to which an entry moves the watermark, or null. It fails for a time far in the future.
+// A snapshot's rows come in the order of their keys, and those that retention has left in the order of their last changes. They move nothing.
+func (in *Input) eventTime(s *statement) string {
+	name, present := in.Log.Schema.Watermark.Name, "written_at"
+	if s.retry {
+		present = "now()"
+	}
+	reason := fmt.Sprintf("the time in %s is more than a day in the future, and would make the records after it late", fault.Quote(name))
+	return fmt.Sprintf("case when after is null then null when %[1]s > (%s at time zone 'UTC') + %s then sql_fail(%s)::timestamp when op <> 'r' then %[1]s end",
+		in.field(name, "after").SQL, present, interval(MaxAhead), flinksql.Quote(reason))
+}
+
+// parkedEntry is the relation e of an entry that is stored as jsonb.
+func parkedEntry(stored string) string {
+	return "jsonb_to_record(" + stored + ") as e (position bigint, written_at timestamptz, op text, key text, before text[], after text[])"
 }
 
 func (in *Input) declareApplied(p *Plan) {
@@ -110,15 +135,19 @@ func (in *Input) changes(s *statement) string {
 	previous := func(column string) string {
 		return fmt.Sprintf("case when row_number() over history = 1 then a.%[1]s else lag(e.%[1]s) over history end as old_%[1]s", column)
 	}
-	key, isNewer := in.Key(), "coalesce(a.position < e.position, true)"
+	// A record that was withdrawn has left its own position there.
+	key, fields, isNewer := in.Key(), "after", "coalesce(a.position < e.position or a.position = e.position and a.fields is null, true)"
+	if s.withdraws {
+		fields = "null::text[]"
+	}
 	if s.erasure == Replace {
 		key, isNewer = "key", "true"
 	}
 	s.changes = s.with(`select e.*, a.ctid as address, lead(e.position) over history is null as is_last, %s
-		from (select %s as key, position, written_at, after as fields, watermark from %s e) e
+		from (select %s as key, position, written_at, %s as fields, watermark from %s e) e
 		left join lateral (select ctid, * from %s where key = e.key offset 0) a on true
 		where %s window history as (partition by e.key order by e.position)`,
-		list(previous("fields"), previous("position"), previous("written_at")), key, in.entries(s), in.applied, isNewer)
+		list(previous("fields"), previous("position"), previous("written_at")), key, fields, in.entries(s), in.applied, isNewer)
 	// Where parked records outlast later ones of their key, a delete is remembered, so that a retry cannot undo it.
 	kept := fmt.Sprintf("(fields is not null or %t)", !in.Supersedes() && s.erasure == 0)
 	s.remove(in.applied, "select address from %s where is_last and not %s and address is not null", s.changes, kept)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/datastream/flinksql"
@@ -18,6 +19,7 @@ type join struct {
 	// conditions are what a pair must meet beside equal keys.
 	conditions []*column
 	out        *relation
+	root       root
 }
 
 // side is a relation whose rows are stored under keys.
@@ -98,6 +100,7 @@ func (s *side) carrier(b *binder, source *column, name string, padded bool) *col
 	t.NotNull = t.NotNull && !padded
 	c := b.supply(flinksql.FromText(id, t), name, source.origin)
 	c.id, c.padded, c.varies = id, padded || source.padded, source.varies
+	c.readsTime = source.readsTime
 	s.sources[c], s.columns = source, append(s.columns, c)
 	return c
 }
@@ -185,6 +188,7 @@ func (j *join) prepare(p *Plan) string {
 	purpose := fingerprint("join", j.outer, conditions, left, right)
 	j.left.bag, j.right.bag = newBag(p, purpose), newBag(p, purpose)
 	j.left.bag.visited, j.right.bag.visited = true, true
+	j.root = p.newRoot(j.left.bag.table, nil)
 	return purpose
 }
 
@@ -212,7 +216,7 @@ func (s *side) changes(st *statement, keepsAll bool) string {
 }
 
 // spread returns the rows of a query of left_fields and right_fields with the join's columns.
-func (j *join) spread(query string) *rows {
+func (j *join) spread(s *statement, query string) *rows {
 	columns := []string{"*", orderAtEnd + " as o"}
 	for i, c := range j.left.columns {
 		columns = append(columns, fmt.Sprintf("left_fields[%d] as %s", i+1, c.id))
@@ -220,12 +224,45 @@ func (j *join) spread(query string) *rows {
 	for i, c := range j.right.columns {
 		columns = append(columns, fmt.Sprintf("right_fields[%d] as %s", i+1, c.id))
 	}
-	return newRows("sequence", "select %s from (%s) pairs", list(columns...), query)
+	r := newRows("sequence", "select %s from (%s) pairs", list(columns...), query)
+	return j.root.describe(s, r, jsonObject("'left_fields'", "left_fields", "'right_fields'", "right_fields"), j.record())
+}
+
+// record is the SQL for a pair as users see it when it is parked: the columns that the query reads of it.
+func (j *join) record() string {
+	var names []string
+	var values []flinksql.Expr
+	for _, f := range j.out.fields {
+		if f.used {
+			names, values = append(names, strings.TrimPrefix(f.table+"."+f.name, ".")), append(values, f.Expr)
+		}
+	}
+	return flinksql.Row(names, values).SQL
+}
+
+// again returns rows that the join has given before: those of a query of pairs that meet the conditions, and those of a query of padded rows.
+func (j *join) again(s *statement, pairs, padded string) *rows {
+	matched := j.spread(s, pairs)
+	matched.filter(j.conditions)
+	if !j.outer {
+		return matched
+	}
+	return j.spread(s, "select w, sequence, left_fields, right_fields from "+matched.from+" union all "+padded)
 }
 
 // delta rests on this: if a left row's count goes from l0 to l1 and a right row's from r0 to r1,
 // their pair's changes by (l1 - l0) r0 + l1 (r1 - r0). gained is the change in the left row's partners.
 func (j *join) delta(s *statement) *rows {
+	if j.root.retries(s) {
+		parked := fmt.Sprintf("select %s as w, array[%s] as sequence, * from jsonb_to_record(%s) as p (left_fields text[], right_fields text[]) where right_fields",
+			parkedCopies, orderAtEnd, parkedRow)
+		return j.again(s, parked+" is not null", parked+" is null")
+	}
+	if page := j.root.refreshed(s); page != "" {
+		return j.again(s, fmt.Sprintf(`select l.n * r.n as w, l.sequence || r.sequence as sequence, l.fields as left_fields, r.fields as right_fields
+			from %s l, lateral (select * from %s where key = l.key offset 0) r`, page, j.right.bag.table),
+			"select n, sequence, fields, null from "+page+" l where coalesce(matches, 0) = 0")
+	}
 	left, right := j.left.changes(s, j.outer), j.right.changes(s, false)
 	if left == "" && right == "" {
 		return nil
@@ -250,7 +287,7 @@ func (j *join) delta(s *statement) *rows {
 			sum(w)::bigint as w, sum(gained) as gained from (%s) p group by key, id, right_id having sum(w) <> 0 or %t and sum(gained) <> 0 or %t`,
 			unionAll(products), j.outer, s.erasure.onlyVisits())
 	}
-	matched := j.spread(pairs)
+	matched := j.spread(s, pairs)
 	matched.filter(j.conditions)
 	if j.outer {
 		return j.pad(s, touched, matched)
@@ -273,10 +310,15 @@ func (j *join) touched(s *statement, left, right string) string {
 
 // pad adds the left rows that lose their last partner or never had one, and takes back those that get their first.
 func (j *join) pad(s *statement, touched string, matched *rows) *rows {
-	pairs := s.with("select key, id, gained, w, sequence, left_fields, right_fields from %s", matched.from)
+	queries := []string{"select key, id, gained, w, sequence, left_fields, right_fields from " + matched.from}
+	for _, failed := range matched.failed {
+		// A pair whose condition fails is parked. Nulls in its place would claim that the left row has no partner.
+		queries = append(queries, "select key, id, gained, 0, sequence, left_fields, right_fields from "+failed)
+	}
+	pairs := s.with("%s", unionAll(queries))
 	counted := s.with(`select l.*, coalesce(l.matches, 0) as m0, coalesce(l.matches, 0) + coalesce(p.gained, 0) as m1
 		from %s l left join (select key, id, sum(gained)::bigint as gained from %s group by key, id) p on p.key = l.key and p.id = l.id`, touched, pairs)
 	j.left.bag.save(s, "(select key, id, fields, address, n1, m1 as matches, sequence from "+counted+" where n0 <> n1 or m0 <> m1)")
-	return j.spread(fmt.Sprintf(`select * from (select w, sequence, left_fields, right_fields from %s
+	return j.spread(s, fmt.Sprintf(`select * from (select w, sequence, left_fields, right_fields from %s
 		union all select n1 * (m1 = 0)::integer - n0 * (m0 = 0)::integer, sequence, fields, null from %s) p where w <> 0`, pairs, counted))
 }

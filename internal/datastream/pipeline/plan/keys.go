@@ -84,7 +84,7 @@ func (b *binder) key(r *relation, orLikely bool) (indexes []int, found bool) {
 	if !suffice(indexes) {
 		return nil, false
 	}
-	// Those that may be null are spared first, as a primary key cannot be.
+	// Those that may be null are spared first, as every sink takes a key without nulls more easily.
 	for _, notNull := range []bool{false, true} {
 		for i := len(indexes) - 1; i >= 0; i-- {
 			if r.fields[indexes[i]].Type.NotNull != notNull {

@@ -85,7 +85,7 @@ func (l *lag) bind(b *binder, call *syntax.Call, out *relation) {
 		argument, id := b.value(value, l.in, nil), b.newName("p")
 		result := b.supply(flinksql.FromText(id, argument.Type.Nullable()), l.in.origin(node))
 		result.id, out.supplied[node], l.looks = id, result, append(l.looks, look{argument, result, back})
-		result.varies = true
+		result.varies, result.readsTime = true, argument.readsTime
 		b.determine(out.identity, result)
 		return node
 	}
@@ -109,7 +109,7 @@ func (l *lag) prepare(p *Plan) string {
 }
 
 func (l *lag) delta(s *statement) *rows {
-	if s.feed.held == l.held {
+	if l.held.gives(s) {
 		return l.released(s)
 	}
 	r := l.in.delta(s)
@@ -117,11 +117,12 @@ func (l *lag) delta(s *statement) *rows {
 		return nil
 	}
 	r.compute(slices.Concat(l.keys, l.stored(), l.arguments(), []*column{l.eventTime})...)
-	all := s.with("select o, %s as closes, %s as key, %s as part, %s as keys, %s as arguments, coalesce(%[1]s < watermark, false) as is_late from %[6]s",
-		l.eventTime.SQL, r.sequence, digestOf(l.keys), textsOf(l.stored()), textsOf(l.arguments()), r.from)
+	all := s.with("select o, %s as closes, %s as key, %s as part, %s as keys, %s as arguments, w, %s from %s",
+		l.eventTime.SQL, r.sequence, digestOf(l.keys), textsOf(l.stored()), textsOf(l.arguments()), r.lateness(l.eventTime.SQL+" < watermark"), r.from)
 	if s.erasure != 0 {
 		return l.erasing(s, all)
 	}
+	s.parkLate(all)
 	s.late = append(s.late, "select o from "+all+" where is_late")
 	s.store("insert into %s select closes, key, part, keys, arguments from %s where not is_late", l.held.table, all)
 	return nil
@@ -143,7 +144,9 @@ func (l *lag) release(s *statement, due string) string {
 }
 
 func (l *lag) released(s *statement) *rows {
-	return l.held.rows(s, "jsonb_to_record("+argParked+") as g (closes timestamp, key bigint[], keys text[], earlier text[])", l.carried()...)
+	return l.held.rows(s, func(stored string) string {
+		return "jsonb_to_record(" + stored + ") as g (closes timestamp, key bigint[], keys text[], earlier text[])"
+	}, l.carried()...)
 }
 
 // carried is a select list that gives a released row's values the names that expressions use.

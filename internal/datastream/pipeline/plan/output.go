@@ -11,6 +11,9 @@ import (
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
+// WrittenInfix follows the prefix in the name of a table of written keys.
+const WrittenInfix = "written_"
+
 // output writes a result to a stream.
 type output struct {
 	*Plan
@@ -70,16 +73,34 @@ func (q *Query) Write(log *streamlog.Log, targets []string, prefix string) (_ *P
 		o.index(o.rivals.table, "key, sequence")
 	}
 	// What takes a row back must find it as it was written. The other columns may change with an edit.
-	if rows := fingerprint(result.rely(reliedOn...), result.prepare(o.Plan)); result.retracts {
+	rows := fingerprint(result.rely(reliedOn...), result.prepare(o.Plan))
+	o.Formula = fingerprint(rows, each(o.fills, func(c *column) string {
+		if c == nil {
+			return ""
+		}
+		return c.origin
+	})[:o.lastFilled()+1])
+	if result.retracts {
 		o.purposes = append(o.purposes, rows, fmt.Sprint(each(definition.KeyFields(), func(f schema.Field) string { return meaning(f.Type) })))
 	}
 	if definition.IsChange() {
-		o.Written = &Table{Name: prefix + "written_" + fingerprint(log.ID, definition.PrimaryKey), Columns: `key text collate "C" primary key, o bigint not null`}
+		o.Written = &Table{Name: prefix + WrittenInfix + fingerprint(log.ID, definition.PrimaryKey), Columns: `key text collate "C" primary key, o bigint not null`}
 		o.purposes = append(o.purposes, o.Written.Name)
 	}
 	o.Direct = o.purposes == nil
+	o.planRefreshes()
 	o.write(result, o.end)
 	return o.Plan, nil
+}
+
+// lastFilled returns the last slot that a column fills.
+func (o *output) lastFilled() (last int) {
+	for slot, c := range o.fills {
+		if c != nil {
+			last = slot
+		}
+	}
+	return last
 }
 
 func (q *Query) checkTargets(s schema.Schema, targets []string) []schema.Field {
@@ -120,31 +141,65 @@ func checkKeyField(f field) {
 }
 
 func (o *output) end(s *statement, r *rows) string {
-	guard := func(sql string) string { return sql }
-	if o.result.retracts && o.rivals == nil {
-		guard = func(sql string) string { return "case when w > 0 then " + sql + " end" }
+	if o.Written == nil || s.erasure != 0 && !o.result.retracts {
+		o.computeFields(r)
+		return o.each(fmt.Sprintf("select o, %s as sequence, 'c' as op, %s as fields from %s", r.sequence, textArray(o.texts), r.from))
 	}
+	o.computeKey(r)
+	keyless := len(r.failed)
+	o.computeFields(r)
+	failed, sequence := r.failed[keyless:], r.sequence
+	r.wrap("select w, o, %s as sequence, %s as fields, output_key as key from %s", r.sequence, textArray(o.texts), r.from)
+	r.sequence = "sequence"
+	changes := o.changes(s, r)
+	if o.result.retracts || s.retry || len(failed) == 0 {
+		return o.record(s, changes)
+	}
+	// An upsert that fails deletes its key's earlier row, which would be stale.
+	upserts := s.with("%s", changes)
+	queries := []string{"select * from " + upserts}
+	for _, from := range failed {
+		queries = append(queries, fmt.Sprintf(`select output_key, o, %s, 'd', %s from %s
+			where exists (select from %s where key = t.output_key offset 0) or exists (select from %s u where u.key = t.output_key and u.o < t.o)`,
+			sequence, o.Output.KeyRow("output_key"), from, o.Written.Name, upserts))
+	}
+	return o.record(s, unionAll(queries))
+}
+
+// computeKey gives the rows the column output_key.
+func (o *output) computeKey(r *rows) {
 	r.compute(o.keys...)
-	r.computeAs(o.result.columns(), guard)
 	texts := slices.Clone(o.texts)
 	for slot, inKey := range o.inKey {
 		if !inKey {
-			texts[slot] = guard(texts[slot] + "::text")
+			texts[slot] = "null"
 		}
 	}
-	if o.Written == nil || s.erasure != 0 && !o.result.retracts {
-		return o.each(fmt.Sprintf("select o, %s as sequence, 'c' as op, %s as fields from %s", r.sequence, textArray(texts), r.from))
-	}
-	r.wrap("select w, o, %s as sequence, %s as fields from %s", r.sequence, textArray(texts), r.from)
-	r.wrap(`select *, case when octet_length(%s) > %d then sql_fail(%s) else %[1]s end as key from %[4]s`, o.Output.Key("fields"), streamlog.MaxKeyBytes,
-		flinksql.Quote(fmt.Sprintf("the output's primary key has more than %d bytes", streamlog.MaxKeyBytes)), r.from)
-	r.sequence = "sequence"
-	changes := s.with("%s", o.changes(s, r))
+	const keyFields = "k0_fields" // A trial finds it by this form.
+	key := fmt.Sprintf("case when octet_length(%s) > %d then sql_fail(%s) else %[1]s end", o.Output.Key(keyFields), streamlog.MaxKeyBytes,
+		flinksql.Quote(fmt.Sprintf("the output's primary key has more than %d bytes", streamlog.MaxKeyBytes)))
+	r.sift(textArray(texts))
+	r.wrap("select *, %s as %s from %s", textArray(texts), keyFields, r.from)
+	r.sift(key)
+	r.wrap("select *, %s as output_key from %s", key, r.from)
+}
+
+// computeFields leaves the rows for which the texts can be evaluated. Those that are taken back
+// are computed too, as one that failed when it came must fail again to be unparked.
+func (o *output) computeFields(r *rows) {
+	r.compute(o.result.columns()...)
+	r.sift(textArray(o.texts))
+}
+
+// record notes the keys of a query of changes as written, and returns its rows.
+func (o *output) record(s *statement, query string) string {
+	changes := s.with("%s", query)
 	last := s.with("select distinct on (key) key, o, op from %s order by key, o desc", changes)
 	if o.result.retracts {
 		s.remove(o.Written.Name, "select w.ctid from %s c, lateral (select ctid from %s where key = c.key offset 0) w where op = 'd'", last, o.Written.Name)
 	}
-	s.store("insert into %s select key, o from %s where op = 'c' on conflict (key) do update set o = excluded.o", o.Written.Name, last)
+	// A deleted upsert is remembered, so that the retry of an older one cannot bring the key back.
+	s.store("insert into %s select key, o from %s where op = 'c' or %t on conflict (key) do update set o = excluded.o", o.Written.Name, last, !o.result.retracts)
 	return changes
 }
 

@@ -19,6 +19,10 @@ type Plan struct {
 	Inputs []*Input
 	// Records has the feed of each input, and Windows that of each grouping by windows and each LAG, after those that it reads.
 	Records, Windows []*Feed
+	// Roots has a feed for each operator that can give a parked row again.
+	Roots []*Feed
+	// Refreshes, unless nil, together give all the result's rows from the state.
+	Refreshes []*Refresh
 	// Output is nil for a sample.
 	Output *streamlog.Log
 	// Retracts is set if the result's rows change.
@@ -30,12 +34,16 @@ type Plan struct {
 	// Tables are its state, and Fingerprint is equal for plans that can take over each other's.
 	Tables      []Table
 	Fingerprint string
+	// Formula is equal for plans that make the same output of the same state.
+	Formula string
 	// Written is the table of the keys that it has in a change stream, with the order of their last writes.
 	// Its name depends only on the pipeline and the stream, so that it can outlast the rest.
 	Written *Table
 
 	// output is nil for a sample.
 	output   *output
+	result   *relation
+	end      ending
 	prefix   string
 	purposes []string
 	// repeats is set if a row can have a weight above 1.
@@ -56,8 +64,8 @@ type Feed struct {
 	Name string
 	// Input is the stream, or the one whose watermark closes the windows.
 	Input *Input
-	// Apply takes a batch, and Retry one parked item.
-	Apply, Retry Statement
+	// Apply takes a batch. It fails if one row does.
+	Apply Statement
 	// Key is the SQL for the key of an input's entry, or null.
 	Key string
 	// Park gives an item as JSON: the entry at Until or, taking it from the state, the first closed group.
@@ -65,12 +73,54 @@ type Feed struct {
 	// Due counts the closed groups, up to Until.
 	Due string
 
+	plan *Plan
 	held *held
+	// isRoot is set if the items are not an input's or a held table's, but rows that an operator gives again.
+	isRoot bool
+	// refresh is set if they are a page of its state. refreshes is then the operator's own feed.
+	refresh   *Refresh
+	refreshes *Feed
+}
+
+// Careful returns Apply in the form that parks the rows which fail.
+func (f *Feed) Careful() Statement { return f.statement(false, true) }
+
+// Retry returns the careful statement that takes one parked item.
+func (f *Feed) Retry() Statement { return f.statement(true, true) }
+
+// Withdraw returns the statement that takes back the row of a parked record's key. It reports false if the input is not read by key.
+func (f *Feed) Withdraw() (Statement, bool) { return f.withdraw(true) }
+
+// WithdrawCleared is Withdraw for the keys of a batch of a change stream's records that were cleared before they had been read.
+func (f *Feed) WithdrawCleared() (Statement, bool) {
+	if !f.Input.Log.Schema.IsChange() {
+		return Statement{}, false
+	}
+	return f.withdraw(false)
+}
+
+func (f *Feed) withdraw(isParked bool) (Statement, bool) {
+	if f.held != nil || f.isRoot || f.Input.applied == "" {
+		return Statement{}, false
+	}
+	s := newStatement(f.plan, f, isParked)
+	s.careful, s.withdraws = true, true
+	return s.finish(), true
+}
+
+func (f *Feed) statement(retry, careful bool) Statement {
+	s := newStatement(f.plan, f, retry)
+	s.careful = careful
+	return s.finish()
 }
 
 // Statement is a query and its common table expressions, with the parameters of a Batch. In a Direct plan it is a datalog.Query.
 // Otherwise it fills ResultTable and gives the number of those rows, the number of late records, and the greatest event time so far.
-type Statement struct{ With, Select string }
+type Statement struct {
+	With, Select string
+	// Setup and Cleanup are the commands to run before and after a careful statement.
+	Setup, Cleanup string
+}
 
 // SQL puts the two together.
 func (s Statement) SQL() string { return "with " + s.With + "\n" + s.Select }
@@ -98,40 +148,61 @@ type ending func(s *statement, r *rows) string
 func (p *Plan) write(result *relation, end ending) {
 	p.Retracts, p.Fingerprint = result.retracts, fingerprint(p.purposes)
 	p.Records = each(p.Inputs, func(in *Input) *Feed { return &Feed{Name: in.Name, Input: in, Key: in.Key()} })
+	p.result, p.end = result, end
+	for _, f := range p.Roots {
+		f.plan = p
+	}
+	for _, refresh := range p.Refreshes {
+		refresh.write(p)
+	}
 	for _, f := range slices.Concat(p.Records, p.Windows) {
-		f.Apply, f.Retry = newStatement(p, f, false).finish(result, end), newStatement(p, f, true).finish(result, end)
+		f.plan = p
+		f.Apply = f.statement(false, false)
 		park, due := newStatement(p, f, false), newStatement(p, f, false)
 		if f.held == nil {
-			f.Park = Statement{park.prefix(), "select to_jsonb(e)::text from " + f.Input.Log.Entries(argAfter, argUntil) + " e"}.SQL()
+			f.Park = Statement{With: park.prefix(), Select: "select to_jsonb(e)::text from " + f.Input.Log.Entries(argAfter, argUntil) + " e"}.SQL()
 			continue
 		}
 		closed := f.held.take(park)
-		f.Park = Statement{park.prefix(), "select (to_jsonb(g) - 'address')::text from " + closed + " g"}.SQL()
-		f.Due = Statement{due.prefix(), fmt.Sprintf("select count(*) from (select from %s where %s limit %s) g", f.held.table, f.held.due(), argUntil)}.SQL()
+		f.Park = Statement{With: park.prefix(), Select: "select (to_jsonb(g) - 'address')::text from " + closed + " g"}.SQL()
+		f.Due = Statement{With: due.prefix(), Select: fmt.Sprintf("select count(*) from (select from %s where %s limit %s) g", f.held.table, f.held.due(), argUntil)}.SQL()
 	}
 }
 
-func (s *statement) finish(result *relation, end ending) Statement {
-	r, stored, late := result.delta(s), "0", "0"
+func (s *statement) finish() Statement {
+	finished := Statement{Select: s.query()}
+	finished.With = s.prefix()
+	finished.Setup, finished.Cleanup = s.trialsSQL()
+	return finished
+}
+
+func (s *statement) query() string {
+	r, stored, late := s.plan.result.delta(s), "0", "0"
 	if s.plan.Direct && s.erasure == 0 {
-		changes, ordinal := end(s, r), "sequence"
+		changes, ordinal := s.plan.end(s, r), "sequence"
 		if r.sequence == ownSequence {
 			ordinal = "o"
 		}
-		return Statement{s.prefix(), "select " + ordinal + " as ordinal, op, fields from " + changes + " c"}
+		return "select " + ordinal + " as ordinal, op, fields from " + changes + " c"
 	}
 	if r != nil && s.erasure.onlyVisits() {
 		r.wrap("select * from %s where w <> 0", r.from)
 	}
+	changes := ""
 	if r != nil {
+		changes = s.plan.end(s, r)
+	} else if s.feed.refresh != nil {
+		changes = s.plan.output.refreshedRivals(s, s.feed.refresh.page())
+	}
+	if changes != "" {
 		// Of what happens at once, deletes come first.
 		stored = "(select count(*) from " + s.with("insert into %s select %s + row_number() over (order by o, op desc, sequence), o, op, fields from %s c returning 1",
-			ResultTable, argResults, end(s, r)) + ")"
+			ResultTable, argResults, changes) + ")"
 	}
 	if s.late != nil {
 		late = "(select count(distinct o) from (" + unionAll(s.late) + ") late)"
 	}
-	return Statement{s.prefix(), fmt.Sprintf("select %s::bigint, %s::bigint, greatest(%s, %s)::text", stored, late, argLatest, s.latest)}
+	return fmt.Sprintf("select %s::bigint, %s::bigint, greatest(%s)::text", stored, late, list(argLatest, argSeen, s.latest))
 }
 
 // each repeats the rows of a query as often as their weights say.

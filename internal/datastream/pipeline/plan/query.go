@@ -11,6 +11,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
 )
@@ -23,6 +24,8 @@ const (
 	MaxOverlap = 1000
 	// MaxLag is how many rows LAG can look back.
 	MaxLag = 1000
+	// MaxAhead is how far an event time can lie after the time at which its record was stored. It allows for any time zone.
+	MaxAhead = 24 * time.Hour
 )
 
 // Streams returns the stream that a query names. Its errors end the binding.
@@ -64,9 +67,11 @@ type binder struct {
 	sources      int
 	// unnested counts the UNNESTs of each collection, by its origin.
 	unnested map[string]int
+	// timedCondition is the first condition that depends on the current time, or nil.
+	timedCondition syntax.Expr
 }
 
-// newName returns an identifier that nothing else in the statement has.
+// newName returns an identifier that nothing else in the statement has. prefix is one letter, as columnsIn expects.
 func (b *binder) newName(prefix string) string {
 	b.names++
 	return fmt.Sprint(prefix, b.names)

@@ -39,6 +39,8 @@ type operator interface {
 type field struct {
 	syntax.Pos
 	table, name string
+	// aliased is set if AS gave it its name.
+	aliased bool
 	*column
 }
 
@@ -62,6 +64,8 @@ type column struct {
 	padded bool
 	// varies is set if a record does not give the same value when it is computed again by itself, as with LAG or UUID().
 	varies bool
+	// readsTime is set if the column depends on NOW() or its like.
+	readsTime bool
 	// clock is the input whose watermark follows the column.
 	clock *Input
 	// window is the one whose start, end or time the column is.
@@ -86,6 +90,7 @@ func (b *binder) define(at syntax.Node, e flinksql.Expr, needs []*column, origin
 	c.varies = e.Unrepeatable != ""
 	for _, need := range needs {
 		c.depth, c.varies = max(c.depth, need.depth+1), c.varies || need.varies
+		c.readsTime = c.readsTime || need.readsTime
 		if need.Unrepeatable != "" {
 			c.Unrepeatable, c.definedAt = need.Unrepeatable, need.definedAt
 		}

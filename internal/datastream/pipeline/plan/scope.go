@@ -17,6 +17,8 @@ type scope struct {
 	needs  []*column
 	// readsClock is set once the expression has asked for the time of a row that has none of its own.
 	readsClock bool
+	// readsTime is set once it has asked for any current time.
+	readsTime bool
 }
 
 // find returns the field that name starts with, and how many of its parts that took.
@@ -118,6 +120,7 @@ func (s *scope) Intercept(e syntax.Expr) (flinksql.Expr, bool, error) {
 
 // ProcessingTime is part of dialect.Scope.
 func (s *scope) ProcessingTime() string {
+	s.readsTime = true
 	if s.groups == nil && s.in.storedAt != nil {
 		return s.take(s.in.storedAt).SQL
 	}
@@ -133,7 +136,9 @@ func (s *scope) column(b *binder, at syntax.Node, e flinksql.Expr, origin string
 	if s.readsClock {
 		e.Unrepeatable = "the current time"
 	}
-	return b.derive(at, e, s.needs, origin)
+	c := b.derive(at, e, s.needs, origin)
+	c.readsTime = c.readsTime || s.readsTime
+	return c
 }
 
 // value compiles an expression over in or, unless that is nil, over its groups.
@@ -152,7 +157,9 @@ func (b *binder) value(e syntax.Expr, in *relation, groups *aggregate) *column {
 // condition is value for a part of a WHERE, ON or HAVING.
 func (b *binder) condition(e syntax.Expr, in *relation, groups *aggregate) *column {
 	s := &scope{in: in, groups: groups}
-	return s.column(b, e, must(flinksql.Condition(e, s)), in.origin(e))
+	c := s.column(b, e, must(flinksql.Condition(e, s)), in.origin(e))
+	b.noteCondition(e, c.readsTime)
+	return c
 }
 
 // conjuncts returns the conditions that AND joins in e, which may be nil.

@@ -61,7 +61,7 @@ func (b *binder) selection(s *syntax.Select, view *withs) *relation {
 		if item.Star {
 			fields = append(fields, b.star(item, in, groups)...)
 		} else {
-			fields = append(fields, field{Pos: item.Pos, name: itemName(item, len(fields)), column: b.value(item.Expr, in, groups)})
+			fields = append(fields, field{Pos: item.Pos, name: itemName(item, len(fields)), aliased: item.Alias.Name != "", column: b.value(item.Expr, in, groups)})
 		}
 		if len(fields) > schema.MaxFields {
 			refuse(item, "a SELECT can have at most %d columns", schema.MaxFields)

@@ -15,6 +15,7 @@ type source struct {
 	byKey bool
 	// name starts the names of the columns that it supplies.
 	name string
+	root root
 }
 
 func (b *binder) newSource(input *Input, byKey bool) (*source, *relation) {
@@ -41,6 +42,7 @@ func (b *binder) records(name syntax.Ident, input *Input, key []string) *relatio
 		c := b.supply(e, input.origin(f))
 		if f.Kind == schema.Computed {
 			c = b.define(name, e, nil, input.origin(f))
+			c.readsTime = computedFromTime(f)
 		}
 		if definition.Watermark != nil && definition.Watermark.Name == f.Name {
 			c.clock = input
@@ -105,11 +107,64 @@ func (s *source) prepare(p *Plan) string {
 	} else {
 		s.input.whole = true
 	}
+	s.input.sources++
+	s.root = p.newRoot(fmt.Sprint("source ", s.input.Log.ID, " ", s.input.sources), s.input)
 	return fingerprint("source", s.input.Log.ID, s.byKey)
 }
 
 func (s *source) delta(st *statement) *rows {
-	if st.feed.Input != s.input || st.feed.held != nil {
+	r := s.rows(st)
+	if r == nil {
+		return nil
+	}
+	column := func(name string) string { return s.name + "_" + name }
+	entry := flinksql.Quote(s.input.Label()+"@") + " || " + column("position")
+	key := entry
+	if s.input.Supersedes() {
+		key = flinksql.Quote(s.input.Label()+":") + " || " + column("key")
+	}
+	// A row is known by its position alone, as one that is taken back no longer has its entry's op and before.
+	r.statement, r.parking = st, jsonObject("'root'", flinksql.Quote(s.root.feed.Name), "'id'", column("position"),
+		"'from'", flinksql.Quote(s.input.Name), "'key'", key, "'entry'", entry, "'record'", s.record(),
+		"'change'", "case "+column("op")+" when 'u' then 'Update' when 'd' then 'Delete' else 'Create' end",
+		"'stored'", jsonObject("'position'", column("position"), "'written_at'", column("at"), "'op'", column("op"),
+			"'key'", column("key"), "'before'", column("before"), "'after'", column("after")))
+	return r
+}
+
+// record is the SQL for a record as users see it when it is parked.
+func (s *source) record() string {
+	row := func(side string) string {
+		var names []string
+		var values []flinksql.Expr
+		for i, e := range s.values(side) {
+			if f := s.input.Log.Schema.Fields[i]; f.Kind == schema.Physical {
+				names, values = append(names, f.Name), append(values, e)
+			}
+		}
+		return fmt.Sprintf("case when %s%s is not null then %s end", s.name, side, flinksql.Row(names, values).SQL)
+	}
+	if !s.input.Log.Schema.IsChange() {
+		return row("_after")
+	}
+	return jsonObject("'op'", s.name+"_op", "'before'", row("_before"), "'after'", row("_after"), "'ts_ms'", "floor(extract(epoch from "+s.name+"_at) * 1000)::bigint")
+}
+
+// entryRows returns a row for each of a relation's entries.
+func (s *source) entryRows(weight, order, entries string) *rows {
+	return newRows(ownSequence, `select %[2]s::bigint as w, %[3]s as o, watermark, op as %[1]s_op, key as %[1]s_key, before as %[1]s_before,
+		after as %[1]s_after, position as %[1]s_position, written_at as %[1]s_at from %[4]s e`, s.name, weight, order, entries)
+}
+
+func (s *source) rows(st *statement) *rows {
+	if s.root.retries(st) {
+		return s.entryRows(parkedCopies, orderAtEnd, fmt.Sprintf("(select *, %s as watermark from %s)", s.input.watermark(argLatest), parkedEntry(parkedRow)))
+	}
+	if page := s.root.refreshed(st); page != "" {
+		return s.entryRows("1", orderAtEnd, `(select null::timestamp as watermark, 'r'::text as op, key, null::text[] as before, fields as after,
+			position, written_at from `+page+" page where fields is not null)")
+	}
+	if st.feed.Input != s.input || st.feed.held != nil || st.feed.isRoot || st.withdraws && !s.byKey {
 		return nil
 	}
 	order := "position + " + argShift
@@ -124,10 +179,10 @@ func (s *source) delta(st *statement) *rows {
 		order = "position" // The index has this order, so nothing is sorted.
 	}
 	if !s.byKey {
-		return newRows(ownSequence, `select 1::bigint as w, %[2]s as o, watermark, op as %[1]s_op, before as %[1]s_before, after as %[1]s_after,
-			position as %[1]s_position, written_at as %[1]s_at from %[3]s e`, s.name, order, s.input.entries(st))
+		return s.entryRows("1", order, s.input.entries(st))
 	}
-	return newRows(ownSequence, `select -1::bigint as w, %[2]s as o, watermark, old_fields as %[1]s_after,
-			old_position as %[1]s_position, old_written_at as %[1]s_at from %[3]s where old_fields is not null
-		union all select 1, %[2]s, watermark, fields, position, written_at from %[3]s where fields is not null`, s.name, order, s.input.changes(st))
+	return newRows(ownSequence, `select -1::bigint as w, %[2]s as o, watermark, 'r'::text as %[1]s_op, key as %[1]s_key, null::text[] as %[1]s_before,
+			old_fields as %[1]s_after, old_position as %[1]s_position, old_written_at as %[1]s_at from %[3]s where old_fields is not null
+		union all select 1, %[2]s, watermark, case when old_fields is null then 'c' else 'u' end, key, old_fields,
+			fields, position, written_at from %[3]s where fields is not null`, s.name, order, s.input.changes(st))
 }

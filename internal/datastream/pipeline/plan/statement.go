@@ -15,6 +15,7 @@ const (
 	argLatest   = "$4::text::timestamp"
 	argParked   = "$5::text::jsonb"
 	argResults  = "$6::bigint"
+	argSeen     = "$7::text::timestamp"
 	orderAtEnd  = "(" + argUntil + " + " + argShift + ")"
 	ownSequence = "array[o]"
 )
@@ -31,17 +32,26 @@ type Batch struct {
 	Parked *string
 	// Results is how many rows ResultTable has.
 	Results int64
+	// Seen, unless nil, keeps the batch from moving the watermark. It is then the greatest event time so far.
+	Seen *string
 }
 
 // Args returns the parameters of a feed's statements.
-func (b Batch) Args() []any { return []any{b.After, b.Until, b.Shift, b.Latest, b.Parked, b.Results} }
+func (b Batch) Args() []any {
+	return []any{b.After, b.Until, b.Shift, b.Latest, b.Parked, b.Results, b.Seen}
+}
 
 // statement is the SQL for one batch of one feed, in the making. All its parts see the state as it was before.
 type statement struct {
 	plan *Plan
 	feed *Feed
 	// retry is set if the batch is one parked item.
-	retry   bool
+	retry bool
+	// withdraws is set if each item only takes back the row that its key has.
+	withdraws bool
+	// careful is set if rows that fail are parked, with the help of trials.
+	careful bool
+	trials  []trial
 	erasure Erasure
 	parts   []string
 	// entries and changes are the relations of the feed's input, once they have been asked for.
@@ -53,7 +63,7 @@ type statement struct {
 
 func newStatement(p *Plan, f *Feed, retry bool) *statement {
 	// PostgreSQL refuses a parameter that nothing mentions.
-	arguments := "arguments as (select " + list(argAfter, argUntil, argShift, argLatest, argParked, argResults) + ")"
+	arguments := "arguments as (select " + list(argAfter, argUntil, argShift, argLatest, argParked, argResults, argSeen) + ")"
 	return &statement{plan: p, feed: f, retry: retry, parts: []string{arguments}, latest: "null"}
 }
 
@@ -86,6 +96,11 @@ type rows struct {
 	// sequence is a bigint[] that tells older rows from newer.
 	sequence string
 	computed map[*column]bool
+	// statement is nil for rows that are only searched.
+	statement *statement
+	// parking is the SQL for the jsonb that a row is parked as, and failed has a relation for each set of rows that was.
+	parking string
+	failed  []string
 }
 
 func newRows(sequence, format string, args ...any) *rows {
@@ -102,11 +117,7 @@ func (r *rows) wrap(format string, args ...any) {
 
 // compute gives the rows those of the columns that they lack.
 func (r *rows) compute(columns ...*column) {
-	r.computeAs(columns, func(sql string) string { return sql })
-}
-
-func (r *rows) computeAs(columns []*column, guard func(sql string) string) {
-	layers := map[int][]string{}
+	layers, fallible := map[int][]string{}, map[int][]string{}
 	var add func(columns []*column)
 	add = func(columns []*column) {
 		for _, c := range columns {
@@ -115,13 +126,18 @@ func (r *rows) computeAs(columns []*column, guard func(sql string) string) {
 			}
 			r.computed[c] = true
 			add(c.needs)
-			if layers[c.depth] = append(layers[c.depth], guard(c.definition.SQL)+" as "+c.id); c.Stored != "" && c.Stored != c.id {
-				layers[c.depth] = append(layers[c.depth], guard(c.definition.Stored)+" as "+c.Stored)
+			layers[c.depth] = append(layers[c.depth], c.definition.SQL+" as "+c.id)
+			if c.Stored != "" && c.Stored != c.id {
+				layers[c.depth] = append(layers[c.depth], c.definition.Stored+" as "+c.Stored)
+			}
+			if c.definition.Fallible {
+				fallible[c.depth] = append(fallible[c.depth], c.definition.SQL)
 			}
 		}
 	}
 	add(columns)
 	for _, depth := range slices.Sorted(maps.Keys(layers)) {
+		r.sift(fallible[depth]...)
 		r.wrap("select *, %s from %s", list(layers[depth]...), r.from)
 	}
 }
@@ -129,12 +145,17 @@ func (r *rows) computeAs(columns []*column, guard func(sql string) string) {
 // filter tests conditions in their order, and computes what one needs only for the rows that those before it have left.
 func (r *rows) filter(conditions []*column) {
 	var tests []string
+	canFail := false
 	apply := func() {
 		if tests != nil {
 			// Within IS TRUE, the planner does not reorder them.
-			r.wrap("select * from %s where (%s is true) is true", r.from, strings.Join(tests, " is true and "))
+			test := "(" + strings.Join(tests, " is true and ") + " is true) is true"
+			if canFail {
+				r.sift(test)
+			}
+			r.wrap("select * from %s where %s", r.from, test)
 		}
-		tests = nil
+		tests, canFail = nil, false
 	}
 	isMissing := func(c *column) bool { return c.definition != nil && !r.computed[c] }
 	for _, c := range conditions {
@@ -146,7 +167,7 @@ func (r *rows) filter(conditions []*column) {
 			apply()
 			r.compute(needs...)
 		}
-		tests = append(tests, sql)
+		tests, canFail = append(tests, sql), canFail || isMissing(c) && c.definition.Fallible
 	}
 	apply()
 }

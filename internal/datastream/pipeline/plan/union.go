@@ -36,7 +36,7 @@ func (b *binder) union(q *syntax.Query, terms []*relation) *relation {
 		c := b.supply(flinksql.FromText(name, common), "union", each(parts, func(f field) string { return f.origin }))
 		c.id = name
 		for j, part := range parts {
-			c.varies = c.varies || part.varies
+			c.varies, c.readsTime = c.varies || part.varies, c.readsTime || part.readsTime
 			if c.padded = c.padded || part.padded; terms[j].retracts && part.Unrepeatable != "" {
 				c.Unrepeatable, c.definedAt = part.Unrepeatable, part.definedAt
 			}
@@ -103,13 +103,24 @@ func (u *union) delta(s *statement) *rows {
 		theirs, ours := u.used(term)
 		r.compute(theirs...)
 		columns := []string{"w", "o", fmt.Sprintf("%s || %d::bigint as sequence", r.sequence, number)}
+		var fallible []string
 		for i, c := range ours {
-			columns = append(columns, flinksql.Convert(theirs[i].Expr, c.Type).Text()+"::text as "+c.id)
+			converted := flinksql.Convert(theirs[i].Expr, c.Type)
+			columns = append(columns, converted.Text()+"::text as "+c.id)
+			if converted.Fallible {
+				fallible = append(fallible, converted.Text())
+			}
+		}
+		r.sift(fallible...)
+		if s.careful {
+			columns = append(columns, r.parking+" as parking")
 		}
 		queries = append(queries, "select "+list(columns...)+" from "+r.from)
 	}
 	if queries == nil {
 		return nil
 	}
-	return newRows("sequence", "%s", unionAll(queries))
+	r := newRows("sequence", "%s", unionAll(queries))
+	r.statement, r.parking = s, "parking"
+	return r
 }

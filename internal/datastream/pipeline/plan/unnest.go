@@ -16,6 +16,8 @@ type unnest struct {
 	// keepsEmpty is set for a left join.
 	keepsEmpty bool
 	name       string
+	// origin stands for it in a parked row.
+	origin string
 }
 
 func (b *binder) unnest(join *syntax.Join, call *syntax.Unnest, in *relation) *relation {
@@ -26,6 +28,7 @@ func (b *binder) unnest(join *syntax.Join, call *syntax.Unnest, in *relation) *r
 	}
 	// A collection that is unnested twice gives each pair of its elements, so the two must not pass for one.
 	b.unnested[u.collection.origin]++
+	u.origin = fingerprint("unnest", u.collection.origin, b.unnested[u.collection.origin])
 	supply := func(name string, e flinksql.Expr) field {
 		c := b.define(call, e, nil, "unnest", u.collection.origin, b.unnested[u.collection.origin], name)
 		c.padded = u.keepsEmpty
@@ -92,6 +95,7 @@ func (u *unnest) delta(s *statement) *rows {
 		join = "left join"
 	}
 	r.wrap("select * from %[2]s %[3]s lateral %[4]s as %[1]s (%[1]s_key, %[1]s_value, %[1]s_place) on true", u.name, r.from, join, elements)
+	r.spreadBy(u.origin, u.name+"_place")
 	r.sequence += " || " + u.name + "_place"
 	return r
 }

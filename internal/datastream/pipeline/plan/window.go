@@ -85,6 +85,7 @@ func (w *window) delta(s *statement) *rows {
 	r.wrap("select *, %[2]s - %[1]s_back * %[3]s as %[1]s_start from %[4]s, generate_series(0, %[5]d) as %[1]s_back",
 		w.name, last, interval(w.slide), r.from, w.overlap()-1)
 	r.wrap("select * from %s where %s < %s", r.from, w.eventTime.SQL, w.end.SQL)
+	r.spreadBy("hop", w.name+"_back")
 	r.sequence += " || -" + w.name + "_back::bigint"
 	return r
 }

@@ -31,7 +31,8 @@ type Erasure struct {
 // Run does the work. The caller stores the State.
 func (e *Erasure) Run(ctx context.Context, tx pgx.Tx) error {
 	e.tx = tx
-	if _, err := tx.Exec(ctx, plan.CreateResultTable+";"+plan.CreateErasureTables+"; delete from "+plan.LostTable); err != nil {
+	if _, err := tx.Exec(ctx, plan.CreateResultTable+";"+plan.CreateErasureTables+";"+plan.CreateFailureTable+
+		"; delete from "+plan.LostTable+"; delete from "+plan.FailureTable); err != nil {
 		return err
 	}
 	steps := []func(context.Context) error{e.takeBack, e.probeWindows, e.recount, e.markRows}
@@ -64,8 +65,8 @@ func (e *Erasure) bounds(f *plan.Feed) (after, until int64) {
 // taken is a query of the removed entries that the pipeline has applied.
 func (e *Erasure) taken(f *plan.Feed) string {
 	after, until := e.bounds(f)
-	return fmt.Sprintf("select * from %s e where position > %d and position <= %d and position not in (select position from %s p)",
-		e.Inputs[f.Input.Log.ID].MarkedEntries(), after, until, ParkedEntries(e.ID, f))
+	return fmt.Sprintf("select * from %s e where position > %d and position <= %d and position not in (select position from %s p where is_whole)",
+		e.Inputs[f.Input.Log.ID].MarkedEntries(), after, until, parkedEntries(e.ID, f))
 }
 
 // give applies a query's entries with a variant of the feed's statement, and returns the numbers of those that failed.
@@ -82,12 +83,14 @@ func (e *Erasure) give(ctx context.Context, f *plan.Feed, variant plan.Erasure, 
 }
 
 func (e *Erasure) applier(ctx context.Context, f *plan.Feed, variant plan.Erasure) func(tx pgx.Tx, after, until int64) error {
-	sql := e.Plan.Erasing(f, variant).SQL()
+	statement := e.Plan.Erasing(f, variant)
 	return func(tx pgx.Tx, after, until int64) error {
 		e.State.Order++
 		b := plan.Batch{After: after, Until: until, Shift: e.State.Order - until, Latest: e.State.Latest[f.Input.Log.ID], Results: e.results}
 		var results int64
-		err := tx.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeExec}, b.Args()...)...).Scan(&results, nil, nil)
+		err := withSetup(ctx, tx, statement, func() error {
+			return tx.QueryRow(ctx, statement.SQL(), append([]any{pgx.QueryExecModeExec}, b.Args()...)...).Scan(&results, nil, nil)
+		})
 		e.results += results
 		return err
 	}
@@ -236,12 +239,15 @@ func (e *Erasure) writeChanges(ctx context.Context) error {
 	return e.dropResults(ctx)
 }
 
-// unpark drops the parked records of the removed entries.
+// unpark drops the parked records of the removed entries, and the parked rows that they were part of.
 func (e *Erasure) unpark(ctx context.Context) error {
+	if _, err := delivery.AdjustParked(ctx, e.tx, e.ID, plan.FailureTable); err != nil {
+		return err
+	}
 	for _, f := range e.purged() {
 		in := e.Inputs[f.Input.Log.ID]
 		keys := fmt.Sprintf("select $2 || '@' || position from %s e union all select $2 || ':' || %s from %[1]s e", in.MarkedEntries(), f.Key)
-		if err := delivery.ForgetParked(ctx, e.tx, e.ID, delivery.ParkedChoice{Keys: keys, Args: []any{label(f)}}); err != nil {
+		if err := delivery.ForgetParked(ctx, e.tx, e.ID, delivery.ParkedChoice{Keys: keys, Args: []any{f.Input.Label()}}); err != nil {
 			return err
 		}
 	}

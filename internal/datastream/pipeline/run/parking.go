@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,6 +28,9 @@ type payload struct {
 	Stored json.RawMessage `json:"stored"`
 	Window bool            `json:"window,omitempty"`
 	Order  int64           `json:"order"`
+	// ID is set for a row, as opposed to a whole item. Root names the feed that can give it again, unless it is late.
+	ID   json.RawMessage `json:"id,omitempty"`
+	Root string          `json:"root,omitempty"`
 }
 
 // parkingOf returns the parked record for a failure.
@@ -55,21 +59,16 @@ func parkingOf(f failure) (delivery.Parking, error) {
 	case schema.Delete:
 		parking.Change = connector.Delete
 	}
-	parking.Key = fmt.Sprintf("%s@%d", label(f.feed), parking.Position)
+	parking.Key = fmt.Sprintf("%s@%d", f.feed.Input.Label(), parking.Position)
+	if stored.Window {
+		parking.Key = fmt.Sprintf("%s@%d", f.feed.Name, parking.Position)
+	}
 	var err error
 	parking.Payload, err = json.Marshal(stored)
 	return parking, err
 }
 
-func parkingKey(f *plan.Feed, key string) string { return label(f) + ":" + key }
-
-// label is the feed's name, if a parked record's key has room for it.
-func label(f *plan.Feed) string {
-	if len(f.Name) >= delivery.MaxParkingKey-streamlog.MaxKeyBytes-100 {
-		return f.Input.Log.ID
-	}
-	return f.Name
-}
+func parkingKey(f *plan.Feed, key string) string { return f.Input.Label() + ":" + key }
 
 // park adds the failures so far to the step. Unless f is nil, its positions in (after, until] have been read: where
 // a record replaces the earlier ones of its key, those are no longer parked, so no retry can bring one back.
@@ -117,7 +116,11 @@ func (s *step) retry(ctx context.Context, parked []delivery.Parking) error {
 		if err := json.Unmarshal(parking.Payload, &stored); err != nil {
 			return err
 		}
-		reason, err := s.retryItem(ctx, stored)
+		retry := s.retryItem
+		if stored.ID != nil {
+			retry = s.retryRow
+		}
+		reason, err := retry(ctx, parking, stored)
 		if err != nil {
 			return err
 		}
@@ -130,7 +133,7 @@ func (s *step) retry(ctx context.Context, parked []delivery.Parking) error {
 	return nil
 }
 
-func (s *step) retryItem(ctx context.Context, stored payload) (reason string, err error) {
+func (s *step) retryItem(ctx context.Context, _ delivery.Parking, stored payload) (reason string, err error) {
 	feeds := s.plan.Records
 	if stored.Window {
 		feeds = s.plan.Windows
@@ -146,9 +149,50 @@ func (s *step) retryItem(ctx context.Context, stored payload) (reason string, er
 	// It keeps its old place in the order, so that it does not win over a newer row of its key.
 	b := s.batch(feeds[i], item.Position-1, 1)
 	b.Shift, b.Parked = stored.Order-item.Position, new(string(stored.Stored))
-	cause, err := s.attempt(ctx, feeds[i], feeds[i].Retry, b)
+	cause, err := s.attempt(ctx, feeds[i], feeds[i].Retry(), b)
 	if cause != nil {
 		return reasonOf(cause), err
 	}
 	return "", err
+}
+
+// retryRow gives a row again from its root. If it fails again, the careful statement parks it anew.
+func (s *step) retryRow(ctx context.Context, parking delivery.Parking, stored payload) (reason string, err error) {
+	if stored.Root == "" {
+		return parking.Reason, nil
+	}
+	i := slices.IndexFunc(s.plan.Roots, func(f *plan.Feed) bool { return f.Name == stored.Root })
+	if i < 0 {
+		return "the pipeline no longer has the part that gave this row", nil
+	}
+	root := s.plan.Roots[i]
+	b := s.batch(root, 0, 1)
+	if s.plan.Retracts {
+		s.state.Order++
+	} else {
+		b.Shift = stored.Order - b.Until // An upsert keeps its old place in the order.
+	}
+	b.Parked = new(fmt.Sprintf(`{"copies": %d, %s`, parking.Copies, bytes.TrimPrefix(parking.Payload, []byte("{"))))
+	cause, err := s.attempt(ctx, root, root.Retry(), b)
+	if cause != nil {
+		return reasonOf(cause), err
+	}
+	return "", err
+}
+
+// parkRows adds the rows in plan.FailureTable to the step.
+func (s *step) parkRows(ctx context.Context) error {
+	if !s.mayPark {
+		return nil
+	}
+	var rows, records int64
+	err := s.tx.QueryRow(ctx, `select count(*), count(distinct key) filter (where copies > 0)
+		from (select key, sum(copies) as copies from `+plan.FailureTable+" group by key, position) f", pgx.QueryExecModeExec).Scan(&rows, &records)
+	if err != nil {
+		return fmt.Errorf("count the rows that failed: %w", err)
+	}
+	if rows > 0 {
+		s.ParkRows, s.Processed = plan.FailureTable, max(0, s.Processed-records)
+	}
+	return nil
 }

@@ -20,6 +20,7 @@ const (
 	maxBatchRows   = 32_000
 	maxBatchBytes  = 8 << 20
 	measuredRows   = 500
+	maxRefreshRows = 4000
 	// passTime is when a transaction stops beginning statements.
 	passTime = time.Second
 	// batchTimeout is the time limit of a statement, and itemTimeout that of one with a single item, which a join may multiply.
@@ -53,13 +54,20 @@ type pass struct {
 	writer     *streamlog.Writer
 	// results counts the rows of plan.ResultTable, and exported the entries of the output.
 	results, exported int64
+	// mayPark is set once plan.FailureTable may have rows.
+	mayPark bool
+	// isSample is set if a row that fails is to be rejected with its record.
+	isSample bool
 }
 
 func (p *pass) begin(ctx context.Context) error {
 	p.began, p.state.BatchRows = time.Now(), cmp.Or(p.state.BatchRows, firstBatchRows)
 	sql := settings
 	if !p.plan.Direct {
-		sql += plan.CreateResultTable
+		sql += plan.CreateResultTable + ";"
+	}
+	if len(p.plan.Windows) > 0 {
+		sql += plan.CreateFailureTable
 	}
 	if _, err := p.tx.Exec(ctx, sql); err != nil {
 		return err
@@ -76,7 +84,20 @@ func (p *pass) scan(ctx context.Context, sql string, args []any, results ...any)
 
 // batch returns the batch of the items in (after, after + size], which come next in the order.
 func (p *pass) batch(f *plan.Feed, after, size int64) plan.Batch {
-	return plan.Batch{After: after, Until: after + size, Shift: p.state.Order - after, Latest: p.state.Latest[f.Input.Log.ID], Results: p.results}
+	b := plan.Batch{After: after, Until: after + size, Shift: p.state.Order - after, Latest: p.state.Latest[f.Input.Log.ID], Results: p.results}
+	if at := p.state.Unordered[f.Input.Log.ID]; at != nil {
+		b.Seen = new(at.Seen)
+	}
+	return b
+}
+
+// attemptBatch is attempt with a feed's statement and then, if some row fails, with its careful form.
+func (p *pass) attemptBatch(ctx context.Context, f *plan.Feed, b plan.Batch) (cause *pgconn.PgError, err error) {
+	cause, err = p.attempt(ctx, f, f.Apply, b)
+	if cause == nil || err != nil || cause.Code == queryCanceled || p.isSample {
+		return cause, err
+	}
+	return p.attempt(ctx, f, f.Careful(), b)
 }
 
 // attempt applies a batch. If its items or their number are at fault, it leaves no trace and returns the cause.
@@ -94,8 +115,8 @@ func (p *pass) attempt(ctx context.Context, f *plan.Feed, statement plan.Stateme
 		return nil, err
 	}
 	end := "release attempt; set local statement_timeout to default"
-	if err := p.apply(ctx, f, statement, b); err == nil {
-		p.savepoints++
+	if err := withSetup(ctx, p.tx, statement, func() error { return p.apply(ctx, f, statement, b) }); err == nil {
+		p.savepoints, p.mayPark = p.savepoints+1, p.mayPark || statement.Setup != "" || len(p.plan.Windows) > 0
 	} else if errors.As(err, &cause) && ctx.Err() == nil && blamesItems(cause) {
 		end = "rollback to attempt; release attempt"
 	} else {
@@ -103,6 +124,21 @@ func (p *pass) attempt(ctx context.Context, f *plan.Feed, statement plan.Stateme
 	}
 	_, err = p.tx.Exec(ctx, end)
 	return cause, err
+}
+
+// withSetup calls run between a statement's Setup and its Cleanup. If it fails, the caller must roll back.
+func withSetup(ctx context.Context, tx pgx.Tx, statement plan.Statement, run func() error) error {
+	if statement.Setup == "" {
+		return run()
+	}
+	if _, err := tx.Exec(ctx, statement.Setup); err != nil {
+		return fmt.Errorf("prepare a careful statement: %w", err)
+	}
+	if err := run(); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, statement.Cleanup)
+	return err
 }
 
 // blamesItems reports whether an error is one of bad data, of a value past PostgreSQL's limits, or of the time limit.
@@ -119,11 +155,11 @@ func (p *pass) apply(ctx context.Context, f *plan.Feed, statement plan.Statement
 	if err := p.scan(ctx, statement.SQL(), b.Args(), &results, &late, &latest); err != nil {
 		return err
 	}
-	if p.results, p.state.Late = p.results+results, p.state.Late+late; latest != nil {
-		if p.state.Latest == nil {
-			p.state.Latest = map[string]*string{}
-		}
-		p.state.Latest[f.Input.Log.ID] = latest
+	p.results, p.state.Late = p.results+results, p.state.Late+late
+	if at := p.state.Unordered[f.Input.Log.ID]; at != nil {
+		at.Seen = *latest
+	} else if latest != nil {
+		p.state.setLatest(f.Input.Log.ID, *latest)
 	}
 	return nil
 }

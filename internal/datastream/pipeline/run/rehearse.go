@@ -39,7 +39,7 @@ func explain(ctx context.Context, tx pgx.Tx, p *plan.Plan) error {
 	if err := create(ctx, tx, "temporary table", tables); err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, settings+plan.CreateResultTable); err != nil {
+	if _, err := tx.Exec(ctx, settings+plan.CreateResultTable+";"+plan.CreateFailureTable); err != nil {
 		return err
 	}
 	deadline := time.Now().Add(rehearsalTime)

@@ -70,7 +70,7 @@ func (s *Sample) Close() {
 	if s.plan.Tables != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), dropTimeout)
 		defer cancel()
-		_ = drop(ctx, s.pool, s.prefix, "")
+		_ = drop(ctx, s.pool, s.prefix)
 	}
 }
 
@@ -110,7 +110,7 @@ func (s *Sample) Next(ctx context.Context, limit int) (records []string, err err
 }
 
 func (s *Sample) step(ctx context.Context, tx pgx.Tx, heads map[string]int64, limit int) ([]string, error) {
-	p := &pass{plan: s.plan, tx: tx, state: &s.state, reject: func(f failure) error {
+	p := &pass{plan: s.plan, tx: tx, state: &s.state, isSample: true, reject: func(f failure) error {
 		parking, err := parkingOf(f)
 		if err != nil {
 			return err

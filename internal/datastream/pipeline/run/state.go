@@ -17,20 +17,26 @@ import (
 type State struct {
 	// Fingerprint is that of the plan whose tables it has.
 	Fingerprint string `json:"fingerprint"`
+	// Formula is that of the plan whose rows a change stream has, or is being given. Floor is the last clear of it that they have followed.
+	Formula string `json:"formula,omitempty"`
+	Floor   int64  `json:"floor,omitempty"`
 	// Starts has the position after which it began, by log.
 	Starts map[string]int64 `json:"starts"`
 	// Order has risen by at least one for each item that it has taken.
 	Order int64 `json:"order"`
 	// Latest has the greatest event time so far, by log.
 	Latest map[string]*string `json:"latest,omitempty"`
+	// Unordered has the inputs whose watermark waits for a cut, by log.
+	Unordered map[string]*unordered `json:"unordered,omitempty"`
 	// Late counts the records that came after their window had closed.
 	Late int64 `json:"late"`
 	// BatchRows is how many items the next batch may have, or 0.
 	BatchRows int64 `json:"batch_rows,omitempty"`
 	// Seeded is set once the rows that need no input are out, and Closing while groups of closed windows are not.
-	Seeded  bool   `json:"seeded,omitempty"`
-	Closing bool   `json:"closing,omitempty"`
-	Sweep   *sweep `json:"sweep,omitempty"`
+	Seeded  bool     `json:"seeded,omitempty"`
+	Closing bool     `json:"closing,omitempty"`
+	Sweep   *sweep   `json:"sweep,omitempty"`
+	Refresh *refresh `json:"refresh,omitempty"`
 }
 
 // sweep is the deletion of the output's rows that an earlier start wrote and this one does not.
@@ -57,22 +63,40 @@ func (s State) JSON() json.RawMessage {
 	return data
 }
 
+func (s *State) setLatest(logID, eventTime string) {
+	if s.Latest == nil {
+		s.Latest = map[string]*string{}
+	}
+	s.Latest[logID] = &eventTime
+}
+
 // Prefix returns what the names of a pipeline's tables start with.
 func Prefix(id string) string { return "pipeline_" + id + "_" }
 
+// Suits reports whether a plan can go on from the state, and make its output equal its statement.
+func (s State) Suits(p *plan.Plan) bool {
+	return s.Fingerprint == p.Fingerprint && (s.Formula == p.Formula || p.Written == nil || p.CanRecompute())
+}
+
 // Begin gives a pipeline, which no worker may be running, empty tables and a state to go with them. It begins after starts.
+// The keys that it has written to any stream are kept, as it may come back to one that it has left.
 func Begin(ctx context.Context, tx pgx.Tx, id string, p *plan.Plan, starts map[string]int64) (State, error) {
-	state, tables, kept := State{Fingerprint: p.Fingerprint, Starts: starts}, p.Tables, ""
+	state, tables := State{Fingerprint: p.Fingerprint, Formula: p.Formula, Starts: starts}, p.Tables
 	if p.Written != nil {
-		tables, kept = append(slices.Clone(tables), *p.Written), p.Written.Name
+		tables = append(slices.Clone(tables), *p.Written)
 	}
-	if err := drop(ctx, tx, Prefix(id), kept); err != nil {
+	if err := dropWhere(ctx, tx, "starts_with(relname, $1) and not starts_with(relname, $2)", Prefix(id), Prefix(id)+plan.WrittenInfix); err != nil {
 		return state, err
 	}
 	if err := create(ctx, tx, "table", tables); err != nil || p.Written == nil {
 		return state, err
 	}
-	if err := tx.QueryRow(ctx, "select coalesce(max(o), 0) from "+kept).Scan(&state.Order); err != nil || state.Order == 0 {
+	floor, err := p.Output.Floor(ctx, tx)
+	if err != nil {
+		return state, err
+	}
+	state.Floor = floor
+	if err := tx.QueryRow(ctx, "select coalesce(max(o), 0) from "+p.Written.Name).Scan(&state.Order); err != nil || state.Order == 0 {
 		return state, err
 	}
 	state.Sweep = &sweep{Heads: map[string]int64{}, Order: state.Order}
@@ -86,8 +110,23 @@ func Begin(ctx context.Context, tx pgx.Tx, id string, p *plan.Plan, starts map[s
 	return state, nil
 }
 
+// Adopt counts every row of a pipeline's output as one that it has written, so that the next sweep deletes those that it does not give.
+// That includes the cleared rows, which the output's readers still have.
+func Adopt(ctx context.Context, tx pgx.Tx, p *plan.Plan) error {
+	if err := create(ctx, tx, "table", []plan.Table{*p.Written}); err != nil {
+		return err
+	}
+	head, err := p.Output.Head(ctx, tx)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, fmt.Sprintf("insert into %s select key, 1 from %s e union all select key, 1 from %s e on conflict do nothing",
+		p.Written.Name, p.Output.Rows("0", fmt.Sprint(head)), p.Output.ClearedKeys()))
+	return err
+}
+
 // Drop deletes all tables of a pipeline that no worker is running.
-func Drop(ctx context.Context, tx pgx.Tx, id string) error { return drop(ctx, tx, Prefix(id), "") }
+func Drop(ctx context.Context, tx pgx.Tx, id string) error { return drop(ctx, tx, Prefix(id)) }
 
 func create(ctx context.Context, q database.Querier, kind string, tables []plan.Table) error {
 	sql := ""
@@ -102,8 +141,8 @@ func create(ctx context.Context, q database.Querier, kind string, tables []plan.
 	return err
 }
 
-func drop(ctx context.Context, q database.Querier, prefix, kept string) error {
-	return dropWhere(ctx, q, "starts_with(relname, $1) and relname <> $2", prefix, kept)
+func drop(ctx context.Context, q database.Querier, prefix string) error {
+	return dropWhere(ctx, q, "starts_with(relname, $1)", prefix)
 }
 
 func dropWhere(ctx context.Context, q database.Querier, condition string, args ...any) error {
@@ -114,4 +153,20 @@ func dropWhere(ctx context.Context, q database.Querier, condition string, args .
 		_, err = q.Exec(ctx, "drop table if exists "+*tables)
 	}
 	return err
+}
+
+// HoldBackWatermarks sets the greatest event times that lie far in the future to the present, and reports whether there were any.
+func HoldBackWatermarks(ctx context.Context, q database.Querier, state *State) (found bool, err error) {
+	for id, latest := range state.Latest {
+		var present *string
+		err := q.QueryRow(ctx, "select case when $1::text::timestamp > present + $2::interval then present::text end from timezone('UTC', now()) as present",
+			latest, plan.MaxAhead).Scan(&present)
+		if err != nil {
+			return false, fmt.Errorf("compare a watermark with the present: %w", err)
+		}
+		if present != nil {
+			state.Latest[id], found = present, true
+		}
+	}
+	return found, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/datastream/pipeline/plan"
 )
 
-// failure is an item that could not be applied.
+// failure is an item that could not be applied even by a careful statement: it takes too long, or its event time is unusable.
 type failure struct {
 	feed *plan.Feed
 	// item is what the feed's Park gave, and order is the item's place among all.
@@ -27,7 +27,7 @@ func reasonOf(cause *pgconn.PgError) string {
 	return cause.Message
 }
 
-// take applies up to total items of a feed, and returns how many it has dealt with. A batch that fails is halved until
+// take applies up to total items of a feed, and returns how many it has dealt with. A batch that fails as a whole is halved until
 // one item is left, and after that item batches double again. So each bad item costs the logarithm of its distance from the last.
 func (p *pass) take(ctx context.Context, f *plan.Feed, after, total int64) (done int64, err error) {
 	// suspects is how many of the next items are known to have a bad one among them.
@@ -38,7 +38,7 @@ func (p *pass) take(ctx context.Context, f *plan.Feed, after, total int64) (done
 		if f.Due != "" {
 			b = p.batch(f, 0, size) // Groups leave the state as they are taken.
 		}
-		cause, err := p.attempt(ctx, f, f.Apply, b)
+		cause, err := p.attemptBatch(ctx, f, b)
 		switch {
 		case err != nil:
 			return 0, err
@@ -74,7 +74,15 @@ func (p *pass) rejectFirst(ctx context.Context, f *plan.Feed, b plan.Batch, caus
 	if err != nil {
 		return err
 	}
-	return p.reject(failed)
+	if err := p.reject(failed); err != nil {
+		return err
+	}
+	// The row that the record was to replace would be stale.
+	if withdraw, isKeyed := f.Withdraw(); isKeyed {
+		b.Parked = &failed.item
+		_, err = p.attempt(ctx, f, withdraw, b)
+	}
+	return err
 }
 
 // read applies a batch of the records in (after, head]. It returns the position that it has come to, and how many records that took.
@@ -120,7 +128,7 @@ func (p *pass) extent(ctx context.Context, f *plan.Feed, after, head, limit int6
 	}
 }
 
-// seed brings out the rows that the result has without input. One that cannot be computed yet waits for input.
+// seed brings out the rows that the result has without input.
 func (p *pass) seed(ctx context.Context) error {
 	if !p.plan.Seeds || p.state.Seeded {
 		return nil
@@ -129,7 +137,7 @@ func (p *pass) seed(ctx context.Context) error {
 	for _, feeds := range [][]*plan.Feed{p.plan.Records, p.plan.Windows} {
 		for _, f := range feeds {
 			p.state.Order++
-			if _, err := p.attempt(ctx, f, f.Apply, p.batch(f, 0, 0)); err != nil {
+			if _, err := p.attemptBatch(ctx, f, p.batch(f, 0, 0)); err != nil {
 				return err
 			}
 		}

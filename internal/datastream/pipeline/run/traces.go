@@ -30,7 +30,12 @@ func WithSettings(ctx context.Context, tx pgx.Tx, work func() error) error {
 
 // ParkedEntries is a relation of the entries of a feed's input that a pipeline has parked.
 func ParkedEntries(id string, f *plan.Feed) string {
-	return fmt.Sprintf(`(select e.* from parked, json_to_record(payload -> 'stored')
+	return "(select position, written_at, op, key, before, after from " + parkedEntries(id, f) + " e)"
+}
+
+// parkedEntries also has the column is_whole, which is false where only some of an entry's rows are parked.
+func parkedEntries(id string, f *plan.Feed) string {
+	return fmt.Sprintf(`(select e.*, payload -> 'id' is null as is_whole from parked, json_to_record(payload -> 'stored')
 			as e (position bigint, written_at timestamptz, op text, key text collate "C", before text[], after text[])
 		where reader_id = %s and payload ->> 'from' = %s and payload -> 'window' is null)`, flinksql.Quote(id), flinksql.Quote(f.Name))
 }

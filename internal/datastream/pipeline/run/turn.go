@@ -30,7 +30,7 @@ func Turn(ctx context.Context, turn *delivery.Turn, p *plan.Plan) error {
 		if err != nil {
 			return err
 		}
-		if state.Fingerprint != p.Fingerprint {
+		if !state.Suits(p) {
 			return delivery.Fatal(errors.New("the pipeline's state does not suit its statement, so it needs a forced activation"))
 		}
 		s := &step{pass: pass{plan: p, state: &state}, Step: delivery.Step{Positions: map[string]int64{}}, turn: turn}
@@ -41,7 +41,10 @@ func Turn(ctx context.Context, turn *delivery.Turn, p *plan.Plan) error {
 		err = turn.Commit(ctx, func(tx pgx.Tx) (delivery.Step, error) {
 			s.tx = tx
 			err := s.run(ctx)
-			s.State, s.Exported = state.JSON(), s.exported
+			if err == nil {
+				err = s.parkRows(ctx)
+			}
+			s.State, s.Exported, s.CatchingUp = state.JSON(), s.exported, s.CatchingUp || s.more
 			return s.Step, err
 		})
 		if err != nil {
@@ -60,17 +63,19 @@ func (s *step) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.planRefresh(ctx); err != nil {
+		return err
+	}
+	if s.state.Refresh != nil {
+		return s.refresh(ctx)
+	}
 	if s.isTimeToSweep(inputs) {
 		return s.sweep(ctx)
 	}
-	late := s.state.Late
 	if err := s.advance(ctx, inputs); err != nil {
 		return err
 	}
-	if s.state.Late > 0 && late == 0 {
-		s.Warning = "A record came after its window had closed, and was left out. Later ones are counted, but not logged."
-	}
-	s.Unfinished = s.state.Closing || s.state.Sweep != nil
+	s.Unfinished = s.Unfinished || s.state.Closing || s.state.Sweep != nil
 	if s.more = s.more || s.Unfinished; s.results == 0 {
 		return nil
 	}
@@ -107,19 +112,55 @@ func (s *step) readInputs(ctx context.Context, inputs []delivery.Input) error {
 		if i < 0 {
 			return delivery.Fatal(fmt.Errorf("the pipeline has no place in %q, so it needs a forced activation", f.Name))
 		}
-		in := inputs[i]
-		if in.Position >= in.Head {
-			continue
+		if err := s.readInput(ctx, f, inputs[i]); err != nil {
+			return err
 		}
-		reached, records, err := s.read(ctx, f, in.Position, in.Head)
+	}
+	return nil
+}
+
+func (s *step) readInput(ctx context.Context, f *plan.Feed, in delivery.Input) error {
+	if in.Read < in.Position {
+		if withdraw, isKeyed := f.WithdrawCleared(); isKeyed {
+			return s.withdrawCleared(ctx, f, withdraw, in)
+		}
+	}
+	writers, err := s.writersOf(ctx, in.LogID)
+	if err != nil {
+		return err
+	}
+	s.CatchingUp = s.CatchingUp || writers.areBehind
+	reached := in.Position
+	if until := s.horizon(f.Input, writers, reached); reached < until {
+		var records int64
+		reached, records, err = s.read(ctx, f, in.Position, until)
 		if err != nil {
 			return err
 		}
 		s.Ingested, s.Processed = s.Ingested+records, s.Processed+records-int64(len(s.failures))
-		s.Positions[in.LogID], s.more = reached, s.more || reached < in.Head
+		s.Positions[in.LogID], s.more = reached, s.more || reached < writers.head
 		if err := s.park(ctx, f, in.Position, reached); err != nil {
 			return err
 		}
+	}
+	s.passCut(in.LogID, reached)
+	return nil
+}
+
+// withdrawCleared takes back the rows whose updates and deletes were cleared before they had been read, as those rows are stale.
+func (s *step) withdrawCleared(ctx context.Context, f *plan.Feed, withdraw plan.Statement, in delivery.Input) error {
+	size := min(in.Position-in.Read, s.state.BatchRows)
+	s.more, s.Unfinished = true, true
+	cause, err := s.attempt(ctx, f, withdraw, s.batch(f, in.Read, size))
+	switch {
+	case err != nil:
+		return err
+	case cause != nil && size == 1:
+		return fmt.Errorf("take back a row that was cleared: %w", cause)
+	case cause != nil:
+		s.state.BatchRows = max(1, size/8)
+	default:
+		s.Positions[in.LogID], s.state.Order = in.Read+size, s.state.Order+size
 	}
 	return nil
 }

@@ -1,0 +1,43 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/datastream/streamlog"
+)
+
+// AllowNullKeys stores the next version of a change stream's log, in which fields of the primary key take null. What is attached
+// follows it. It is for a pipeline that writes the stream, and checks no access.
+func (s *Service) AllowNullKeys(ctx context.Context, tx *catalog.Tx, next *streamlog.Log) error {
+	if err := s.interruptAttached(ctx, tx, next.ID); err != nil {
+		return err
+	}
+	tx.BeforeCommit(func(ctx context.Context) error {
+		var faults []error
+		for _, kind := range s.Attachments {
+			faults = append(faults, kind.SchemaChanged(access.AsSluice(ctx), tx, next.ID, false))
+		}
+		return errors.Join(faults...)
+	})
+	return next.Save(ctx, tx)
+}
+
+// interruptAttached waits for the steps of a stream's readers and writers. Those lock their reader before the log, so a change to both must too.
+func (s *Service) interruptAttached(ctx context.Context, tx *catalog.Tx, streamID string) error {
+	attached, err := catalog.Attached(ctx, tx, streamID)
+	if err != nil {
+		return fmt.Errorf("list what is attached to a stream: %w", err)
+	}
+	ids := make([]string, len(attached))
+	for i, node := range attached {
+		ids[i] = node.ID
+	}
+	if err := s.Engine.Interrupt(ctx, tx, ids); err != nil {
+		return fmt.Errorf("interrupt what is attached to a stream: %w", err)
+	}
+	return nil
+}

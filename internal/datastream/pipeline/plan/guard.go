@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/datastream/flinksql"
+	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
+	"github.com/sluice/sluice/internal/datastream/schema"
+)
+
+// Vet returns a *syntax.Error for a statement that can run, but would not give what it seems to ask for. It follows Write.
+// It is for a statement that is being saved, so one that is stored goes on running.
+func (q *Query) Vet(output schema.Schema, targets []string) (err error) {
+	defer syntax.Recover(&err)
+	for i, f := range q.result.fields {
+		q.vetName(f, targets[i], output, targets)
+	}
+	return q.VetClock(output)
+}
+
+// vetName refuses a column that is named after one field of the output, and fills another.
+func (q *Query) vetName(f field, target string, output schema.Schema, targets []string) {
+	named, _ := output.Field(f.name)
+	if f.name == target || named.Kind != schema.Physical {
+		return
+	}
+	// A column that merely kept its name is no mistake if the fields are listed, or if a namesake fills that field.
+	other := slices.Index(targets, f.name)
+	if !f.aliased && (q.Columns != nil || other >= 0 && q.result.fields[other].name == f.name) {
+		return
+	}
+	refuse(f, "the column %s would fill the field %s, as columns bind by position; put the columns in the order %q, or write AS %s",
+		fault.Quote(f.name), fault.Quote(target), targets, target)
+}
+
+// VetClock returns a *syntax.Error if the output is a change stream and a condition depends on the current time.
+func (q *Query) VetClock(output schema.Schema) error {
+	if q.binder.timedCondition == nil || !output.IsChange() {
+		return nil
+	}
+	return syntax.Errorf(q.binder.timedCondition, "this condition depends on the current time, but a row is tested only when it arrives or changes, "+
+		"so it would not leave the result as time passes; select the row's own time and filter where the result is read, or group by a TUMBLE or HOP window")
+}
+
+// noteCondition remembers the first condition that depends on the current time.
+func (b *binder) noteCondition(e syntax.Expr, readsTime bool) {
+	if readsTime && b.timedCondition == nil {
+		b.timedCondition = e
+	}
+}
+
+// isConditional reports whether an aggregate function chooses the rows or the values that it gathers.
+func isConditional(function *syntax.Call) bool {
+	found := function.Filter != nil
+	syntax.Walk(function, func(e syntax.Expr) bool {
+		call, ok := e.(*syntax.Call)
+		found = found || ok && (call.Name == "CASE" || call.Name == "IF")
+		return !found
+	})
+	return found
+}
+
+// computedFromTime reports whether a computed field asks for the current time.
+func computedFromTime(f schema.Field) bool {
+	return flinksql.ReadsTime(must(syntax.ParseExpr(f.Expression)))
+}
+
+// NullableKeys returns the fields of a stream's primary key that must take null for the result, and do not yet.
+// Those are the ones whose columns may be null and tell the rows apart, as the columns of GROUP BY do.
+func (q *Query) NullableKeys(output schema.Schema, targets []string) (names []string) {
+	if len(targets) != len(q.result.fields) {
+		return nil
+	}
+	var keys []*column
+	for i, name := range targets {
+		if !slices.Contains(output.PrimaryKey, name) {
+			continue
+		}
+		keys = append(keys, q.result.fields[i].column)
+		if target, _ := output.Field(name); target.Type.NotNull && !q.result.fields[i].Type.NotNull {
+			names = append(names, name)
+		}
+	}
+	if !q.binder.identifies(q.result, keys, true) {
+		return nil
+	}
+	return names
+}
