@@ -70,7 +70,7 @@ func (e *Engine) dispatch(ctx context.Context) error {
 			with candidate as (
 				select id, coalesce(target_id, case role when 'pipeline' then role else id end) as target_id, served_at,
 					`+isLeased+` or `+isQueued+` as busy from reader r
-				where `+isLeased+` or `+isQueued+` or coalesce(retry_at <= now(), true) and `+hasWork+`
+				where `+isLeased+` or `+isQueued+` or coalesce(retry_at <= now(), true) and (`+hasWork+` or r.sending and `+isReleased+`)
 			), line as (
 				select id, busy, row_number() over (partition by target_id order by busy desc, served_at) as place from candidate
 			)

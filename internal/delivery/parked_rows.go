@@ -14,7 +14,7 @@ type NewlyParked struct {
 	FirstKey, FirstReason string
 }
 
-// AdjustParked applies a table of changes to the parked rows of a pipeline. The table has the columns of a Parking, and ordinal.
+// AdjustParked applies a table of changes to the parked rows of a pipeline. The table has the columns of a Parking, ordinal and has_gaps.
 // Its copies are negative for a row that is taken back, and a row stays parked while they add up to more than zero.
 func AdjustParked(ctx context.Context, tx pgx.Tx, id, table string) (parked NewlyParked, err error) {
 	err = tx.QueryRow(ctx, `with net as materialized (
@@ -27,8 +27,9 @@ func AdjustParked(ctx context.Context, tx pgx.Tx, id, table string) (parked Newl
 			delete from parked where id = any(array(select old_id from net where remaining <= 0))
 		), stored as (
 			insert into parked (reader_id, key, position, change, reason, payload, copies, held, has_gaps)
-			select $1, key, position, change, left(reason, $2), payload, remaining, false, false from net where remaining > 0 order by ordinal
-			on conflict (reader_id, key, position) do update set copies = excluded.copies)
+			select $1, key, position, change, left(reason, $2), payload, remaining, false, has_gaps from net where remaining > 0 order by ordinal
+			on conflict (reader_id, key, position) do update set copies = excluded.copies, dismissed = parked.dismissed and excluded.copies < parked.copies,
+				payload = case when excluded.copies > parked.copies then excluded.payload else parked.payload end)
 		select count(*) over (), key, left(reason, $2) from net where old_id is null and remaining > 0 order by ordinal limit 1`,
 		pgx.QueryExecModeExec, id, maxReasonRunes).Scan(&parked.Count, &parked.FirstKey, &parked.FirstReason)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
@@ -61,7 +62,7 @@ func UnparkWhere(ctx context.Context, tx pgx.Tx, id, condition string, args ...a
 
 // RetryAllParked has a process try all its parked records again at its next turn. It queues no job, so it works before the queue has started.
 func RetryAllParked(ctx context.Context, tx pgx.Tx, id string) error {
-	if _, err := tx.Exec(ctx, "update parked set retry = true where reader_id = $1", id); err != nil {
+	if _, err := tx.Exec(ctx, "update parked set retry = true where reader_id = $1 and not dismissed", id); err != nil {
 		return fmt.Errorf("mark parked records for a retry: %w", err)
 	}
 	return nil

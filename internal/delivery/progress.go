@@ -109,7 +109,7 @@ func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string
 				when log_id is not null then `+nextEntryTime("r")+`
 				else (select written_at from record_version where position = r.position + 1) end, '0'),
 			definition, generation, phase, position, `+logHead+`, seen, next_at is not null or (reshape or doubt is not null) and next_run_at is null, tally_position, tally, load_total,
-			failed_at, state, role, coalesce(log_id, ''), running,
+			failed_at, state, role, coalesce(log_id, ''), running and not `+isReleased+`,
 			case role when 'pipeline' then (select json_object_agg(log_id, json_build_object('Position', greatest(position, floor), 'Head', head))
 				from reader_input join data_log l on l.id = log_id where reader_id = r.id) end,
 			coalesce(case role

@@ -95,7 +95,9 @@ func takesNullForAKey(s *stream) {
 	s.sends(fields{"k": "a"})
 	s.follows(s.dataRow(connector.Create, fields{columnName: "first"}))
 	s.follows(s.dataRow(connector.Update, fields{columnName: "second"}), s.dataRow(connector.Update, fields{"k": "a", columnName: "second"}))
-	s.sends(fields{"k": "a"})
+	if !s.harness.Irrevocable {
+		s.sends(fields{"k": "a"})
+	}
 	s.sends(fields{"k": "a"}, fields{columnName: "third"})
 	s.follows(s.dataRow(connector.Delete, fields{}))
 

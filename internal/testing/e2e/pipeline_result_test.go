@@ -55,10 +55,13 @@ func TestOnlyTheFailingRowIsParked(t *testing.T) {
 	require.Equal(t, []string{`{"id":1,"name":"a","price":5}`}, w.present("prices"))
 	require.Equal(t, []string{`{"id":1,"name":"a"}`}, w.present("cheap"))
 	require.JSONEq(t, `{"s.id": 2, "s.total": 9, "s.quantity": 0, "p.name": "a"}`, w.parkedBy("prices").At("0.payload").String())
+	w.do(`dismissFlowRecords(kind: PIPELINE, id: "prices")`)
+	indicators := func() string { return w.pipelineOf("prices", "monitoring { indicators }").String() }
+	require.Contains(t, indicators(), "INCOMPLETE")
 	w.ingest("sales", `{"id": 2, "shop": 1, "total": 9, "quantity": 3}`)
 	require.Equal(t, []string{`{"id":1,"name":"a","price":5}`, `{"id":2,"name":"a","price":3}`}, w.present("prices"))
 	require.Len(t, w.present("cheap"), 2)
-	w.do(`awaitPipeline(id: "prices", strict: true)`)
+	require.NotContains(t, indicators(), "INCOMPLETE")
 	w.do(`awaitPipeline(id: "cheap", strict: true)`)
 
 	t.Log("where rows stay, a retry gives the parked row and none of its neighbours")
@@ -203,10 +206,12 @@ func TestNoRecordIsLateForAnOrderThatSluiceChose(t *testing.T) {
 		}
 		w.ingest(name, events...)
 	}
+	// The union's last batch writes nothing, so only its catching up can close the windows.
+	w.ingest("east", slices.Repeat([]string{"{}"}, 4000)...)
 	schema := schemaOf("t=timestamp(3)")
 	w.do(`createStream(input: {name: "both", %s, %s}})`, schema[:len(schema)-1], watermarkOn("t", 0))
 	w.addPipeline("counts", "SELECT COUNT(*) AS n FROM TABLE(TUMBLE(TABLE `both`, DESCRIPTOR(t), INTERVAL '1' MINUTE)) GROUP BY window_start, window_end")
-	w.addPipeline("both", "SELECT t FROM east UNION ALL SELECT t FROM west")
+	w.addPipeline("both", "SELECT t FROM east WHERE t IS NOT NULL UNION ALL SELECT t FROM west")
 	w.processed("both")
 	require.Equal(t, slices.Repeat([]string{`{"n":62}`}, minutes-1), w.result("counts"))
 	w.do(`awaitPipeline(id: "counts", strict: true)`)

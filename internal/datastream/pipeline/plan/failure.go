@@ -19,7 +19,7 @@ import (
 const (
 	FailureTable       = "pg_temp.pipeline_failure"
 	CreateFailureTable = `create temporary table if not exists pipeline_failure (ordinal bigint, key text collate "C", position bigint,
-		change text, reason text, payload json, copies bigint) on commit delete rows`
+		change text, reason text, payload json, copies bigint, has_gaps boolean) on commit delete rows`
 )
 
 const lateReason = "it is late: the watermark had passed its time, so the results for that time lack it"
@@ -130,10 +130,12 @@ func (s *statement) trialsSQL() (setup, cleanup string) {
 }
 
 // park adds the rows of a query of o, w, reason and parking to FailureTable. The position tells apart those with one key.
+// Where the result changes, a row that is dismissed is remembered as missing until it is taken back.
 func (s *statement) park(query string) {
 	s.store(`insert into %s select o, coalesce(parking ->> 'key', 'row ' || left(id, 12)), ('x' || left(id, 16))::bit(64)::bigint,
-			coalesce(parking ->> 'change', 'Create'), reason, (parking || jsonb_build_object('order', o))::json, w
-		from (select *, md5((parking - '{stored,record,change,key,entry,from}'::text[])::text) as id from (%s) f) f`, FailureTable, query)
+			coalesce(parking ->> 'change', 'Create'), reason, (parking || jsonb_build_object('order', o))::json, w,
+			%t and parking ->> 'root' is not null
+		from (select *, md5((parking - '{stored,record,change,key,entry,from}'::text[])::text) as id from (%s) f) f`, FailureTable, s.plan.Retracts, query)
 }
 
 // lateness is a select list that marks the rows which meet a condition as late, for parkLate.

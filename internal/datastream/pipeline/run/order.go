@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/datastream/pipeline/plan"
+	"github.com/sluice/sluice/internal/delivery"
 )
 
 // A REST source stores records in the order in which they were sent. Every other writer has an order of Sluice's choosing:
@@ -28,9 +29,8 @@ type writers struct {
 }
 
 func (s *step) writersOf(ctx context.Context, logID string) (w writers, err error) {
-	err = s.tx.QueryRow(ctx, `select (select head from data_log where id = $1), coalesce(bool_or(role <> 'receiver'), false),
-			coalesce(bool_or(sending and (catching_up or role = 'sink' and phase <> 'live')), false)
-		from reader where id = any(array(select from_id from lineage_edge where to_id = $1))`, logID).Scan(&w.head, &w.reorder, &w.areBehind)
+	err = s.tx.QueryRow(ctx, "select head, exists (select from "+delivery.WritersOf("l.id")+" w where role <> 'receiver'), "+
+		delivery.WritersAreBehind("l.id")+" from data_log l where id = $1", logID).Scan(&w.head, &w.reorder, &w.areBehind)
 	if err != nil {
 		return w, fmt.Errorf("look at the writers of an input: %w", err)
 	}

@@ -52,7 +52,7 @@ func (s *step) refresh(ctx context.Context) error {
 		for _, r := range s.plan.Refreshes {
 			roots = append(roots, r.Name)
 		}
-		return delivery.UnparkWhere(ctx, s.tx, s.turn.ID, "payload ->> 'root' = any($2)", roots)
+		return delivery.UnparkWhere(ctx, s.tx, s.turn.ID, "(payload ->> 'root' = any($2) or dismissed)", roots)
 	}
 	if at.Table == len(s.plan.Refreshes) {
 		s.state.Refresh = nil
