@@ -36,7 +36,8 @@ func (p *Parked) size() int {
 // Parked lists up to limit of a reader's parked changes after an id, oldest first.
 // It ends early if they are large, and then reports whether more follow.
 func (e *Engine) Parked(ctx context.Context, id string, after int64, limit int) (_ []*Parked, more bool, err error) {
-	return database.CollectUpTo(ctx, e.pool, page.MaxBytes, (*Parked).size, pgx.RowToAddrOfStructByPos[Parked], `select id, key, change, reason, held, retry, parked_at,
+	return database.CollectUpTo(ctx, e.pool, page.MaxBytes, (*Parked).size, pgx.RowToAddrOfStructByPos[Parked], `select id, key, change,
+			reason || case when copies > 1 then ' (' || copies || ' equal rows)' else '' end, held, retry, parked_at,
 			case (select role from reader where id = $1) when 'sink' then null when 'pipeline' then payload ->> 'record' else payload::text end
 		from parked where reader_id = $1 and id > $2 and not dismissed order by id limit $3`, id, after, limit)
 }
