@@ -104,7 +104,7 @@ func (p *plan) readForget() error {
 }
 
 func (p *plan) readFormat(fileName string) error {
-	p.reading = table.Options{Key: p.Key, HeaderRow: int64(p.HeaderRow), Sheet: p.Sheet, SavedValues: p.SavedValues}
+	p.reading = table.Options{Key: p.Key, HeaderRow: int64(p.HeaderRow), Sheet: p.Sheet, SavedValues: p.SavedValues, Cache: &table.Cache{}}
 	var formatErr, encodingErr, delimiterErr, headerErr, decimalErr error
 	p.reading.Format, formatErr = table.ParseFormat(p.Format, fileName)
 	p.reading.Encoding, encodingErr = table.ParseEncoding(p.Encoding)

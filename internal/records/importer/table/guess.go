@@ -27,7 +27,7 @@ func GuessHeader(file io.ReaderAt, size int64, opts Options) Options {
 			consider(newDelimited(decode(file, size, opts.Encoding), delimiter, opts.Quotes), candidate)
 		}
 	case XLSX:
-		w, err := loadWorkbook(file, size)
+		w, err := loadWorkbook(file, size, &Cache{})
 		for i := 0; err == nil && i < len(w.sheets); i++ {
 			if entry := w.sheets[i]; entry.isCandidate(opts) {
 				if rows, err := w.openSheet(entry, opts); err == nil {

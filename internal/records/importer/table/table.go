@@ -87,6 +87,8 @@ type Options struct {
 	SummaryRows, Hidden Choice
 	// SavedValues takes a workbook's saved values even where a cell may show something else.
 	SavedValues bool
+	// Cache, if not nil, saves work when one file is opened several times with the same options, one reading after the other.
+	Cache *Cache
 }
 
 // mark is a set of facts that a workbook gives about a cell.

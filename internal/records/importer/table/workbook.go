@@ -2,6 +2,7 @@ package table
 
 import (
 	"archive/zip"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -29,11 +30,18 @@ type workbook struct {
 	sheets  []sheetEntry
 	is1904  bool
 	formats []*numberFormat // By style.
-	strings sharedStrings
+	*Cache
 	// isPending says that the workbook asks to be calculated, and neverCalculated that no spreadsheet program has saved it.
 	isPending, neverCalculated bool
 	// unzipped adds up the sizes of the parts opened so far.
 	unzipped uint64
+}
+
+// Cache has what a reading of a workbook loads before its first row.
+type Cache struct {
+	strings *sharedStrings
+	// chosenOutline is that of the sheet which the options choose.
+	chosenOutline *outline
 }
 
 type sheetEntry struct {
@@ -65,20 +73,20 @@ func (e sheetEntry) isCandidate(opts Options) bool {
 }
 
 func openWorkbook(file io.ReaderAt, size int64, opts Options) (Reader, error) {
-	w, err := loadWorkbook(file, size)
+	w, err := loadWorkbook(file, size, cmp.Or(opts.Cache, &Cache{}))
 	if err != nil {
 		return nil, err
 	}
 	return w.chooseSheet(opts)
 }
 
-func loadWorkbook(file io.ReaderAt, size int64) (*workbook, error) {
+func loadWorkbook(file io.ReaderAt, size int64, cache *Cache) (*workbook, error) {
 	archive, err := zip.NewReader(file, size)
 	if err != nil {
 		return nil, damaged(err)
 	}
 	archive.RegisterDecompressor(zip.Deflate, flate.NewReader) // It is faster than the standard one, and a sheet is unzipped twice.
-	w := &workbook{parts: map[string]*zip.File{}}
+	w := &workbook{Cache: cache, parts: map[string]*zip.File{}}
 	for _, part := range archive.File {
 		w.parts[strings.ToLower(part.Name)] = part
 	}
@@ -122,11 +130,14 @@ func (w *workbook) chooseSheet(opts Options) (Reader, error) {
 	case opts.Sheet == "" && len(names) > 1:
 		chosen.layout.Notices = []string{fmt.Sprintf("Of %d sheets, only %s is read; --sheet chooses another.", len(names), fault.Quote(matching[0]))}
 	}
-	var err error
-	chosenRows.outline, err = w.loadOutline(chosenRows.partName)
-	if err != nil {
-		return nil, damaged(err)
+	if w.chosenOutline == nil {
+		o, err := w.loadOutline(chosenRows.partName)
+		if err != nil {
+			return nil, damaged(err)
+		}
+		w.chosenOutline = &o
 	}
+	chosenRows.outline = *w.chosenOutline
 	return chosen.start()
 }
 
@@ -228,7 +239,7 @@ type sharedStrings struct {
 }
 
 func (s *sharedStrings) at(i int) (string, bool) {
-	if i < 0 || i >= len(s.ends) {
+	if s == nil || i < 0 || i >= len(s.ends) {
 		return "", false
 	}
 	var start uint32
@@ -240,21 +251,25 @@ func (s *sharedStrings) at(i int) (string, bool) {
 }
 
 func (w *workbook) loadStrings(name string) error {
-	w.strings = sharedStrings{}
+	if w.strings != nil {
+		return nil
+	}
+	loaded := &sharedStrings{}
 	part, err := w.openPart(name, MaxStringsBytes)
 	if err == nil {
 		// The texts are no longer than their XML, and growing to them would take several times that.
-		w.strings.text.Grow(int(w.parts[strings.ToLower(name)].UncompressedSize64))
+		loaded.text.Grow(int(w.parts[strings.ToLower(name)].UncompressedSize64))
 	}
 	for err == nil {
 		if _, err = part.skipTo("sst", "si"); err == nil {
 			var item content
 			item, err = part.content("si")
-			w.strings.text.WriteString(unescape(item.text))
-			w.strings.ends = append(w.strings.ends, uint32(w.strings.text.Len()))
+			loaded.text.WriteString(unescape(item.text))
+			loaded.ends = append(loaded.ends, uint32(loaded.text.Len()))
 		}
 	}
 	if errors.Is(err, io.EOF) {
+		w.strings = loaded
 		return nil
 	}
 	return err
