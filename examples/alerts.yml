@@ -92,6 +92,14 @@ groups:
           summary: The {{ $labels.kind }} {{ $labels.name }} is active and fails.
           description: "`sluice {{ $labels.kind }} get` has the last error."
 
+      - alert: SluiceSourceHoldsLog
+        expr: max by (name) (sluice_flow_held_log_bytes) > 5e9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The source {{ $labels.name }} makes its database keep over 5 GB of log.
+          description: "Activate or mend the connection before that fills the disk, or delete it to drop its replication slot."
+
       - alert: SluiceFlowRecordsParked
         expr: max by (kind, name) (sluice_flow_parked) > 0
         for: 15m

@@ -25,6 +25,8 @@ type Figures struct {
 	LagSeconds      float64
 	// HeldLogBytes is the log that a source makes its database keep. It is nil for all else, and if the database does not answer.
 	HeldLogBytes *int64
+	// unanswered says that a source's outside system has not said how far behind the source is.
+	unanswered bool
 	// Load is nil unless a first load or a reprocess is to be done.
 	Load *Load
 }

@@ -56,8 +56,8 @@ func (r flowReading) Collect(metrics chan<- prometheus.Metric) {
 		for _, m := range flowMetrics {
 			metrics <- prometheus.MustNewConstMetric(m.desc, m.kind, m.value(figures), string(f.Kind), f.Name)
 		}
-		if figures.HeldLogBytes != nil {
-			metrics <- prometheus.MustNewConstMetric(heldLog, prometheus.GaugeValue, float64(*figures.HeldLogBytes), string(f.Kind), f.Name)
+		if !figures.unanswered {
+			metrics <- prometheus.MustNewConstMetric(heldLog, prometheus.GaugeValue, float64(orZero(figures.HeldLogBytes)), string(f.Kind), f.Name)
 		}
 	}
 }

@@ -103,7 +103,7 @@ func (f *Figures) addLag(lag *source.Lag, isReading bool) {
 	if lag == nil {
 		return
 	}
-	f.HeldLogBytes = lag.Bytes
+	f.HeldLogBytes, f.unanswered = lag.Bytes, lag.Bytes == nil && lag.Records == nil
 	if lag.Records != nil {
 		f.Backlog = *lag.Records
 	}
