@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
@@ -37,12 +38,12 @@ func (m mutation) DeletePipeline(ctx context.Context, id string, force bool) (*m
 	return deletePayload(orZero(p).ID, err)
 }
 
-func (m mutation) ActivatePipeline(ctx context.Context, id string, starts []model.StartPositionInput, force bool) (*model.PipelinePayload, error) {
+func (m mutation) ActivatePipeline(ctx context.Context, id string, starts []model.StartPositionInput, force, confirm bool) (*model.PipelinePayload, error) {
 	activation := pipeline.Activation{Starts: map[string]streamlog.Start{}, Force: force}
 	for _, start := range starts {
 		activation.Starts[start.Stream] = start.Position
 	}
-	saved, err := m.s.Pipelines.Activate(ctx, id, activation)
+	saved, err := m.s.Pipelines.Activate(catalog.Confirm(ctx, confirm), id, activation)
 	payload, err := pipelinePayload(orZero(saved).Pipeline, err)
 	payload.Notices = orZero(saved).Notices
 	return payload, err

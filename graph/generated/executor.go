@@ -515,7 +515,7 @@ type ComplexityRoot struct {
 
 	Mutation struct {
 		ActivateConnection   func(childComplexity int, id string, startPosition *streamlog.Start, force bool, confirm bool) int
-		ActivatePipeline     func(childComplexity int, id string, startPositions []model.StartPositionInput, force bool) int
+		ActivatePipeline     func(childComplexity int, id string, startPositions []model.StartPositionInput, force bool, confirm bool) int
 		AddOwner             func(childComplexity int, kind model.OwnedKind, id string, user string) int
 		Apply                func(childComplexity int, input model.ApplyInput) int
 		AwaitConnection      func(childComplexity int, id string, timeoutSeconds float64, strict bool) int
@@ -1244,7 +1244,7 @@ type MutationResolver interface {
 	CreatePipeline(ctx context.Context, input model.CreatePipelineInput) (*model.PipelinePayload, error)
 	UpdatePipeline(ctx context.Context, id string, input model.UpdatePipelineInput) (*model.PipelinePayload, error)
 	DeletePipeline(ctx context.Context, id string, force bool) (*model.DeletePayload, error)
-	ActivatePipeline(ctx context.Context, id string, startPositions []model.StartPositionInput, force bool) (*model.PipelinePayload, error)
+	ActivatePipeline(ctx context.Context, id string, startPositions []model.StartPositionInput, force bool, confirm bool) (*model.PipelinePayload, error)
 	DeactivatePipeline(ctx context.Context, id string) (*model.PipelinePayload, error)
 	AwaitPipeline(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*model.PipelinePayload, error)
 	CreateTarget(ctx context.Context, input model.CreateTargetInput) (*model.TargetPayload, error)
@@ -3162,7 +3162,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.ActivatePipeline(childComplexity, args["id"].(string), args["startPositions"].([]model.StartPositionInput), args["force"].(bool)), true
+		return e.ComplexityRoot.Mutation.ActivatePipeline(childComplexity, args["id"].(string), args["startPositions"].([]model.StartPositionInput), args["force"].(bool), args["confirm"].(bool)), true
 	case "Mutation.addOwner":
 		if e.ComplexityRoot.Mutation.AddOwner == nil {
 			break
@@ -6813,6 +6813,8 @@ type Mutation {
     startPositions: [StartPositionInput!]
     "Discards its places, its state and its parked records."
     force: Boolean! = false
+    "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
+    confirm: Boolean! = false
   ): PipelinePayload!
   "Stops a pipeline, which keeps its places and its state."
   deactivatePipeline("Its id or name." id: ID!): PipelinePayload!
@@ -12003,6 +12005,14 @@ func (ec *executionContext) field_Mutation_activatePipeline_args(ctx context.Con
 		return nil, err
 	}
 	args["force"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "confirm",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["confirm"] = arg3
 	return args, nil
 }
 
@@ -23519,7 +23529,7 @@ func (ec *executionContext) _Mutation_activatePipeline(ctx context.Context, fiel
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ActivatePipeline(ctx, fc.Args["id"].(string), fc.Args["startPositions"].([]model.StartPositionInput), fc.Args["force"].(bool))
+			return ec.Resolvers.Mutation().ActivatePipeline(ctx, fc.Args["id"].(string), fc.Args["startPositions"].([]model.StartPositionInput), fc.Args["force"].(bool), fc.Args["confirm"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.PipelinePayload) graphql.Marshaler {

@@ -72,7 +72,7 @@ func describePipeline(_ context.Context, d *details, p *client.Pipeline) (any, e
 func (a *app) activatePipelineCommand() *cobra.Command {
 	var starts []client.StartPositionInput
 	var everywhere client.StartPosition
-	var force bool
+	var force, confirmed bool
 	f := a.pipelines()
 	cmd := f.verb("activate", `Activate a pipeline.
 
@@ -87,7 +87,7 @@ The first time it starts at the start positions, earliest by default, and later 
 				return client.StartPositionInput{Stream: string(input), Position: everywhere}
 			}), starts...)
 		}
-		result, err := client.ActivatePipeline(ctx, a.api, id, starts, force)
+		result, err := client.ActivatePipeline(ctx, a.api, id, starts, force, confirmed)
 		return f.report("Activated", result.ActivatePipeline.Pipeline, result.ActivatePipeline.Notices, err)
 	})
 	cmd.Example += " --start-position orders=latest --force"
@@ -102,6 +102,7 @@ The first time it starts at the start positions, earliest by default, and later 
 		return err
 	}}, "start-position", "earliest or latest, for every input or as `STREAM=POSITION` (repeatable)")
 	cmd.Flags().BoolVar(&force, "force", false, "discard its places, its state and its parked records")
+	confirmFlag(cmd, &confirmed)
 	a.acceptWithoutEffect(cmd.Flags(), "task-count", "task-size", "tasks")
 	return cmd
 }

@@ -30,7 +30,7 @@ func (a *app) operate(ctx context.Context, op operation, found []definition) (re
 	byKind := map[operation]map[string]func(id string) error{
 		operationActivate: {
 			"connection": func(id string) error { return errorOf(client.ActivateConnection(ctx, a.api, id, nil, false, false)) },
-			"pipeline":   func(id string) error { return errorOf(client.ActivatePipeline(ctx, a.api, id, nil, false)) },
+			"pipeline":   func(id string) error { return errorOf(client.ActivatePipeline(ctx, a.api, id, nil, false, false)) },
 		},
 		operationDeactivate: {
 			"connection": func(id string) error { return errorOf(client.DeactivateConnection(ctx, a.api, id)) },

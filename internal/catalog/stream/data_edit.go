@@ -142,11 +142,11 @@ func checkStoredRecords(ctx context.Context, tx *catalog.Tx, old *Stream, d *dra
 	var remedy string
 	switch {
 	case !empty && len(running) > 0:
-		remedy = "the stored records and " + catalog.Names(running, ", ") + "; stop those and clear the stream"
+		remedy = "the stored records and " + catalog.Names(running, ", ") + "; deactivate or stop those, and clear the stream"
 	case !empty:
 		remedy = "the stored records; clear the stream"
 	case len(running) > 0:
-		remedy = catalog.Names(running, ", ") + "; stop that"
+		remedy = catalog.Names(running, ", ") + "; deactivate or stop that"
 	default:
 		return true, old.DataLog.DropCleared(ctx, tx)
 	}

@@ -7940,9 +7940,10 @@ func (v *__ActivateConnectionInput) GetConfirm() bool { return v.Confirm }
 
 // __ActivatePipelineInput is used internally by genqlient
 type __ActivatePipelineInput struct {
-	Id     string               `json:"id"`
-	Starts []StartPositionInput `json:"starts"`
-	Force  bool                 `json:"force"`
+	Id      string               `json:"id"`
+	Starts  []StartPositionInput `json:"starts"`
+	Force   bool                 `json:"force"`
+	Confirm bool                 `json:"confirm"`
 }
 
 // GetId returns __ActivatePipelineInput.Id, and is useful for accessing the field via an interface.
@@ -7953,6 +7954,9 @@ func (v *__ActivatePipelineInput) GetStarts() []StartPositionInput { return v.St
 
 // GetForce returns __ActivatePipelineInput.Force, and is useful for accessing the field via an interface.
 func (v *__ActivatePipelineInput) GetForce() bool { return v.Force }
+
+// GetConfirm returns __ActivatePipelineInput.Confirm, and is useful for accessing the field via an interface.
+func (v *__ActivatePipelineInput) GetConfirm() bool { return v.Confirm }
 
 // __AddOwnerInput is used internally by genqlient
 type __AddOwnerInput struct {
@@ -9381,8 +9385,8 @@ func ActivateConnection(
 
 // The mutation executed by ActivatePipeline.
 const ActivatePipeline_Operation = `
-mutation ActivatePipeline ($id: ID!, $starts: [StartPositionInput!], $force: Boolean!) {
-	activatePipeline(id: $id, startPositions: $starts, force: $force) {
+mutation ActivatePipeline ($id: ID!, $starts: [StartPositionInput!], $force: Boolean!, $confirm: Boolean!) {
+	activatePipeline(id: $id, startPositions: $starts, force: $force, confirm: $confirm) {
 		pipeline {
 			... Pipeline
 		}
@@ -9445,14 +9449,16 @@ func ActivatePipeline(
 	id string,
 	starts []StartPositionInput,
 	force bool,
+	confirm bool,
 ) (data_ *ActivatePipelineResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "ActivatePipeline",
 		Query:  ActivatePipeline_Operation,
 		Variables: &__ActivatePipelineInput{
-			Id:     id,
-			Starts: starts,
-			Force:  force,
+			Id:      id,
+			Starts:  starts,
+			Force:   force,
+			Confirm: confirm,
 		},
 	}
 

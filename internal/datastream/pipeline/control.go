@@ -100,7 +100,10 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *com
 			return err
 		}
 	}
-	return s.restart(ctx, tx, p, c, positions)
+	if err := s.restart(ctx, tx, p, c, positions); err != nil {
+		return err
+	}
+	return noteLoss(ctx, tx, p, c, positions)
 }
 
 // adoptOutput makes a pipeline answer for all rows of its output, unless something else writes that too.

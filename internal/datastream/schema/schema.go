@@ -44,6 +44,8 @@ type Field struct {
 	Key string `json:"key,omitempty"`
 	// Slot is a physical field's index in a Row. It stays while fields come, go and move.
 	Slot int `json:"slot"`
+	// FirstName is set for a physical field that was created under another name.
+	FirstName string `json:"first_name,omitempty"`
 }
 
 // Watermark says how far event time has come: the greatest value of a field so far, less a delay.

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/internal/base/fault"
@@ -71,7 +72,25 @@ func (s *Schema) giveSlots(spec Spec, old *Schema, history History) error {
 		}
 		f.Slot, taken[slot] = slot, true
 	}
+	s.keepFirstNames(slices.Concat(old.Fields, history))
 	return nil
+}
+
+func (s *Schema) keepFirstNames(history History) {
+	for i, f := range s.Fields {
+		was, _ := history.InSlot(f.Slot)
+		if first := cmp.Or(was.FirstName, was.Name); f.Kind == Physical && first != f.Name {
+			s.Fields[i].FirstName = first
+		}
+	}
+}
+
+// KeyIdentity is PrimaryKey with the names that its fields were created under, so a rename leaves it as it is.
+func (s Schema) KeyIdentity() (names []string) {
+	for _, f := range s.KeyFields() {
+		names = append(names, cmp.Or(f.FirstName, f.Name))
+	}
+	return names
 }
 
 // presentSlot returns the slot that a field has in old, or nil if it is added.

@@ -113,6 +113,9 @@ func TestEditsOfADataStreamKeepItsValues(t *testing.T) {
 func TestDeletesReachTheReadersOfAClearedChangeStream(t *testing.T) {
 	w := newWorld(t)
 	own := newOwnDatabase(w)
+	entriesOf := func(stream string) string {
+		return fmt.Sprintf("select count(*) from sluice.data_entry where log_id = '%s'", w.stream(stream, "id").At("id").String())
+	}
 	w.exec("create table stock (id int primary key, note text); insert into stock select n, 'private' from generate_series(1, 5) n")
 	w.addCDC("stock", "stock")
 	w.addTableSink("mirror", "stock")
@@ -134,9 +137,9 @@ func TestDeletesReachTheReadersOfAClearedChangeStream(t *testing.T) {
 	have("1", "2", "3", "4")
 
 	w.sluice("stream", "clear", "stock")
-	w.sluice("stream", "clear", "copy")
 	require.Empty(t, w.retained("stock"))
-	own.expect("select count(*) from sluice.data_entry where 'private' = any(after) or before is not null", "0")
+	own.expect(entriesOf("stock")+" and ('private' = any(after) or before is not null)", "0")
+	w.sluice("stream", "clear", "copy")
 	w.exec("delete from stock where id = 1; insert into stock values (6, 'new')")
 	have("2", "3", "4", "6")
 
@@ -155,13 +158,37 @@ func TestDeletesReachTheReadersOfAClearedChangeStream(t *testing.T) {
 	w.dropCDC("stock")
 
 	// The keys go with the last reader.
+	w.do(`deletePipeline(id: "copy", force: true)`)
 	w.sluice("stream", "clear", "copy")
-	left := fmt.Sprintf("select count(*) from sluice.data_entry where log_id = '%s'", w.stream("copy", "id").At("id").String())
-	own.expect(left, "1")
+	own.expect(entriesOf("copy"), "1")
 	w.do(`deleteConnection(id: "copied", force: true)`)
 	pool, err := database.Open(t.Context(), w.server.Config.DatabaseURL)
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	require.NoError(t, streamlog.PruneAll(t.Context(), pool))
-	own.expect(left, "0")
+	own.expect(entriesOf("copy"), "0")
+}
+
+func TestPipelineKeepsItsRowsThroughRenamesAndAsksBeforeItLosesThem(t *testing.T) {
+	w := newWorld(t)
+	w.addIdleStream("sales", []string{"id=int primary key", "shp=string", "n=int"}, `{"id": 1, "shp": "a", "n": 1}`, `{"id": 2, "shp": "b", "n": 2}`)
+	w.addPipeline("totals", "SELECT shp, SUM(n) AS n FROM sales GROUP BY shp")
+	w.processed("totals")
+	require.Contains(t, w.refused("stream", "update", "sales", "--rename-field", "shp=shop"), `pipeline "totals"`)
+	w.sluice("stream", "clear", "sales") // From here on, the pipeline could not build its state anew.
+	w.sluice("stream", "update", "sales", "--rename-field", "id=no")
+	w.apply(`{kind: stream, metadata: {name: sales}, spec: {schema_v2: {constraints: {primary_key: ["no"]},
+  fields: [{name: "no", type: int}, {name: shop, type: string, renamed_from: shp}, {name: n, type: int}]}}}
+---
+{kind: stream, metadata: {name: totals}, spec: {schema_v2: {constraints: {primary_key: [shop]},
+  fields: [{name: shop, type: string, renamed_from: shp}, {name: n, type: int}]}}}
+---
+{kind: pipeline, metadata: {name: totals}, spec: {sql: "INSERT INTO totals SELECT shop, SUM(n) AS n FROM sales GROUP BY shop"}}`)
+	w.ingestOnce("sales", `{"op": "d", "before": {"no": 2}}`, `{"no": 3, "shop": "a", "n": 4}`)
+	require.Equal(t, []string{`{"shop":"a","n":5}`}, w.present("totals"))
+
+	w.addTableSink("sums", "totals")
+	require.Regexp(t, `(?s)stream "sales" again; up to 1 rows.*connection "sums".*--yes`, w.refused("pipeline", "activate", "totals", "--force"))
+	w.sluice("pipeline", "activate", "totals", "--force", "--yes")
+	require.Equal(t, []string{`{"shop":"a","n":4}`}, w.present("totals"))
 }

@@ -1,5 +1,6 @@
 import { mutate } from "../api/client";
 import { Refusal } from "../api/operation";
+import { confirmLoss } from "../components/confirmLoss";
 import { report } from "../flows/notices";
 import { type Start, StartDialog } from "../flows/StartDialog";
 import { confirm } from "../ui/confirm";
@@ -14,7 +15,8 @@ import {
 } from "./pipelines.gen";
 
 async function activate({ id, name }: Pipeline, start: Start) {
-  report(`${name} is activated`, (await mutate(ActivatePipelineDocument, { id, ...start })).notices);
+  const activated = await confirmLoss("Activate", (confirm) => mutate(ActivatePipelineDocument, { id, ...start, confirm }));
+  if (activated) report(`${name} is activated`, activated.notices);
 }
 
 export function startFrom(pipeline: Pipeline, obstacle?: string) {

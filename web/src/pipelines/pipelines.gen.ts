@@ -134,6 +134,7 @@ export type ActivatePipelineMutationVariables = Exact<{
   id: string;
   positions?: Array<StartPositionInput> | StartPositionInput | null | undefined;
   force: boolean;
+  confirm: boolean;
 }>;
 
 
@@ -185,5 +186,5 @@ export const PipelinePreviewDocument = "subscription PipelinePreview($sql:String
 export const CreatePipelineDocument = "mutation CreatePipeline($input:CreatePipelineInput!){createPipeline(input:$input){pipeline{id}notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CreatePipelineMutation, CreatePipelineMutationVariables>;
 export const UpdatePipelineDocument = "mutation UpdatePipeline($id:ID!$input:UpdatePipelineInput!){updatePipeline(id:$id input:$input){notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<UpdatePipelineMutation, UpdatePipelineMutationVariables>;
 export const DeletePipelineDocument = "mutation DeletePipeline($id:ID!){deletePipeline(id:$id){deletedId userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DeletePipelineMutation, DeletePipelineMutationVariables>;
-export const ActivatePipelineDocument = "mutation ActivatePipeline($id:ID!$positions:[StartPositionInput!]$force:Boolean!){activatePipeline(id:$id startPositions:$positions force:$force){notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ActivatePipelineMutation, ActivatePipelineMutationVariables>;
+export const ActivatePipelineDocument = "mutation ActivatePipeline($id:ID!$positions:[StartPositionInput!]$force:Boolean!$confirm:Boolean!){activatePipeline(id:$id startPositions:$positions force:$force confirm:$confirm){notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ActivatePipelineMutation, ActivatePipelineMutationVariables>;
 export const DeactivatePipelineDocument = "mutation DeactivatePipeline($id:ID!){deactivatePipeline(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DeactivatePipelineMutation, DeactivatePipelineMutationVariables>;

@@ -93,7 +93,7 @@ func (Source) Scan(_ context.Context, settings connector.Settings) ([]source.Bin
 
 // Decode implements source.Source.
 func (Source) Decode(connector.Settings, []source.Binding, json.RawMessage) ([]source.Change, error) {
-	return nil, fault.Conflict("datagen parks no records, so this one is not its own; discard it")
+	return nil, fault.Conflict("datagen parks no records, so this one is not its own; dismiss it")
 }
 
 type state struct {

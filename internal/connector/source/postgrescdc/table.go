@@ -118,7 +118,7 @@ const (
 var errIncomplete = fault.Conflict("the log lacks values of this row that the stream does not have either, and the table no longer has the row; a later change replaces this one")
 
 func (t *table) appendOnly(op operation) error {
-	return fault.Conflict("an append stream takes only inserts, and not this %s in table %s; discard it, or fill a stream with a primary key", op, t.label)
+	return fault.Conflict("an append stream takes only inserts, and not this %s in table %s; dismiss it, or fill a stream with a primary key", op, t.label)
 }
 
 // outdated says that an append stream no longer has the rows of its table.
@@ -155,7 +155,7 @@ func (Source) Decode(settings connector.Settings, bindings []source.Binding, enc
 	}
 	index := slices.IndexFunc(tables, func(t *table) bool { return t.label == p.Table })
 	if index < 0 {
-		return nil, fault.Conflict("the connection no longer reads table %s; discard this record", p.Table)
+		return nil, fault.Conflict("the connection no longer reads table %s; dismiss this record", p.Table)
 	}
 	t, action := tables[index], source.Put
 	switch {

@@ -121,7 +121,7 @@ func parkedEntry(stored string) string {
 
 func (in *Input) declareApplied(p *Plan) {
 	if in.applied == "" {
-		in.applied = p.table(fingerprint("applied", in.Log.ID, in.Log.Schema.PrimaryKey, in.Log.Schema.PartitionKey),
+		in.applied = p.table(fingerprint("applied", in.Log.ID, in.Log.Schema.KeyIdentity(), in.Log.Schema.PartitionKey),
 			`key text collate "C" primary key, position bigint not null, written_at timestamptz not null, fields text[]`)
 	}
 }

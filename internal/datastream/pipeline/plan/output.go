@@ -84,7 +84,7 @@ func (q *Query) Write(log *streamlog.Log, targets []string, prefix string) (_ *P
 		o.purposes = append(o.purposes, rows, fmt.Sprint(each(definition.KeyFields(), func(f schema.Field) string { return meaning(f.Type) })))
 	}
 	if definition.IsChange() {
-		o.Written = &Table{Name: prefix + WrittenInfix + fingerprint(log.ID, definition.PrimaryKey), Columns: `key text collate "C" primary key, o bigint not null`}
+		o.Written = &Table{Name: prefix + WrittenInfix + fingerprint(log.ID, definition.KeyIdentity()), Columns: `key text collate "C" primary key, o bigint not null`}
 		o.purposes = append(o.purposes, o.Written.Name)
 	}
 	o.Direct = o.purposes == nil
