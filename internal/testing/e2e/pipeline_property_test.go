@@ -101,9 +101,10 @@ func (s *shop) edit(p *randomPipeline, wasCleared bool) {
 	require.Contains(s, refused[0], "cannot be built anew")
 }
 
-// detour has a pipeline write another stream for one round of sales.
+// detour has a pipeline write another stream while some sales are made.
 func (s *shop) detour(p *randomPipeline) {
 	s.do("updatePipeline(id: %q, input: {sql: %q, createOutput: true})", p.name, "INSERT INTO "+p.name+"_other "+p.query())
+	s.sell()
 	s.sell()
 	s.processed(p.name)
 	s.do("%s", editing(p.name, p.query()))
@@ -168,11 +169,11 @@ func TestRandomPipelinesEqualTheirStatementsThroughBadValuesEditsAndClears(t *te
 		s.sell()
 		for _, p := range pipelines {
 			switch action := s.IntN(12); {
-			case action < 6:
+			case action < 5:
 				s.edit(p, round >= inputsClearedIn)
-			case action < 8:
+			case action < 7:
 				w.do("clearStream(id: %q)", p.name)
-			case action == 8 && round < inputsClearedIn:
+			case action < 9 && round < inputsClearedIn:
 				s.detour(p)
 			case action == 9:
 				w.do("retryFlowRecords(kind: PIPELINE, id: %q)", p.name)
