@@ -29,16 +29,18 @@ const (
 	// logHead is the newest position of a sink's log.
 	logHead  = `case when r.log_id is null then (select head from record_log) else (select head from data_log where id = r.log_id) end`
 	hasRetry = `exists (select from parked where reader_id = r.id and retry)`
-	hasWork  = `case
+)
+
+// hasWork is the condition that a row r of reader needs a turn.
+var hasWork = `case
 		when r.role = 'source' then r.sending
-		when r.role = 'pipeline' then r.sending and (not r.running or ` + hasRetry + ` or exists (
+		when r.role = 'pipeline' then r.sending and (not r.running or ` + isReleased + ` or ` + hasRetry + ` or exists (
 			select from reader_input i where reader_id = r.id and position < (select head from data_log where id = i.log_id and head > floor)))
 		when r.target_id is null or r.position is null then false
 		when r.next_run_at is not null then r.sending and r.next_run_at <= now()
 			or exists (select from export_run where reader_id = r.id and finished_at is null and (manual or r.sending))
 		else r.sending and (r.phase <> 'live' or r.next_at is not null or r.reshape or r.doubt is not null or r.position < ` + logHead + ` or ` + hasRetry + `)
 		end`
-)
 
 // Wake asks for readers with work to get a job now, rather than at the next
 // sweep. It never blocks, and calls in quick succession count as one.
@@ -70,7 +72,7 @@ func (e *Engine) dispatch(ctx context.Context) error {
 			with candidate as (
 				select id, coalesce(target_id, case role when 'pipeline' then role else id end) as target_id, served_at,
 					`+isLeased+` or `+isQueued+` as busy from reader r
-				where `+isLeased+` or `+isQueued+` or coalesce(retry_at <= now(), true) and (`+hasWork+` or r.sending and `+isReleased+`)
+				where `+isLeased+` or `+isQueued+` or coalesce(retry_at <= now(), true) and `+hasWork+`
 			), line as (
 				select id, busy, row_number() over (partition by target_id order by busy desc, served_at) as place from candidate
 			)

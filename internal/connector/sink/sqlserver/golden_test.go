@@ -145,6 +145,19 @@ var scenarios = map[string]func(*testing.T) *fixture{
 		require.NoError(t, f.Write(rowOf(connector.Update, "0.0000001", "ab1", "1"), rowOf(connector.Delete, "", "AB1", "1"), rowOf(connector.Delete, "", "ab1 ", "1")))
 		return f
 	},
+	"null_key": func(t *testing.T) *fixture {
+		f := newFixture(t, connector.Synchronized)
+		f.Container.Columns = []connector.Column{textKey, name}
+		f.stands("")
+		f.set(func() {
+			f.shapes["customers"] = catalog(`
+				column|k|nvarchar|900|0|0|0|Latin1_General_BIN2|0|0|0|
+				index|PK_customers|1||k`)
+		})
+		require.NoError(t, f.Write(connector.Row{Change: connector.Create, Values: []value.Value{{}, value.Of("Ada")}}))
+		require.NoError(t, f.Write(connector.Row{Change: connector.Delete, Values: make([]value.Value, 2)}))
+		return f
+	},
 	"append_stream": func(t *testing.T) *fixture {
 		f := newFixture(t, connector.EventLog)
 		f.Container.Columns = []connector.Column{{Name: "amount", Type: value.Number, Precision: 5, Scale: 2}}
