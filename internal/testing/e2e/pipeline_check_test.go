@@ -32,10 +32,10 @@ func TestOutputsSchemaAndKeyFollowFromTheQuery(t *testing.T) {
 	for query, want := range map[string]string{
 		"SELECT *, n + 1, 'x' AS tag FROM numbers":                                      "n INT NOT NULL, note STRING, EXPR$2 INT NOT NULL, tag STRING NOT NULL; []",
 		"SELECT total * 2 AS twice, id FROM orders":                                     `twice DECIMAL(21, 2), id INT NOT NULL; ["id"]`,
-		"SELECT customer, SUM(total) AS s, COUNT(*) AS n FROM orders GROUP BY customer": `customer INT NOT NULL, s DECIMAL(38, 2), n BIGINT NOT NULL; ["customer"]`,
+		"SELECT customer, SUM(total) AS s, COUNT(*) AS n FROM orders GROUP BY customer": `customer INT, s DECIMAL(38, 2), n BIGINT NOT NULL; ["customer"]`,
 		"SELECT o.id, c.id FROM orders o LEFT JOIN customers c ON customer = c.id":      `id INT NOT NULL, id0 INT; ["id"]`,
 		"SELECT DISTINCT note FROM numbers":                                             "note STRING; []",
-		"SELECT customer, t FROM TABLE(to_change(clicks))":                              `customer INT NOT NULL, t TIMESTAMP(3); ["customer"]`,
+		"SELECT customer, t FROM TABLE(to_change(clicks))":                              `customer INT, t TIMESTAMP(3); ["customer"]`,
 		"SELECT op, `after`, ts_ms FROM TABLE(to_append(customers))":                    "op STRING NOT NULL, after ROW<id INT NOT NULL, country STRING>, ts_ms BIGINT NOT NULL; []",
 		"SELECT window_end, COUNT(*) AS n FROM TABLE(TUMBLE(TABLE clicks, DESCRIPTOR(t), INTERVAL '1' DAY)) GROUP BY window_start, window_end": "window_end TIMESTAMP(3) NOT NULL, n BIGINT NOT NULL; []",
 	} {

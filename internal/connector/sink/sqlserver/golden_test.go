@@ -155,6 +155,7 @@ var scenarios = map[string]func(*testing.T) *fixture{
 				index|PK_customers|1||k`)
 		})
 		require.NoError(t, f.Write(connector.Row{Change: connector.Create, Values: []value.Value{{}, value.Of("Ada")}}))
+		f.stands("")
 		require.NoError(t, f.Write(connector.Row{Change: connector.Delete, Values: make([]value.Value, 2)}))
 		return f
 	},
