@@ -1,9 +1,10 @@
-// Package jobs runs Sluice's background work on River. Its workers are thin:
-// each calls one method with the ids of its task.
+// Package jobs runs Sluice's background work on River. Each kind of job has a file with its worker.
+// The workers are thin: those that move data all call the one delivery engine.
 package jobs
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/sluice/sluice/internal/delivery/task"
 	"github.com/sluice/sluice/migrations"
@@ -24,7 +26,13 @@ const (
 	queueUpkeep   = "upkeep"
 )
 
-const pruneInterval = 10 * time.Minute
+const (
+	pruneInterval = 10 * time.Minute
+	// loadTimeout allows for one slow statement, such as the one that publishes a large table.
+	loadTimeout = 12 * time.Hour
+	// fileTimeout allows for a whole file, which one job writes.
+	fileTimeout = 12 * time.Hour
+)
 
 // Queue is the River client. It implements task.Queue.
 type Queue struct {
@@ -47,7 +55,7 @@ func NewQueue(pool *pgxpool.Pool, log *slog.Logger) (*Queue, error) {
 			queueUpkeep:   {MaxWorkers: 16},
 		},
 		FetchCooldown: time.Millisecond,
-		// Leases and sweeps recover failed work within seconds, so a job is tried once and soon forgotten.
+		// A dispatcher queues failed work again, so a job is tried once. A failed one keeps its error for an hour.
 		MaxAttempts:                 1,
 		CompletedJobRetentionPeriod: time.Minute,
 		DiscardedJobRetentionPeriod: time.Hour,
@@ -61,24 +69,43 @@ func NewQueue(pool *pgxpool.Pool, log *slog.Logger) (*Queue, error) {
 // Enqueue implements task.Queue. Jobs are never unique: River drops a unique
 // job while its twin runs, which would lose a wake-up.
 func (q *Queue) Enqueue(ctx context.Context, tx pgx.Tx, tasks ...task.Task) error {
+	if len(tasks) == 0 {
+		return nil
+	}
 	jobs := make([]river.InsertManyParams, len(tasks))
 	for i, t := range tasks {
 		queue := queueUpkeep
 		switch t.(type) {
-		case task.Drain:
+		case task.Deliver, task.Reprocess, task.RunExport, task.ScheduledExport, task.RunPipeline:
 			queue = queueDelivery
-		case task.Fetch:
+		case task.RunSource:
 			queue = queueSources
 		}
 		jobs[i] = river.InsertManyParams{Args: t, InsertOpts: &river.InsertOpts{Queue: queue}}
 	}
-	_, err := q.client.InsertManyTx(ctx, tx, jobs)
-	return err
+	if _, err := q.client.InsertManyTx(ctx, tx, jobs); err != nil {
+		return fmt.Errorf("queue a %s job: %w", tasks[0].Kind(), err)
+	}
+	return nil
+}
+
+// ForgetFailures implements task.Queue.
+func (q *Queue) ForgetFailures(ctx context.Context, tx pgx.Tx) error {
+	const most = 10_000 // River deletes no more at once.
+	for {
+		deleted, err := q.client.JobDeleteManyTx(ctx, tx, river.NewJobDeleteManyParams().States(rivertype.JobStateDiscarded).First(most))
+		if err != nil {
+			return fmt.Errorf("delete the failed jobs: %w", err)
+		}
+		if len(deleted.Jobs) < most {
+			return nil
+		}
+	}
 }
 
 // Start works jobs until Stop.
-func (q *Queue) Start(ctx context.Context, work Work) error {
-	work.register(q.workers)
+func (q *Queue) Start(ctx context.Context, services Services) error {
+	services.register(q.workers)
 	return q.client.Start(context.WithoutCancel(ctx))
 }
 

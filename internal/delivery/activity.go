@@ -23,11 +23,6 @@ type Counts struct {
 	Exceptions int64
 }
 
-// countExceptions takes a reader's id, its lease's epoch and a number.
-const countExceptions = `with counted as (update reader set exceptions = exceptions + $3 where id = $1 and lease_epoch = $2 returning id)
-	insert into reader_activity as a (reader_id, exceptions) select id, $3 from counted
-	on conflict (reader_id, minute) do update set exceptions = a.exceptions + excluded.exceptions`
-
 // QueueCounts adds to a reader's counts, as part of the transaction that has done what they count.
 func QueueCounts(batch *pgx.Batch, id string, c Counts) {
 	batch.Queue(`with counted as (update reader set ingested = ingested + $2, processed = processed + $3, exported = exported + $4,

@@ -22,11 +22,11 @@ const (
 func (w *worker) withPosition(token string, next cursor) string {
 	_, published, hasPublished := strings.Cut(w.cursor.Token, publishedMark)
 	switch {
-	case w.logID == "" || w.synchronized():
+	case w.LogID == "" || w.synchronized():
 		return token
 	case next.Phase == phaseLive:
 		return token + publishedMark + strconv.FormatInt(next.Position, 10)
-	case w.replace && hasPublished: // The container keeps its old rows until the load is published.
+	case w.Replace && hasPublished: // The container keeps its old rows until the load is published.
 		return token + publishedMark + published
 	}
 	return token + loadingMark + strconv.FormatInt(next.LoadAfter, 10)
@@ -42,18 +42,18 @@ func PositionOf(token string) (position int64, known bool) {
 // skipAppended has a load that keeps the container's rows begin after the last of them.
 func (w *worker) skipAppended(ctx context.Context) error {
 	reached, known := PositionOf(w.cursor.Token)
-	if !known || w.replace {
+	if !known || w.Replace {
 		return nil
 	}
 	// The token is further than the reader if Sluice's database was restored. The log then gives its positions out again.
 	w.cursor.LoadAfter = min(reached, w.cursor.Position)
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		var expired bool
-		err := tx.QueryRow(ctx, "select horizon > $2 from data_log where id = $1", w.logID, w.cursor.LoadAfter).Scan(&expired)
+		err := tx.QueryRow(ctx, "select horizon > $2 from data_log where id = $1", w.LogID, w.cursor.LoadAfter).Scan(&expired)
 		if err != nil || !expired {
 			return err
 		}
-		return w.Note(ctx, tx, w.id, SeverityWarning, AreaTarget, fmt.Sprintf(
+		return w.Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, fmt.Sprintf(
 			"The stream no longer has some of the records that follow the last one in the %s, so they cannot be sent.", w.destination.Spec.ContainerKind))
 	})
 }

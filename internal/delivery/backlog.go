@@ -27,11 +27,11 @@ type Backlog struct {
 
 // tally is a reader's count of items up to a position. Its fields are columns of reader.
 type tally struct {
-	ID         string     `json:"id"`
-	Generation *uuid.UUID `json:"generation"`
-	Position   int64      `json:"position"`
-	Items      int64      `json:"items"`
-	LoadSize   int64      `json:"load_size"`
+	ID         string    `json:"id"`
+	Generation uuid.UUID `json:"generation"`
+	Position   int64     `json:"position"`
+	Items      int64     `json:"items"`
+	LoadSize   int64     `json:"load_size"`
 	counted    bool
 }
 
@@ -55,12 +55,12 @@ func (e *Engine) Backlogs(ctx context.Context, readers []*Progress) (map[string]
 	for i, p := range readers {
 		t := tallies[i]
 		// A load may have seen a record that has been erased since.
-		backlog := Backlog{Items: max(t.Items-p.seen, 0) + p.behind, Loading: p.Loading(), LoadSize: t.LoadSize}
+		backlog := Backlog{Items: max(t.Items-p.Seen, 0) + p.Behind, Loading: p.Loading(), LoadSize: t.LoadSize}
 		if backlog.Loading {
-			backlog.Loaded = p.seen
+			backlog.Loaded = p.Seen
 		}
 		if backlog.Items > backlog.LoadSize-backlog.Loaded {
-			backlog.Lag = p.lag
+			backlog.Lag = p.Lag
 		}
 		backlogs[p.ID] = backlog
 		if t.counted {
@@ -70,7 +70,7 @@ func (e *Engine) Backlogs(ctx context.Context, readers []*Progress) (map[string]
 	if counted == nil {
 		return backlogs, nil
 	}
-	return backlogs, e.lazily(ctx, nil, `update reader r set tally_position = t.position, tally = t.items, load_total = t.load_size
+	return backlogs, execLazily(ctx, e.pool, nil, `update reader r set tally_position = t.position, tally = t.items, load_total = t.load_size
 		from jsonb_to_recordset($1) as t (id text, generation uuid, position bigint, items bigint, load_size bigint)
 		where r.id = t.id and r.generation = t.generation and coalesce(r.tally_position <= t.position, true)
 			and r.id in (select id from reader where id in (select jsonb_array_elements($1) ->> 'id') for no key update skip locked)`, counted)
@@ -78,31 +78,31 @@ func (e *Engine) Backlogs(ctx context.Context, readers []*Progress) (map[string]
 
 // tally fills t in from what is stored, and adds to counts what remains to be counted into it.
 func (e *Engine) tally(p *Progress, t *tally, counts *counts) error {
-	*t = tally{ID: p.ID, Generation: p.generation, Items: p.seen}
+	*t = tally{ID: p.ID, Generation: p.Generation, Items: p.Seen}
 	if !p.HasQueue() {
 		return nil
 	}
-	t.Position = *p.position
-	countLoad := p.Loading() && p.loadSize == nil
+	t.Position = *p.QueuedAfter
+	countLoad := p.Loading() && p.LoadSize == nil
 	if p.Loading() && !countLoad {
-		t.Items, t.LoadSize = *p.loadSize, *p.loadSize
+		t.Items, t.LoadSize = *p.LoadSize, *p.LoadSize
 	}
-	if p.tallyPosition != nil && *p.tallyPosition > t.Position {
-		t.Position, t.Items = *p.tallyPosition, *p.tally
+	if p.TallyPosition != nil && *p.TallyPosition > t.Position {
+		t.Position, t.Items = *p.TallyPosition, *p.Tally
 	}
-	if t.counted = countLoad || t.Position < p.head; !t.counted {
+	if t.counted = countLoad || t.Position < p.Head; !t.counted {
 		return nil
 	}
-	feed, err := e.of(p.logID).Feed(p.definition)
+	feed, err := e.of(p.LogID).Feed(p.Definition)
 	if err != nil {
 		return err
 	}
 	if countLoad {
 		counts.add(feed.CountSnapshot(&counts.args, t.Position), func(n int64) { t.Items, t.LoadSize = n, n })
 	}
-	if t.Position < p.head {
-		counts.add(feed.CountChanges(&counts.args, t.Position, p.head), func(n int64) { t.Items += n })
-		t.Position = p.head
+	if t.Position < p.Head {
+		counts.add(feed.CountChanges(&counts.args, t.Position, p.Head), func(n int64) { t.Items += n })
+		t.Position = p.Head
 	}
 	return nil
 }

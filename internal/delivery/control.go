@@ -8,7 +8,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
@@ -69,14 +68,6 @@ func reconnect(ctx context.Context, tx pgx.Tx, column, id string, nextRun *time.
 		next_run_at = case when next_run_at <= now() then next_run_at else coalesce($2, next_run_at) end
 		where `+column+` = $1 and position is not null`, id, nextRun)
 	return err
-}
-
-func (e *Engine) enqueue(ctx context.Context, tx pgx.Tx, id string) error {
-	tasks, err := database.Collect(ctx, tx, job, "update reader r set queued_at = now() where id = $1 and "+hasWork+" returning id, role", id)
-	if err != nil || len(tasks) == 0 {
-		return err
-	}
-	return e.queue.Enqueue(ctx, tx, tasks...)
 }
 
 // AwaitRest is called after Hold or Clear has committed. When it returns, no

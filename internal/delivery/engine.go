@@ -1,121 +1,19 @@
-// Package delivery moves data. A reader is a cursor over an ordered log, a
-// transform and a target; batching, retries, checkpoints, parking and leases
-// exist here and nowhere else.
+// Package delivery moves data. Batching, retries, checkpoints, parking and leases exist here and nowhere else.
+//
+// Its one subject is the reader: a cursor over an ordered log, a transform and a target. Each export stream,
+// connection and pipeline has one. Start with state.go, which has a reader's states, and then worker.go.
 package delivery
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
-	"sync"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/base/database"
-	"github.com/sluice/sluice/internal/base/value"
-	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery/task"
 )
-
-// Planners give meaning to readers' definitions. They are set before anything runs.
-type Planners struct {
-	// Exports are the sinks of the record log, and Sinks those of append and change streams.
-	Exports, Sinks     Planner
-	Sources, Pipelines Process
-}
-
-func (p *Planners) of(logID string) Planner {
-	if logID == "" {
-		return p.Exports
-	}
-	return p.Sinks
-}
-
-// Planner gives meaning to sinks' definitions.
-type Planner interface {
-	// Feed compiles a definition. It does no I/O.
-	Feed(definition json.RawMessage) (Feed, error)
-	// Open returns a target with its present settings.
-	Open(ctx context.Context, targetID string) (Destination, error)
-	// Settled reports whether the log is between imports, so that a file would not hold half of one.
-	Settled(ctx context.Context) (bool, error)
-}
-
-// Destination is an open target.
-type Destination struct {
-	Target connector.Target
-	Spec   connector.Spec
-	// Release ends this use of Target.
-	Release func()
-}
-
-// Feed is a log as one reader sees it: filtered and transformed. The same
-// arguments give the same items, which is what makes a replay safe.
-type Feed interface {
-	// Container is the shape of the items. Its name is "" if there is no target.
-	Container() connector.Container
-	// Snapshot reads what was selected at position at, going on after a Page.Next.
-	Snapshot(ctx context.Context, at, after int64, limit int) (Page, error)
-	// Changes reads the changes in (after, until].
-	Changes(ctx context.Context, after, until int64, limit int) (Page, error)
-	// Current returns an item for each of the keys that was selected at position at.
-	Current(ctx context.Context, at int64, keys []string) ([]Item, error)
-	// Deletion returns the values of a synchronized Delete of which only the key is known.
-	Deletion(key string) []value.Value
-	// Remake makes a key's event at a position again, without the engine's columns. It returns
-	// nil if the log no longer has it. now is the reader's position, which is pinned.
-	Remake(ctx context.Context, key string, position, now int64) (*Item, error)
-	// CountSnapshot and CountChanges return SQL for the number of items that the reads have in all.
-	CountSnapshot(args *database.Args, at int64) string
-	CountChanges(args *database.Args, after, until int64) string
-}
-
-// EditableFeed is a Feed of the record log. Its event logs go on through edits of its definition.
-type EditableFeed interface {
-	// Continues reports whether the events of an earlier feed have nothing that this one withholds or would type otherwise.
-	Continues(earlier Feed) bool
-	// DeleteEvents returns a Delete, as of position at, for each of the records.
-	DeleteEvents(ctx context.Context, at int64, records []SentRecord) ([]Item, error)
-}
-
-// Expecter is a Feed that can prepare changes while its reader waits for a turn.
-type Expecter interface {
-	// Expect says that the next call of Changes will go on after a position.
-	Expect(after int64)
-}
-
-// Page is a run of items in log order. It may be empty before the end.
-type Page struct {
-	Items []Item
-	// Next is the position to go on after. At the end it is the read's upper bound.
-	Next int64
-	// Full says that the page ended because of its size in bytes.
-	Full bool
-}
-
-// Item is a row on its way to the target. The engine fills in its event columns.
-type Item struct {
-	connector.Row
-	// Source is the position of the log entry that it was made from, or 0 for a Delete that a load has found to be due.
-	Source int64
-	// Failure says why it cannot be delivered, without any of its values. A feed
-	// that could not make the row sets this and leaves Values nil.
-	Failure string
-
-	sequence int64
-	// parkedID and parkedAt are the id and the position in parked of an event that is being retried.
-	parkedID, parkedAt int64
-}
-
-// order places the item among the parked events of its key.
-func (item *Item) order() int64 {
-	if item.parkedID != 0 {
-		return item.parkedAt
-	}
-	return item.Source
-}
 
 // Engine runs readers. Any number of servers may have one on the same database.
 type Engine struct {
@@ -123,49 +21,30 @@ type Engine struct {
 	pool   *pgxpool.Pool
 	queue  task.Queue
 	log    *slog.Logger
-	server uuid.UUID
-	wake   chan struct{}
+	leases *leases
+
+	deliveries, abandonedLoads *task.Dispatcher
 
 	closing      context.Context //nolint:containedctx // It is a signal, and no call's context.
 	beginClosing context.CancelFunc
-
-	mu       sync.Mutex
-	draining map[string]int // This server's running jobs, by reader.
-	turns    map[turn]context.CancelFunc
 }
 
-// turn is one worker's time with a reader.
-type turn struct {
-	ID         string    `json:"id"`
-	Epoch      int64     `json:"epoch"`
-	Generation uuid.UUID `json:"generation"`
-	Place      uuid.UUID `json:"place,omitzero"`
-	// Revision is set for a process, which any change ends. A sink finishes its write.
-	Revision int64 `json:"revision,omitempty"`
-}
-
-// New returns an engine. Nothing is delivered until Run is called and the queue's workers call Drain.
+// New returns an engine. Nothing is delivered until Run is called and the queue's workers call Serve.
 func New(pool *pgxpool.Pool, queue task.Queue, log *slog.Logger) *Engine {
 	closing, beginClosing := context.WithCancel(context.Background())
 	return &Engine{
-		pool: pool, queue: queue, log: log, closing: closing, beginClosing: beginClosing,
-		server: database.ServerID(pool), wake: make(chan struct{}, 1), draining: map[string]int{}, turns: map[turn]context.CancelFunc{},
+		pool: pool, queue: queue, log: log, leases: newLeases(pool), closing: closing, beginClosing: beginClosing,
+		deliveries:     task.NewDispatcher("deliveries", pool, queue, findDeliveries),
+		abandonedLoads: task.NewDispatcher("abandoned loads", pool, queue, findAbandonedLoads),
 	}
 }
 
-// withoutFlush lets a transaction commit without waiting for the disk. It is
-// for writes that are made again if a database crash loses them.
-const withoutFlush = "select set_config('synchronous_commit', 'off', true)"
-
-// lazily runs one statement withoutFlush, in one round trip.
-func (e *Engine) lazily(ctx context.Context, scan func(pgx.Row) error, sql string, args ...any) error {
-	return lazilyOn(ctx, e.pool, scan, sql, args...)
-}
-
-func lazilyOn(ctx context.Context, pool *pgxpool.Pool, scan func(pgx.Row) error, sql string, args ...any) error {
+// execLazily runs one statement in one round trip, and does not wait for the disk. scan may be nil.
+func execLazily(ctx context.Context, pool *pgxpool.Pool, scan func(pgx.Row) error, sql string, args ...any) error {
 	batch := &pgx.Batch{}
-	batch.Queue(withoutFlush)
-	if statement := batch.Queue(sql, args...); scan != nil {
+	batch.Queue(database.WithoutFlush)
+	statement := batch.Queue(sql, args...)
+	if scan != nil {
 		statement.QueryRow(scan)
 	}
 	return pool.SendBatch(ctx, batch).Close()

@@ -51,13 +51,13 @@ func (w *fileWorker) run(ctx context.Context) error {
 		return err
 	}
 	if err := w.export(ctx, run); err != nil {
-		if ctx.Err() == nil && !errors.Is(err, errInterrupted) {
+		if ctx.Err() == nil && !errors.Is(err, ErrInterrupted) {
 			_, noteErr := w.pool.Exec(ctx, "update export_run set error = $2 where id = $1 and finished_at is null", run.id, storable(err.Error()))
 			err = errors.Join(err, noteErr)
 		}
 		return err
 	}
-	if w.nextAt != nil && run.until >= *w.nextAt {
+	if w.EditAt != nil && run.until >= *w.EditAt {
 		return w.whileOurs(ctx, func(tx pgx.Tx) error { return w.loadAfterQueue(ctx, tx, run) })
 	}
 	return nil
@@ -66,15 +66,15 @@ func (w *fileWorker) run(ctx context.Context) error {
 // reasonToReload returns why the next file must begin a load, or "".
 func (w *fileWorker) reasonToReload(ctx context.Context) (string, error) {
 	switch {
-	case w.doubt == doubtUpgrade:
+	case w.Doubt == doubtUpgrade:
 		return upgraded, nil
-	case w.doubt == doubtMoved:
+	case w.Doubt == doubtMoved:
 		return newLocation, nil
-	case w.nextAt == nil || w.cursor.Position < *w.nextAt:
+	case !w.editIsDue():
 		return "", nil
 	}
 	// A file that has been begun may have been published, so it is finished first.
-	if running, err := w.RunningFile(ctx, w.pool, w.id); running != "" || err != nil {
+	if running, err := w.RunningFile(ctx, w.pool, w.ID); running != "" || err != nil {
 		return "", err
 	}
 	return edited, nil
@@ -86,7 +86,7 @@ func (w *fileWorker) loadAfterQueue(ctx context.Context, tx pgx.Tx, queue *openR
 		return err
 	}
 	_, err := tx.Exec(ctx, `insert into export_run (reader_id, manual) select reader_id, manual from export_run
-		where id = $2 and not exists (select from export_run where reader_id = $1 and finished_at is null)`, w.id, queue.id)
+		where id = $2 and not exists (select from export_run where reader_id = $1 and finished_at is null)`, w.ID, queue.id)
 	return err
 }
 
@@ -94,13 +94,13 @@ func (w *fileWorker) loadAfterQueue(ctx context.Context, tx pgx.Tx, queue *openR
 func (w *fileWorker) schedule(ctx context.Context, tx pgx.Tx) error {
 	var now time.Time
 	var due bool
-	if err := tx.QueryRow(ctx, "select now(), sending and next_run_at <= now() from reader where id = $1", w.id).Scan(&now, &due); err != nil || !due {
+	if err := tx.QueryRow(ctx, "select now(), sending and next_run_at <= now() from reader where id = $1", w.ID).Scan(&now, &due); err != nil || !due {
 		return err
 	}
 	_, err := tx.Exec(ctx, `with planned as (update reader set next_run_at = $2 where id = $1)
 		insert into export_run (reader_id, manual) select $1, false
 		where not exists (select from export_run where reader_id = $1 and finished_at is null and not manual and state = 'QUEUED')`,
-		w.id, w.target.NextRun(now))
+		w.ID, w.target.NextRun(now))
 	return err
 }
 
@@ -115,7 +115,7 @@ func (w *fileWorker) open(ctx context.Context, tx pgx.Tx, settled bool) (*openRu
 			coalesce(until, greatest(least($3, (select `+logHead+` from reader r where id = $1)), $4)),
 			greatest(date_trunc('second', now()), (select max(data_time) + interval '1 second' from export_run where reader_id = $1))
 		from export_run where reader_id = $1 and finished_at is null and (manual or $2 or state = 'RUNNING')
-		order by state = 'RUNNING' desc, id limit 1`, w.id, w.sending, w.nextAt, w.cursor.Position).
+		order by state = 'RUNNING' desc, id limit 1`, w.ID, w.Sending, w.EditAt, w.cursor.Position).
 		Scan(&run.id, &run.runID, &started, &run.name, &run.until, &dataTime)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
@@ -123,15 +123,15 @@ func (w *fileWorker) open(ctx context.Context, tx pgx.Tx, settled bool) (*openRu
 	case err != nil || started:
 		return &run, err
 	case !settled:
-		_, err := tx.Exec(ctx, "update reader set retry_at = now() + interval '0.5 seconds' where id = $1", w.id)
+		_, err := tx.Exec(ctx, "update reader set retry_at = now() + interval '0.5 seconds' where id = $1", w.ID)
 		return nil, err
 	}
-	if run.name, err = w.target.FileName(w.id, w.container, dataTime); err != nil {
+	if run.name, err = w.target.FileName(w.ID, w.container, dataTime); err != nil {
 		return nil, err
 	}
 	_, err = tx.Exec(ctx, `with retried as (delete from parked where reader_id = $5 and $6)
 		update export_run set state = 'RUNNING', started_at = now(), data_time = $2, until = $3, file_name = $4 where id = $1`,
-		run.id, dataTime, run.until, run.name, w.id, w.synchronized())
+		run.id, dataTime, run.until, run.name, w.ID, w.synchronized())
 	return &run, err
 }
 
@@ -154,7 +154,7 @@ func (w *fileWorker) export(ctx context.Context, run *openRun) error {
 	next.Phase, next.Position = phaseLive, run.until
 	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
 		if err := tx.QueryRow(ctx, settleSQL, w.settleArgs(next)).Scan(nil); errors.Is(err, pgx.ErrNoRows) {
-			return errInterrupted
+			return ErrInterrupted
 		} else if err != nil {
 			return err
 		}
@@ -162,11 +162,11 @@ func (w *fileWorker) export(ctx context.Context, run *openRun) error {
 		_, err := tx.Exec(ctx, `with recounted as (
 				update reader set generation = gen_random_uuid(), tally_position = null where id = $5 and $6)
 			update export_run set state = 'DONE', finished_at = now(), location = $2, row_count = $3, byte_count = $4, error = null
-			where id = $1`, run.id, file.Location, rows, file.Bytes, w.id, w.synchronized())
+			where id = $1`, run.id, file.Location, rows, file.Bytes, w.ID, w.synchronized())
 		if err != nil {
 			return err
 		}
-		return w.Note(ctx, tx, w.id, SeverityInfo, AreaTarget, fmt.Sprintf("Wrote %d rows to %s.", rows, file.Location))
+		return w.Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, fmt.Sprintf("Wrote %d rows to %s.", rows, file.Location))
 	})
 }
 
@@ -212,7 +212,7 @@ func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) it
 
 func (w *fileWorker) retried(ctx context.Context, next *outcome) iter.Seq2[[]Item, error] {
 	return func(yield func([]Item, error) bool) {
-		for from := int64(firstRetry); w.hasRetries && !w.synchronized(); {
+		for from := int64(firstRetry); w.HasRetries && !w.synchronized(); {
 			items, err := w.retries(ctx, from)
 			if err == nil && len(items) == 0 {
 				return
@@ -245,9 +245,9 @@ func (w *fileWorker) deletesDue(ctx context.Context, next *outcome) iter.Seq2[[]
 // also ends the run early if the stream was stopped or edited.
 func (w *fileWorker) admit(ctx context.Context, items []Item, next *outcome) ([]Item, error) {
 	err := w.pool.QueryRow(ctx, "select revision from reader where id = $1 and lease_epoch = $2 and generation = $3",
-		w.id, w.epoch, w.generation).Scan(&w.revision)
+		w.ID, w.Epoch, w.Generation).Scan(&w.Revision)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, errInterrupted
+		return nil, ErrInterrupted
 	}
 	if err != nil {
 		return nil, err
@@ -258,7 +258,7 @@ func (w *fileWorker) admit(ctx context.Context, items []Item, next *outcome) ([]
 		}
 	}
 	// Events marked for a retry are in this file before any later one, so they hold nothing back.
-	parked, err := w.parkedAmong(ctx, items, w.hasRetries)
+	parked, err := w.parkedAmong(ctx, items, w.HasRetries)
 	if err != nil {
 		return nil, err
 	}

@@ -67,6 +67,9 @@ func (e *Engine) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 			return err
 		}
 	}
+	if err := e.queue.ForgetFailures(ctx, tx); err != nil {
+		return err
+	}
 	return unlinkParked(ctx, tx, f.Codes, f.Edges)
 }
 

@@ -34,7 +34,7 @@ func ForgetParked(ctx context.Context, tx pgx.Tx, id string, choice ParkedChoice
 }
 
 // Resend gives a synchronized sink the present state of each key that its log has in (after, until], whether or not the sink
-// is sending. It takes no step, so the sink's place stays as it is. It fails with ErrMoved while the sink loads.
+// is sending. It takes no step, so the sink's place stays as it is. It fails with ErrInterrupted while the sink loads.
 func (e *Engine) Resend(ctx context.Context, id string, after, until int64) error {
 	var generation uuid.UUID
 	if err := e.pool.QueryRow(ctx, "select generation from reader where id = $1", id).Scan(&generation); err != nil {
@@ -57,7 +57,7 @@ func (e *Engine) Resend(ctx context.Context, id string, after, until int64) erro
 
 func (w *batchWorker) resend(ctx context.Context, items []Item) error {
 	var head int64
-	if err := w.pool.QueryRow(ctx, "select "+logHead+" from reader r where id = $1", w.id).Scan(&head); err != nil || len(items) == 0 {
+	if err := w.pool.QueryRow(ctx, "select "+logHead+" from reader r where id = $1", w.ID).Scan(&head); err != nil || len(items) == 0 {
 		return err
 	}
 	// A key may have a row again, which an earlier delete must not remove.
@@ -79,10 +79,10 @@ func (w *batchWorker) resend(ctx context.Context, items []Item) error {
 		return err
 	}
 	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and key = any($2)", w.id, deleted); err != nil {
+		if _, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and key = any($2)", w.ID, deleted); err != nil {
 			return err
 		}
-		return ForgetParked(ctx, tx, w.id, ParkedChoice{Keys: "select unnest($2::text[])", Args: []any{keys}})
+		return ForgetParked(ctx, tx, w.ID, ParkedChoice{Keys: "select unnest($2::text[])", Args: []any{keys}})
 	})
 }
 

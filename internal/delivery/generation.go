@@ -187,20 +187,20 @@ func (w *worker) reloadIn(ctx context.Context, tx pgx.Tx, why string) error {
 	var at int64
 	// An event log keeps its queue. The head is not before the reader's position, so it is pinned already.
 	err := tx.QueryRow(ctx, `update reader r set replace = replace or $2 where id = $1
-		returning case when $2 then `+logHead+` else position end`, w.id, w.synchronized()).Scan(&at)
+		returning case when $2 then `+logHead+` else position end`, w.ID, w.synchronized()).Scan(&at)
 	if err != nil {
 		return err
 	}
-	if err := w.Note(ctx, tx, w.id, SeverityInfo, AreaTarget, why); err != nil {
+	if err := w.Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, why); err != nil {
 		return err
 	}
-	if err := w.newGeneration(ctx, tx, w.id, &at); err != nil || w.doubt != doubtRestore || !w.tracksKeys() {
+	if err := w.newGeneration(ctx, tx, w.ID, &at); err != nil || w.Doubt != doubtRestore || !w.tracksKeys() {
 		return err
 	}
 	// The list of what was sent has gone back in time too, so the load cannot delete these records.
-	if _, err := tx.Exec(ctx, "update reader set wrong_generation = generation where id = $1", w.id); err != nil {
+	if _, err := tx.Exec(ctx, "update reader set wrong_generation = generation where id = $1", w.ID); err != nil {
 		return err
 	}
-	return w.Note(ctx, tx, w.id, SeverityWarning, AreaTarget, "Records that were first sent after the backup get no Delete, as the restored database "+
+	return w.Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, "Records that were first sent after the backup get no Delete, as the restored database "+
 		"does not know them. Write them again, or remove them at the target. Then reprocess the stream, which counts as incomplete until then.")
 }

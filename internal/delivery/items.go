@@ -82,7 +82,7 @@ func (w *worker) advance(c cursor, items []Item) cursor {
 		if item.Source == 0 {
 			name = append(name, item.Key...)
 		}
-		item.sequence, item.EventID = c.Sequence, uuid.NewSHA1(w.generation, name).String()
+		item.sequence, item.EventID = c.Sequence, uuid.NewSHA1(w.Generation, name).String()
 		w.setEventColumns(item)
 	}
 	return c
@@ -119,6 +119,14 @@ func set(values []value.Value, index int, text string) {
 // deletion is the synchronized Delete of a record of which only the key is known.
 func (w *worker) deletion(key string, at int64) Item {
 	return Item{Row: connector.Row{Key: key, Change: connector.Delete, Position: at, Values: w.feed.Deletion(key)}}
+}
+
+func keysOf(items []Item) []string {
+	keys := make([]string, len(items))
+	for i := range items {
+		keys[i] = items[i].Key
+	}
+	return keys
 }
 
 func rowsOf(items []Item) []connector.Row {

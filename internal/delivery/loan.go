@@ -12,18 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// ErrMoved means that a borrowed reader was changed from outside, or taken by
-// another worker. What was learnt of its target meanwhile may be out of date.
-var ErrMoved = errInterrupted
-
-// Place returns the reader's generation and, once that has been loaded, the position that its target has reached.
-func (p *Progress) Place() (generation uuid.UUID, position int64) {
-	if p.generation != nil && p.position != nil {
-		return *p.generation, *p.position
-	}
-	return uuid.Nil, 0
-}
-
 // Loan is a synchronized sink between two of its writes. While it lasts, nothing else is delivered for that sink.
 type Loan struct {
 	w *batchWorker
@@ -36,67 +24,69 @@ type Loan struct {
 }
 
 // Borrow waits for a sink's turn to end, and gives the next one to use. It
-// fails with ErrMoved unless the sink is past the load of that generation.
+// fails with ErrInterrupted unless the sink is past the load of that generation.
 func (e *Engine) Borrow(ctx context.Context, id string, generation uuid.UUID, use func(context.Context, *Loan) error) (err error) {
 	defer e.Wake()
-	defer e.track(id)()
+	defer e.leases.track(id)()
 
-	w := &worker{Engine: e, id: id}
-	var held *lease
-	err = Poll(ctx, func() (bool, error) {
-		if held, err = w.takeLease(ctx); held != nil || err != nil {
-			return true, err
-		}
-		err := e.lazily(ctx, func(row pgx.Row) error { return row.Scan(nil) }, "update reader set wanted_at = now() where id = $1 returning true", id)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return false, ErrMoved
-		}
-		return false, err
-	})
+	r, err := e.awaitLease(ctx, id)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upkeepTimeout)
-		defer cancel()
-		err = errors.Join(err, w.release(ctx, nil, 0))
-	}()
-	if w.generation != generation || w.cursor.Phase != phaseLive {
-		return ErrMoved
+	defer func() { err = errors.Join(err, e.leases.release(ctx, r)) }()
+	if r.Generation != generation || r.Phase != phaseLive {
+		return ErrInterrupted
 	}
-	turn, done := e.cancelOnRestart(ctx, w)
+	leased, done := e.leases.watch(ctx, r)
 	defer done()
-	if err = w.lend(turn, held, use); turn.Err() != nil && ctx.Err() == nil {
-		return ErrMoved
+	err = (&worker{Engine: e, reader: *r}).lend(leased, use)
+	if leased.Err() != nil && ctx.Err() == nil {
+		return ErrInterrupted
 	}
 	return err
 }
 
-func (w *worker) lend(ctx context.Context, held *lease, use func(context.Context, *Loan) error) error {
-	if err := w.open(ctx, held); err != nil {
+// awaitLease takes a reader's lease once it is free. Meanwhile it keeps the dispatcher from starting another job.
+func (e *Engine) awaitLease(ctx context.Context, id string) (r *reader, err error) {
+	err = Poll(ctx, func() (done bool, err error) {
+		r, err = e.leases.take(ctx, id)
+		if r != nil || err != nil {
+			return true, err
+		}
+		err = execLazily(ctx, e.pool, func(row pgx.Row) error { return row.Scan(nil) }, "update reader set wanted_at = now() where id = $1 returning true", id)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return false, ErrInterrupted
+		}
+		return false, err
+	})
+	return r, err
+}
+
+func (w *worker) lend(ctx context.Context, use func(context.Context, *Loan) error) error {
+	if err := w.open(ctx); err != nil {
 		return err
 	}
 	defer w.destination.Release()
 	target, ok := w.destination.Target.(connector.BatchTarget)
 	if !ok || !w.synchronized() {
-		return fmt.Errorf("reader %s keeps no synchronized container", w.id)
+		return fmt.Errorf("reader %s keeps no synchronized container", w.ID)
 	}
-	loan := &Loan{w: &batchWorker{worker: w, target: target}, Sending: w.sending}
-	if w.hasSteps && w.sending && w.destination.Spec.Transactional {
+	loan := &Loan{w: &batchWorker{worker: w, target: target}, Sending: w.Sending}
+	if w.HasUnsettled && w.Sending && w.destination.Spec.Transactional {
 		if err := loan.w.reconcile(ctx); err != nil {
 			return err
 		}
 	}
 	loan.Position = w.cursor.Position
 	err := w.pool.QueryRow(ctx, "select greatest($2, max((outcome ->> 'Position')::bigint)) from reader_step where reader_id = $1",
-		w.id, loan.Position).Scan(&loan.Unsettled)
+		w.ID, loan.Position).Scan(&loan.Unsettled)
 	if err != nil {
 		return err
 	}
 	return use(ctx, loan)
 }
 
-// Check fails with ErrMoved unless the loan has lasted until now.
+// Check fails with ErrInterrupted unless the loan has lasted until now.
 func (l *Loan) Check(ctx context.Context) error {
 	return l.w.whileOurs(ctx, func(pgx.Tx) error { return nil })
 }
@@ -104,7 +94,7 @@ func (l *Loan) Check(ctx context.Context) error {
 // Unpark forgets the keys' parked and dismissed changes up to Position. The target must hold their rows as they are then.
 func (l *Loan) Unpark(ctx context.Context, keys []string) error {
 	return l.w.whileOurs(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, "delete from parked where reader_id = $1 and key = any($2) and position <= $3", l.w.id, keys, l.Position)
+		_, err := tx.Exec(ctx, "delete from parked where reader_id = $1 and key = any($2) and position <= $3", l.w.ID, keys, l.Position)
 		return err
 	})
 }
@@ -119,7 +109,7 @@ func (l *Loan) Overwrite(ctx context.Context, items []Item) error {
 	for items := range slices.Chunk(items, w.maxRows) {
 		err := w.overwrite(ctx, slices.Clone(items))
 		if errors.Is(err, connector.ErrFenced) {
-			return errors.Join(w.reconcile(ctx), ErrMoved)
+			return errors.Join(w.reconcile(ctx), ErrInterrupted)
 		}
 		if err != nil {
 			return err
@@ -142,7 +132,7 @@ func (w *batchWorker) overwrite(ctx context.Context, items []Item) error {
 		}
 		first := refused.Rows[0]
 		message := fmt.Sprintf("The target refused %d repairs. The first is of record %s: %s", len(refused.Rows), items[first.Index].Key, first.Reason)
-		if err := w.whileOurs(ctx, func(tx pgx.Tx) error { return w.Note(ctx, tx, w.id, SeverityError, AreaIngestion, message) }); err != nil {
+		if err := w.whileOurs(ctx, func(tx pgx.Tx) error { return w.Note(ctx, tx, w.ID, SeverityError, AreaIngestion, message) }); err != nil {
 			return err
 		}
 		for _, refusal := range refused.Rows {

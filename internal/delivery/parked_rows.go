@@ -44,12 +44,7 @@ func (e *Engine) parkRows(ctx context.Context, tx pgx.Tx, id, table string) erro
 	if err != nil || parked.Count == 0 {
 		return err
 	}
-	batch := &pgx.Batch{}
-	QueueCounts(batch, id, Counts{Exceptions: int64(parked.Count)})
-	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return fmt.Errorf("count the rows that failed: %w", err)
-	}
-	return e.noteParked(ctx, tx, id, parked.Count, parked.FirstKey, parked.FirstReason)
+	return noteParked(ctx, tx, id, parked)
 }
 
 // UnparkWhere deletes those of a process's parked records that meet a condition. Its arguments start at $2.

@@ -33,16 +33,12 @@ func (p parkedKeys) has(key string) bool {
 // parkedAmong looks up the items' keys. Events that were dismissed do not count, nor do those that are being retried.
 func (w *worker) parkedAmong(ctx context.Context, items []Item, retrying bool) (parkedKeys, error) {
 	parked := parkedKeys{}
-	if !w.hasParked || len(items) == 0 {
+	if !w.HasParked || len(items) == 0 {
 		return parked, nil
-	}
-	keys := make([]string, len(items))
-	for i := range items {
-		keys[i] = items[i].Key
 	}
 	rows, err := w.pool.Query(ctx, `select p.key, p.id, p.position, p.retry from unnest($2::text[]) wanted (key), lateral (
 		select * from parked where reader_id = $1 and key = wanted.key and ($4 or not dismissed and not (retry and $3)) order by position limit 1) p`,
-		w.id, keys, retrying, w.synchronized())
+		w.ID, keysOf(items), retrying, w.synchronized())
 	if err != nil {
 		return nil, err
 	}
@@ -55,16 +51,21 @@ func (w *worker) parkedAmong(ctx context.Context, items []Item, retrying bool) (
 	return parked, err
 }
 
+// parkedRow is a row of parked.
 type parkedRow struct {
-	Key      string           `json:"key"`
-	Position int64            `json:"position"`
-	Change   connector.Change `json:"change"`
-	Reason   string           `json:"reason"`
-	Payload  *connector.Row   `json:"payload"`
-	Held     bool             `json:"held"`
-	Retry    bool             `json:"retry"`
-	Sequence int64            `json:"sequence,omitempty"`
-	EventID  string           `json:"event_id,omitempty"`
+	Key      string
+	Position int64
+	Change   connector.Change
+	Reason   string
+	// Payload is what a retry needs: a sink's event as it was exported, or whatever a source or a pipeline chooses.
+	Payload any
+	// Held marks an event that only waits for an earlier one of its record.
+	Held  bool
+	Retry bool
+	// HasGaps keeps the row, hidden, after a dismissal, as a note that the target lacks the change.
+	HasGaps  bool
+	Sequence int64
+	EventID  string
 }
 
 // screen parks the items that have failed, and the events that must wait
@@ -82,8 +83,8 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 			return true // A replay of what is parked already.
 		}
 		row := parkedRow{
-			Key: item.Key, Position: item.order(), Change: item.Change, Reason: storable(item.Failure), Held: item.Failure == "",
-			Retry: behind && earlier.retry, Sequence: item.sequence, EventID: item.EventID,
+			Key: item.Key, Position: item.order(), Change: item.Change, Reason: item.Failure, Held: item.Failure == "",
+			HasGaps: w.LogID == "" || w.synchronized(), Retry: behind && earlier.retry, Sequence: item.sequence, EventID: item.EventID,
 		}
 		if row.Held {
 			row.Reason = heldReason
@@ -100,39 +101,53 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 	if rows == nil {
 		return items, nil
 	}
-	w.hasParked = true
+	w.HasParked = true
 	return items, w.whileOurs(ctx, func(tx pgx.Tx) error {
 		if err := w.rememberSent(ctx, tx, screened, nil); err != nil {
 			return err
 		}
-		return w.park(ctx, tx, rows)
+		if w.synchronized() { // Only a record's latest change matters there.
+			if _, err := tx.Exec(ctx, "delete from parked where reader_id = $1 and key = any($2)", w.ID, keysOf(screened)); err != nil {
+				return fmt.Errorf("replace parked changes: %w", err)
+			}
+		}
+		return w.park(ctx, tx, w.ID, rows)
 	})
 }
 
-func (w *worker) park(ctx context.Context, tx pgx.Tx, rows []parkedRow) error {
+// park stores, counts and logs the changes that a reader of any role could not deliver. One that is parked
+// already gets the new reason. A sink's event keeps its first payload, so that each retry sends the same.
+func (e *Engine) park(ctx context.Context, tx pgx.Tx, id string, rows []parkedRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
 	batch := &pgx.Batch{}
-	if w.synchronized() {
-		batch.Queue("delete from parked where reader_id = $1 and key in (select key from json_to_recordset($2) as r (key text))", w.id, rows)
+	for _, row := range rows {
+		batch.Queue(`insert into parked as p (reader_id, key, position, change, reason, payload, held, retry, has_gaps, sequence, event_id)
+			values ($1, $2, $3, $4, $5, $6, $7, $8, $9, nullif($10::bigint, 0), nullif($11, '')::uuid)
+			on conflict (reader_id, key, position) do update set change = $4, reason = $5, held = $7, retry = $8, dismissed = false,
+				payload = case when p.event_id is not null and not p.dismissed then p.payload else $6 end,
+				parked_at = case when p.event_id is not null then p.parked_at else now() end`,
+			id, row.Key, row.Position, row.Change, storable(row.Reason), row.Payload, row.Held, row.Retry, row.HasGaps, row.Sequence, row.EventID)
 	}
-	batch.Queue(`insert into parked (reader_id, key, position, change, reason, payload, held, retry, sequence, event_id, has_gaps)
-		select $1, r.*, $3 from json_to_recordset($2)
-			as r (key text, position bigint, change text, reason text, payload json, held boolean, retry boolean, sequence bigint, event_id uuid)
-		on conflict (reader_id, key, position) do update set reason = excluded.reason, held = excluded.held, retry = excluded.retry,
-			payload = case when parked.dismissed then excluded.payload else parked.payload end, dismissed = false`,
-		w.id, rows, w.logID == "" || w.synchronized())
-	batch.Queue(countExceptions, w.id, w.epoch, len(rows))
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return err
+		return fmt.Errorf("park %d changes: %w", len(rows), err)
 	}
-	return w.noteParked(ctx, tx, w.id, len(rows), rows[0].Key, rows[0].Reason)
+	return noteParked(ctx, tx, id, NewlyParked{Count: len(rows), FirstKey: rows[0].Key, FirstReason: rows[0].Reason})
 }
 
-func (e *Engine) noteParked(ctx context.Context, tx pgx.Tx, id string, count int, firstKey, firstReason string) error {
-	message := fmt.Sprintf("Record %s was parked: %s", firstKey, firstReason)
-	if count > 1 {
-		message = fmt.Sprintf("%d changes were parked. The first is of record %s: %s", count, firstKey, firstReason)
+// noteParked counts what has been parked, and logs it.
+func noteParked(ctx context.Context, tx pgx.Tx, id string, parked NewlyParked) error {
+	batch := &pgx.Batch{}
+	QueueCounts(batch, id, Counts{Exceptions: int64(parked.Count)})
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return fmt.Errorf("count the parked changes: %w", err)
 	}
-	return e.Note(ctx, tx, id, SeverityError, AreaIngestion, message)
+	message := fmt.Sprintf("Record %s was parked: %s", parked.FirstKey, parked.FirstReason)
+	if parked.Count > 1 {
+		message = fmt.Sprintf("%d changes were parked. The first is of record %s: %s", parked.Count, parked.FirstKey, parked.FirstReason)
+	}
+	return Note(ctx, tx, id, SeverityError, AreaIngestion, message)
 }
 
 // storable makes an outside system's message fit for a text column.

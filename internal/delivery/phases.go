@@ -29,29 +29,56 @@ type batchWorker struct {
 	overwriting bool
 }
 
+// run delivers until there is nothing left, or the job's time is up.
 func (w *batchWorker) run(ctx context.Context) error {
-	var err error
-	if w.doubt != "" {
-		err = w.settleDoubt(ctx)
-	} else if w.hasSteps && w.destination.Spec.Transactional && w.cursor.Phase != phaseBegin {
-		err = w.reconcile(ctx)
-	}
-	for idle := false; err == nil && !idle && time.Now().Before(w.deadline); {
-		switch w.cursor.Phase {
-		case phaseBegin:
-			err = w.begin(ctx)
-		case phaseLoad:
-			err = w.stage(ctx)
-		case phasePublish:
-			err = w.publish(ctx)
-		case phaseLive:
-			idle, err = w.follow(ctx)
+	for time.Now().Before(w.deadline) {
+		done, err := w.do(ctx, w.nextAction(w.destination.Spec.Transactional))
+		if err != nil {
+			return w.recoverFrom(ctx, err)
+		}
+		if done {
+			break
 		}
 	}
+	return nil
+}
+
+// do carries out an action. done says that the job has nothing more to do.
+func (w *batchWorker) do(ctx context.Context, next action) (done bool, err error) {
+	switch next {
+	case checkTarget:
+		if err := w.settleDoubt(ctx); err != nil {
+			return false, err
+		}
+		w.Doubt, w.HasUnsettled = "", false
+	case recoverWrite:
+		err = w.reconcile(ctx)
+		w.HasUnsettled = false
+	case beginLoad:
+		err = w.begin(ctx)
+		w.HasUnsettled = false
+	case sendLoad:
+		err = w.stage(ctx)
+	case publishLoad:
+		err = w.publish(ctx)
+	case addColumns:
+		err = w.extend(ctx)
+	case takeUpEdit:
+		return true, w.reload(ctx, edited)
+	case retryParked:
+		err = w.retry(ctx)
+	case sendChanges:
+		return w.follow(ctx)
+	}
+	return false, err
+}
+
+// recoverFrom mends what a failure shows to be wrong. It returns what is left of the failure.
+func (w *batchWorker) recoverFrom(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, connector.ErrLost):
 		return w.loadAgain(ctx, fmt.Sprintf("The %s has gone from the target", w.destination.Spec.ContainerKind))
-	case w.nextAt != nil && fault.Has(err, fault.CodeConflict):
+	case w.EditAt != nil && fault.Has(err, fault.CodeConflict):
 		return w.reload(ctx, edited) // The new definition may be what the target asks for.
 	case errors.Is(err, connector.ErrFenced) && w.cursor.Phase != phaseBegin:
 		before := w.cursor.Token
@@ -69,7 +96,7 @@ func (w *batchWorker) inspect(ctx context.Context) (connector.Checkpoint, error)
 }
 
 func (w *batchWorker) load() connector.Load {
-	return connector.Load{ID: loadID(w.generation), Replace: w.replace, FormerColumns: w.formerColumns}
+	return connector.Load{ID: loadID(w.Generation), Replace: w.Replace, FormerColumns: w.FormerColumns}
 }
 
 func loadID(generation uuid.UUID) string { return hex.EncodeToString(generation[:]) }
@@ -96,7 +123,7 @@ func (w *batchWorker) begin(ctx context.Context) error {
 }
 
 func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Context, connector.Container, connector.Load, connector.Step) error) error {
-	next := outcome{cursor: w.cursor, WriteID: w.generation}
+	next := outcome{cursor: w.cursor, WriteID: w.Generation}
 	next.Phase = to
 	err := w.attempt(ctx, &next, func(step connector.Step) error {
 		ctx, cancel := context.WithTimeout(ctx, reshapeTimeout)
@@ -132,7 +159,7 @@ func (w *batchWorker) stage(ctx context.Context) error {
 
 // publish first deletes the records that earlier loads sent and this one has not, unless it replaces them all.
 func (w *batchWorker) publish(ctx context.Context) error {
-	if w.replace {
+	if w.Replace {
 		if err := w.forgetEarlierLoads(ctx); err != nil {
 			return err
 		}
@@ -150,25 +177,18 @@ func (w *batchWorker) publish(ctx context.Context) error {
 	return w.enter(ctx, phaseLive, w.target.Publish)
 }
 
-// follow delivers retries and then the changes up to the present head. idle says that there were none.
+// follow delivers the changes up to the present head, or up to an edit that waits. idle says that there were none.
 func (w *batchWorker) follow(ctx context.Context) (idle bool, err error) {
-	if w.reshape {
-		return false, w.extend(ctx)
-	}
-	if w.nextAt != nil && w.cursor.Position >= *w.nextAt {
-		return true, w.reload(ctx, edited)
-	}
-	if w.hasRetries {
-		return false, w.retry(ctx)
-	}
 	var until int64
-	if w.nextAt != nil {
-		until = *w.nextAt
-	} else if err = w.pool.QueryRow(ctx, "select "+logHead+" from reader r where id = $1", w.id).Scan(&until); err != nil || until <= w.cursor.Position {
+	err = w.pool.QueryRow(ctx, "select coalesce($2, "+logHead+") from reader r where id = $1", w.ID, w.EditAt).Scan(&until)
+	if err != nil {
+		return false, fmt.Errorf("read the end of the queue: %w", err)
+	}
+	if until <= w.cursor.Position {
 		if feed, ok := w.feed.(Expecter); ok {
 			feed.Expect(w.cursor.Position)
 		}
-		return true, err
+		return true, nil
 	}
 	pages := w.readAhead(ctx, w.cursor.Position, until, func(ctx context.Context, after int64, limit int) (Page, error) {
 		return w.feed.Changes(ctx, after, until, limit)
@@ -198,9 +218,9 @@ func (w *batchWorker) extend(ctx context.Context) error {
 			return err
 		}
 	}
-	w.reshape = false
+	w.LacksColumns = false
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, "update reader set reshape = false where id = $1", w.id)
+		_, err := tx.Exec(ctx, "update reader set reshape = false where id = $1", w.ID)
 		return err
 	})
 }

@@ -100,11 +100,11 @@ func (t *Turn) Inputs(ctx context.Context, q database.Querier) ([]Input, error) 
 }
 
 // HasParked reports whether the reader may have parked records.
-func (t *Turn) HasParked() bool { return t.w.hasParked }
+func (t *Turn) HasParked() bool { return t.w.HasParked }
 
 // Retries returns the oldest parked records that a user wants tried again. A step must unpark each, or park it anew.
 func (t *Turn) Retries(ctx context.Context, q database.Querier) ([]Parking, error) {
-	if !t.w.hasRetries {
+	if !t.w.HasRetries {
 		return nil, nil
 	}
 	return database.Collect(ctx, q, pgx.RowToStructByPos[Parking], `select id, key, position, change, reason, payload, copies from parked
@@ -124,7 +124,7 @@ func (t *Turn) Commit(ctx context.Context, work func(pgx.Tx) (Step, error)) erro
 	if err != nil {
 		return err
 	}
-	if t.w.hasParked = t.w.hasParked || len(step.Park) > 0; step.State != nil {
+	if t.w.HasParked = t.w.HasParked || len(step.Park) > 0; step.State != nil {
 		t.State = step.State
 	}
 	if step.Exported > 0 {
@@ -163,21 +163,18 @@ func (e *Engine) store(ctx context.Context, tx pgx.Tx, id string, step Step) err
 		batch.Queue("delete from parked where reader_id = $1 and (id = any($2) or key = any($3) or position = any($4))",
 			id, step.Unpark, step.UnparkKeys, step.UnparkPositions)
 	}
-	for _, p := range step.Park {
-		batch.Queue(`insert into parked (reader_id, key, position, change, reason, payload, held, has_gaps) values ($1, $2, $3, $4, $5, $6, false, false)
-			on conflict (reader_id, key, position) do update set (change, reason, payload, retry, parked_at) = ($4, $5, $6, false, now())`,
-			id, p.Key, p.Position, p.Change, storable(p.Reason), p.Payload)
-	}
-	if step.Exceptions += int64(len(step.Park)); step.Counts != (Counts{}) {
+	if step.Counts != (Counts{}) {
 		QueueCounts(batch, id, step.Counts)
 	}
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return err
+		return fmt.Errorf("store the progress of reader %s: %w", id, err)
 	}
-	if len(step.Park) > 0 {
-		if err := e.noteParked(ctx, tx, id, len(step.Park), step.Park[0].Key, step.Park[0].Reason); err != nil {
-			return err
-		}
+	parked := make([]parkedRow, len(step.Park))
+	for i, p := range step.Park {
+		parked[i] = parkedRow{Key: p.Key, Position: p.Position, Change: p.Change, Reason: p.Reason, Payload: p.Payload}
+	}
+	if err := e.park(ctx, tx, id, parked); err != nil {
+		return err
 	}
 	if step.ParkRows != "" {
 		if err := e.parkRows(ctx, tx, id, step.ParkRows); err != nil {
@@ -190,10 +187,9 @@ func (e *Engine) store(ctx context.Context, tx pgx.Tx, id string, step Step) err
 	return e.Note(ctx, tx, id, SeverityWarning, AreaIngestion, step.Warning)
 }
 
-func (w *worker) process(ctx context.Context, definition json.RawMessage) (err error) {
-	defer w.recoverAs(&err)
-	turn := &Turn{ID: w.id, Definition: definition, State: w.state, Deadline: w.deadline, w: w}
-	switch w.role {
+func (w *worker) process(ctx context.Context) error {
+	turn := &Turn{ID: w.ID, Definition: w.Definition, State: w.State, Deadline: w.deadline, w: w}
+	switch w.Role {
 	case RolePipeline:
 		return w.Pipelines(ctx, turn)
 	case RoleSource:
@@ -205,7 +201,7 @@ func (w *worker) process(ctx context.Context, definition json.RawMessage) (err e
 		}
 		return nil
 	}
-	return fmt.Errorf("a %s has no process", w.role)
+	return fmt.Errorf("a %s has no process", w.Role)
 }
 
 // EndSources makes this server's sources return, which they never do by themselves.

@@ -9,19 +9,6 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// doubt is why a sink's target may not be as the reader's row says. Each of these outranks those above it.
-type doubt string
-
-const (
-	// doubtStart is for any start, as a database that was put back from its files looks the same as ever.
-	doubtStart doubt = "start"
-	// doubtMoved is for a new address, which may lead to the same container or to another.
-	doubtMoved   doubt = "moved"
-	doubtRestore doubt = "restore"
-	// doubtUpgrade is set by a migration, where an earlier release has made a wrong copy.
-	doubtUpgrade doubt = "upgrade"
-)
-
 const upgraded = "This version of Sluice makes other rows than the one before, so everything is sent again."
 
 // DoubtTargets has each sink make sure, before it next writes and without waiting for a change, that its
@@ -60,14 +47,14 @@ func (e *Engine) clusterCopiedAt(ctx context.Context) (at *time.Time, err error)
 // settleDoubt asks the target where it stands, and has the reader load again if that is not where it was left.
 func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 	switch {
-	case w.doubt == doubtUpgrade:
+	case w.Doubt == doubtUpgrade:
 		return w.reloadNow(ctx, upgraded)
 	case w.cursor.Phase == phaseBegin:
 	case w.destination.Spec.Transactional:
 		err = w.reconcile(ctx)
-	case w.doubt == doubtRestore:
+	case w.Doubt == doubtRestore:
 		err = w.loadAgain(ctx, "Sluice's database has been restored")
-	case w.doubt == doubtMoved:
+	case w.Doubt == doubtMoved:
 		var checkpoint connector.Checkpoint
 		if checkpoint, err = w.inspect(ctx); err == nil && (w.cursor.Phase != phaseLive || checkpoint.LoadID != w.load().ID) {
 			return w.reloadNow(ctx, newLocation)
@@ -77,7 +64,7 @@ func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 		return err
 	}
 	// A change from outside may have brought a new doubt meanwhile.
-	return w.lazily(ctx, nil, "update reader set doubt = null where id = $1 and doubt = $2 and revision = $3", w.id, w.doubt, w.revision)
+	return execLazily(ctx, w.pool, nil, "update reader set doubt = null where id = $1 and doubt = $2 and revision = $3", w.ID, w.Doubt, w.Revision)
 }
 
 const newLocation = "The target has a new location, so everything is sent again."
@@ -87,7 +74,7 @@ func (w *worker) reloadNow(ctx context.Context, why string) error {
 	if err := w.reload(ctx, why); err != nil {
 		return err
 	}
-	return errInterrupted
+	return ErrInterrupted
 }
 
 // reconcile learns from the target's token whether an announced step has landed.
@@ -104,10 +91,10 @@ func (w *batchWorker) reconcile(ctx context.Context) error {
 		return w.settle(ctx, *step)
 	}
 	// One of the two databases was restored from a backup, or the container was dropped.
-	if _, known := PositionOf(checkpoint.Token); known && !w.replace {
+	if _, known := PositionOf(checkpoint.Token); known && !w.Replace {
 		return w.reloadNow(ctx, fmt.Sprintf("The %s is not as this sink left it. The sink goes on after the last record that it holds.", w.destination.Spec.ContainerKind))
 	}
-	if w.doubt == doubtMoved {
+	if w.Doubt == doubtMoved {
 		return w.reloadNow(ctx, newLocation)
 	}
 	return w.loadAgain(ctx, fmt.Sprintf("The %s is not as this stream left it", w.destination.Spec.ContainerKind))
@@ -118,6 +105,6 @@ func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {
 		return err
 	}
 	// As a failure it gets a back-off, in case the target keeps losing what it is given.
-	w.revision++
+	w.Revision++
 	return errors.New(cause)
 }

@@ -39,7 +39,7 @@ func (w *worker) retries(ctx context.Context, from int64) ([]Item, error) {
 		select id, position, coalesce(source, position) as source, coalesce(sequence, 0) as sequence, key, reason,
 			coalesce(event_id::text, '') as event_id, change, payload, columns, outdated
 		from parked where reader_id = $1 and retry and position between $2 and $3 order by position limit $4`,
-		w.id, from, w.cursor.Position, min(retryRows, w.maxRows))
+		w.ID, from, w.cursor.Position, min(retryRows, w.maxRows))
 	if err != nil {
 		return nil, fmt.Errorf("read the parked changes: %w", err)
 	}
@@ -84,7 +84,7 @@ func (w *worker) revive(ctx context.Context, stored *storedChange) (Item, error)
 }
 
 func (w *worker) remake(ctx context.Context, event *Item) (*Item, error) {
-	if event.Change != connector.Delete || w.logID != "" {
+	if event.Change != connector.Delete || w.LogID != "" {
 		return w.feed.Remake(ctx, event.Key, event.Source, w.cursor.Position)
 	}
 	deletes, err := w.deletesOf(ctx, []SentRecord{w.sentRecordOf(event)})
@@ -122,7 +122,7 @@ func (w *worker) numberUnnumbered(c cursor, items []Item) cursor {
 // retry sends parked events as they were, and synchronized records as they are now.
 func (w *batchWorker) retry(ctx context.Context) error {
 	items, err := w.retries(ctx, firstRetry)
-	if w.hasRetries = len(items) > 0; err != nil || !w.hasRetries {
+	if w.HasRetries = len(items) > 0; err != nil || !w.HasRetries {
 		return err
 	}
 	if w.synchronized() {

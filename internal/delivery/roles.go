@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/sluice/sluice/internal/delivery/task"
 )
 
 // Role says what a reader does. Roles are stored.
@@ -25,17 +23,6 @@ const (
 	// RolePipeline follows any number of logs.
 	RolePipeline Role = "pipeline"
 )
-
-// job returns the task that serves a reader.
-func job(row pgx.CollectableRow) (task.Task, error) {
-	var id string
-	var role Role
-	err := row.Scan(&id, &role)
-	if role == RoleSource {
-		return task.Fetch{ReaderID: id}, err
-	}
-	return task.Drain{ReaderID: id}, err
-}
 
 // Define gives a process another definition, which its next turn has at once. Its progress stays.
 func (e *Engine) Define(ctx context.Context, tx pgx.Tx, id string, definition json.RawMessage) error {

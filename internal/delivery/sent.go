@@ -28,7 +28,7 @@ func (w *worker) tracksKeys() bool {
 	if w.synchronized() {
 		return w.destination.Spec.NeedsDeletes
 	}
-	return w.logID == ""
+	return w.LogID == ""
 }
 
 func (w *worker) containerID() uuid.UUID { return containerID(w.container.Name) }
@@ -66,7 +66,7 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 		leaves = append(leaves, next != nil && items[i].Change == connector.Delete)
 	}
 	args := pgx.NamedArgs{
-		"id": w.id, "epoch": w.epoch, "revision": w.revision, "generation": w.generation, "place": w.place, "container": w.containerID(), "loading": w.loading,
+		"id": w.ID, "epoch": w.Epoch, "revision": w.Revision, "generation": w.Generation, "place": w.Place, "container": w.containerID(), "loading": w.loading,
 		"keys": keys, "codes": codes, "entity_types": entityTypes, "leaves": leaves,
 	}
 	if next != nil {
@@ -87,7 +87,7 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 		return fmt.Errorf("list the keys that are sent: %w", err)
 	}
 	if !ours {
-		return errInterrupted
+		return ErrInterrupted
 	}
 	return nil
 }
@@ -97,8 +97,8 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 //
 // A new recipient must not learn of records that it never had. A container that can be emptied shows whether
 // it is new, and forgetInherited then takes the keys back. Any other inherits only within one target, and without codes.
-func (w *worker) inheritSent(ctx context.Context, held *lease) error {
-	if held.sentPlace != nil && *held.sentPlace == w.place && held.sentTarget == held.targetID {
+func (w *worker) inheritSent(ctx context.Context) error {
+	if w.SentPlace != nil && *w.SentPlace == w.Place && w.SentTarget == w.TargetID {
 		return nil
 	}
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
@@ -108,8 +108,8 @@ func (w *worker) inheritSent(ctx context.Context, held *lease) error {
 				from reader_sent where reader_id = @id and place = @last_place and container = @container and (@can_empty or @same_target)
 				on conflict do nothing)
 			update reader set sent_place = @place, sent_target = @target where id = @id`, pgx.NamedArgs{
-			"id": w.id, "place": w.place, "last_place": held.sentPlace, "container": w.containerID(), "inherited": inheritedGeneration,
-			"target": held.targetID, "same_target": held.sentTarget == held.targetID, "can_empty": w.destination.Spec.CanEmpty(),
+			"id": w.ID, "place": w.Place, "last_place": w.SentPlace, "container": w.containerID(), "inherited": inheritedGeneration,
+			"target": w.TargetID, "same_target": w.SentTarget == w.TargetID, "can_empty": w.destination.Spec.CanEmpty(),
 		})
 		return err
 	})
@@ -120,7 +120,7 @@ var inheritedGeneration = uuid.Nil
 
 // forgetEarlierLoads is for a container that holds nothing of them.
 func (w *worker) forgetEarlierLoads(ctx context.Context) error {
-	return w.forgetSent(ctx, "generation <> $4", w.generation)
+	return w.forgetSent(ctx, "generation <> $4", w.Generation)
 }
 
 // forgetInherited is for a container that has turned out not to be the one at the last place.
@@ -134,7 +134,7 @@ func (w *worker) forgetSent(ctx context.Context, condition string, generation uu
 	}
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and place = $2 and container = $3 and "+condition,
-			w.id, w.place, w.containerID(), generation)
+			w.ID, w.Place, w.containerID(), generation)
 		return err
 	})
 }
@@ -149,7 +149,7 @@ func (w *worker) departures(ctx context.Context, recount bool) iter.Seq2[[]Item,
 					and (select change from parked where reader_id = @id and key = s.key and not dismissed and (position < 0 or not @recount)
 						order by position desc limit 1) is distinct from 'Delete'
 				order by key limit @limit`, pgx.NamedArgs{
-				"id": w.id, "place": w.place, "container": w.containerID(), "generation": w.generation,
+				"id": w.ID, "place": w.Place, "container": w.containerID(), "generation": w.Generation,
 				"after": after, "recount": recount, "limit": w.maxRows,
 			})
 			if err == nil && len(stale) == 0 {

@@ -12,26 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// phase is where a reader is in its generation.
-type phase string
-
-const (
-	phaseBegin   phase = "begin"
-	phaseLoad    phase = "load"
-	phasePublish phase = "publish"
-	phaseLive    phase = "live"
-)
-
-// cursor is a reader's progress. Its fields are columns of reader.
-type cursor struct {
-	Phase               phase
-	Position, LoadAfter int64
-	// Sequence is the last event's. Seen counts this generation's items, and Exported the rows that the target took.
-	Sequence, Seen, Exported int64
-	// Token is the target's, after the last step.
-	Token string
-}
-
 // outcome is what follows once a step has reached the target. Its JSON form is stored.
 type outcome struct {
 	cursor
@@ -60,15 +40,15 @@ func (w *worker) attempt(ctx context.Context, next *outcome, write func(connecto
 	switch next.Token = step.To; {
 	case !w.destination.Spec.Transactional:
 		next.Token = ""
-		err = w.lazily(ctx, scan, announce, w.id, w.epoch, w.revision, step.To, outcome{cursor: next.cursor})
+		err = execLazily(ctx, w.pool, scan, announce, w.ID, w.Epoch, w.Revision, step.To, outcome{cursor: next.cursor})
 	case w.cursor.Phase == phaseLoad:
 		// If a crash loses this, the target's token is unknown and the load starts again, which doubles nothing.
-		err = w.lazily(ctx, scan, announce, w.id, w.epoch, w.revision, step.To, next)
+		err = execLazily(ctx, w.pool, scan, announce, w.ID, w.Epoch, w.Revision, step.To, next)
 	default:
-		err = scan(w.pool.QueryRow(ctx, announce, w.id, w.epoch, w.revision, step.To, next))
+		err = scan(w.pool.QueryRow(ctx, announce, w.ID, w.Epoch, w.Revision, step.To, next))
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
-		return errInterrupted
+		return ErrInterrupted
 	}
 	if err != nil {
 		return fmt.Errorf("announce a write: %w", err)
@@ -111,11 +91,11 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 	staged := next.Phase != phaseLive && w.destination.Spec.CanEmpty()
 	return pgx.NamedArgs{
 		"ingested": max(passed, processed), "processed": processed, "published": next.Exported - w.cursor.Exported,
-		"id": w.id, "epoch": w.epoch, "generation": w.generation,
+		"id": w.ID, "epoch": w.Epoch, "generation": w.Generation,
 		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
 		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,
 		"forgets": w.tracksKeys() && !staged, "stages": w.tracksKeys() && staged, "write": next.WriteID,
-		"publishes": w.cursor.Phase != phaseLive && next.Phase == phaseLive, "name": w.container.Name, "place": w.place, "mode": w.container.Mode,
+		"publishes": w.cursor.Phase != phaseLive && next.Phase == phaseLive, "name": w.container.Name, "place": w.Place, "mode": w.container.Mode,
 		"records": next.Batch.Records, "in_order": !next.Batch.Retry, "last_position": next.Batch.LastPosition,
 	}
 }
@@ -123,9 +103,9 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 // settle moves the cursor, also if the reader was paused meanwhile.
 func (w *worker) settle(ctx context.Context, next outcome) error {
 	var revision int64
-	err := w.lazily(ctx, func(row pgx.Row) error { return row.Scan(&revision) }, settleSQL, w.settleArgs(next))
-	if errors.Is(err, pgx.ErrNoRows) || err == nil && revision != w.revision {
-		return errInterrupted
+	err := execLazily(ctx, w.pool, func(row pgx.Row) error { return row.Scan(&revision) }, settleSQL, w.settleArgs(next))
+	if errors.Is(err, pgx.ErrNoRows) || err == nil && revision != w.Revision {
+		return ErrInterrupted
 	}
 	if err != nil {
 		return fmt.Errorf("record a write: %w", err)
@@ -137,6 +117,6 @@ func (w *worker) settle(ctx context.Context, next outcome) error {
 // landed returns the announced step that left the given token in the target, or nil.
 func (w *worker) landed(ctx context.Context, token string) (*outcome, error) {
 	var step *outcome
-	err := w.pool.QueryRow(ctx, "select (select outcome from reader_step where reader_id = $1 and token = $2)", w.id, token).Scan(&step)
+	err := w.pool.QueryRow(ctx, "select (select outcome from reader_step where reader_id = $1 and token = $2)", w.ID, token).Scan(&step)
 	return step, err
 }

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -24,15 +23,14 @@ func (e *Engine) listEarlierEventLogs(ctx context.Context) error {
 }
 
 func (e *Engine) listEventLog(ctx context.Context, tx pgx.Tx) error {
-	w := &worker{Engine: e}
-	var definition json.RawMessage
-	err := tx.QueryRow(ctx, `update reader set unlisted = false where id = (select id from reader where unlisted limit 1 for no key update)
-		returning id, lease_epoch, revision, generation, place, definition, coalesce(position, 0)`).
-		Scan(&w.id, &w.epoch, &w.revision, &w.generation, &w.place, &definition, &w.cursor.Position)
+	rows, _ := tx.Query(ctx, `update reader r set unlisted = false where id = (select id from reader where unlisted limit 1 for no key update)
+		returning `+readerColumns)
+	r, err := pgx.CollectOneRow(rows, pgx.RowToStructByName[reader])
 	if err != nil {
 		return err
 	}
-	if w.feed, err = e.Exports.Feed(definition); err != nil {
+	w := &worker{Engine: e, reader: r}
+	if w.feed, err = e.Exports.Feed(r.Definition); err != nil {
 		return err
 	}
 	w.container = w.feed.Container()
@@ -47,6 +45,6 @@ func (e *Engine) listEventLog(ctx context.Context, tx pgx.Tx) error {
 	// A record whose Delete is parked is no longer selected, and the target still has it.
 	_, err = tx.Exec(ctx, `insert into reader_sent (reader_id, place, container, key, generation)
 		select reader_id, $2, $3, key, $4 from parked where reader_id = $1 and change = 'Delete' on conflict do nothing`,
-		w.id, w.place, w.containerID(), w.generation)
+		w.ID, w.Place, w.containerID(), w.Generation)
 	return err
 }

@@ -120,7 +120,7 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	// So far feeds have read only what was sent already. From here on they deliver, and must look for hidden values first.
 	s.planner.Compiler.Relink = s.Streams.Relink
 	s.engine.Exports = s.planner
-	work := jobs.Work{Drain: s.engine.Drain, Tidy: s.engine.Tidy, Verify: s.Verifier.Work, Erase: s.Eraser.Delete, CheckTarget: s.Targets.Check, Prune: s.prune}
+	work := jobs.Services{Engine: s.engine, Verifier: s.Verifier, Eraser: s.Eraser, Targets: s.Targets, Prune: s.prune}
 	if err := s.queue.Start(ctx, work); err != nil {
 		return nil, fmt.Errorf("start the job queue: %w", err)
 	}

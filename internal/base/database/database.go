@@ -140,3 +140,7 @@ func CollectUpTo[T any](ctx context.Context, q Querier, limit int, size func(T) 
 	}
 	return items, false, rows.Err()
 }
+
+// WithoutFlush lets a transaction commit without waiting for the disk. It is
+// for writes that are made again if a database crash loses them.
+const WithoutFlush = "select set_config('synchronous_commit', 'off', true)"

@@ -13,7 +13,6 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
-	"github.com/sluice/sluice/internal/base/upkeep"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
@@ -173,30 +172,17 @@ func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 
 // Watch has each target checked every interval, by one of the servers, until ctx ends.
 func (s *Service) Watch(ctx context.Context, interval time.Duration) {
-	upkeep.Chore{
-		Name: "queueing health checks", Interval: min(interval/4+1, time.Second), Timeout: catalog.ProbeTimeout,
-		Do: func(ctx context.Context) error {
-			s.connections.closeIdle(idleTime)
-			return s.queueChecks(ctx, interval)
-		},
-	}.Repeat(ctx, s.Log)
-}
-
-func (s *Service) queueChecks(ctx context.Context, interval time.Duration) error {
-	return pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+	checks := task.NewDispatcher("health checks", s.Pool, s.Queue, func(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
 		// A check that has not reported after twice its time limit has died with its server.
-		tasks, err := database.Collect(ctx, tx, func(row pgx.CollectableRow) (task.Task, error) {
-			var check task.CheckTarget
-			err := row.Scan(&check.TargetID)
-			return check, err
-		}, `update target set check_queued_at = now() where id in (select id from target
+		return task.Query[task.CheckTarget](ctx, tx, `update target set check_queued_at = now() where id in (select id from target
 			where checked_at <= now() - $1::interval and coalesce(check_queued_at < now() - $2::interval, true)
 			for no key update skip locked) returning id`, interval, 2*catalog.ProbeTimeout)
-		if err != nil || len(tasks) == 0 {
-			return err
-		}
-		return s.Queue.Enqueue(ctx, tx, tasks...)
 	})
+	checks.Prepare = func(context.Context) error {
+		s.connections.closeIdle(idleTime)
+		return nil
+	}
+	checks.Run(ctx, min(interval/4+1, time.Second), s.Log)
 }
 
 // HealthCheck is one past check.

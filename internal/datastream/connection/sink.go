@@ -181,7 +181,7 @@ func (s *Service) running(ctx context.Context, tx *catalog.Tx, c *Connection) (*
 	}
 	var stored sinkDefinition
 	k, err := s.sinkOf(ctx, tx, c)
-	return k, &stored, errors.Join(err, json.Unmarshal(progress.Definition(), &stored))
+	return k, &stored, errors.Join(err, json.Unmarshal(progress.Definition, &stored))
 }
 
 // redirectSink has a sink whose container keeps its name go on with its new settings, and reports whether it can.

@@ -64,11 +64,11 @@ type restartPlan struct {
 func (s *Service) planRestart(ctx context.Context, tx *catalog.Tx, k *sink, start streamlog.Start) (restartPlan, error) {
 	replace := restartPlan{replaces: true}
 	progress, err := s.Flows.Progress(ctx, tx, &k.Flow)
-	if err != nil || progress.Definition() == nil {
+	if err != nil || progress.Definition == nil {
 		return replace, err
 	}
 	var last sinkDefinition
-	if err := json.Unmarshal(progress.Definition(), &last); err != nil {
+	if err := json.Unmarshal(progress.Definition, &last); err != nil {
 		return replace, fmt.Errorf("read the sink's last definition: %w", err)
 	}
 	next := &k.definition

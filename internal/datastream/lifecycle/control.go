@@ -126,7 +126,7 @@ func (s *Service) Await(ctx context.Context, kind access.Kind, reference string,
 		}
 		reached := progress.CaughtUpWith(atCall)
 		if progress.NextRun != nil { // The run that a caller has asked for may be published already.
-			reached = progress.Reached(atCall.Head()) && progress.LastRun >= atCall.LastAskedRun
+			reached = progress.Reached(atCall.Head) && progress.LastRun >= atCall.LastAskedRun
 		}
 		switch late := time.Now().After(deadline); {
 		case !f.Active:

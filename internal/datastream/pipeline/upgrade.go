@@ -59,7 +59,7 @@ func (s *Service) upgrade(ctx context.Context, tx *catalog.Tx, p *Pipeline) erro
 		return err
 	}
 	// Without any of these, the state is what this release would have gathered.
-	isDoubtful := st.progress.Exceptions > 0 || p.Version > 1 || correctedFunctions.Match(st.progress.Definition())
+	isDoubtful := st.progress.Exceptions > 0 || p.Version > 1 || correctedFunctions.Match(st.progress.Definition)
 	wasAhead, err := run.HoldBackWatermarks(ctx, tx, &st.state)
 	if err != nil {
 		return err

@@ -1,5 +1,5 @@
-// Package task holds the arguments of background jobs. They are ids only: a
-// worker reads the current state, however long its job has waited.
+// Package task names Sluice's background jobs, and hands them out. A job's arguments are
+// ids only: its worker reads the current state, however long the job has waited.
 package task
 
 import (
@@ -8,56 +8,75 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Task is the arguments of one job. Kinds are stored, and cannot be renamed.
+// Task is the arguments of one job. Its kind is what river_job shows.
 type Task interface{ Kind() string }
 
-// Queue inserts jobs in the transaction of the change that causes them.
+// Queue keeps the jobs.
 type Queue interface {
+	// Enqueue inserts jobs in the transaction of the change that causes them.
 	Enqueue(ctx context.Context, tx pgx.Tx, tasks ...Task) error
+	// ForgetFailures deletes the jobs that have failed. An erasure calls it, as their errors may quote a record.
+	ForgetFailures(ctx context.Context, tx pgx.Tx) error
 }
 
-// Drain delivers a slice of a reader's work: a load, live changes, retries or a file.
-type Drain struct {
+// Reader names the export stream, connection or pipeline that a job serves.
+type Reader struct {
 	ReaderID string `json:"reader_id"`
 }
 
+// The tasks. Each has a worker of the same name in package jobs, which says what it does.
+type (
+	Deliver         Reader
+	Reprocess       Reader
+	RunExport       Reader
+	ScheduledExport Reader
+	RunPipeline     Reader
+	RunSource       Reader
+
+	DropAbandonedLoad struct {
+		Generation string `json:"generation"`
+	}
+	Verify struct {
+		VerificationID int64 `json:"verification_id"`
+	}
+	Erase struct {
+		PendingIDs []int64 `json:"pending_ids"`
+	}
+	CheckTarget struct {
+		TargetID string `json:"target_id"`
+	}
+	Prune struct{}
+)
+
 // Kind implements Task.
-func (Drain) Kind() string { return "drain" }
-
-// Fetch runs a source until it is changed, fails or its server stops.
-type Fetch struct {
-	ReaderID string `json:"reader_id"`
-}
+func (Deliver) Kind() string { return "deliver" }
 
 // Kind implements Task.
-func (Fetch) Kind() string { return "fetch" }
-
-// Tidy drops the staging copy of a load that was given up.
-type Tidy struct {
-	Generation string `json:"generation"`
-}
+func (Reprocess) Kind() string { return "reprocess" }
 
 // Kind implements Task.
-func (Tidy) Kind() string { return "tidy" }
+func (RunExport) Kind() string { return "run_export" }
 
-// Verify takes a verification a slice further.
-type Verify struct {
-	VerificationID int64 `json:"verification_id"`
-}
+// Kind implements Task.
+func (ScheduledExport) Kind() string { return "scheduled_export" }
+
+// Kind implements Task.
+func (RunPipeline) Kind() string { return "run_pipeline" }
+
+// Kind implements Task.
+func (RunSource) Kind() string { return "run_source" }
+
+// Kind implements Task.
+func (DropAbandonedLoad) Kind() string { return "drop_abandoned_load" }
 
 // Kind implements Task.
 func (Verify) Kind() string { return "verify" }
 
-// CheckTarget checks a target's health.
-type CheckTarget struct {
-	TargetID string `json:"target_id"`
-}
+// Kind implements Task.
+func (Erase) Kind() string { return "erase" }
 
 // Kind implements Task.
 func (CheckTarget) Kind() string { return "check_target" }
-
-// Prune deletes what is older than the history setting.
-type Prune struct{}
 
 // Kind implements Task.
 func (Prune) Kind() string { return "prune" }

@@ -23,7 +23,7 @@ type Compiler struct {
 	// Pool is the store's database.
 	Pool database.Querier
 	// Relink, if set, makes feeds fit for delivery: they look at each page for hidden values that it would give away.
-	// They then call Relink with the links that their definition needs, and fail with delivery.ErrMoved.
+	// They then call Relink with the links that their definition needs, and fail with delivery.ErrInterrupted.
 	Relink func(ctx context.Context, d Definition, links []Link) error
 }
 

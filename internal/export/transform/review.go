@@ -45,7 +45,7 @@ func (f *Feed) guard(ctx context.Context, s *survey) error {
 	if err := f.relink(ctx, links); err != nil {
 		return err
 	}
-	return delivery.ErrMoved
+	return delivery.ErrInterrupted
 }
 
 // surveyOwn looks at the stream's first records that have each hidden field.

@@ -60,8 +60,8 @@ func (j *job) decide(ctx context.Context) error {
 
 // borrow runs use while the stream stands still, and again if a control interrupts that.
 func (j *job) borrow(ctx context.Context, use func(context.Context, *delivery.Loan) error) error {
-	err := delivery.ErrMoved
-	for attempt := 0; attempt < maxLoans && errors.Is(err, delivery.ErrMoved); attempt++ {
+	err := delivery.ErrInterrupted
+	for attempt := 0; attempt < maxLoans && errors.Is(err, delivery.ErrInterrupted); attempt++ {
 		err = j.streams.Engine.Borrow(ctx, j.streamID, j.place.Generation, use)
 	}
 	return err

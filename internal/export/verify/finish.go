@@ -23,7 +23,7 @@ func (j *job) lost(ctx context.Context) error {
 		if !loan.Sending {
 			return gone
 		}
-		return errors.Join(loan.Reload(ctx), delivery.ErrMoved)
+		return errors.Join(loan.Reload(ctx), delivery.ErrInterrupted)
 	})
 }
 

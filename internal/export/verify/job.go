@@ -73,9 +73,9 @@ type job struct {
 	gone bool
 }
 
-// Work is the work of a task.Verify job. A failure is recorded on the verification, and is not the job's error.
+// Work takes a verification about five seconds further. It records a failure on the verification, and returns it too.
 func (s *Service) Work(ctx context.Context, id int64) error {
-	defer s.nudge()
+	defer s.dispatcher.Wake()
 	j := &job{Service: s, id: id, deadline: time.Now().Add(sliceTime)}
 	err := s.streams.Pool.QueryRow(ctx, `update verification set epoch = epoch + 1, claimed_until = now() + $2::interval, queued = false, next_job_at = now()
 		where id = $1 and finished_at is null and claimed_until <= now()
@@ -101,9 +101,9 @@ func (s *Service) Work(ctx context.Context, id int64) error {
 	case errors.Is(err, errLoading):
 		return j.release(claimed, retryDelay, 0)
 	case err != nil && fault.List(err) == nil && j.failures+1 < maxFailures:
-		return j.release(claimed, retryDelay, j.failures+1)
+		return errors.Join(err, j.release(claimed, retryDelay, j.failures+1))
 	case err != nil || done:
-		return j.finish(claimed, err)
+		return errors.Join(err, j.finish(claimed, err))
 	}
 	return j.release(claimed, 0, 0)
 }
@@ -180,9 +180,9 @@ func (j *job) begin(ctx context.Context) (definition transform.Definition, err e
 		}
 		all, err := j.streams.Engine.Progress(ctx, tx, j.streamID)
 		if progress = all[j.streamID]; err != nil || progress == nil {
-			return errors.Join(err, delivery.ErrMoved)
+			return errors.Join(err, delivery.ErrInterrupted)
 		}
-		generation, position := progress.Place()
+		generation, position := progress.Generation, progress.Position()
 		loaded := progress.HasQueue() && !progress.Loading()
 		if loaded && generation == j.place.Generation || !loaded && j.position == nil {
 			return nil
@@ -201,7 +201,7 @@ func (j *job) begin(ctx context.Context) (definition transform.Definition, err e
 	case j.position == nil:
 		return definition, errLoading
 	}
-	if err := json.Unmarshal(progress.Definition(), &definition); err != nil {
+	if err := json.Unmarshal(progress.Definition, &definition); err != nil {
 		return definition, err
 	}
 	if definition.Export == nil || definition.Export.Target != st.TargetID() || definition.Export.Mode != connector.Synchronized {

@@ -25,15 +25,16 @@ import (
 
 // Service keeps verifications and their schedules, and runs them.
 type Service struct {
-	streams *stream.Service
-	queue   task.Queue
-	log     *slog.Logger
-	wake    chan struct{}
+	streams    *stream.Service
+	log        *slog.Logger
+	dispatcher *task.Dispatcher
 }
 
 // New returns a service. Nothing is verified until Run is called and the queue's workers call Work.
 func New(streams *stream.Service, queue task.Queue, log *slog.Logger) *Service {
-	return &Service{streams: streams, queue: queue, log: log, wake: make(chan struct{}, 1)}
+	s := &Service{streams: streams, log: log, dispatcher: task.NewDispatcher("verifications", streams.Pool, queue, findDue)}
+	s.dispatcher.Prepare = s.queueDue
+	return s
 }
 
 func mayRead(ctx context.Context) error { return access.Require(ctx, access.Streams, access.Informed) }
@@ -52,7 +53,7 @@ func (s *Service) forChange(ctx context.Context, tx *catalog.Tx, reference strin
 
 // Request queues a verification, or returns an equal one that has yet to begin.
 func (s *Service) Request(ctx context.Context, reference string, repair bool) (*Verification, error) {
-	defer s.nudge()
+	defer s.dispatcher.Wake()
 	return catalog.Make(ctx, s.streams.Catalog, func(tx *catalog.Tx) (*Verification, error) {
 		st, err := s.forChange(ctx, tx, reference)
 		if err != nil {

@@ -34,7 +34,7 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 	defer cancel()
 	if owed.sinkID != "" {
 		err := s.Streams.Engine.Resend(ctx, owed.sinkID, owed.after, owed.until)
-		if errors.Is(err, delivery.ErrMoved) {
+		if errors.Is(err, delivery.ErrInterrupted) {
 			return errors.New("the sink has yet to finish its load, so it must be active")
 		}
 		return err

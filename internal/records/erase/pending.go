@@ -3,6 +3,7 @@ package erase
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -74,19 +75,20 @@ func (s *Service) settle(ctx context.Context) error {
 	})
 }
 
-// enqueue gives the pending deletions that meet a condition a job, one for each target, so that a dead one holds one worker.
-func (s *Service) enqueue(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
+// claimPending returns the jobs for the pending deletions that meet a condition. Each target gets one, so that a dead target holds one worker.
+func claimPending(ctx context.Context, tx pgx.Tx, condition string, args ...any) ([]task.Task, error) {
 	bound := database.Args(args)
-	tasks, err := database.Collect(ctx, tx, func(row pgx.CollectableRow) (task.Task, error) {
-		var t task.Erase
-		err := row.Scan(&t.PendingIDs)
-		return t, err
-	}, `with due as (
-			update erasure_pending p set retry_at = now() + `+bound.Bind(attemptTimeout)+`::interval, last_error = null
+	timeout := bound.Bind(attemptTimeout)
+	return task.Query[task.Erase](ctx, tx, `with due as (
+			update erasure_pending p set retry_at = now() + `+timeout+`::interval, last_error = null
 			where `+condition+` and retry_at <> 'infinity' and `+canBeDone+` returning p.id, `+targetOfPending+` as target_id)
 		select array_agg(id order by id) from due group by target_id`, bound...)
-	if err != nil || len(tasks) == 0 {
-		return err
+}
+
+func (s *Service) enqueue(ctx context.Context, tx pgx.Tx, condition string, args ...any) error {
+	tasks, err := claimPending(ctx, tx, condition, args...)
+	if err != nil {
+		return fmt.Errorf("queue pending erasures: %w", err)
 	}
 	return s.Queue.Enqueue(ctx, tx, tasks...)
 }
@@ -99,9 +101,11 @@ func (s *Service) Run(ctx context.Context) {
 			return errors.Join(s.purgeRefused(ctx), s.purgeUnsearched(ctx), s.redactEdited(ctx))
 		}}.Repeat(ctx, s.Log)
 	})
-	upkeep.Chore{Name: "queueing pending erasures", Interval: sweepInterval, Do: func(ctx context.Context) error {
-		return errors.Join(s.settle(ctx), pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error { return s.enqueue(ctx, tx, "retry_at <= now()") }))
-	}}.Repeat(ctx, s.Log)
+	pending := task.NewDispatcher("pending erasures", s.Streams.Pool, s.Queue, func(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
+		return claimPending(ctx, tx, "retry_at <= now()")
+	})
+	pending.Prepare = s.settle
+	pending.Run(ctx, sweepInterval, s.Log)
 	chores.Wait()
 }
 

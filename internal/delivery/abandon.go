@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery/task"
@@ -36,49 +35,38 @@ func queueAbandon(batch *pgx.Batch, id string) {
 		on conflict do nothing`, id)
 }
 
-// dispatchTidying gives each target one job at a time. A load waits for its own worker
-// to end, and for the reader's next load to begin, which may drop the same tables.
-func (e *Engine) dispatchTidying(ctx context.Context) error {
-	return pgx.BeginTxFunc(ctx, e.pool, pgx.TxOptions{BeginQuery: "begin; " + withoutFlush}, func(tx pgx.Tx) error {
-		tasks, err := database.Collect(ctx, tx, func(row pgx.CollectableRow) (task.Task, error) {
-			var t task.Tidy
-			err := row.Scan(&t.Generation)
-			return t, err
-		}, `update abandoned_load set tried_at = now() where coalesce(tried_at < now() - $1::interval, true) and generation in (
-				select distinct on (target_id) generation from abandoned_load a
-				where not exists (select from abandoned_load where target_id = a.target_id and tried_at >= now() - $1::interval)
-					and not exists (select from reader r where id = a.reader_id and (lease_epoch = a.lease_epoch and `+isLeased+`
-						or sending and phase = 'begin' and failures = 0 and target_id = a.target_id and next_run_at is null))
-				order by target_id, tried_at nulls first)
-			returning generation::text`, tidyTimeout)
-		if err != nil || len(tasks) == 0 {
-			return err
-		}
-		return e.queue.Enqueue(ctx, tx, tasks...)
-	})
+// findAbandonedLoads is a task.Finder that gives each target one job at a time. A load waits for its
+// own worker to end, and for the reader's next load to begin, which may drop the same tables.
+func findAbandonedLoads(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
+	return task.Query[task.DropAbandonedLoad](ctx, tx, `update abandoned_load set tried_at = now()
+		where coalesce(tried_at < now() - $1::interval, true) and generation in (
+			select distinct on (target_id) generation from abandoned_load a
+			where not exists (select from abandoned_load where target_id = a.target_id and tried_at >= now() - $1::interval)
+				and not exists (select from reader r where id = a.reader_id and (lease_epoch = a.lease_epoch and `+isLeased+`
+					or sending and phase = 'begin' and failures = 0 and target_id = a.target_id and next_run_at is null))
+			order by target_id, tried_at nulls first)
+		returning generation::text`, tidyTimeout)
 }
 
-// Tidy is the work of a task.Tidy job. A target's failure is not the job's: a later one tries again.
-func (e *Engine) Tidy(ctx context.Context, generation string) error {
-	var readerID, targetID, logID string
+// DropAbandonedLoad drops the staging copy of a load that was given up. If that fails, a later job tries again.
+func (e *Engine) DropAbandonedLoad(ctx context.Context, generation string) error {
+	var targetID, logID string
 	var definition json.RawMessage
 	var load uuid.UUID
-	var failures int
-	err := e.pool.QueryRow(ctx, "select generation, reader_id, target_id, coalesce(log_id, ''), definition, failures from abandoned_load where generation = $1",
-		generation).Scan(&load, &readerID, &targetID, &logID, &definition, &failures)
+	err := e.pool.QueryRow(ctx, "select generation, target_id, coalesce(log_id, ''), definition from abandoned_load where generation = $1",
+		generation).Scan(&load, &targetID, &logID, &definition)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("read an abandoned load: %w", err)
 	}
-	settled := "delete from abandoned_load where generation = $1"
-	if err := abandon(ctx, e.of(logID), targetID, definition, load); err != nil && !fault.Has(err, fault.CodeNotFound) {
-		if settled = "update abandoned_load set failures = failures + 1, tried_at = now() where generation = $1"; failures == 0 {
-			e.log.Warn("a staging copy could not be dropped; trying again until it works", "stream", readerID, "error", err)
-		}
+	failure := abandon(ctx, e.of(logID), targetID, definition, load)
+	if failure != nil && !fault.Has(failure, fault.CodeNotFound) {
+		_, err := e.pool.Exec(ctx, "update abandoned_load set failures = failures + 1, tried_at = now() where generation = $1", generation)
+		return errors.Join(fmt.Errorf("drop a staging copy: %w", failure), err)
 	}
-	_, err = e.pool.Exec(ctx, settled, generation)
+	_, err = e.pool.Exec(ctx, "delete from abandoned_load where generation = $1", generation)
 	return err
 }
 
@@ -109,6 +97,6 @@ func (e *Engine) AwaitTidy(ctx context.Context, id string) error {
 		if err != nil || !waiting || time.Now().After(deadline) {
 			return true, err
 		}
-		return false, e.dispatchTidying(ctx)
+		return false, e.abandonedLoads.Dispatch(ctx)
 	})
 }
