@@ -2,7 +2,6 @@ package importer_test
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/cockroachdb/apd/v3"
@@ -16,10 +15,8 @@ import (
 
 func dataFile(t *testing.T, name string) string {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join("../../../../shared/data", name))
-	if err != nil {
-		pgtest.Missing(t, "no sample data: "+err.Error())
-	}
+	content, err := os.ReadFile(pgtest.PublicData(t, name))
+	require.NoError(t, err)
 	return string(content)
 }
 

@@ -32,7 +32,7 @@ func (w *world) dropCDC(name string) {
 }
 
 func TestSourceTableStaysExactThroughGoldenRecordsAndAKill(t *testing.T) {
-	cities, err := os.Open(publicData(t, "world-cities.csv"))
+	cities, err := os.Open(pgtest.PublicData(t, "world-cities.csv"))
 	require.NoError(t, err)
 	defer cities.Close()
 	t.Parallel()

@@ -10,10 +10,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func TestCitiesReachEveryKindOfTargetAndReadBackEqual(t *testing.T) {
-	cities := publicData(t, "world-cities.csv")
+	cities := pgtest.PublicData(t, "world-cities.csv")
 	shared := newWorld(t)
 	shared.sluice("records", "import", cities, "--type", "/City", "--key", "geonameid")
 	content, err := os.ReadFile(cities)

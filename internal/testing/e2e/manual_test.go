@@ -82,7 +82,6 @@ const (
 
 var readings = map[string]reading{
 	"README.md": {
-		start:   emptyServer,
 		excused: map[string]string{"make test": "It runs this test."},
 		before: func(r *reader) {
 			r.standIns["go run ./cmd/sluice"] = "sluice" // The test binary is the program.
@@ -107,6 +106,17 @@ var readings = map[string]reading{
 		r.standIns["https://id.example.com"], r.standIns["https://sluice.example.com"] = nobody, nobody
 		r.env["SLUICE_DATABASE_URL"] = pgtest.NewDatabase(r.T)
 	}},
+	"docs/how-to/send-to-a-webhook.md": {
+		before: func(r *reader) { r.env["HOOK_URL"] = r.mock(func(http.ResponseWriter, *http.Request) {}) },
+		after:  func(r *reader) { require.Equal(r, 5, r.stream("customer-events", "exported").At("exported").Int()) },
+	},
+	"docs/how-to/copy-a-table.md": {
+		before: func(r *reader) {
+			r.env["SHOP_URL"] = pgtest.NewDatabase(r.T)
+			pgtest.Exec(r.T, r.env["SHOP_URL"], "create table invoices (id int primary key); insert into invoices values (7)")
+		},
+		after: func(r *reader) { r.expect("select id from invoices", "7") },
+	},
 	"docs/api.md": {before: func(r *reader) {
 		r.standIns["ws://127.0.0.1:8080"] = strings.Replace(r.URL, "http", "ws", 1)
 		r.languages["js"] = subscribeInNode

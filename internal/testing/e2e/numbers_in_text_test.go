@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func TestAnOrderingRuleComparesTheNumbersOfADefaultImport(t *testing.T) {
-	invoices := publicData(t, "chinook/invoices.csv")
+	invoices := pgtest.PublicData(t, "chinook/invoices.csv")
 	w := newWorld(t)
 	w.sluice("records", "import", invoices, "--type", "/Invoice", "--key", "InvoiceId")
 	w.run("large", `filter: {field: invoice.Total, op: greater, value: 10}, export: {target: dw, mappings: [{source: invoice.Total, name: total}]}`)

@@ -29,7 +29,7 @@ func (w *world) put(name string, rows []object) {
 }
 
 func chinookRows(t *testing.T, name string, row func(cells []string) object) (rows []object) {
-	text, err := os.ReadFile(publicData(t, "chinook/"+name+".csv"))
+	text, err := os.ReadFile(pgtest.PublicData(t, "chinook/"+name+".csv"))
 	require.NoError(t, err)
 	lines, err := csv.NewReader(strings.NewReader(string(text))).ReadAll()
 	require.NoError(t, err)

@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sluice/sluice/internal/testing/pgtest"
 )
 
 func TestCitiesOfGermanyFollowEveryChange(t *testing.T) {
-	cities := publicData(t, "world-cities.csv")
+	cities := pgtest.PublicData(t, "world-cities.csv")
 	w := newWorld(t)
 	w.sluice("records", "import", cities, "--type", "/City", "--key", "geonameid", "--name", "name")
 	w.run("german-cities", `filter: {field: city.country, op: equals, value: germany}, export: {target: dw, name: cities, auto_select: true}`)
@@ -23,7 +25,7 @@ func TestCitiesOfGermanyFollowEveryChange(t *testing.T) {
 }
 
 func TestChinookArrivesMaskedRenamedAndExact(t *testing.T) {
-	customers, employees, invoices := publicData(t, "chinook/customers.csv"), publicData(t, "chinook/employees.csv"), publicData(t, "chinook/invoices.csv")
+	customers, employees, invoices := pgtest.PublicData(t, "chinook/customers.csv"), pgtest.PublicData(t, "chinook/employees.csv"), pgtest.PublicData(t, "chinook/invoices.csv")
 	w := newWorld(t)
 	w.sluice("records", "import", customers, "--type", "/Customer", "--key", "CustomerId", "--name", "LastName", "--edge", "SupportRepId=/ServedBy:/Employee")
 	w.sluice("records", "import", employees, "--type", "/Employee", "--key", "EmployeeId")

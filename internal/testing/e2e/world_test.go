@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -217,16 +215,6 @@ func (w *world) until(what string, holds func() bool) {
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
 		require.True(w, time.Now().Before(deadline), "waited in vain until %s", what)
 	}
-}
-
-// publicData returns the path of a file of public data, which is not part of the project.
-func publicData(t *testing.T, name string) string {
-	t.Helper()
-	path := filepath.Join("..", "..", "..", "..", "shared", "data", name)
-	if _, err := os.Stat(path); err != nil {
-		pgtest.Missing(t, "the public data is missing: "+err.Error())
-	}
-	return path
 }
 
 // newOwnDatabase is a world whose queries go to Sluice's own database, for what the API does not show.

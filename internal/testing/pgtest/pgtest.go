@@ -2,10 +2,13 @@
 package pgtest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"net/url"
 	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -62,4 +65,17 @@ func Password(tb testing.TB, databaseURL string) string {
 		return password
 	}
 	return "an-unchecked-password"
+}
+
+// PublicData returns the path of a file of public data, which is not part of the project.
+// SLUICE_TEST_DATA names its folder. Without that, it is looked for beside the checkout.
+func PublicData(tb testing.TB, name string) string {
+	tb.Helper()
+	_, thisFile, _, _ := runtime.Caller(0)
+	besideCheckout := filepath.Join(thisFile, "../../../../../shared/data")
+	path := filepath.Join(cmp.Or(os.Getenv("SLUICE_TEST_DATA"), besideCheckout), name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(tb, "the public data is missing; set SLUICE_TEST_DATA to a folder that has "+name)
+	}
+	return path
 }

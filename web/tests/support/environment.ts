@@ -11,7 +11,7 @@ function onPath(...names: string[]) {
 export const chromium = process.env.SLUICE_TEST_CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome");
 export const binary = process.env.SLUICE_TEST_BINARY ?? path.join(checkout, "bin/sluice");
 export const postgres = process.env.SLUICE_TEST_DATABASE_URL ?? "";
-export const sharedFolder = path.join(checkout, "../shared/data");
+export const sharedFolder = process.env.SLUICE_TEST_DATA ?? path.join(checkout, "../shared/data");
 /** A folder that `vite build --outDir` wrote, to test in place of the console in the binary. */
 export const builtConsole = process.env.SLUICE_TEST_CONSOLE;
 /** Where `checkPage` saves a picture of each page, if anywhere. */
