@@ -54,7 +54,7 @@ models:
   ExportRunState: {model: github.com/sluice/sluice/internal/delivery.RunState}
   Feature: {model: github.com/sluice/sluice/internal/catalog/feature.Feature}
   Field: {model: github.com/sluice/sluice/graph/model.RecordField}
-  FlowState: {model: github.com/sluice/sluice/internal/datastream/lifecycle.State}
+  FlowState: {model: github.com/sluice/sluice/internal/catalog/lifecycle.State}
   Health: {model: github.com/sluice/sluice/internal/connector/target.Health}
   HealthCheck: {model: github.com/sluice/sluice/internal/connector/target.HealthCheck}
   Import:
@@ -72,9 +72,9 @@ models:
   Owner: {model: github.com/sluice/sluice/internal/access.Owner}
   Monitoring: {model: github.com/sluice/sluice/internal/monitor.Figures}
   PageInfo: {model: github.com/sluice/sluice/internal/base/page.Info}
-  PreviewEnd: {model: github.com/sluice/sluice/internal/catalog/stream.PreviewEnd}
-  PreviewEvent: {model: github.com/sluice/sluice/internal/catalog/stream.PreviewEvent}
-  PreviewRecord: {model: github.com/sluice/sluice/internal/catalog/stream.PreviewRecord}
+  PreviewEnd: {model: github.com/sluice/sluice/internal/datastream/typedstream.PreviewEnd}
+  PreviewEvent: {model: github.com/sluice/sluice/internal/datastream/typedstream.PreviewEvent}
+  PreviewRecord: {model: github.com/sluice/sluice/internal/datastream/typedstream.PreviewRecord}
   Role:
     model: github.com/sluice/sluice/internal/access.Role
     fields: {levels: {resolver: true}}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/internal/datastream/typedstream"
+
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/catalog"
@@ -26,11 +28,11 @@ func editData(in *stream.Input, spec *schema.Spec, retentionSeconds *int64, part
 }
 
 func (m mutation) CloneStream(ctx context.Context, id string, name *string) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Clone(ctx, id, orZero(name)))
+	return streamPayload(m.s.TypedStreams.Clone(ctx, id, orZero(name)))
 }
 
 func (m mutation) ClearStream(ctx context.Context, id string, confirm bool) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Clear(catalog.Confirm(ctx, confirm), id))
+	return streamPayload(m.s.TypedStreams.Clear(catalog.Confirm(ctx, confirm), id))
 }
 
 // seconds reads a time to wait. One that is too long stays so, and does not overflow.
@@ -38,19 +40,19 @@ func seconds(count float64) time.Duration {
 	return time.Duration(min(count, 2*delivery.MaxWait.Seconds()) * float64(time.Second))
 }
 
-func (r subscription) StreamPreview(ctx context.Context, id string, start streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error) {
-	next, err := r.s.Streams.Preview(ctx, id, stream.Preview{Start: start, Count: count, Timeout: seconds(timeoutSeconds)})
+func (r subscription) StreamPreview(ctx context.Context, id string, start streamlog.Start, count int, timeoutSeconds float64) (<-chan *typedstream.PreviewEvent, error) {
+	next, err := r.s.TypedStreams.Preview(ctx, id, typedstream.Preview{Start: start, Count: count, Timeout: seconds(timeoutSeconds)})
 	return r.previewEvents(ctx, next, err)
 }
 
-func (r subscription) previewEvents(ctx context.Context, next func() (*stream.PreviewEvent, error), err error) (<-chan *stream.PreviewEvent, error) {
+func (r subscription) previewEvents(ctx context.Context, next func() (*typedstream.PreviewEvent, error), err error) (<-chan *typedstream.PreviewEvent, error) {
 	if err == nil {
 		err = r.s.Monitor.AdmitPreview(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return events(ctx, next, func(event *stream.PreviewEvent) *stream.PreviewEvent { return event }), nil
+	return events(ctx, next, func(event *typedstream.PreviewEvent) *typedstream.PreviewEvent { return event }), nil
 }
 
 // streamsOf returns the streams that any of the peers refers to, by id, as peers of each other.

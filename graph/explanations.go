@@ -9,7 +9,7 @@ import (
 )
 
 func (q query) Explain(ctx context.Context, stream, record string) (*model.Explanation, error) {
-	x, err := q.s.Insight.Explain(ctx, stream, record)
+	x, err := q.s.Explainer.Explain(ctx, stream, record)
 	if err != nil {
 		return nil, err
 	}

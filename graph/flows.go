@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/monitor"
 )

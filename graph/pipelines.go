@@ -3,9 +3,10 @@ package graph
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/datastream/typedstream"
+
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
-	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
@@ -67,7 +68,7 @@ func (f pipelineFields) LateRows(ctx context.Context, p *model.Pipeline) (int64,
 	return pipeline.LateRows(progress)
 }
 
-func (r subscription) PipelinePreview(ctx context.Context, sql string, start streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error) {
-	next, err := r.s.Pipelines.Preview(ctx, sql, stream.Preview{Start: start, Count: count, Timeout: seconds(timeoutSeconds)})
+func (r subscription) PipelinePreview(ctx context.Context, sql string, start streamlog.Start, count int, timeoutSeconds float64) (<-chan *typedstream.PreviewEvent, error) {
+	next, err := r.s.Pipelines.Preview(ctx, sql, typedstream.Preview{Start: start, Count: count, Timeout: seconds(timeoutSeconds)})
 	return r.previewEvents(ctx, next, err)
 }

@@ -11,17 +11,17 @@ import (
 )
 
 func (q query) PlanUpdate(ctx context.Context, id string, input model.UpdateStreamInput) (*model.PlanPayload, error) {
-	plans, err := q.s.Insight.PlanUpdate(catalog.Confirm(ctx, input.Confirm), id, input.ExpectedVersion, streamEdit(input))
+	plans, err := q.s.Explainer.PlanUpdate(catalog.Confirm(ctx, input.Confirm), id, input.ExpectedVersion, streamEdit(input))
 	refused, err := inputRefusals(inUpdateInput(err, input))
 	return &model.PlanPayload{Plans: mapSlice(plans, streamPlan), UserErrors: refused}, err
 }
 
 func (q query) PlanRestore(ctx context.Context, id string, version int) (*model.PlanPayload, error) {
-	return planPayload(q.s.Insight.PlanRestore(ctx, id, version))
+	return planPayload(q.s.Explainer.PlanRestore(ctx, id, version))
 }
 
 func (q query) Plan(ctx context.Context, input model.ApplyInput) (*model.PlanPayload, error) {
-	return planPayload(q.s.Insight.PlanFiles(catalog.Confirm(ctx, input.Confirm), input.Files, byName(input.Variables)))
+	return planPayload(q.s.Explainer.PlanFiles(catalog.Confirm(ctx, input.Confirm), input.Files, byName(input.Variables)))
 }
 
 func planPayload(plans []*explain.Plan, err error) (*model.PlanPayload, error) {

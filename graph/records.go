@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sluice/sluice/internal/export/exportstream"
+
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/sluice/sluice/graph/generated"
@@ -81,8 +83,8 @@ func (f recordFields) History(ctx context.Context, r *model.Record, first int, a
 }
 
 func (f recordFields) Streams(ctx context.Context, r *model.Record) ([]model.RecordExport, error) {
-	exports, err := f.s.Streams.ExportsOf(ctx, r.Record)
-	streams := model.Streams(mapSlice(exports, func(e *stream.RecordExport) *stream.Stream { return e.Stream })...)
+	exports, err := f.s.Exports.ExportsOf(ctx, r.Record)
+	streams := model.Streams(mapSlice(exports, func(e *exportstream.RecordExport) *stream.Stream { return e.Stream })...)
 	result := make([]model.RecordExport, len(exports))
 	for i, e := range exports {
 		result[i] = model.RecordExport{Stream: streams[i], PersistVersion: e.PersistVersion, ChangeType: model.Optional(e.Change), ExportedAt: model.Optional(e.ExportedAt)}

@@ -9,15 +9,18 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice/sluice/internal/datastream/typedstream"
+	"github.com/sluice/sluice/internal/export/exportstream"
+
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/catalog/feature"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/manifest"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/export/explain"
 	"github.com/sluice/sluice/internal/export/verify"
@@ -34,11 +37,13 @@ type Services struct {
 	Records      *recordservice.Service
 	Vocabularies *vocabulary.Service
 	Streams      *stream.Service
+	Exports      *exportstream.Service
+	TypedStreams *typedstream.Service
 	Targets      *target.Service
 	Flows        *lifecycle.Service
 	Connections  *connection.Service
 	Pipelines    *pipeline.Service
-	Insight      *explain.Service
+	Explainer    *explain.Service
 	Verifier     *verify.Service
 	Eraser       *erase.Service
 	Monitor      *monitor.Service

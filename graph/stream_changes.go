@@ -92,31 +92,31 @@ func (m mutation) DeleteStream(ctx context.Context, id string, dropData bool) (*
 }
 
 func (m mutation) DuplicateStream(ctx context.Context, id string, name *string) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Duplicate(ctx, id, orZero(name)))
+	return streamPayload(m.s.Exports.Duplicate(ctx, id, orZero(name)))
 }
 
 func (m mutation) StartStream(ctx context.Context, id string) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Start(ctx, id))
+	return streamPayload(m.s.Exports.Start(ctx, id))
 }
 
 func (m mutation) PauseStream(ctx context.Context, id string) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Pause(ctx, id))
+	return streamPayload(m.s.Exports.Pause(ctx, id))
 }
 
 func (m mutation) StopStream(ctx context.Context, id string) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Stop(ctx, id))
+	return streamPayload(m.s.Exports.Stop(ctx, id))
 }
 
 func (m mutation) ReprocessStream(ctx context.Context, id string, replaceHistory bool) (*model.StreamPayload, error) {
-	return streamPayload(m.s.Streams.Reprocess(ctx, id, replaceHistory))
+	return streamPayload(m.s.Exports.Reprocess(ctx, id, replaceHistory))
 }
 
 func (m mutation) StartStreams(ctx context.Context, ids []string) ([]model.StreamPayload, error) {
-	return eachStream(ctx, ids, m.s.Streams.Start)
+	return eachStream(ctx, ids, m.s.Exports.Start)
 }
 
 func (m mutation) StopStreams(ctx context.Context, ids []string) ([]model.StreamPayload, error) {
-	return eachStream(ctx, ids, m.s.Streams.Stop)
+	return eachStream(ctx, ids, m.s.Exports.Stop)
 }
 
 // eachStream gives each stream its own result, a missing permission included.
@@ -148,12 +148,12 @@ func eachStream(ctx context.Context, ids []string, control func(context.Context,
 
 func (m mutation) AwaitStream(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*model.StreamPayload, error) {
 	return streamPayload(whileAllowed(ctx, m.s, func(ctx context.Context) (*stream.Stream, error) {
-		return m.s.Streams.Await(ctx, id, seconds(timeoutSeconds), strict)
+		return m.s.Exports.Await(ctx, id, seconds(timeoutSeconds), strict)
 	}))
 }
 
 func (m mutation) RunStreamAction(ctx context.Context, id, action string) (*model.StreamActionPayload, error) {
-	return runPayload(m.s.Streams.RunAction(ctx, id, action))
+	return runPayload(m.s.Exports.RunAction(ctx, id, action))
 }
 
 func runPayload(run *delivery.Run, err error) (*model.StreamActionPayload, error) {

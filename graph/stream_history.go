@@ -32,5 +32,5 @@ func (f streamFields) DefinitionDiff(ctx context.Context, st *model.Stream, from
 	if to == nil {
 		to = &st.Version
 	}
-	return f.s.Insight.Diff(ctx, st.Stream, from, *to)
+	return f.s.Explainer.Diff(ctx, st.Stream, from, *to)
 }

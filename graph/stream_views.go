@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sluice/sluice/internal/access"
+
 	"github.com/google/uuid"
 
 	"github.com/sluice/sluice/graph/generated"
@@ -28,7 +30,7 @@ func (r root) ParkedRecord() generated.ParkedRecordResolver { return parkedRecor
 func (root) ExportRun() generated.ExportRunResolver         { return exportRunFields{} }
 
 func (f streamFields) Data(ctx context.Context, st *model.Stream, first int, after *string) (*model.DataConnection, error) {
-	data, err := f.s.Streams.Data(ctx, st.Stream, pageOf(first, after))
+	data, err := f.s.Exports.Data(ctx, st.Stream, pageOf(first, after))
 	if err != nil {
 		return nil, err
 	}
@@ -87,11 +89,11 @@ func (f parkedRecordFields) Record(ctx context.Context, p *model.ParkedRecord) (
 }
 
 func (m mutation) RetryParkedRecords(ctx context.Context, st string, ids []string) (*model.ParkedPayload, error) {
-	return parkedPayload(m.s.Streams.RetryParked(ctx, st, parkedIDs(ids)))
+	return parkedPayload(m.s.Flows.RetryParked(ctx, access.KindStream, st, parkedIDs(ids)))
 }
 
 func (m mutation) DismissParkedRecords(ctx context.Context, st string, ids []string) (*model.ParkedPayload, error) {
-	return parkedPayload(m.s.Streams.DismissParked(ctx, st, parkedIDs(ids)))
+	return parkedPayload(m.s.Flows.DismissParked(ctx, access.KindStream, st, parkedIDs(ids)))
 }
 
 // parkedIDs keeps nil, which means all. An id that is no number becomes 0, which nothing has.

@@ -70,11 +70,11 @@ func (streamFields) Actions(_ context.Context, st *model.Stream) ([]model.Action
 }
 
 func (f streamFields) Warnings(ctx context.Context, st *model.Stream) ([]string, error) {
-	return f.s.Streams.Warnings(ctx, st.Stream)
+	return f.s.Exports.Warnings(ctx, st.Stream)
 }
 
 func (f streamFields) UnmappedKeys(ctx context.Context, st *model.Stream) ([]string, error) {
-	return f.s.Streams.UnmappedKeys(ctx, st.Stream)
+	return f.s.Exports.UnmappedKeys(ctx, st.Stream)
 }
 
 func (f exportFields) Target(ctx context.Context, e *model.Export) (*model.Target, error) {

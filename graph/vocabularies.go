@@ -42,7 +42,7 @@ func (fieldFields) Operators(_ context.Context, f *model.RecordField) ([]filter.
 }
 
 func (r fieldFields) Streams(ctx context.Context, f *model.RecordField) ([]model.Stream, error) {
-	byField, err := loader.ByKey(ctx, f.Peers, "streams", func(f vocabulary.Field) string { return f.Name }, asPeers(r.s.Streams.ByField))
+	byField, err := loader.ByKey(ctx, f.Peers, "streams", func(f vocabulary.Field) string { return f.Name }, asPeers(r.s.Exports.ByField))
 	return byField[f.Name], err
 }
 

@@ -3,6 +3,7 @@
 package generated
 
 import (
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"bytes"
 	"context"
 	"errors"
@@ -29,7 +30,7 @@ import (
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
 	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
@@ -1389,8 +1390,8 @@ type SubscriptionResolver interface {
 	StreamChanges(ctx context.Context) (<-chan []model.StreamChange, error)
 	TargetHealth(ctx context.Context, id *string) (<-chan []model.Target, error)
 	ExportRuns(ctx context.Context, stream string) (<-chan []delivery.Run, error)
-	StreamPreview(ctx context.Context, id string, startPosition streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error)
-	PipelinePreview(ctx context.Context, sql string, startPosition streamlog.Start, count int, timeoutSeconds float64) (<-chan *stream.PreviewEvent, error)
+	StreamPreview(ctx context.Context, id string, startPosition streamlog.Start, count int, timeoutSeconds float64) (<-chan *typedstream.PreviewEvent, error)
+	PipelinePreview(ctx context.Context, sql string, startPosition streamlog.Start, count int, timeoutSeconds float64) (<-chan *typedstream.PreviewEvent, error)
 }
 type TargetResolver interface {
 	Properties(ctx context.Context, obj *model.Target) ([]model.Pair, error)
@@ -26141,7 +26142,7 @@ func (ec *executionContext) fieldContext_PlanSample_values(_ context.Context, fi
 	return fc, nil
 }
 
-func (ec *executionContext) _PreviewEvent_records(ctx context.Context, field graphql.CollectedField, obj *stream.PreviewEvent) (ret graphql.Marshaler) {
+func (ec *executionContext) _PreviewEvent_records(ctx context.Context, field graphql.CollectedField, obj *typedstream.PreviewEvent) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -26153,7 +26154,7 @@ func (ec *executionContext) _PreviewEvent_records(ctx context.Context, field gra
 			return obj.Records, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []stream.PreviewRecord) graphql.Marshaler {
+		func(ctx context.Context, selections ast.SelectionSet, v []typedstream.PreviewRecord) graphql.Marshaler {
 			return ec.marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecordᚄ(ctx, selections, v)
 		},
 		true,
@@ -26173,7 +26174,7 @@ func (ec *executionContext) fieldContext_PreviewEvent_records(_ context.Context,
 	return fc, nil
 }
 
-func (ec *executionContext) _PreviewEvent_end(ctx context.Context, field graphql.CollectedField, obj *stream.PreviewEvent) (ret graphql.Marshaler) {
+func (ec *executionContext) _PreviewEvent_end(ctx context.Context, field graphql.CollectedField, obj *typedstream.PreviewEvent) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -26185,7 +26186,7 @@ func (ec *executionContext) _PreviewEvent_end(ctx context.Context, field graphql
 			return obj.End, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEnd) graphql.Marshaler {
+		func(ctx context.Context, selections ast.SelectionSet, v *typedstream.PreviewEnd) graphql.Marshaler {
 			return ec.marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx, selections, v)
 		},
 		true,
@@ -26196,7 +26197,7 @@ func (ec *executionContext) fieldContext_PreviewEvent_end(_ context.Context, fie
 	return graphql.NewScalarFieldContext("PreviewEvent", field, false, false, "PreviewEnd")
 }
 
-func (ec *executionContext) _PreviewRecord_json(ctx context.Context, field graphql.CollectedField, obj *stream.PreviewRecord) (ret graphql.Marshaler) {
+func (ec *executionContext) _PreviewRecord_json(ctx context.Context, field graphql.CollectedField, obj *typedstream.PreviewRecord) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -26219,7 +26220,7 @@ func (ec *executionContext) fieldContext_PreviewRecord_json(_ context.Context, f
 	return graphql.NewScalarFieldContext("PreviewRecord", field, false, false, "String")
 }
 
-func (ec *executionContext) _PreviewRecord_position(ctx context.Context, field graphql.CollectedField, obj *stream.PreviewRecord) (ret graphql.Marshaler) {
+func (ec *executionContext) _PreviewRecord_position(ctx context.Context, field graphql.CollectedField, obj *typedstream.PreviewRecord) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -26242,7 +26243,7 @@ func (ec *executionContext) fieldContext_PreviewRecord_position(_ context.Contex
 	return graphql.NewScalarFieldContext("PreviewRecord", field, false, false, "Count")
 }
 
-func (ec *executionContext) _PreviewRecord_partition(ctx context.Context, field graphql.CollectedField, obj *stream.PreviewRecord) (ret graphql.Marshaler) {
+func (ec *executionContext) _PreviewRecord_partition(ctx context.Context, field graphql.CollectedField, obj *typedstream.PreviewRecord) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -32484,7 +32485,7 @@ func (ec *executionContext) _Subscription_streamPreview(ctx context.Context, fie
 			return ec.Resolvers.Subscription().StreamPreview(ctx, fc.Args["id"].(string), fc.Args["startPosition"].(streamlog.Start), fc.Args["count"].(int), fc.Args["timeoutSeconds"].(float64))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
+		func(ctx context.Context, selections ast.SelectionSet, v *typedstream.PreviewEvent) graphql.Marshaler {
 			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx, selections, v)
 		},
 		true,
@@ -32528,7 +32529,7 @@ func (ec *executionContext) _Subscription_pipelinePreview(ctx context.Context, f
 			return ec.Resolvers.Subscription().PipelinePreview(ctx, fc.Args["sql"].(string), fc.Args["startPosition"].(streamlog.Start), fc.Args["count"].(int), fc.Args["timeoutSeconds"].(float64))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
+		func(ctx context.Context, selections ast.SelectionSet, v *typedstream.PreviewEvent) graphql.Marshaler {
 			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx, selections, v)
 		},
 		true,
@@ -42887,7 +42888,7 @@ func (ec *executionContext) _PlanSample(ctx context.Context, sel ast.SelectionSe
 
 var previewEventImplementors = []string{"PreviewEvent"}
 
-func (ec *executionContext) _PreviewEvent(ctx context.Context, sel ast.SelectionSet, obj *stream.PreviewEvent) graphql.Marshaler {
+func (ec *executionContext) _PreviewEvent(ctx context.Context, sel ast.SelectionSet, obj *typedstream.PreviewEvent) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, previewEventImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -42925,7 +42926,7 @@ func (ec *executionContext) _PreviewEvent(ctx context.Context, sel ast.Selection
 
 var previewRecordImplementors = []string{"PreviewRecord"}
 
-func (ec *executionContext) _PreviewRecord(ctx context.Context, sel ast.SelectionSet, obj *stream.PreviewRecord) graphql.Marshaler {
+func (ec *executionContext) _PreviewRecord(ctx context.Context, sel ast.SelectionSet, obj *typedstream.PreviewRecord) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, previewRecordImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -47801,7 +47802,7 @@ func (ec *executionContext) marshalNPlanSample2ᚕgithubᚗcomᚋsluice
 	return ret
 }
 
-func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx context.Context, sel ast.SelectionSet, v *stream.PreviewEvent) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx context.Context, sel ast.SelectionSet, v *typedstream.PreviewEvent) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "PreviewEvent!")
 		return graphql.Null
@@ -47809,11 +47810,11 @@ func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋseedᚑd6466a
 	return ec._PreviewEvent(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecord(ctx context.Context, sel ast.SelectionSet, v stream.PreviewRecord) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecord(ctx context.Context, sel ast.SelectionSet, v typedstream.PreviewRecord) graphql.Marshaler {
 	return ec._PreviewRecord(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecordᚄ(ctx context.Context, sel ast.SelectionSet, v []stream.PreviewRecord) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecordᚄ(ctx context.Context, sel ast.SelectionSet, v []typedstream.PreviewRecord) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
@@ -49732,16 +49733,16 @@ func (ec *executionContext) marshalOPipeline2ᚖgithubᚗcomᚋsluice�
 	return ec._Pipeline(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, v any) (*stream.PreviewEnd, error) {
+func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, v any) (*typedstream.PreviewEnd, error) {
 	if v == nil {
 		return nil, nil
 	}
 	tmp, err := graphql.UnmarshalString(v)
-	res := stream.PreviewEnd(tmp)
+	res := typedstream.PreviewEnd(tmp)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, sel ast.SelectionSet, v *stream.PreviewEnd) graphql.Marshaler {
+func (ec *executionContext) marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, sel ast.SelectionSet, v *typedstream.PreviewEnd) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

@@ -3,8 +3,8 @@ package model
 import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/connection"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 )
 

@@ -96,3 +96,9 @@ func Require(ctx context.Context, claim Claim, level Level) error {
 	}
 	return fault.Forbidden("this needs the %s claim at the level %s, and you have %s%s", claimTitles[claim], level, caller.Levels[claim], hint)
 }
+
+// MayReadStreams refuses a caller who may not see streams, connections and pipelines.
+func MayReadStreams(ctx context.Context) error { return Require(ctx, Streams, Informed) }
+
+// MayReadRecords refuses a caller who may not see the values of records.
+func MayReadRecords(ctx context.Context) error { return Require(ctx, Records, Informed) }

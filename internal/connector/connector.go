@@ -54,14 +54,14 @@ type BatchTarget interface {
 	Inspect(ctx context.Context, container Container) (Checkpoint, error)
 	// Begin starts a load, and discards what an unfinished one has staged. It
 	// creates the container if there is none, and refuses as Inspect does.
-	Begin(ctx context.Context, container Container, load Load, step Step) error
+	Begin(ctx context.Context, container Container, load Load, fence Fence) error
 	// Stage adds rows to the load, each key at most once unless the call is
 	// repeated. Readers of a published container do not see a replacing load
 	// yet; a new container, or an empty event log, may be filled in place.
 	Stage(ctx context.Context, container Container, load Load, batch Batch) error
 	// Publish completes the load. If it replaces, readers go from the whole old
 	// copy to the whole new one.
-	Publish(ctx context.Context, container Container, load Load, step Step) error
+	Publish(ctx context.Context, container Container, load Load, fence Fence) error
 	// Write applies live changes. In Synchronized mode a key occurs at most once
 	// in a batch, any change but Delete is an upsert, and deleting an absent key is no error.
 	Write(ctx context.Context, container Container, batch Batch) error
@@ -133,15 +133,15 @@ type Checkpoint struct {
 	LoadID string
 }
 
-// Step fences a write. A transactional target compares its token with From and
+// Fence fences a write. A transactional target compares its token with From and
 // sets it to To in the write's own transaction, which makes delivery exactly
 // once. Other targets ignore it.
-type Step struct{ From, To string }
+type Fence struct{ From, To string }
 
 // Batch is the rows of one write, in log order.
 type Batch struct {
-	Step Step
-	Rows []Row
+	Fence Fence
+	Rows  []Row
 	// Overwrite marks a repair. Its rows replace what someone else has put under their keys since their Position.
 	Overwrite bool
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ErrFenced means that a transactional target's token is not Step.From: the step
+// ErrFenced means that a transactional target's token is not Fence.From: the step
 // has landed before, or another worker has taken over. Nothing was written.
 var ErrFenced = errors.New("the target has moved on from this step")
 

@@ -22,7 +22,7 @@ type Spec struct {
 	Settings      []Setting
 	Actions       []Action
 
-	// Transactional targets commit a batch and its Step together, or neither.
+	// Transactional targets commit a batch and its Fence together, or neither.
 	Transactional bool
 	// EdgeChanges targets keep edges as rows of their own, and get Edges.Partial.
 	EdgeChanges bool

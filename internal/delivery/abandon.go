@@ -19,9 +19,9 @@ import (
 // notes that in its own transaction, and a job drops the copy once the target answers.
 
 const (
-	tidyTimeout = 10 * time.Second
-	// tidyWait is how long a control waits for that job.
-	tidyWait = 3 * time.Second
+	dropTimeout = 10 * time.Second
+	// dropWait is how long a control waits for that job.
+	dropWait = 3 * time.Second
 )
 
 // queueAbandon notes the reader's load, if one has begun and is not complete.
@@ -45,7 +45,7 @@ func findAbandonedLoads(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
 				and not exists (select from reader r where id = a.reader_id and (lease_epoch = a.lease_epoch and `+isLeased+`
 					or sending and phase = 'begin' and failures = 0 and target_id = a.target_id and next_run_at is null))
 			order by target_id, tried_at nulls first)
-		returning generation::text`, tidyTimeout)
+		returning generation::text`, dropTimeout)
 }
 
 // DropAbandonedLoad drops the staging copy of a load that was given up. If that fails, a later job tries again.
@@ -71,7 +71,7 @@ func (e *Engine) DropAbandonedLoad(ctx context.Context, generation string) error
 }
 
 func abandon(ctx context.Context, planner Planner, targetID string, definition json.RawMessage, generation uuid.UUID) error {
-	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, dropTimeout)
 	defer cancel()
 	feed, err := planner.Feed(definition)
 	if err != nil {
@@ -88,15 +88,15 @@ func abandon(ctx context.Context, planner Planner, targetID string, definition j
 	return nil
 }
 
-// AwaitTidy is called after a load was given up. When it returns, the staging copy has gone, unless the target is slow or down.
-func (e *Engine) AwaitTidy(ctx context.Context, id string) error {
-	deadline := time.Now().Add(tidyWait)
+// AwaitDropped is called after a load was given up. When it returns, the staging copy has gone, unless the target is slow or down.
+func (c *Controls) AwaitDropped(ctx context.Context, id string) error {
+	deadline := time.Now().Add(dropWait)
 	return Poll(ctx, func() (bool, error) {
 		var waiting bool
-		err := e.pool.QueryRow(ctx, "select exists (select from abandoned_load where reader_id = $1 and failures = 0)", id).Scan(&waiting)
+		err := c.pool.QueryRow(ctx, "select exists (select from abandoned_load where reader_id = $1 and failures = 0)", id).Scan(&waiting)
 		if err != nil || !waiting || time.Now().After(deadline) {
 			return true, err
 		}
-		return false, e.abandonedLoads.Dispatch(ctx)
+		return false, c.abandonedLoads.Dispatch(ctx)
 	})
 }

@@ -53,7 +53,7 @@ func (w *worker) skipAppended(ctx context.Context) error {
 		if err != nil || !expired {
 			return err
 		}
-		return w.Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, fmt.Sprintf(
+		return Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, fmt.Sprintf(
 			"The stream no longer has some of the records that follow the last one in the %s, so they cannot be sent.", w.destination.Spec.ContainerKind))
 	})
 }

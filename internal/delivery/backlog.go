@@ -37,15 +37,15 @@ type tally struct {
 
 // Backlogs counts exactly, in one statement for all readers. It stores how far
 // it has counted, so asking again costs only what was written since.
-func (e *Engine) Backlogs(ctx context.Context, readers []*Progress) (map[string]Backlog, error) {
+func (r *Reports) Backlogs(ctx context.Context, readers []*Progress) (map[string]Backlog, error) {
 	tallies := make([]tally, len(readers))
 	var counts counts
 	for i, p := range readers {
-		if err := e.tally(p, &tallies[i], &counts); err != nil {
+		if err := r.tally(p, &tallies[i], &counts); err != nil {
 			return nil, err
 		}
 		if len(counts.args) > countArgs || i == len(readers)-1 {
-			if err := counts.run(ctx, e.pool); err != nil {
+			if err := counts.run(ctx, r.pool); err != nil {
 				return nil, err
 			}
 		}
@@ -70,14 +70,14 @@ func (e *Engine) Backlogs(ctx context.Context, readers []*Progress) (map[string]
 	if counted == nil {
 		return backlogs, nil
 	}
-	return backlogs, execLazily(ctx, e.pool, nil, `update reader r set tally_position = t.position, tally = t.items, load_total = t.load_size
+	return backlogs, execLazily(ctx, r.pool, nil, `update reader r set tally_position = t.position, tally = t.items, load_total = t.load_size
 		from jsonb_to_recordset($1) as t (id text, generation uuid, position bigint, items bigint, load_size bigint)
 		where r.id = t.id and r.generation = t.generation and coalesce(r.tally_position <= t.position, true)
 			and r.id in (select id from reader where id in (select jsonb_array_elements($1) ->> 'id') for no key update skip locked)`, counted)
 }
 
 // tally fills t in from what is stored, and adds to counts what remains to be counted into it.
-func (e *Engine) tally(p *Progress, t *tally, counts *counts) error {
+func (r *Reports) tally(p *Progress, t *tally, counts *counts) error {
 	*t = tally{ID: p.ID, Generation: p.Generation, Items: p.Seen}
 	if !p.HasQueue() {
 		return nil
@@ -93,7 +93,7 @@ func (e *Engine) tally(p *Progress, t *tally, counts *counts) error {
 	if t.counted = countLoad || t.Position < p.Head; !t.counted {
 		return nil
 	}
-	feed, err := e.of(p.LogID).Feed(p.Definition)
+	feed, err := r.of(p.LogID).Feed(p.Definition)
 	if err != nil {
 		return err
 	}

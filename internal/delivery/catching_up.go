@@ -5,7 +5,7 @@ func WritersOf(logID string) string {
 	return "(select * from reader where id = any(array(select from_id from lineage_edge where to_id = " + logID + ")))"
 }
 
-// WritersAreBehind is the SQL for "a writer of this data log has more to write of what it has been given". See Step.CatchingUp.
+// WritersAreBehind is the SQL for "a writer of this data log has more to write of what it has been given". See Result.CatchingUp.
 func WritersAreBehind(logID string) string {
 	return "exists (select from " + WritersOf(logID) + " w where w.sending and (w.catching_up or w.role = 'sink' and w.phase <> 'live'))"
 }

@@ -29,13 +29,13 @@ type Assignment struct {
 }
 
 // Add creates a reader without a queue.
-func (e *Engine) Add(ctx context.Context, tx pgx.Tx, id string, role Role) error {
+func (c *Controls) Add(ctx context.Context, tx pgx.Tx, id string, role Role) error {
 	_, err := tx.Exec(ctx, "insert into reader (id, role, generation) values ($1, $2, gen_random_uuid())", id, role)
 	return err
 }
 
 // Remove deletes a reader with its log and its parked records.
-func (e *Engine) Remove(ctx context.Context, tx pgx.Tx, id string) error {
+func (c *Controls) Remove(ctx context.Context, tx pgx.Tx, id string) error {
 	batch := &pgx.Batch{}
 	queueAbandon(batch, id)
 	batch.Queue("delete from reader where id = $1", id)
@@ -43,23 +43,23 @@ func (e *Engine) Remove(ctx context.Context, tx pgx.Tx, id string) error {
 }
 
 // Send lets the reader deliver its queue. nextRun is set if its target takes files.
-func (e *Engine) Send(ctx context.Context, tx pgx.Tx, id string, nextRun *time.Time) error {
+func (c *Controls) Send(ctx context.Context, tx pgx.Tx, id string, nextRun *time.Time) error {
 	_, err := tx.Exec(ctx, `update reader set sending = true, running = false, next_run_at = $2, revision = revision + 1,
 		retry_at = null, failures = 0, last_error = '' where id = $1`, id, nextRun)
 	if err != nil {
 		return err
 	}
-	return e.enqueue(ctx, tx, id)
+	return c.enqueue(ctx, tx, id)
 }
 
 // Hold keeps the reader from delivering, and keeps its queue.
-func (e *Engine) Hold(ctx context.Context, tx pgx.Tx, id string) error {
+func (c *Controls) Hold(ctx context.Context, tx pgx.Tx, id string) error {
 	_, err := tx.Exec(ctx, "update reader set sending = false, revision = revision + 1 where id = $1", id)
 	return err
 }
 
 // Reconnect makes a target's readers take up its new settings at once. nextRun, if set, replaces their next run's time unless that has come.
-func (e *Engine) Reconnect(ctx context.Context, tx pgx.Tx, targetID string, nextRun *time.Time) error {
+func (c *Controls) Reconnect(ctx context.Context, tx pgx.Tx, targetID string, nextRun *time.Time) error {
 	return reconnect(ctx, tx, "target_id", targetID, nextRun)
 }
 
@@ -72,11 +72,11 @@ func reconnect(ctx context.Context, tx pgx.Tx, column, id string, nextRun *time.
 
 // AwaitRest is called after Hold or Clear has committed. When it returns, no
 // new write begins: the last one has ended, or began seconds ago.
-func (e *Engine) AwaitRest(ctx context.Context, id string) error {
+func (c *Controls) AwaitRest(ctx context.Context, id string) error {
 	deadline := time.Now().Add(restTimeout)
 	return Poll(ctx, func() (bool, error) {
 		var working bool
-		err := e.pool.QueryRow(ctx, "select exists (select from reader r where id = $1 and not sending and "+isLeased+")", id).Scan(&working)
+		err := c.pool.QueryRow(ctx, "select exists (select from reader r where id = $1 and not sending and "+isLeased+")", id).Scan(&working)
 		return !working || time.Now().After(deadline), err
 	})
 }

@@ -96,14 +96,14 @@ func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave
 }
 
 func (w *batchWorker) write(ctx context.Context, items []Item, next *outcome) error {
-	return w.attempt(ctx, next, func(step connector.Step) error {
+	return w.attempt(ctx, next, func(step connector.Fence) error {
 		// This waits for the disk, and so makes the announcement durable too: no crash gives its Sequence numbers out again.
 		if err := w.rememberSent(ctx, w.pool, items, next); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
-		batch := connector.Batch{Step: step, Rows: rowsOf(items), Overwrite: w.overwriting}
+		batch := connector.Batch{Fence: step, Rows: rowsOf(items), Overwrite: w.overwriting}
 		if w.cursor.Phase == phaseLive {
 			return w.target.Write(ctx, w.container, batch)
 		}

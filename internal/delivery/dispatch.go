@@ -49,12 +49,12 @@ func findDeliveries(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
 }
 
 // enqueue gives a reader a job, if it has work, in the transaction of the change that has made that work.
-func (e *Engine) enqueue(ctx context.Context, tx pgx.Tx, id string) error {
+func (c *Controls) enqueue(ctx context.Context, tx pgx.Tx, id string) error {
 	tasks, err := markQueued(ctx, tx, "id = $1 and "+hasWork, id)
 	if err != nil {
 		return fmt.Errorf("queue a job for reader %s: %w", id, err)
 	}
-	return e.queue.Enqueue(ctx, tx, tasks...)
+	return c.queue.Enqueue(ctx, tx, tasks...)
 }
 
 // markQueued returns the jobs of the readers that meet a condition.

@@ -15,28 +15,52 @@ import (
 	"github.com/sluice/sluice/internal/delivery/task"
 )
 
-// Engine runs readers. Any number of servers may have one on the same database.
-type Engine struct {
+// core is what the parts of the engine share.
+type core struct {
 	Planners
-	pool   *pgxpool.Pool
-	queue  task.Queue
-	log    *slog.Logger
-	leases *leases
+	pool           *pgxpool.Pool
+	queue          task.Queue
+	abandonedLoads *task.Dispatcher
+}
 
-	deliveries, abandonedLoads *task.Dispatcher
+// Engine runs readers, for the job queue's workers. Any number of servers may have one on the same database.
+// Everyone else needs only one of its three parts.
+type Engine struct {
+	*core
+	Controls *Controls
+	Reports  *Reports
+	Purger   *Purger
+
+	log        *slog.Logger
+	leases     *leases
+	deliveries *task.Dispatcher
 
 	closing      context.Context //nolint:containedctx // It is a signal, and no call's context.
 	beginClosing context.CancelFunc
 }
 
+// Controls changes readers, for the services that own them. A change runs in the owner's transaction, and commits with the job that it causes.
+type Controls struct{ *core }
+
+// Reports tells what readers have done, and changes nothing that they deliver.
+type Reports struct{ *core }
+
+// Purger takes an erased record out of readers and their targets.
+type Purger struct {
+	*core
+	engine *Engine
+}
+
 // New returns an engine. Nothing is delivered until Run is called and the queue's workers call Serve.
 func New(pool *pgxpool.Pool, queue task.Queue, log *slog.Logger) *Engine {
-	closing, beginClosing := context.WithCancel(context.Background())
-	return &Engine{
-		pool: pool, queue: queue, log: log, leases: newLeases(pool), closing: closing, beginClosing: beginClosing,
-		deliveries:     task.NewDispatcher("deliveries", pool, queue, findDeliveries),
-		abandonedLoads: task.NewDispatcher("abandoned loads", pool, queue, findAbandonedLoads),
+	shared := &core{pool: pool, queue: queue, abandonedLoads: task.NewDispatcher("abandoned loads", pool, queue, findAbandonedLoads)}
+	e := &Engine{
+		core: shared, Controls: &Controls{shared}, Reports: &Reports{shared},
+		log: log, leases: newLeases(pool), deliveries: task.NewDispatcher("deliveries", pool, queue, findDeliveries),
 	}
+	e.Purger = &Purger{core: shared, engine: e}
+	e.closing, e.beginClosing = context.WithCancel(context.Background())
+	return e
 }
 
 // execLazily runs one statement in one round trip, and does not wait for the disk. scan may be nil.

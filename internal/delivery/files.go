@@ -74,7 +74,7 @@ func (w *fileWorker) reasonToReload(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	// A file that has been begun may have been published, so it is finished first.
-	if running, err := w.RunningFile(ctx, w.pool, w.ID); running != "" || err != nil {
+	if running, err := RunningFile(ctx, w.pool, w.ID); running != "" || err != nil {
 		return "", err
 	}
 	return edited, nil
@@ -166,7 +166,7 @@ func (w *fileWorker) export(ctx context.Context, run *openRun) error {
 		if err != nil {
 			return err
 		}
-		return w.Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, fmt.Sprintf("Wrote %d rows to %s.", rows, file.Location))
+		return Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, fmt.Sprintf("Wrote %d rows to %s.", rows, file.Location))
 	})
 }
 

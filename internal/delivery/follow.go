@@ -62,16 +62,16 @@ func (f LogFilter) Admits(e *LogEntry) bool {
 }
 
 // NewestLogEntries returns the id of the newest entry, or 0, of each of the readers that exists.
-func (e *Engine) NewestLogEntries(ctx context.Context, ids []string) (newest map[string]int64, err error) {
-	err = e.pool.QueryRow(ctx, `select json_object_agg(r.id, (select coalesce(max(id), 0) from reader_log where reader_id = r.id))
+func (r *Reports) NewestLogEntries(ctx context.Context, ids []string) (newest map[string]int64, err error) {
+	err = r.pool.QueryRow(ctx, `select json_object_agg(r.id, (select coalesce(max(id), 0) from reader_log where reader_id = r.id))
 		from reader r where r.id = any($1)`, ids).Scan(&newest)
 	return newest, err
 }
 
 // NewLogEntries returns the entries above each reader's floor, but for the known
 // ones, oldest first. Every reader that exists has a key in the result.
-func (e *Engine) NewLogEntries(ctx context.Context, floors map[string]int64, known []int64) (map[string][]*LogEntry, error) {
-	rows, err := e.pool.Query(ctx, `select r.id, coalesce(l.id, 0), coalesce(logged_at, now()), coalesce(severity, ''), coalesce(area, ''),
+func (r *Reports) NewLogEntries(ctx context.Context, floors map[string]int64, known []int64) (map[string][]*LogEntry, error) {
+	rows, err := r.pool.Query(ctx, `select r.id, coalesce(l.id, 0), coalesce(logged_at, now()), coalesce(severity, ''), coalesce(area, ''),
 			coalesce(message, ''), records
 		from reader r left join lateral (
 			select * from reader_log where reader_id = r.id and id > ($2::jsonb ->> r.id)::bigint and id <> all(coalesce($3::bigint[], '{}'))
@@ -95,8 +95,8 @@ func (e *Engine) NewLogEntries(ctx context.Context, floors map[string]int64, kno
 }
 
 // NewestRuns returns up to limit runs of each of the readers, oldest first.
-func (e *Engine) NewestRuns(ctx context.Context, ids []string, limit int) ([]*Run, error) {
-	return database.Collect(ctx, e.pool, pgx.RowToAddrOfStructByPos[Run], `select run.* from unnest($1::text[]) wanted (reader), lateral (
+func (r *Reports) NewestRuns(ctx context.Context, ids []string, limit int) ([]*Run, error) {
+	return database.Collect(ctx, r.pool, pgx.RowToAddrOfStructByPos[Run], `select run.* from unnest($1::text[]) wanted (reader), lateral (
 		select `+runColumns+` from export_run where reader_id = wanted.reader order by id desc limit $2) run order by id`, ids, limit)
 }
 
@@ -109,8 +109,8 @@ type Stint struct {
 
 // Stints returns what the readers did in this minute and the one before. It leaves
 // out those that no worker has had for the time idle.
-func (e *Engine) Stints(ctx context.Context, ids []string, idle time.Duration) ([]Stint, error) {
-	return database.Collect(ctx, e.pool, pgx.RowToStructByPos[Stint], `
+func (r *Reports) Stints(ctx context.Context, ids []string, idle time.Duration) ([]Stint, error) {
+	return database.Collect(ctx, r.pool, pgx.RowToStructByPos[Stint], `
 		select r.id, now() - min(minute), sum(a.ingested), sum(a.processed), sum(a.published), sum(a.exceptions)
 		from reader r join reader_activity a on a.reader_id = r.id and minute >= date_trunc('minute', now()) - interval '1 minute'
 		where r.id = any($1) and (served_at > now() - $2::interval or `+isLeased+`) group by r.id`, ids, idle)

@@ -29,20 +29,23 @@ type Forgotten struct {
 const stopReading = `update reader set revision = revision + 1, tally_position = null, tally = null, load_total = null,
 	lease_epoch = lease_epoch + (next_run_at is not null)::int, lease_server = case when next_run_at is null then lease_server end where `
 
+// Wake has the streams send an erasure's deletions now.
+func (u *Purger) Wake() { u.engine.Wake() }
+
 // StopReading has a sink stop before it parks anything or begins another write, as entries of its log have been removed.
-func (e *Engine) StopReading(ctx context.Context, tx pgx.Tx, id string) error {
+func (u *Purger) StopReading(ctx context.Context, tx pgx.Tx, id string) error {
 	_, err := tx.Exec(ctx, stopReading+"id = $1", id)
 	return err
 }
 
 // SentAmong returns those of the keys that a reader has sent to a container which cannot be emptied, and has not deleted.
-func (e *Engine) SentAmong(ctx context.Context, q database.Querier, id string, keys []string) ([]string, error) {
+func (u *Purger) SentAmong(ctx context.Context, q database.Querier, id string, keys []string) ([]string, error) {
 	return database.Collect(ctx, q, pgx.RowTo[string], "select distinct key from reader_sent where reader_id = $1 and key = any($2)", id, keys)
 }
 
 // Forget takes a record out of all that readers keep: parked changes, logs and errors. It has every
 // worker that may have read the record stop before it parks anything or begins another write.
-func (e *Engine) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
+func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 	// The store's refusals start this way, and quote values that it never had.
 	refusal := fmt.Sprintf("record %s:", f.Codes[0])
 	batch := &pgx.Batch{}
@@ -67,7 +70,7 @@ func (e *Engine) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 			return err
 		}
 	}
-	if err := e.queue.ForgetFailures(ctx, tx); err != nil {
+	if err := u.queue.ForgetFailures(ctx, tx); err != nil {
 		return err
 	}
 	return unlinkParked(ctx, tx, f.Codes, f.Edges)
@@ -119,8 +122,8 @@ func unlinkParked(ctx context.Context, tx pgx.Tx, codes, ids []string) error {
 	return tx.SendBatch(ctx, batch).Close()
 }
 
-// TurnOver reports whether a reader's turn with an epoch has ended, and any write of it with it.
-func (e *Engine) TurnOver(ctx context.Context, id string, epoch int64) (over bool, err error) {
-	err = e.pool.QueryRow(ctx, "select not exists (select from reader r where id = $1 and lease_epoch <= $2 and "+isLeased+")", id, epoch).Scan(&over)
+// LeaseOver reports whether a reader's turn with an epoch has ended, and any write of it with it.
+func (u *Purger) LeaseOver(ctx context.Context, id string, epoch int64) (over bool, err error) {
+	err = u.pool.QueryRow(ctx, "select not exists (select from reader r where id = $1 and lease_epoch <= $2 and "+isLeased+")", id, epoch).Scan(&over)
 	return over, err
 }

@@ -35,12 +35,12 @@ func ForgetParked(ctx context.Context, tx pgx.Tx, id string, choice ParkedChoice
 
 // Resend gives a synchronized sink the present state of each key that its log has in (after, until], whether or not the sink
 // is sending. It takes no step, so the sink's place stays as it is. It fails with ErrInterrupted while the sink loads.
-func (e *Engine) Resend(ctx context.Context, id string, after, until int64) error {
+func (u *Purger) Resend(ctx context.Context, id string, after, until int64) error {
 	var generation uuid.UUID
-	if err := e.pool.QueryRow(ctx, "select generation from reader where id = $1", id).Scan(&generation); err != nil {
+	if err := u.pool.QueryRow(ctx, "select generation from reader where id = $1", id).Scan(&generation); err != nil {
 		return fmt.Errorf("read sink %s: %w", id, err)
 	}
-	return e.Borrow(ctx, id, generation, func(ctx context.Context, loan *Loan) error {
+	return u.engine.Borrow(ctx, id, generation, func(ctx context.Context, loan *Loan) error {
 		for after < until {
 			page, err := loan.w.feed.Changes(ctx, after, until, loan.w.maxRows)
 			if err != nil {
@@ -92,7 +92,7 @@ func WriteBeside(ctx context.Context, target connector.BatchTarget, spec connect
 	if err != nil || at.Token == "" && spec.Transactional {
 		return err
 	}
-	err = target.Write(ctx, container, connector.Batch{Step: connector.Step{From: at.Token, To: at.Token}, Rows: rows})
+	err = target.Write(ctx, container, connector.Batch{Fence: connector.Fence{From: at.Token, To: at.Token}, Rows: rows})
 	if refused, ok := errors.AsType[*connector.RefusedError](err); ok {
 		return errors.New(refused.Rows[0].Reason)
 	}

@@ -15,28 +15,28 @@ import (
 
 // SetReplace says whether the next load discards what the container holds. It
 // stands until a load has been published; loads after that are appended to an event log.
-func (e *Engine) SetReplace(ctx context.Context, tx pgx.Tx, id string, replace bool) error {
+func (c *Controls) SetReplace(ctx context.Context, tx pgx.Tx, id string, replace bool) error {
 	_, err := tx.Exec(ctx, "update reader set replace = $2 where id = $1", id, replace)
 	return err
 }
 
 // NextLoad returns the reader's next load as its connector would get it, but for the ID.
-func (e *Engine) NextLoad(ctx context.Context, tx pgx.Tx, id string) (load connector.Load, err error) {
+func (r *Reports) NextLoad(ctx context.Context, tx pgx.Tx, id string) (load connector.Load, err error) {
 	err = tx.QueryRow(ctx, "select replace, former_columns from reader where id = $1", id).Scan(&load.Replace, &load.FormerColumns)
 	return load, err
 }
 
 // Restart drops the reader's queue and its parked changes, and begins a new one with everything that is selected now.
-func (e *Engine) Restart(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
+func (c *Controls) Restart(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
 	head, err := record.Pin(ctx, tx)
 	if err != nil {
 		return err
 	}
-	return e.restartEmpty(ctx, tx, id, a, head)
+	return c.restartEmpty(ctx, tx, id, a, head)
 }
 
-func (e *Engine) restartEmpty(ctx context.Context, tx pgx.Tx, id string, a Assignment, position int64) error {
-	if err := e.restartAt(ctx, tx, id, a, position); err != nil {
+func (c *Controls) restartEmpty(ctx context.Context, tx pgx.Tx, id string, a Assignment, position int64) error {
+	if err := c.restartAt(ctx, tx, id, a, position); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, "delete from parked where reader_id = $1", id)
@@ -48,7 +48,7 @@ func (e *Engine) restartEmpty(ctx context.Context, tx pgx.Tx, id string, a Assig
 // The queue is delivered first, as it was defined. Where that would send what the new definition
 // withholds, or the reader is failing, the load comes first and the queue follows under the new
 // definition. A second edit does not extend the first one's queue.
-func (e *Engine) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
+func (c *Controls) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
 	var running json.RawMessage
 	var position int64
 	var stays, failing bool
@@ -58,14 +58,14 @@ func (e *Engine) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a A
 	if err != nil {
 		return err
 	}
-	continues, err := e.continues(running, a.Definition)
+	continues, err := c.continues(running, a.Definition)
 	if err != nil {
 		return err
 	}
 	queueFirst := continues && !failing
 	// A file that keeps failing would otherwise be written one day, with what is withheld by then.
 	if !stays || a.NextRun != nil && failing && !continues {
-		return e.restartAt(ctx, tx, id, a, position)
+		return c.restartAt(ctx, tx, id, a, position)
 	}
 	// The worker begins the load even if that comes first, as only it can learn whether its last write has landed.
 	_, err = tx.Exec(ctx, `update reader set target_id = $2, next_definition = $3, revision = revision + 1, retry_at = null,
@@ -74,23 +74,23 @@ func (e *Engine) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a A
 	if err != nil {
 		return err
 	}
-	return e.enqueue(ctx, tx, id)
+	return c.enqueue(ctx, tx, id)
 }
 
 // continues reports whether the events of one definition of an export stream may still go out under another.
-func (e *Engine) continues(earlier, later json.RawMessage) (bool, error) {
-	before, err := e.Exports.Feed(earlier)
+func (c *Controls) continues(earlier, later json.RawMessage) (bool, error) {
+	before, err := c.Exports.Feed(earlier)
 	if err != nil {
 		return false, err
 	}
-	after, err := e.Exports.Feed(later)
+	after, err := c.Exports.Feed(later)
 	if err != nil {
 		return false, err
 	}
 	return after.(EditableFeed).Continues(before), nil
 }
 
-func (e *Engine) restartAt(ctx context.Context, tx pgx.Tx, id string, a Assignment, position int64) error {
+func (c *Controls) restartAt(ctx context.Context, tx pgx.Tx, id string, a Assignment, position int64) error {
 	batch := &pgx.Batch{}
 	queueAbandon(batch, id) // While the reader still says where the load went.
 	batch.Queue("update reader set target_id = nullif($2, ''), next_definition = $3, next_run_at = $4, place = $5 where id = $1",
@@ -98,15 +98,15 @@ func (e *Engine) restartAt(ctx context.Context, tx pgx.Tx, id string, a Assignme
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err
 	}
-	if err := e.newGeneration(ctx, tx, id, &position); err != nil {
+	if err := c.newGeneration(ctx, tx, id, &position); err != nil {
 		return err
 	}
-	return e.enqueue(ctx, tx, id)
+	return c.enqueue(ctx, tx, id)
 }
 
 // Clear drops the reader's queue, parked records and log.
-func (e *Engine) Clear(ctx context.Context, tx pgx.Tx, id string) error {
-	if err := e.newGeneration(ctx, tx, id, nil); err != nil {
+func (c *Controls) Clear(ctx context.Context, tx pgx.Tx, id string) error {
+	if err := c.newGeneration(ctx, tx, id, nil); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `with stopped as (update reader set sending = false, next_run_at = null where id = $1)
@@ -115,14 +115,14 @@ func (e *Engine) Clear(ctx context.Context, tx pgx.Tx, id string) error {
 }
 
 // newGeneration puts a reader before a load at position or, with nil, leaves it without a queue.
-func (e *Engine) newGeneration(ctx context.Context, tx pgx.Tx, id string, position *int64) error {
+func (c *Controls) newGeneration(ctx context.Context, tx pgx.Tx, id string, position *int64) error {
 	batch := &pgx.Batch{}
 	queueAbandon(batch, id)
 	batch.Queue("delete from parked where reader_id = $1 and ($2 or dismissed or (select replace from reader where id = $1))", id, position == nil)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err
 	}
-	if err := e.carryParked(ctx, tx, id); err != nil {
+	if err := c.carryParked(ctx, tx, id); err != nil {
 		return fmt.Errorf("keep the parked events: %w", err)
 	}
 	batch = &pgx.Batch{}
@@ -142,7 +142,7 @@ func (e *Engine) newGeneration(ctx context.Context, tx pgx.Tx, id string, positi
 }
 
 // carryParked keeps the parked events that the next load and the queue will not make again, and has them retried after that load.
-func (e *Engine) carryParked(ctx context.Context, tx pgx.Tx, id string) error {
+func (c *Controls) carryParked(ctx context.Context, tx pgx.Tx, id string) error {
 	var hasParked, readsRecords bool
 	var running, next json.RawMessage
 	err := tx.QueryRow(ctx, `select exists (select from parked where reader_id = $1), log_id is null, definition, coalesce(next_definition, definition)
@@ -158,11 +158,11 @@ func (e *Engine) carryParked(ctx context.Context, tx pgx.Tx, id string) error {
 		batch.Queue("update parked set retry = true where reader_id = $1", id)
 		return tx.SendBatch(ctx, batch).Close()
 	}
-	feed, err := e.Exports.Feed(running)
+	feed, err := c.Exports.Feed(running)
 	if err != nil {
 		return err
 	}
-	continues, err := e.continues(running, next)
+	continues, err := c.continues(running, next)
 	if err != nil {
 		return err
 	}
@@ -191,16 +191,16 @@ func (w *worker) reloadIn(ctx context.Context, tx pgx.Tx, why string) error {
 	if err != nil {
 		return err
 	}
-	if err := w.Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, why); err != nil {
+	if err := Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, why); err != nil {
 		return err
 	}
-	if err := w.newGeneration(ctx, tx, w.ID, &at); err != nil || w.Doubt != doubtRestore || !w.tracksKeys() {
+	if err := w.Controls.newGeneration(ctx, tx, w.ID, &at); err != nil || w.Doubt != doubtRestore || !w.tracksKeys() {
 		return err
 	}
 	// The list of what was sent has gone back in time too, so the load cannot delete these records.
 	if _, err := tx.Exec(ctx, "update reader set wrong_generation = generation where id = $1", w.ID); err != nil {
 		return err
 	}
-	return w.Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, "Records that were first sent after the backup get no Delete, as the restored database "+
+	return Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, "Records that were first sent after the backup get no Delete, as the restored database "+
 		"does not know them. Write them again, or remove them at the target. Then reprocess the stream, which counts as incomplete until then.")
 }

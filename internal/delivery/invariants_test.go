@@ -78,7 +78,7 @@ func TestRefusedRecordIsParkedAndHoldsBackOnlyItsOwnLaterEvents(t *testing.T) {
 	require.EqualValues(t, []int64{4, 2}, []int64{r.progress().Position(), r.progress().Parked})
 
 	r.change(func(tx pgx.Tx) error {
-		_, err := r.engine.RetryParked(t.Context(), tx, "r", nil)
+		_, err := r.engine.Controls.RetryParked(t.Context(), tx, "r", nil)
 		return err
 	})
 	require.NoError(t, r.serve())
@@ -112,19 +112,19 @@ func TestOneWorkerDeliversAtATimeAndOneThatLostItsLeaseWritesNothing(t *testing.
 
 func TestStatusAndItsJobCommitTogether(t *testing.T) {
 	r := loaded(t)
-	r.change(func(tx pgx.Tx) error { return r.engine.Hold(t.Context(), tx, "r") })
+	r.change(func(tx pgx.Tx) error { return r.engine.Controls.Hold(t.Context(), tx, "r") })
 	r.write("a")
 	before := r.jobs()
 
 	tx, err := r.pool.Begin(t.Context())
 	require.NoError(t, err)
-	require.NoError(t, r.engine.Send(t.Context(), tx, "r", nil))
+	require.NoError(t, r.engine.Controls.Send(t.Context(), tx, "r", nil))
 	require.NoError(t, tx.Rollback(t.Context()))
 	require.Equal(t, before, r.jobs())
 	require.NoError(t, r.serve())
 	require.Empty(t, r.target.held())
 
-	r.change(func(tx pgx.Tx) error { return r.engine.Send(t.Context(), tx, "r", nil) })
+	r.change(func(tx pgx.Tx) error { return r.engine.Controls.Send(t.Context(), tx, "r", nil) })
 	require.Equal(t, append(before, "deliver r"), r.jobs())
 }
 
@@ -168,14 +168,14 @@ func TestEditKeepsTheEventsAndTheQueueUnlessAskedToReplaceThem(t *testing.T) {
 	require.NoError(t, r.serve())
 	r.write("a")
 	r.change(func(tx pgx.Tx) error {
-		return r.engine.RestartWithQueue(t.Context(), tx, "r", assignment("target", "b"))
+		return r.engine.Controls.RestartWithQueue(t.Context(), tx, "r", assignment("target", "b"))
 	})
 	require.NoError(t, r.serve())
 	require.NoError(t, r.serve())
 	require.Equal(t, []string{"Update a1", "Update b2", "Update a3", "Insert a3", "Delete b3"}, r.target.held())
 
 	r.change(func(tx pgx.Tx) error {
-		return errors.Join(r.engine.SetReplace(t.Context(), tx, "r", true), r.engine.Restart(t.Context(), tx, "r", assignment("target", "b")))
+		return errors.Join(r.engine.Controls.SetReplace(t.Context(), tx, "r", true), r.engine.Controls.Restart(t.Context(), tx, "r", assignment("target", "b")))
 	})
 	require.Equal(t, "reprocess r", r.jobs()[len(r.jobs())-1])
 	require.NoError(t, r.serve())

@@ -132,7 +132,7 @@ func (w *batchWorker) overwrite(ctx context.Context, items []Item) error {
 		}
 		first := refused.Rows[0]
 		message := fmt.Sprintf("The target refused %d repairs. The first is of record %s: %s", len(refused.Rows), items[first.Index].Key, first.Reason)
-		if err := w.whileOurs(ctx, func(tx pgx.Tx) error { return w.Note(ctx, tx, w.ID, SeverityError, AreaIngestion, message) }); err != nil {
+		if err := w.whileOurs(ctx, func(tx pgx.Tx) error { return Note(ctx, tx, w.ID, SeverityError, AreaIngestion, message) }); err != nil {
 			return err
 		}
 		for _, refusal := range refused.Rows {

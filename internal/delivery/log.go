@@ -34,7 +34,7 @@ const (
 )
 
 // Note adds a message to a reader's log.
-func (e *Engine) Note(ctx context.Context, tx pgx.Tx, id string, severity Severity, area Area, message string) error {
+func Note(ctx context.Context, tx pgx.Tx, id string, severity Severity, area Area, message string) error {
 	_, err := tx.Exec(ctx, "insert into reader_log (reader_id, severity, area, message) values ($1, $2, $3, $4)", id, severity, area, storable(message))
 	return err
 }
@@ -104,8 +104,8 @@ type LogFilter struct {
 }
 
 // Log returns up to limit lines after a cursor, newest first, with batches expanded to their records.
-func (e *Engine) Log(ctx context.Context, id string, filter LogFilter, after LogCursor, limit int) ([]*LogLine, error) {
-	rows, err := e.pool.Query(ctx, `select id, logged_at, severity, area, message, records from reader_log
+func (r *Reports) Log(ctx context.Context, id string, filter LogFilter, after LogCursor, limit int) ([]*LogLine, error) {
+	rows, err := r.pool.Query(ctx, `select id, logged_at, severity, area, message, records from reader_log
 		where reader_id = $1 and ($2::bigint = 0 or id <= $2) and coalesce(severity = any(nullif($3::text[], '{}')), true) and coalesce(area = any(nullif($4::text[], '{}')), true)
 			and coalesce(logged_at >= $5, true) and coalesce(logged_at < $6, true)
 		order by id desc limit $7`, id, after.Entry, filter.Severities, filter.Areas, filter.From, filter.To, limit+1)
@@ -141,8 +141,8 @@ type Delivery struct {
 }
 
 // Deliveries returns, for each reader whose log has one of the positions, the last such export.
-func (e *Engine) Deliveries(ctx context.Context, positions []int64) ([]Delivery, error) {
-	rows, err := e.pool.Query(ctx, `select reader_id, logged_at, records from reader_log where (reader_id, id) in (
+func (r *Reports) Deliveries(ctx context.Context, positions []int64) ([]Delivery, error) {
+	rows, err := r.pool.Query(ctx, `select reader_id, logged_at, records from reader_log where (reader_id, id) in (
 			select r.id, batch.id from reader r, unnest($1::bigint[]) wanted (position), lateral (
 				select id from reader_log where reader_id = r.id and r.log_id is null and generation = r.generation and last_position >= wanted.position
 				order by last_position limit 1) batch)

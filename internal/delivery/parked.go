@@ -35,8 +35,8 @@ func (p *Parked) size() int {
 
 // Parked lists up to limit of a reader's parked changes after an id, oldest first.
 // It ends early if they are large, and then reports whether more follow.
-func (e *Engine) Parked(ctx context.Context, id string, after int64, limit int) (_ []*Parked, more bool, err error) {
-	return database.CollectUpTo(ctx, e.pool, page.MaxBytes, (*Parked).size, pgx.RowToAddrOfStructByPos[Parked], `select id, key, change,
+func (r *Reports) Parked(ctx context.Context, id string, after int64, limit int) (_ []*Parked, more bool, err error) {
+	return database.CollectUpTo(ctx, r.pool, page.MaxBytes, (*Parked).size, pgx.RowToAddrOfStructByPos[Parked], `select id, key, change,
 			reason || case when copies > 1 then ' (' || copies || ' equal rows)' else '' end, held, retry, parked_at,
 			case (select role from reader where id = $1) when 'sink' then null when 'pipeline' then payload ->> 'record' else payload::text end
 		from parked where reader_id = $1 and id > $2 and not dismissed order by id limit $3`, id, after, limit)
@@ -44,8 +44,8 @@ func (e *Engine) Parked(ctx context.Context, id string, after int64, limit int) 
 
 // RetryParked has the given parked changes, or with nil all, sent again, each
 // with the other events of its record. It returns how many that makes.
-func (e *Engine) RetryParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
-	return e.changeParked(ctx, tx, id, `with marked as (
+func (c *Controls) RetryParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
+	return c.changeParked(ctx, tx, id, `with marked as (
 			update parked set retry = true where reader_id = $1 and not dismissed
 				and ($2::bigint[] is null or key in (select key from parked where reader_id = $1 and id = any($2))) returning 1)
 		select count(*) from marked`, parkedIDs)
@@ -53,8 +53,8 @@ func (e *Engine) RetryParked(ctx context.Context, tx pgx.Tx, id string, parkedID
 
 // DismissParked gives up the given parked changes or, with nil, all that are not
 // merely held. The events that they held back are sent. It returns how many it gave up.
-func (e *Engine) DismissParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
-	return e.changeParked(ctx, tx, id, `with chosen as (
+func (c *Controls) DismissParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
+	return c.changeParked(ctx, tx, id, `with chosen as (
 			select id, key from parked where reader_id = $1 and not dismissed and coalesce(id = any($2::bigint[]), not held)
 		), deleted as (
 			delete from parked where id in (select id from chosen) and not has_gaps
@@ -66,12 +66,12 @@ func (e *Engine) DismissParked(ctx context.Context, tx pgx.Tx, id string, parked
 		select count(*) from chosen`, parkedIDs)
 }
 
-func (e *Engine) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, parkedIDs []int64) (count int64, err error) {
+func (c *Controls) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, parkedIDs []int64) (count int64, err error) {
 	if _, err := tx.Exec(ctx, "update reader set revision = revision + 1, retry_at = null where id = $1", id); err != nil {
 		return 0, err
 	}
 	// Every attempt at a file must have the same events: one may have been published already.
-	writing, err := e.RunningFile(ctx, tx, id)
+	writing, err := RunningFile(ctx, tx, id)
 	if err != nil {
 		return 0, err
 	}
@@ -81,5 +81,5 @@ func (e *Engine) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, pa
 	if err := tx.QueryRow(ctx, sql, id, parkedIDs).Scan(&count); err != nil {
 		return 0, err
 	}
-	return count, e.enqueue(ctx, tx, id)
+	return count, c.enqueue(ctx, tx, id)
 }

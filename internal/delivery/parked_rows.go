@@ -39,7 +39,7 @@ func AdjustParked(ctx context.Context, tx pgx.Tx, id, table string) (parked Newl
 }
 
 // parkRows is AdjustParked for a step, which also counts and logs what it parks.
-func (e *Engine) parkRows(ctx context.Context, tx pgx.Tx, id, table string) error {
+func parkRows(ctx context.Context, tx pgx.Tx, id, table string) error {
 	parked, err := AdjustParked(ctx, tx, id, table)
 	if err != nil || parked.Count == 0 {
 		return err

@@ -111,13 +111,13 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 				return fmt.Errorf("replace parked changes: %w", err)
 			}
 		}
-		return w.park(ctx, tx, w.ID, rows)
+		return park(ctx, tx, w.ID, rows)
 	})
 }
 
 // park stores, counts and logs the changes that a reader of any role could not deliver. One that is parked
 // already gets the new reason. A sink's event keeps its first payload, so that each retry sends the same.
-func (e *Engine) park(ctx context.Context, tx pgx.Tx, id string, rows []parkedRow) error {
+func park(ctx context.Context, tx pgx.Tx, id string, rows []parkedRow) error {
 	if len(rows) == 0 {
 		return nil
 	}

@@ -122,10 +122,10 @@ func (w *batchWorker) begin(ctx context.Context) error {
 	return w.enter(ctx, phaseLoad, w.target.Begin)
 }
 
-func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Context, connector.Container, connector.Load, connector.Step) error) error {
+func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Context, connector.Container, connector.Load, connector.Fence) error) error {
 	next := outcome{cursor: w.cursor, WriteID: w.Generation}
 	next.Phase = to
-	err := w.attempt(ctx, &next, func(step connector.Step) error {
+	err := w.attempt(ctx, &next, func(step connector.Fence) error {
 		ctx, cancel := context.WithTimeout(ctx, reshapeTimeout)
 		defer cancel()
 		return call(ctx, w.container, w.load(), step)

@@ -16,14 +16,14 @@ import (
 )
 
 // Process is the work of readers that write to Sluice's own database, where
-// output and progress commit together and no step needs announcing.
-type Process func(ctx context.Context, turn *Turn) error
+// output and progress commit together and no result needs announcing.
+type Process func(ctx context.Context, job *Job) error
 
-// Turn is a process's time with a reader. Its context ends when the reader is changed or taken.
-type Turn struct {
+// Job is a process's time with a reader. Its context ends when the reader is changed or taken.
+type Job struct {
 	ID         string
 	Definition json.RawMessage
-	// State is that of the last step that had one, or of the last Reset.
+	// State is that of the last result that had one, or of the last Reset.
 	State json.RawMessage
 	// Deadline is when a pipeline should return, so that others get a turn. A source goes on.
 	Deadline time.Time
@@ -31,8 +31,8 @@ type Turn struct {
 	w *worker
 }
 
-// Step is what one transaction of a process has done.
-type Step struct {
+// Result is what one transaction of a process has done.
+type Result struct {
 	// Exceptions is added to the number of Park.
 	Counts
 	// State replaces the reader's, unless it is nil.
@@ -94,47 +94,47 @@ type Input struct {
 }
 
 // Inputs returns the reader's places, by log id.
-func (t *Turn) Inputs(ctx context.Context, q database.Querier) ([]Input, error) {
+func (j *Job) Inputs(ctx context.Context, q database.Querier) ([]Input, error) {
 	return database.Collect(ctx, q, pgx.RowToStructByPos[Input], `select log_id, greatest(position, floor), head, position
-		from reader_input join data_log on id = log_id where reader_id = $1 order by log_id`, t.ID)
+		from reader_input join data_log on id = log_id where reader_id = $1 order by log_id`, j.ID)
 }
 
 // HasParked reports whether the reader may have parked records.
-func (t *Turn) HasParked() bool { return t.w.HasParked }
+func (j *Job) HasParked() bool { return j.w.HasParked }
 
-// Retries returns the oldest parked records that a user wants tried again. A step must unpark each, or park it anew.
-func (t *Turn) Retries(ctx context.Context, q database.Querier) ([]Parking, error) {
-	if !t.w.HasRetries {
+// Retries returns the oldest parked records that a user wants tried again. A result must unpark each, or park it anew.
+func (j *Job) Retries(ctx context.Context, q database.Querier) ([]Parking, error) {
+	if !j.w.HasRetries {
 		return nil, nil
 	}
 	return database.Collect(ctx, q, pgx.RowToStructByPos[Parking], `select id, key, position, change, reason, payload, copies from parked
-		where reader_id = $1 and retry order by id limit $2`, t.ID, retryRows)
+		where reader_id = $1 and retry order by id limit $2`, j.ID, retryRows)
 }
 
-// Commit runs work in a transaction that also stores the step, unless the reader
+// Commit runs work in a transaction that also stores the result, unless the reader
 // has been changed or taken. The process must then return the error as it is.
-func (t *Turn) Commit(ctx context.Context, work func(pgx.Tx) (Step, error)) error {
-	var step Step
-	err := t.w.whileOurs(ctx, func(tx pgx.Tx) (err error) {
-		if step, err = work(tx); err != nil {
+func (j *Job) Commit(ctx context.Context, work func(pgx.Tx) (Result, error)) error {
+	var result Result
+	err := j.w.whileOurs(ctx, func(tx pgx.Tx) (err error) {
+		if result, err = work(tx); err != nil {
 			return err
 		}
-		return t.w.store(ctx, tx, t.ID, step)
+		return store(ctx, tx, j.ID, result)
 	})
 	if err != nil {
 		return err
 	}
-	if t.w.HasParked = t.w.HasParked || len(step.Park) > 0; step.State != nil {
-		t.State = step.State
+	if j.w.HasParked = j.w.HasParked || len(result.Park) > 0; result.State != nil {
+		j.State = result.State
 	}
-	if step.Exported > 0 {
-		t.w.Wake()
+	if result.Exported > 0 {
+		j.w.Wake()
 	}
 	return nil
 }
 
 // Receive is Commit for a receiver, which has no turns. It refuses with a conflict unless the reader is sending.
-func (e *Engine) Receive(ctx context.Context, id string, work func(pgx.Tx) (Step, error)) error {
+func (e *Engine) Receive(ctx context.Context, id string, work func(pgx.Tx) (Result, error)) error {
 	defer e.Wake()
 	return pgx.BeginFunc(ctx, e.pool, func(tx pgx.Tx) error {
 		sending, err := tx.Exec(ctx, "select from reader where id = $1 and sending for no key update", id)
@@ -144,59 +144,59 @@ func (e *Engine) Receive(ctx context.Context, id string, work func(pgx.Tx) (Step
 		if sending.RowsAffected() == 0 {
 			return fault.Conflict("the connection is not active; activate it, and send this again")
 		}
-		step, err := work(tx)
+		result, err := work(tx)
 		if err != nil {
 			return err
 		}
-		return e.store(ctx, tx, id, step)
+		return store(ctx, tx, id, result)
 	})
 }
 
-func (e *Engine) store(ctx context.Context, tx pgx.Tx, id string, step Step) error {
+func store(ctx context.Context, tx pgx.Tx, id string, result Result) error {
 	batch := &pgx.Batch{}
 	batch.Queue(`update reader set state = coalesce($2, state), running = not $3, served_at = now(), retry_at = null, failures = 0, last_error = '',
-		catching_up = $4 where id = $1`, id, step.State, step.Unfinished, step.CatchingUp)
-	for logID, position := range step.Positions {
+		catching_up = $4 where id = $1`, id, result.State, result.Unfinished, result.CatchingUp)
+	for logID, position := range result.Positions {
 		batch.Queue("update reader_input set position = $3 where reader_id = $1 and log_id = $2", id, logID, position)
 	}
-	if len(step.Unpark)+len(step.UnparkKeys)+len(step.UnparkPositions) > 0 {
+	if len(result.Unpark)+len(result.UnparkKeys)+len(result.UnparkPositions) > 0 {
 		batch.Queue("delete from parked where reader_id = $1 and (id = any($2) or key = any($3) or position = any($4))",
-			id, step.Unpark, step.UnparkKeys, step.UnparkPositions)
+			id, result.Unpark, result.UnparkKeys, result.UnparkPositions)
 	}
-	if step.Counts != (Counts{}) {
-		QueueCounts(batch, id, step.Counts)
+	if result.Counts != (Counts{}) {
+		QueueCounts(batch, id, result.Counts)
 	}
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("store the progress of reader %s: %w", id, err)
 	}
-	parked := make([]parkedRow, len(step.Park))
-	for i, p := range step.Park {
+	parked := make([]parkedRow, len(result.Park))
+	for i, p := range result.Park {
 		parked[i] = parkedRow{Key: p.Key, Position: p.Position, Change: p.Change, Reason: p.Reason, Payload: p.Payload}
 	}
-	if err := e.park(ctx, tx, id, parked); err != nil {
+	if err := park(ctx, tx, id, parked); err != nil {
 		return err
 	}
-	if step.ParkRows != "" {
-		if err := e.parkRows(ctx, tx, id, step.ParkRows); err != nil {
+	if result.ParkRows != "" {
+		if err := parkRows(ctx, tx, id, result.ParkRows); err != nil {
 			return err
 		}
 	}
-	if step.Warning == "" {
+	if result.Warning == "" {
 		return nil
 	}
-	return e.Note(ctx, tx, id, SeverityWarning, AreaIngestion, step.Warning)
+	return Note(ctx, tx, id, SeverityWarning, AreaIngestion, result.Warning)
 }
 
 func (w *worker) process(ctx context.Context) error {
-	turn := &Turn{ID: w.ID, Definition: w.Definition, State: w.State, Deadline: w.deadline, w: w}
+	job := &Job{ID: w.ID, Definition: w.Definition, State: w.State, Deadline: w.deadline, w: w}
 	switch w.Role {
 	case RolePipeline:
-		return w.Pipelines(ctx, turn)
+		return w.Pipelines(ctx, job)
 	case RoleSource:
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(w.closing, cancel)()
-		if err := w.Sources(ctx, turn); ctx.Err() == nil {
+		if err := w.Sources(ctx, job); ctx.Err() == nil {
 			return err
 		}
 		return nil

@@ -80,8 +80,8 @@ func (p *Progress) Begun() bool { return p.HasQueue() && p.Phase != phaseBegin }
 // Incomplete reports whether the reader's target is known to lack rows or to hold stale ones.
 func (p *Progress) Incomplete() bool { return p.Parked > 0 || p.Dismissed > 0 || p.FoundWrong }
 
-// HasPlace reports whether the reader would go on from somewhere, whatever its role.
-func (p *Progress) HasPlace() bool { return p.HasQueue() || p.State != nil || len(p.Inputs) > 0 }
+// HasPosition reports whether the reader would go on from somewhere, whatever its role.
+func (p *Progress) HasPosition() bool { return p.HasQueue() || p.State != nil || len(p.Inputs) > 0 }
 
 // Starting reports whether a reader that is sending has yet to reach its outside system.
 func (p *Progress) Starting() bool {
@@ -136,7 +136,7 @@ var progressSQL = `select id, role, coalesce(log_id, '') as log_id, definition, 
 	where id = any($1)`
 
 // Progress returns the state of the readers that exist, by id.
-func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string) (map[string]*Progress, error) {
+func (r *Reports) Progress(ctx context.Context, q database.Querier, ids ...string) (map[string]*Progress, error) {
 	rows, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByName[Progress], progressSQL, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read the progress of readers: %w", err)
@@ -149,7 +149,7 @@ func (e *Engine) Progress(ctx context.Context, q database.Querier, ids ...string
 }
 
 // ReadersPast returns the readers that have delivered all up to a position, and have nothing of a key parked.
-func (e *Engine) ReadersPast(ctx context.Context, position int64, key string) ([]string, error) {
-	return database.Collect(ctx, e.pool, pgx.RowTo[string], `select id from reader r
+func (r *Reports) ReadersPast(ctx context.Context, position int64, key string) ([]string, error) {
+	return database.Collect(ctx, r.pool, pgx.RowTo[string], `select id from reader r
 		where log_id is null and phase = 'live' and next_at is null and position >= $1 and not exists (select from parked where reader_id = r.id and key = $2 and (not dismissed or position >= $1))`, position, key)
 }

@@ -25,13 +25,13 @@ const (
 )
 
 // Define gives a process another definition, which its next turn has at once. Its progress stays.
-func (e *Engine) Define(ctx context.Context, tx pgx.Tx, id string, definition json.RawMessage) error {
+func (c *Controls) Define(ctx context.Context, tx pgx.Tx, id string, definition json.RawMessage) error {
 	_, err := tx.Exec(ctx, "update reader set definition = $2, revision = revision + 1, retry_at = null where id = $1", id, definition)
 	return err
 }
 
 // Reconsider has a reader take up settings that are not part of its definition, and try again at once if it has failed.
-func (e *Engine) Reconsider(ctx context.Context, tx pgx.Tx, id string) error {
+func (c *Controls) Reconsider(ctx context.Context, tx pgx.Tx, id string) error {
 	_, err := tx.Exec(ctx, "update reader set revision = revision + 1, retry_at = null where id = $1", id)
 	return err
 }
@@ -39,7 +39,7 @@ func (e *Engine) Reconsider(ctx context.Context, tx pgx.Tx, id string) error {
 // Redirect gives a sink other settings for a container of the same name. It keeps its position, its
 // definition unless it is given one, and a run that is due. At a new place it goes on if it finds
 // its own checkpoint there, and loads again if it does not.
-func (e *Engine) Redirect(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
+func (c *Controls) Redirect(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
 	_, err := tx.Exec(ctx, `update reader set target_id = $2, definition = coalesce($3, definition), place = $4,
 		doubt = case when place <> $4 and coalesce(doubt = $5, true) then $6 else doubt end where id = $1`,
 		id, a.TargetID, a.Definition, a.Place, doubtStart, doubtMoved)
@@ -51,14 +51,14 @@ func (e *Engine) Redirect(ctx context.Context, tx pgx.Tx, id string, a Assignmen
 
 // Interrupt waits for the readers' steps in progress and has them look at their definitions again. A
 // step locks its reader before the log that it writes, so a change to that log must do so too.
-func (e *Engine) Interrupt(ctx context.Context, tx pgx.Tx, ids []string) error {
+func (c *Controls) Interrupt(ctx context.Context, tx pgx.Tx, ids []string) error {
 	_, err := tx.Exec(ctx, "update reader set revision = revision + 1 where id = any($1)", ids)
 	return err
 }
 
 // Reset makes a process start afresh from a state, which may be nil, and from positions by
 // log, which tx has pinned. Its counts and parked records go. With neither, it has no place.
-func (e *Engine) Reset(ctx context.Context, tx pgx.Tx, id string, state json.RawMessage, inputs map[string]int64) error {
+func (c *Controls) Reset(ctx context.Context, tx pgx.Tx, id string, state json.RawMessage, inputs map[string]int64) error {
 	batch := &pgx.Batch{}
 	batch.Queue(`update reader set state = $2, generation = gen_random_uuid(), revision = revision + 1, running = false,
 		ingested = 0, processed = 0, exported = 0, exceptions = 0, retry_at = null, failures = 0, last_error = '' where id = $1`, id, state)
@@ -71,7 +71,7 @@ func (e *Engine) Reset(ctx context.Context, tx pgx.Tx, id string, state json.Raw
 }
 
 // Follow gives a pipeline that has a place other inputs, by log. It keeps its place in those that it had.
-func (e *Engine) Follow(ctx context.Context, tx pgx.Tx, id string, inputs map[string]int64) error {
+func (c *Controls) Follow(ctx context.Context, tx pgx.Tx, id string, inputs map[string]int64) error {
 	batch := &pgx.Batch{}
 	batch.Queue("delete from reader_input where reader_id = $1 and log_id <> all($2)", id, slices.Collect(maps.Keys(inputs)))
 	for logID, position := range inputs {
@@ -81,17 +81,17 @@ func (e *Engine) Follow(ctx context.Context, tx pgx.Tx, id string, inputs map[st
 }
 
 // RestartIn is Restart for a sink of an append or change stream, whose log tx has pinned.
-func (e *Engine) RestartIn(ctx context.Context, tx pgx.Tx, id, logID string, a Assignment) error {
+func (c *Controls) RestartIn(ctx context.Context, tx pgx.Tx, id, logID string, a Assignment) error {
 	var head int64
 	if err := tx.QueryRow(ctx, "update reader r set log_id = $2 where id = $1 returning "+logHead, id, logID).Scan(&head); err != nil {
 		return err
 	}
-	return e.restartEmpty(ctx, tx, id, a, head)
+	return c.restartEmpty(ctx, tx, id, a, head)
 }
 
 // Detach clears a sink, and frees the log that it has read.
-func (e *Engine) Detach(ctx context.Context, tx pgx.Tx, id string) error {
-	if err := e.Clear(ctx, tx, id); err != nil {
+func (c *Controls) Detach(ctx context.Context, tx pgx.Tx, id string) error {
+	if err := c.Clear(ctx, tx, id); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, "update reader set log_id = null where id = $1", id)
@@ -100,7 +100,7 @@ func (e *Engine) Detach(ctx context.Context, tx pgx.Tx, id string) error {
 
 // Reshape gives a sink a definition whose container has further columns at its end, or wider
 // ones. It keeps its place; a load that has not been published starts again.
-func (e *Engine) Reshape(ctx context.Context, tx pgx.Tx, id string, definition json.RawMessage) error {
+func (c *Controls) Reshape(ctx context.Context, tx pgx.Tx, id string, definition json.RawMessage) error {
 	var loading bool
 	var position *int64
 	err := tx.QueryRow(ctx, `update reader set definition = $2, reshape = true, revision = revision + 1, retry_at = null
@@ -108,7 +108,7 @@ func (e *Engine) Reshape(ctx context.Context, tx pgx.Tx, id string, definition j
 	if err != nil || !loading || position == nil {
 		return err
 	}
-	return e.newGeneration(ctx, tx, id, position)
+	return c.newGeneration(ctx, tx, id, position)
 }
 
 // OldestPinIn is the SQL for the lowest position that any reader of a data log goes on after, or null.
@@ -119,7 +119,7 @@ func OldestPinIn(logID string) string {
 }
 
 // Rouse gives a pipeline a turn although its inputs have nothing new. It counts as behind until it has had that. state may be nil.
-func (e *Engine) Rouse(ctx context.Context, tx pgx.Tx, id string, state json.RawMessage) error {
+func (c *Controls) Rouse(ctx context.Context, tx pgx.Tx, id string, state json.RawMessage) error {
 	_, err := tx.Exec(ctx, "update reader set state = coalesce($2, state), running = false, revision = revision + 1 where id = $1", id, state)
 	return err
 }

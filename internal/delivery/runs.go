@@ -37,7 +37,7 @@ const runColumns = `id, reader_id, manual, state, requested_at, data_time, start
 	file_name, location, error, row_count, byte_count`
 
 // RequestRun queues a file, also for a reader that is held. If one is queued and has not started, it is that one.
-func (e *Engine) RequestRun(ctx context.Context, tx pgx.Tx, id string) (*Run, error) {
+func (c *Controls) RequestRun(ctx context.Context, tx pgx.Tx, id string) (*Run, error) {
 	if _, err := tx.Exec(ctx, "update reader set retry_at = null where id = $1", id); err != nil {
 		return nil, err
 	}
@@ -48,17 +48,17 @@ func (e *Engine) RequestRun(ctx context.Context, tx pgx.Tx, id string) (*Run, er
 	if err != nil {
 		return nil, err
 	}
-	return runs[0], e.enqueue(ctx, tx, id)
+	return runs[0], c.enqueue(ctx, tx, id)
 }
 
 // Runs lists up to limit of a reader's runs with an id below before, newest first.
-func (e *Engine) Runs(ctx context.Context, id string, before int64, limit int) ([]*Run, error) {
-	return database.Collect(ctx, e.pool, pgx.RowToAddrOfStructByPos[Run],
+func (r *Reports) Runs(ctx context.Context, id string, before int64, limit int) ([]*Run, error) {
+	return database.Collect(ctx, r.pool, pgx.RowToAddrOfStructByPos[Run],
 		"select "+runColumns+" from export_run where reader_id = $1 and id < $2 order by id desc limit $3", id, before, limit)
 }
 
 // RunningFile returns the name of the file that a reader has begun and not finished, or "".
-func (e *Engine) RunningFile(ctx context.Context, q database.Querier, id string) (name string, err error) {
+func RunningFile(ctx context.Context, q database.Querier, id string) (name string, err error) {
 	err = q.QueryRow(ctx, "select coalesce(min(file_name), '') from export_run where reader_id = $1 and finished_at is null", id).Scan(&name)
 	return name, err
 }

@@ -70,9 +70,9 @@ func assignment(targetID string, leftOut ...string) delivery.Assignment {
 func (r *rig) start(id, targetID string) {
 	r.Helper()
 	r.change(func(tx pgx.Tx) error {
-		require.NoError(r, r.engine.Add(r.Context(), tx, id, delivery.RoleSink))
-		require.NoError(r, r.engine.Restart(r.Context(), tx, id, assignment(targetID)))
-		return r.engine.Send(r.Context(), tx, id, nil)
+		require.NoError(r, r.engine.Controls.Add(r.Context(), tx, id, delivery.RoleSink))
+		require.NoError(r, r.engine.Controls.Restart(r.Context(), tx, id, assignment(targetID)))
+		return r.engine.Controls.Send(r.Context(), tx, id, nil)
 	})
 }
 
@@ -93,7 +93,7 @@ func (r *rig) serve() error {
 
 func (r *rig) progress() *delivery.Progress {
 	r.Helper()
-	all, err := r.engine.Progress(r.Context(), r.pool, "r")
+	all, err := r.engine.Reports.Progress(r.Context(), r.pool, "r")
 	require.NoError(r, err)
 	return all["r"]
 }
@@ -210,7 +210,7 @@ func (s *scriptedTarget) next(script ...line) {
 	s.script = script
 }
 
-func (s *scriptedTarget) commit(step connector.Step, rows []connector.Row, discard bool) error {
+func (s *scriptedTarget) commit(step connector.Fence, rows []connector.Row, discard bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.transactional && step.From != s.token {
@@ -232,7 +232,7 @@ func (s *scriptedTarget) Inspect(context.Context, connector.Container) (connecto
 	return connector.Checkpoint{Token: s.token}, nil
 }
 
-func (s *scriptedTarget) Begin(_ context.Context, _ connector.Container, load connector.Load, step connector.Step) error {
+func (s *scriptedTarget) Begin(_ context.Context, _ connector.Container, load connector.Load, step connector.Fence) error {
 	return s.commit(step, nil, load.Replace)
 }
 
@@ -240,7 +240,7 @@ func (s *scriptedTarget) Stage(ctx context.Context, container connector.Containe
 	return s.Write(ctx, container, batch)
 }
 
-func (s *scriptedTarget) Publish(_ context.Context, _ connector.Container, _ connector.Load, step connector.Step) error {
+func (s *scriptedTarget) Publish(_ context.Context, _ connector.Container, _ connector.Load, step connector.Fence) error {
 	return s.commit(step, nil, false)
 }
 
@@ -252,7 +252,7 @@ func (s *scriptedTarget) Write(_ context.Context, _ connector.Container, batch c
 		decide, s.script = s.script[0], s.script[1:]
 	}
 	s.mu.Unlock()
-	return decide(batch, func() error { return s.commit(batch.Step, batch.Rows, false) })
+	return decide(batch, func() error { return s.commit(batch.Fence, batch.Rows, false) })
 }
 
 // held returns the change, the key and the position of each row that the target has taken.

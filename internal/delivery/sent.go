@@ -179,7 +179,7 @@ func (w *worker) deletesOf(ctx context.Context, records []SentRecord) ([]Item, e
 }
 
 // CountSent returns how many records a reader has in a container that cannot be emptied.
-func (e *Engine) CountSent(ctx context.Context, q database.Querier, id string, place uuid.UUID, container string) (count int64, err error) {
+func (r *Reports) CountSent(ctx context.Context, q database.Querier, id string, place uuid.UUID, container string) (count int64, err error) {
 	err = q.QueryRow(ctx, "select count(*) from reader_sent where reader_id = $1 and place = $2 and container = $3",
 		id, place, containerID(container)).Scan(&count)
 	if err != nil {

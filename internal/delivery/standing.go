@@ -26,9 +26,9 @@ type Standing struct {
 }
 
 // Standing returns where a sink is with a key whose newest version is at a position, as of one instant.
-func (e *Engine) Standing(ctx context.Context, id, key string, position int64) (*Standing, error) {
+func (r *Reports) Standing(ctx context.Context, id, key string, position int64) (*Standing, error) {
 	var s Standing
-	err := e.pool.QueryRow(ctx, `select r.position, phase <> 'live' or next_at is not null, next_run_at is not null, last_error, p.reason, coalesce(p.dismissed, false)
+	err := r.pool.QueryRow(ctx, `select r.position, phase <> 'live' or next_at is not null, next_run_at is not null, last_error, p.reason, coalesce(p.dismissed, false)
 		from reader r left join lateral (select * from parked where reader_id = r.id and key = $2 and (not dismissed or position >= $3)
 			order by dismissed, position limit 1) p on true
 		where r.id = $1`, id, key, position).Scan(&s.Position, &s.Loading, &s.Scheduled, &s.LastError, &s.Parked, &s.Dismissed)
@@ -39,25 +39,25 @@ func (e *Engine) Standing(ctx context.Context, id, key string, position int64) (
 }
 
 // ParkedKeys returns up to limit of the keys that a sink has parked, dismissed ones too.
-func (e *Engine) ParkedKeys(ctx context.Context, id string, limit int) ([]string, error) {
-	return e.ParkedKeysAfter(ctx, id, "", limit)
+func (r *Reports) ParkedKeys(ctx context.Context, id string, limit int) ([]string, error) {
+	return r.ParkedKeysAfter(ctx, id, "", limit)
 }
 
 // ParkedKeysAfter is ParkedKeys for the keys that follow one, in their order.
-func (e *Engine) ParkedKeysAfter(ctx context.Context, id, after string, limit int) ([]string, error) {
-	return database.Collect(ctx, e.pool, pgx.RowTo[string],
+func (r *Reports) ParkedKeysAfter(ctx context.Context, id, after string, limit int) ([]string, error) {
+	return database.Collect(ctx, r.pool, pgx.RowTo[string],
 		"select distinct key from parked where reader_id = $1 and key > $2 order by key limit $3", id, after, limit)
 }
 
 // NoteVerdict records whether a verification has left the target of a sink's generation wrong. A new load outdates that.
-func (e *Engine) NoteVerdict(ctx context.Context, tx pgx.Tx, id string, generation uuid.UUID, wrong bool) error {
+func (c *Controls) NoteVerdict(ctx context.Context, tx pgx.Tx, id string, generation uuid.UUID, wrong bool) error {
 	_, err := tx.Exec(ctx, "update reader set wrong_generation = case when $3 then generation end where id = $1 and generation = $2", id, generation, wrong)
 	return err
 }
 
 // ExportsAmong returns the change with which a sink has exported each of the positions, as far as its log of this generation tells.
-func (e *Engine) ExportsAmong(ctx context.Context, id string, positions []int64) (map[int64]connector.Change, error) {
-	rows, err := e.pool.Query(ctx, `select records from reader_log where reader_id = $1 and id in (
+func (r *Reports) ExportsAmong(ctx context.Context, id string, positions []int64) (map[int64]connector.Change, error) {
+	rows, err := r.pool.Query(ctx, `select records from reader_log where reader_id = $1 and id in (
 		select batch.id from reader r, unnest($2::bigint[]) wanted (position), lateral (
 			select id from reader_log where reader_id = r.id and generation = r.generation and last_position >= wanted.position
 			order by last_position limit 1) batch where r.id = $1)`, id, positions)
@@ -79,7 +79,7 @@ func (e *Engine) ExportsAmong(ctx context.Context, id string, positions []int64)
 
 // HeldMode returns the mode in which a sink has last published the container with a name and a place, or "".
 // Another place may be another address of that container, so events that were published there since then count too.
-func (e *Engine) HeldMode(ctx context.Context, q database.Querier, id, name string, place uuid.UUID) (mode connector.Mode, err error) {
+func (r *Reports) HeldMode(ctx context.Context, q database.Querier, id, name string, place uuid.UUID) (mode connector.Mode, err error) {
 	err = q.QueryRow(ctx, `select coalesce((select mode from reader_copy where reader_id = $1 and name = $2
 		and published_at >= all (select published_at from reader_copy where reader_id = $1 and name = $2 and place = $3)
 		order by mode = $4 desc limit 1), '')`, id, name, place, connector.EventLog).Scan(&mode)
@@ -87,7 +87,7 @@ func (e *Engine) HeldMode(ctx context.Context, q database.Querier, id, name stri
 }
 
 // ParkedUpTo counts a reader's parked changes at or before a position.
-func (e *Engine) ParkedUpTo(ctx context.Context, q database.Querier, id string, position int64) (count int64, err error) {
+func (r *Reports) ParkedUpTo(ctx context.Context, q database.Querier, id string, position int64) (count int64, err error) {
 	err = q.QueryRow(ctx, "select count(*) from parked where reader_id = $1 and position <= $2 and not dismissed", id, position).Scan(&count)
 	return count, err
 }

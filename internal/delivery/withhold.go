@@ -12,7 +12,7 @@ import (
 
 // RestartWithholding gives a reader that has a queue a new definition and a new load, before anything more goes out under the old one.
 // No user has asked for this, so nothing is given up: an event log keeps its queue and its parked events, and a file run is made again.
-func (e *Engine) RestartWithholding(ctx context.Context, tx pgx.Tx, id string, a Assignment, eventLog bool) error {
+func (c *Controls) RestartWithholding(ctx context.Context, tx pgx.Tx, id string, a Assignment, eventLog bool) error {
 	// With the reader locked, its worker can neither move on nor finish a run.
 	var position int64
 	var live bool
@@ -29,14 +29,14 @@ func (e *Engine) RestartWithholding(ctx context.Context, tx pgx.Tx, id string, a
 	}
 	switch {
 	case !eventLog:
-		if err = e.SetReplace(ctx, tx, id, true); err == nil {
-			err = e.Restart(ctx, tx, id, a)
+		if err = c.SetReplace(ctx, tx, id, true); err == nil {
+			err = c.Restart(ctx, tx, id, a)
 		}
 	case live && a.NextRun == nil:
 		// The worker begins the load, as only it can learn whether its last write has landed.
 		_, err = tx.Exec(ctx, "update reader set next_definition = $2, next_at = position, revision = revision + 1 where id = $1", id, a.Definition)
 	default:
-		err = e.restartAt(ctx, tx, id, a, position)
+		err = c.restartAt(ctx, tx, id, a, position)
 	}
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (e *Engine) RestartWithholding(ctx context.Context, tx pgx.Tx, id string, a
 }
 
 // Amend sets a member of a reader's definition, and of the one that waits, without a new load. The rows must not depend on that member.
-func (e *Engine) Amend(ctx context.Context, tx pgx.Tx, id string, path []string, value []byte) error {
+func (c *Controls) Amend(ctx context.Context, tx pgx.Tx, id string, path []string, value []byte) error {
 	_, err := tx.Exec(ctx, `update reader set definition = jsonb_set(definition, $2, $3), next_definition = jsonb_set(next_definition, $2, $3),
 		revision = revision + 1 where id = $1`, id, path, value)
 	return err

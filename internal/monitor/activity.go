@@ -24,7 +24,7 @@ func (s *Service) Activity(ctx context.Context, id string, minutes, stepMinutes 
 		return nil, err
 	}
 	now, step := time.Now(), time.Duration(stepMinutes)*time.Minute
-	activity, err := s.engine.Activity(ctx, id, now.Add(step-time.Duration(minutes)*time.Minute), step)
+	activity, err := s.reports.Activity(ctx, id, now.Add(step-time.Duration(minutes)*time.Minute), step)
 	spans := make([]Span, len(activity))
 	for i, a := range activity {
 		spans[i] = Span{a.Start, stages(a.Counts, delivery.Stint{Span: min(step, now.Sub(a.Start)), Counts: a.Counts})}

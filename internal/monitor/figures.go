@@ -159,7 +159,7 @@ func (s *Service) stints(ctx context.Context, now time.Time, progress map[string
 	if unread == nil {
 		return stints, nil
 	}
-	stored, err := s.engine.Stints(ctx, unread, rateWindow)
+	stored, err := s.reports.Stints(ctx, unread, rateWindow)
 	for _, stint := range stored {
 		stints[stint.ReaderID] = stint
 	}

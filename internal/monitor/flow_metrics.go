@@ -6,8 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 )
 
 func forFlows(name, help string, kind prometheus.ValueType, value func(*Figures) float64) streamMetric {
@@ -39,7 +39,7 @@ type flowReading struct {
 }
 
 func (s *Service) readFlows(ctx context.Context) (r flowReading, err error) {
-	if r.flows, err = lifecycle.All(ctx, s.streams.Pool); err == nil {
+	if r.flows, err = lifecycle.All(ctx, s.pool); err == nil {
 		r.figures, err = s.FlowFigures(ctx, r.flows)
 	}
 	return r, err

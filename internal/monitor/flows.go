@@ -7,8 +7,8 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/delivery"
 )
 
@@ -51,7 +51,7 @@ func (s *Service) Lineage(ctx context.Context) (*catalog.Lineage, error) {
 	if err := mayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return catalog.ReadLineage(ctx, s.streams.Pool)
+	return catalog.ReadLineage(ctx, s.pool)
 }
 
 // Pulse is what a node of the lineage is doing. Its fields are nil where the node has no such thing.

@@ -69,7 +69,7 @@ func (s *Service) lastLines(ctx context.Context, w *logWatcher, last int) (LogUp
 	if err != nil || last == 0 {
 		return LogUpdate{}, err
 	}
-	stored, err := s.engine.Log(ctx, w.about.ID, w.filter, delivery.LogCursor{Entry: newest + 1}, last)
+	stored, err := s.reports.Log(ctx, w.about.ID, w.filter, delivery.LogCursor{Entry: newest + 1}, last)
 	if err != nil {
 		return LogUpdate{}, err
 	}
@@ -83,7 +83,7 @@ func (s *Service) greetLogs(ctx context.Context, newcomers, others []*logWatcher
 	for i, w := range newcomers {
 		ids[i] = w.about.ID
 	}
-	newest, err := s.engine.NewestLogEntries(ctx, ids)
+	newest, err := s.reports.NewestLogEntries(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (s *Service) pollLogs(ctx context.Context, watchers []*logWatcher) error {
 		known = append(known, log.known()...)
 		floors[id] = log.floor
 	}
-	entries, err := s.engine.NewLogEntries(ctx, floors, known)
+	entries, err := s.reports.NewLogEntries(ctx, floors, known)
 	if err != nil {
 		return err
 	}

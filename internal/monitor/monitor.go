@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog/stream"
@@ -34,7 +36,8 @@ const (
 type Service struct {
 	streams *stream.Service
 	targets *target.Service
-	engine  *delivery.Engine
+	pool    *pgxpool.Pool
+	reports *delivery.Reports
 	log     *slog.Logger
 	meter   meter
 	lags    lagCache
@@ -49,9 +52,9 @@ type Service struct {
 	subscriptions, previews map[string]int // By user.
 }
 
-// New returns the service. Subscribers get nothing until Run is called.
-func New(streams *stream.Service, targets *target.Service, sources Sources, engine *delivery.Engine, log *slog.Logger) *Service {
-	s := &Service{streams: streams, targets: targets, engine: engine, log: log, subscriptions: map[string]int{}, previews: map[string]int{}}
+// NewService returns the service. Subscribers get nothing until Run is called.
+func NewService(pool *pgxpool.Pool, streams *stream.Service, targets *target.Service, sources Sources, reports *delivery.Reports, log *slog.Logger) *Service {
+	s := &Service{streams: streams, targets: targets, pool: pool, reports: reports, log: log, subscriptions: map[string]int{}, previews: map[string]int{}}
 	s.lags.sources, s.lags.answers = sources, map[string]*lagAnswer{}
 	s.figures = newStateTopic("figures", busyInterval, s.readFigures, (*Figures).equal)
 	s.health = newStateTopic("health", quietInterval, s.readHealth, healthRows.equal)
@@ -122,7 +125,7 @@ func (s *Service) countSubscriptions() (count int) {
 }
 
 func mayReadStreams(ctx context.Context) error {
-	return access.Require(ctx, access.Streams, access.Informed)
+	return access.MayReadStreams(ctx)
 }
 
 func deleted(r access.Resource) error {

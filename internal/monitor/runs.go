@@ -38,7 +38,7 @@ func (s *Service) readRuns(ctx context.Context, ids []string) (map[string][]*del
 	if err != nil {
 		return nil, err
 	}
-	runs, err := s.engine.NewestRuns(ctx, ids, watchedRuns)
+	runs, err := s.reports.NewestRuns(ctx, ids, watchedRuns)
 	lists := make(map[string][]*delivery.Run, len(streams))
 	for id := range streams {
 		lists[id] = nil

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/sluice/sluice/internal/export/transform"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/access"
@@ -23,7 +25,7 @@ func newHub(t *testing.T, s *site) (*monitor.Service, *atomic.Int64) {
 	t.Cleanup(pool.Close)
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
 	engine := delivery.New(pool, nil, log)
-	hub := monitor.New(&stream.Service{Pool: pool, Engine: engine, Store: record.NewStore(pool, func() {})}, nil, nil, engine, log)
+	hub := monitor.NewService(pool, stream.NewService(pool, nil, record.NewStore(pool, func() {}), engine.Controls, engine.Reports, transform.Compiler{}), nil, nil, engine.Reports, log)
 	ctx, statements := database.CountStatements(t.Context())
 	ended := make(chan struct{})
 	go func() {

@@ -125,6 +125,6 @@ func (s *Server) addDemo(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	d := demo.Demo{Records: s.services.Records, Manifests: s.services.Manifests, Streams: s.services.Streams, DatabaseURL: s.config.DatabaseURL}
+	d := demo.Demo{Records: s.services.Records, Manifests: s.services.Manifests, Exports: s.services.Exports, DatabaseURL: s.config.DatabaseURL}
 	return d.Run(access.With(ctx, admin), out)
 }

@@ -56,9 +56,9 @@ func newBox(config Config) (*secret.Box, error) {
 	return box.WithPrevious(previous), nil
 }
 
-func newKeyKeeper(targets *target.Service, connections *connection.Service) *keyKeeper {
+func newKeyKeeper(pool *pgxpool.Pool, definitions *catalog.Catalog, box *secret.Box, log *slog.Logger, targets *target.Service, connections *connection.Service) *keyKeeper {
 	return &keyKeeper{
-		pool: targets.Pool, catalog: targets.Catalog, box: targets.Box, log: targets.Log, serverID: rand.Text(),
+		pool: pool, catalog: definitions, box: box, log: log, serverID: rand.Text(),
 		resealers: []func(context.Context, *catalog.Tx) error{targets.Reseal, connections.Reseal},
 	}
 }

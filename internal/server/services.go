@@ -7,6 +7,9 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/sluice/sluice/internal/datastream/typedstream"
+	"github.com/sluice/sluice/internal/export/exportstream"
+
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/graph"
@@ -15,12 +18,12 @@ import (
 	"github.com/sluice/sluice/internal/base/admission"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/feature"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/manifest"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
@@ -40,6 +43,7 @@ import (
 type services struct {
 	graph.Services
 	config   Config
+	pool     *pgxpool.Pool
 	api      *graph.Handler
 	room     *admission.Room
 	site     *site
@@ -47,7 +51,7 @@ type services struct {
 	keys     *keyKeeper
 	store    *record.Store
 	engine   *delivery.Engine
-	planner  stream.Planner
+	planner  exportstream.Planner
 	importer *importer.Service
 	queue    *jobs.Queue
 }
@@ -62,7 +66,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	if err != nil {
 		return nil, err
 	}
-	s := &services{config: config}
+	s := &services{config: config, pool: pool}
 	if err := s.prepareSignIn(); err != nil {
 		return nil, err
 	}
@@ -73,39 +77,37 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.store = record.NewStore(pool, func() { s.engine.Wake() })
 	s.importer = importer.New(pool, s.store, config.Log)
 	compiler := transform.Compiler{Store: s.store, HashKey: installation.HashKey, Pool: pool}
-	s.Targets = &target.Service{Pool: pool, Catalog: definitions, Queue: s.queue, Box: box, Log: config.Log}
-	s.Targets.Connectors = append(connectors(config), sluicedb.Stream{Pool: pool})
+	s.Targets = target.NewService(pool, definitions, s.queue, box, append(connectors(config), sluicedb.Stream{Pool: pool}), config.Log)
 	s.engine = delivery.New(pool, s.queue, config.Log)
-	s.planner = stream.Planner{Compiler: compiler, Targets: s.Targets, Importing: s.importer.InProgress}
-	s.engine.Exports = s.planner
-	s.Streams = &stream.Service{
-		Pool: pool, Catalog: definitions, Store: s.store, Engine: s.engine, Targets: s.Targets, Compiler: compiler, InstallationID: installation.ID,
-	}
-	s.Flows = &lifecycle.Service{Pool: pool, Catalog: definitions, Engine: s.engine}
-	s.Connections = &connection.Service{
-		Pool: pool, Catalog: definitions, Engine: s.engine, Flows: s.Flows, Streams: s.Streams, Targets: s.Targets, Box: box,
-		Kinds: connectionKinds(config, sluicedb.Records{Pool: pool, Store: s.store}), InstallationID: installation.ID,
-	}
-	s.Pipelines = &pipeline.Service{Pool: pool, Catalog: definitions, Engine: s.engine, Flows: s.Flows, Streams: s.Streams}
-	s.engine.Sinks, s.engine.Sources, s.engine.Pipelines = s.Connections, s.Connections.RunSource, s.Pipelines.Run
-	s.Streams.Attachments = []stream.Attachments{s.Connections, s.Pipelines}
-	s.Streams.Sinks = s.Connections
-	s.Streams.Cleared = s.Pipelines.Cleared
-	s.Verifier = verify.New(s.Streams, s.queue, config.Log)
-	s.Eraser = &erase.Service{Streams: s.Streams, Connections: s.Connections, Queue: s.queue, Log: config.Log}
-	s.Targets.Dependents = []target.Dependents{s.Streams, s.Connections}
-	s.Records = &recordservice.Service{Pool: pool, Store: s.store, Importer: s.importer}
-	s.Vocabularies = &vocabulary.Service{Pool: pool, Catalog: definitions, Store: s.store, Dependents: s.Streams}
-	s.Manifests = &manifest.Service{
-		Catalog: definitions, Vocabularies: s.Vocabularies, Targets: s.Targets, Streams: s.Streams, Flows: s.Flows, Connections: s.Connections, Pipelines: s.Pipelines,
-	}
-	s.Insight = &explain.Service{Streams: s.Streams, Manifests: s.Manifests}
-	s.Features = &feature.Service{Pool: pool, Catalog: definitions}
-	s.Monitor = monitor.New(s.Streams, s.Targets, s.Connections, s.engine, config.Log)
+	controls, reports := s.engine.Controls, s.engine.Reports
+	kinds := connectionKinds(config, sluicedb.Records{Pool: pool, Store: s.store})
+
+	s.Streams = stream.NewService(pool, definitions, s.store, controls, reports, compiler)
+	s.Exports = exportstream.NewService(pool, definitions, s.Streams, s.store, controls, reports, s.Targets, compiler, installation.ID)
+	s.TypedStreams = typedstream.NewService(pool, definitions, s.Streams, controls)
+	s.Flows = lifecycle.NewService(pool, definitions, controls, reports)
+	s.Connections = connection.NewService(pool, definitions, s.engine, controls, reports, s.Flows, s.Streams, s.Targets, box, kinds, installation.ID, config.Log)
+	s.Pipelines = pipeline.NewService(pool, definitions, controls, s.Flows, s.Streams, s.TypedStreams)
+	s.Verifier = verify.NewService(pool, definitions, s.store, s.engine, compiler, s.Targets, s.Streams, s.queue, config.Log)
+	s.Eraser = erase.NewService(pool, definitions, s.store, s.engine.Purger, compiler, s.Targets, s.Connections, s.queue, config.Log)
+	s.Records = recordservice.NewService(pool, s.store, s.importer)
+	s.Vocabularies = vocabulary.NewService(pool, definitions, s.store, s.Exports)
+	s.Manifests = manifest.NewService(pool, definitions, s.Vocabularies, s.Targets, s.Streams, s.Exports, s.Flows, s.Connections, s.Pipelines)
+	s.Explainer = explain.NewService(pool, s.store, reports, compiler, s.Streams, s.Exports, s.Manifests)
+	s.Features = feature.NewService(pool, definitions)
+	s.Monitor = monitor.NewService(pool, s.Streams, s.Targets, s.Connections, reports, config.Log)
+
+	// These calls point up, from a service to those that depend on it.
+	s.Streams.SetKinds(s.Exports, s.TypedStreams)
+	s.TypedStreams.Attach(s.Exports, s.Connections, s.Pipelines)
+	s.Targets.Notify(s.Exports, s.Connections)
+	s.planner = exportstream.Planner{Compiler: compiler, Targets: s.Targets, Importing: s.importer.InProgress}
+	s.engine.Planners = delivery.Planners{Exports: s.planner, Sinks: s.Connections, Sources: s.Connections.RunSource, Pipelines: s.Pipelines.Run}
+
 	s.Version = config.Version
 	s.room = admission.NewRoom()
 	s.api = graph.NewHandler(&s.Services, s.room, config.Log)
-	s.keys = newKeyKeeper(s.Targets, s.Connections)
+	s.keys = newKeyKeeper(pool, definitions, box, config.Log, s.Targets, s.Connections)
 	return s, s.keys.join(ctx)
 }
 
@@ -118,7 +120,7 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 		return nil, err
 	}
 	// So far feeds have read only what was sent already. From here on they deliver, and must look for hidden values first.
-	s.planner.Compiler.Relink = s.Streams.Relink
+	s.planner.Compiler.Relink = s.Exports.Relink
 	s.engine.Exports = s.planner
 	work := jobs.Services{Engine: s.engine, Verifier: s.Verifier, Eraser: s.Eraser, Targets: s.Targets, Prune: s.prune}
 	if err := s.queue.Start(ctx, work); err != nil {
@@ -148,7 +150,7 @@ func (s *services) prune(ctx context.Context) error {
 	history := s.config.History
 	_, err := s.store.Prune(ctx, history, verify.OldestPin)
 	return errors.Join(err, s.engine.Prune(ctx, history), s.Targets.Prune(ctx, history), s.importer.Prune(ctx, history),
-		streamlog.PruneAll(ctx, s.Streams.Pool), s.Connections.Prune(ctx), s.Pipelines.Prune(ctx), s.Verifier.Prune(ctx, history))
+		streamlog.PruneAll(ctx, s.pool), s.Connections.Prune(ctx), s.Pipelines.Prune(ctx), s.Verifier.Prune(ctx, history))
 }
 
 // atLeast returns a logger that drops what is below a level, for libraries that say much.

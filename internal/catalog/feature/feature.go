@@ -29,12 +29,17 @@ var known = []Feature{
 
 // Service keeps the flags.
 type Service struct {
-	Pool    *pgxpool.Pool
-	Catalog *catalog.Catalog
+	pool    *pgxpool.Pool
+	catalog *catalog.Catalog
+}
+
+// NewService returns the service.
+func NewService(pool *pgxpool.Pool, definitions *catalog.Catalog) *Service {
+	return &Service{pool: pool, catalog: definitions}
 }
 
 // List returns every flag. Any caller may see them, to know what is on offer.
-func (s *Service) List(ctx context.Context) ([]Feature, error) { return list(ctx, s.Pool) }
+func (s *Service) List(ctx context.Context) ([]Feature, error) { return list(ctx, s.pool) }
 
 func list(ctx context.Context, q database.Querier) ([]Feature, error) {
 	enabled, err := database.Collect(ctx, q, pgx.RowTo[string], "select name from feature where enabled")
@@ -61,7 +66,7 @@ func find(ctx context.Context, q database.Querier, name string) (*Feature, error
 
 // Set turns a flag on or off.
 func (s *Service) Set(ctx context.Context, name string, enabled bool) (*Feature, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Feature, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Feature, error) {
 		if err := access.Require(ctx, access.Administration, access.Accountable); err != nil {
 			return nil, err
 		}

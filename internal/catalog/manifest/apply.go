@@ -7,25 +7,44 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/export/exportstream"
+
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/records/vocabulary"
 )
 
 // Service applies and prints manifests.
 type Service struct {
-	Catalog      *catalog.Catalog
-	Vocabularies *vocabulary.Service
-	Targets      *target.Service
-	Streams      *stream.Service
-	Flows        *lifecycle.Service
-	Connections  *connection.Service
-	Pipelines    *pipeline.Service
+	pool         *pgxpool.Pool
+	catalog      *catalog.Catalog
+	vocabularies *vocabulary.Service
+	targets      *target.Service
+	streams      *stream.Service
+	exports      *exportstream.Service
+	flows        *lifecycle.Service
+	connections  *connection.Service
+	pipelines    *pipeline.Service
+}
+
+// NewService returns the service.
+func NewService(
+	pool *pgxpool.Pool, definitions *catalog.Catalog, vocabularies *vocabulary.Service, targets *target.Service,
+	streams *stream.Service, exports *exportstream.Service, flows *lifecycle.Service, connections *connection.Service,
+	pipelines *pipeline.Service,
+) *Service {
+	return &Service{
+		pool: pool, catalog: definitions, vocabularies: vocabularies, targets: targets,
+		streams: streams, exports: exports, flows: flows, connections: connections,
+		pipelines: pipelines,
+	}
 }
 
 // Result is what applying one document did.
@@ -60,9 +79,9 @@ func (s *Service) Apply(ctx context.Context, files []File, variables map[string]
 	if err != nil {
 		return nil, err
 	}
-	run := s.Catalog.Change
+	run := s.catalog.Change
 	if dryRun {
-		run = s.Catalog.Rehearse
+		run = s.catalog.Rehearse
 	}
 	var results []*Result
 	if err := run(ctx, func(tx *catalog.Tx) (err error) {

@@ -47,7 +47,7 @@ func (s *Service) applyConnection(ctx context.Context, tx *catalog.Tx, d *docume
 	if err != nil {
 		return err
 	}
-	saved, err := s.Connections.Apply(ctx, tx, in)
+	saved, err := s.connections.Apply(ctx, tx, in)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (s *Service) applyConnection(ctx context.Context, tx *catalog.Tx, d *docume
 			}
 			activation.Start = start
 		}
-		activated, err := s.Connections.ActivateIn(ctx, tx, saved.ID, activation)
+		activated, err := s.connections.ActivateIn(ctx, tx, saved.ID, activation)
 		if err != nil {
 			return nil, err
 		}
@@ -101,8 +101,8 @@ func (spec *connectionSpec) input(ctx context.Context, tx *catalog.Tx, m metadat
 	return in, err
 }
 
-func (s *Service) connections(ctx context.Context) (documents []printable, err error) {
-	connections, err := s.Connections.All(ctx)
+func (s *Service) connectionsToPrint(ctx context.Context) (documents []printable, err error) {
+	connections, err := s.connections.All(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -113,16 +113,16 @@ func (s *Service) connections(ctx context.Context) (documents []printable, err e
 			streamIDs = append(streamIDs, mapping.Stream)
 		}
 	}
-	streams, err := s.Streams.ByID(ctx, streamIDs)
+	streams, err := s.streams.ByID(ctx, streamIDs)
 	if err != nil {
 		return nil, err
 	}
-	targets, err := s.Targets.OfStreams(ctx, targetIDs)
+	targets, err := s.targets.OfStreams(ctx, targetIDs)
 	if err != nil {
 		return nil, err
 	}
 	for _, c := range connections {
-		settings, err := s.Connections.Settings(ctx, c)
+		settings, err := s.connections.Settings(ctx, c)
 		if err != nil {
 			return nil, err
 		}

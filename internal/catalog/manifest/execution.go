@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
@@ -39,7 +39,7 @@ func (s *Service) deactivate(ctx context.Context, tx *catalog.Tx, d *document, r
 		return err
 	}
 	result.note(catalog.Updated)
-	return s.Flows.DeactivateIn(ctx, tx, f)
+	return s.flows.DeactivateIn(ctx, tx, f)
 }
 
 // schedule has activate called with the start positions, once everything is defined, if the document wants the flow active and it is not.
@@ -75,7 +75,7 @@ type status struct {
 }
 
 func (s *Service) statusOf(ctx context.Context, f *lifecycle.Flow) (*status, error) {
-	progress, err := s.Flows.Progress(ctx, s.Flows.Pool, f)
+	progress, err := s.flows.Progress(ctx, s.pool, f)
 	if err != nil {
 		return nil, err
 	}

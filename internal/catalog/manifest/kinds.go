@@ -24,12 +24,12 @@ type kind struct {
 
 // kinds are in the order of their dependencies, but for append and change streams, which depend on nothing.
 var kinds = []kind{
-	{"vocabulary", (*Service).applyVocabulary, (*Service).vocabularies},
-	{"secret", (*Service).applySecret, (*Service).secrets},
-	{"target", (*Service).applyTarget, (*Service).targets},
-	{kindStream, (*Service).applyStream, (*Service).streams},
-	{kindConnection, (*Service).applyConnection, (*Service).connections},
-	{kindPipeline, (*Service).applyPipeline, (*Service).pipelines},
+	{"vocabulary", (*Service).applyVocabulary, (*Service).vocabulariesToPrint},
+	{"secret", (*Service).applySecret, (*Service).secretsToPrint},
+	{"target", (*Service).applyTarget, (*Service).targetsToPrint},
+	{kindStream, (*Service).applyStream, (*Service).streamsToPrint},
+	{kindConnection, (*Service).applyConnection, (*Service).connectionsToPrint},
+	{kindPipeline, (*Service).applyPipeline, (*Service).pipelinesToPrint},
 }
 
 var kindNames = func() (names []string) {

@@ -34,7 +34,7 @@ func (s *Service) applyPipeline(ctx context.Context, tx *catalog.Tx, d *document
 	if err := decode(&d.Spec, &spec); err != nil {
 		return err
 	}
-	saved, err := s.Pipelines.ApplyIn(ctx, tx, pipeline.Input{Name: d.Metadata.Name, Description: d.Metadata.Description, SQL: spec.SQL})
+	saved, err := s.pipelines.ApplyIn(ctx, tx, pipeline.Input{Name: d.Metadata.Name, Description: d.Metadata.Description, SQL: spec.SQL})
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (s *Service) applyPipeline(ctx context.Context, tx *catalog.Tx, d *document
 		result.noteWithoutEffect("spec.scheduled_snapshots")
 	}
 	return spec.Execution.schedule(&saved.Flow, result, func(ctx context.Context, starts map[string]streamlog.Start) ([]string, error) {
-		activated, err := s.Pipelines.ActivateIn(ctx, tx, saved.ID, pipeline.Activation{Starts: starts})
+		activated, err := s.pipelines.ActivateIn(ctx, tx, saved.ID, pipeline.Activation{Starts: starts})
 		if err != nil {
 			return nil, err
 		}
@@ -55,8 +55,8 @@ func (s *Service) applyPipeline(ctx context.Context, tx *catalog.Tx, d *document
 	})
 }
 
-func (s *Service) pipelines(ctx context.Context) (documents []printable, err error) {
-	pipelines, err := s.Pipelines.All(ctx)
+func (s *Service) pipelinesToPrint(ctx context.Context) (documents []printable, err error) {
+	pipelines, err := s.pipelines.All(ctx)
 	for _, p := range pipelines {
 		status, err := s.statusOf(ctx, &p.Flow)
 		if err != nil {

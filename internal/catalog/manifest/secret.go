@@ -32,15 +32,15 @@ func (s *Service) applySecret(ctx context.Context, tx *catalog.Tx, d *document, 
 		}
 		in.Value = &text
 	}
-	secret, outcome, err := s.Connections.ApplySecret(ctx, tx, in)
+	secret, outcome, err := s.connections.ApplySecret(ctx, tx, in)
 	if err == nil {
 		result.ID, result.Outcome = secret.ID, outcome
 	}
 	return err
 }
 
-func (s *Service) secrets(ctx context.Context) (documents []printable, err error) {
-	secrets, err := s.Connections.Secrets(ctx)
+func (s *Service) secretsToPrint(ctx context.Context) (documents []printable, err error) {
+	secrets, err := s.connections.Secrets(ctx)
 	for _, secret := range secrets {
 		documents = append(documents, printable{Metadata: metadata{ID: secret.ID, Name: secret.Name, Description: secret.Description}, Spec: secretSpec{}})
 	}

@@ -40,7 +40,7 @@ func (s *Service) applyStream(ctx context.Context, tx *catalog.Tx, d *document, 
 	if in.Data, err = spec.data(result); err != nil {
 		return err
 	}
-	st, outcome, err := s.Streams.Apply(ctx, tx, in)
+	st, outcome, err := s.streams.Apply(ctx, tx, in)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (spec *streamSpec) data(result *Result) (*stream.DataSpec, error) {
 func (s *Service) warnings(ctx context.Context, result *Result) (warnings []string, err error) {
 	st := result.stream
 	if result.Outcome != catalog.Unchanged {
-		if warnings, err = s.Streams.Warnings(ctx, st); err != nil {
+		if warnings, err = s.exports.Warnings(ctx, st); err != nil {
 			return nil, err
 		}
 	}
@@ -90,15 +90,15 @@ func (s *Service) warnings(ctx context.Context, result *Result) (warnings []stri
 	if len(st.Definition.Export.Mappings) == 0 {
 		return append(warnings, "auto_select found no keys, as no matching record has any; import the records and apply again."), nil
 	}
-	later, err := s.Streams.UnmappedKeys(ctx, st)
+	later, err := s.exports.UnmappedKeys(ctx, st)
 	if len(later) > 0 {
 		warnings = append(warnings, "These keys appeared after auto_select ran, and go out only if mappings lists them: "+strings.Join(later, ", "))
 	}
 	return warnings, err
 }
 
-func (s *Service) streams(ctx context.Context) (documents []printable, err error) {
-	streams, err := s.Streams.All(ctx)
+func (s *Service) streamsToPrint(ctx context.Context) (documents []printable, err error) {
+	streams, err := s.streams.All(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (s *Service) streams(ctx context.Context) (documents []printable, err error
 	for _, st := range streams {
 		targetIDs = append(targetIDs, st.TargetID())
 	}
-	targets, err := s.Targets.OfStreams(ctx, targetIDs)
+	targets, err := s.targets.OfStreams(ctx, targetIDs)
 	for _, st := range streams {
 		// Ids differ between installations, and names need not.
 		if t := targets[st.TargetID()]; t != nil {

@@ -19,7 +19,7 @@ func (s *Service) applyTarget(ctx context.Context, tx *catalog.Tx, d *document, 
 	if err := decode(&d.Spec, &spec); err != nil {
 		return err
 	}
-	t, outcome, err := s.Targets.Apply(ctx, tx, target.Input{
+	t, outcome, err := s.targets.Apply(ctx, tx, target.Input{
 		Name: d.Metadata.Name, Description: d.Metadata.Description,
 		Connector: spec.Connector, Properties: spec.Properties, AutoResume: spec.AutoResume == nil || *spec.AutoResume,
 	})
@@ -32,10 +32,10 @@ func (s *Service) applyTarget(ctx context.Context, tx *catalog.Tx, d *document, 
 	return nil
 }
 
-func (s *Service) targets(ctx context.Context) (documents []printable, err error) {
-	targets, err := s.Targets.All(ctx)
+func (s *Service) targetsToPrint(ctx context.Context) (documents []printable, err error) {
+	targets, err := s.targets.All(ctx)
 	for _, t := range targets {
-		settings, err := s.Targets.Settings(ctx, t)
+		settings, err := s.targets.Settings(ctx, t)
 		if err != nil {
 			return nil, err
 		}

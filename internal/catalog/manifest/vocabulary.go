@@ -34,11 +34,11 @@ func (s *Service) applyVocabulary(ctx context.Context, tx *catalog.Tx, d *docume
 		}
 		keys = append(keys, field.Field{Name: prefix + name, Type: t})
 	}
-	existed, err := s.Vocabularies.Exists(ctx, tx, d.Metadata.Name)
+	existed, err := s.vocabularies.Exists(ctx, tx, d.Metadata.Name)
 	if err != nil {
 		return err
 	}
-	declared, err := s.Vocabularies.Apply(ctx, tx, keys, record.Conversion{})
+	declared, err := s.vocabularies.Apply(ctx, tx, keys, record.Conversion{})
 	result.Warnings = append(result.Warnings, declared.Notices...)
 	for _, e := range fault.List(err) {
 		if len(e.Path) > 0 {
@@ -56,8 +56,8 @@ func (s *Service) applyVocabulary(ctx context.Context, tx *catalog.Tx, d *docume
 	return err
 }
 
-func (s *Service) vocabularies(ctx context.Context) (documents []printable, err error) {
-	vocabularies, err := s.Vocabularies.List(ctx)
+func (s *Service) vocabulariesToPrint(ctx context.Context) (documents []printable, err error) {
+	vocabularies, err := s.vocabularies.List(ctx)
 	for _, v := range vocabularies {
 		spec := vocabularySpec{Keys: map[string]string{}}
 		for _, key := range v.Keys {

@@ -32,15 +32,15 @@ func queryFolders(ctx context.Context, q database.Querier, condition string, arg
 
 // Folders returns all folders, by name.
 func (s *Service) Folders(ctx context.Context) ([]*Folder, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return queryFolders(ctx, s.Pool, "true order by lower(name), id")
+	return queryFolders(ctx, s.pool, "true order by lower(name), id")
 }
 
 // CreateFolder makes an empty folder.
 func (s *Service) CreateFolder(ctx context.Context, name string) (*Folder, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Folder, error) { return createFolder(ctx, tx, name) })
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Folder, error) { return createFolder(ctx, tx, name) })
 }
 
 func createFolder(ctx context.Context, tx *catalog.Tx, name string) (*Folder, error) {
@@ -116,7 +116,7 @@ func (s *Service) DeleteFolder(ctx context.Context, reference string) (*Folder, 
 }
 
 func (s *Service) changeFolder(ctx context.Context, reference string, change func(*catalog.Tx, *Folder) error) (*Folder, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Folder, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Folder, error) {
 		if err := access.Require(ctx, access.Streams, access.Consulted); err != nil {
 			return nil, err
 		}

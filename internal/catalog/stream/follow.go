@@ -13,7 +13,7 @@ import (
 
 // ByID returns those of the streams that exist.
 func (s *Service) ByID(ctx context.Context, ids []string) (map[string]*Stream, error) {
-	streams, err := s.matching(ctx, "id = any($1)", ids)
+	streams, err := s.Matching(ctx, "id = any($1)", ids)
 	byID := make(map[string]*Stream, len(streams))
 	for _, st := range streams {
 		byID[st.ID] = st
@@ -23,7 +23,7 @@ func (s *Service) ByID(ctx context.Context, ids []string) (map[string]*Stream, e
 
 // Identify gives stored lines the versions that they exported.
 func (s *Service) Identify(ctx context.Context, stored []*delivery.LogLine) ([]LogLine, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
 	return s.identify(ctx, stored, true)
@@ -33,7 +33,7 @@ func (s *Service) Identify(ctx context.Context, stored []*delivery.LogLine) ([]L
 func (line LogLine) For(ctx context.Context) LogLine {
 	var gist string
 	switch failed := line.Severity == delivery.SeverityError; {
-	case line.Exported != nil || mayReadRecords(ctx) == nil:
+	case line.Exported != nil || access.MayReadRecords(ctx) == nil:
 		return line
 	case line.Area == delivery.AreaIngestion && failed:
 		gist = "Records were parked. "
@@ -75,10 +75,10 @@ type Change struct {
 
 // Changes returns the audit entries above floor, but for the known ones, oldest first.
 func (s *Service) Changes(ctx context.Context, floor int64, known []int64) ([]*Change, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return database.Collect(ctx, s.Pool, pgx.RowToAddrOfStructByPos[Change], `select id,
+	return database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Change], `select id,
 			case when kind <> $3 then '' when action = 'create' then 'CREATED' when action = 'delete' then 'DELETED'
 				when after ? 'status' then 'STATUS_CHANGED' else '' end,
 			at, resource_id, resource_name,
@@ -88,11 +88,11 @@ func (s *Service) Changes(ctx context.Context, floor int64, known []int64) ([]*C
 
 // Census returns every stream, by name, and the ids of the newest audit entries, both as of one instant.
 func (s *Service) Census(ctx context.Context, entries int) (streams []*Stream, auditIDs []int64, err error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, nil, err
 	}
-	err = pgx.BeginTxFunc(ctx, s.Pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
-		if streams, err = query(ctx, tx, "true order by name"); err == nil {
+	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
+		if streams, err = Query(ctx, tx, "true order by name"); err == nil {
 			auditIDs, err = database.Collect(ctx, tx, pgx.RowTo[int64], "select id from audit order by id desc limit $1", entries)
 		}
 		return err

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
-	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
@@ -49,35 +47,22 @@ func savedDefinitions(ctx context.Context, q database.Querier, id string, upTo, 
 		from stream_definition where stream_id = $1 and version <= $2 order by version desc limit $3`, id, upTo, limit)
 }
 
-// fieldHistory returns the physical fields of all saved definitions of an append or change stream.
-func fieldHistory(ctx context.Context, q database.Querier, id string) (schema.History, error) {
-	fields, err := database.Collect(ctx, q, pgx.RowTo[schema.Field], `select field from (
-			select distinct on (field -> 'slot', field -> 'name') field, version
-			from stream_definition, jsonb_array_elements(data_log -> 'schema' -> 'fields') field
-			where stream_id = $1 and field ->> 'kind' = $2 order by field -> 'slot', field -> 'name', version desc
-		) newest order by version desc`, id, schema.Physical)
-	if err != nil {
-		return nil, fmt.Errorf("read the stream's earlier fields: %w", err)
-	}
-	return fields, nil
-}
-
 // History returns a page of a stream's saved definitions, newest first.
 func (s *Service) History(ctx context.Context, st *Stream, request page.Request) (page.Page[*Saved], error) {
 	before := int32(math.MaxInt32)
-	if err := errors.Join(mayRead(ctx), request.Read(&before)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), request.Read(&before)); err != nil {
 		return page.Page[*Saved]{}, err
 	}
-	history, err := savedDefinitions(ctx, s.Pool, st.ID, int(max(before, 1))-1, request.First+1)
+	history, err := savedDefinitions(ctx, s.pool, st.ID, int(max(before, 1))-1, request.First+1)
 	return page.Of(request, history, func(saved *Saved) any { return saved.Version }), err
 }
 
 // Saved returns the definition that a stream had at a version.
 func (s *Service) Saved(ctx context.Context, st *Stream, version int) (*Saved, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	found, err := savedDefinitions(ctx, s.Pool, st.ID, min(max(version, 0), st.Version), 1)
+	found, err := savedDefinitions(ctx, s.pool, st.ID, min(max(version, 0), st.Version), 1)
 	if err != nil {
 		return nil, err
 	}
@@ -89,13 +74,13 @@ func (s *Service) Saved(ctx context.Context, st *Stream, version int) (*Saved, e
 
 // Restoring returns the edit that gives a stream the definition that it had at a version. Its name, description and folder stay.
 func (s *Service) Restoring(ctx context.Context, reference string, version int) (func(*Input) error, error) {
-	st, err := forChange(ctx, s.Pool, reference)
+	st, err := ForChange(ctx, s.pool, reference)
 	if err != nil {
 		return nil, err
 	}
 	saved, err := s.Saved(ctx, st, version)
 	return func(in *Input) error {
-		then := saved.input()
+		then := saved.Input()
 		in.Spec, in.Data = then.Spec, then.Data
 		if saved.DataLog != nil {
 			in.Data.Schema = saved.DataLog.Schema.RestoringSpec()

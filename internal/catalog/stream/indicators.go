@@ -3,8 +3,10 @@ package stream
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/access"
+
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/delivery"
 )
 
@@ -71,16 +73,16 @@ func (st *Stream) NotExportingReason(progress *delivery.Progress) *string {
 
 // Progress returns the state of the streams' readers, by id.
 func (s *Service) Progress(ctx context.Context, ids []string) (map[string]*delivery.Progress, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return lifecycle.ProgressOf(ctx, s.Engine, s.Pool, ids...)
+	return lifecycle.ProgressOf(ctx, s.reports, s.pool, ids...)
 }
 
 // Backlogs counts what each of the readers has yet to deliver.
 func (s *Service) Backlogs(ctx context.Context, readers []*delivery.Progress) (map[string]delivery.Backlog, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return s.Engine.Backlogs(ctx, readers)
+	return s.reports.Backlogs(ctx, readers)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -107,7 +106,7 @@ func (l Listing) streams(args *database.Args) string {
 }
 
 func (l Listing) check(ctx context.Context, q database.Querier, after *listCursor) error {
-	if err := errors.Join(mayRead(ctx), l.Read(after)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), l.Read(after)); err != nil {
 		return err
 	}
 	if err := value.CheckText(l.Where.Search + l.Where.Target + l.Where.Folder + l.Where.Owner + after.Key + after.ID); err != nil {
@@ -128,7 +127,7 @@ func (l Listing) check(ctx context.Context, q database.Querier, after *listCurso
 func (s *Service) List(ctx context.Context, l Listing) (page.Page[Row], error) {
 	var after listCursor
 	var rows []Row
-	err := l.check(ctx, s.Pool, &after)
+	err := l.check(ctx, s.pool, &after)
 	if err == nil && l.Root && !after.PastFolders {
 		rows, err = s.listFolders(ctx, l, after)
 		after = listCursor{}
@@ -147,7 +146,7 @@ func (s *Service) List(ctx context.Context, l Listing) (page.Page[Row], error) {
 	}
 	sql := fmt.Sprintf("select %s, %s from stream s where %s order by %[2]s %[4]s, s.id %[4]s limit %d",
 		streamColumns, key, condition, direction, l.First+1-len(rows))
-	streams, err := database.Collect(ctx, s.Pool, func(row pgx.CollectableRow) (Row, error) {
+	streams, err := database.Collect(ctx, s.pool, func(row pgx.CollectableRow) (Row, error) {
 		keyed, err := pgx.RowToAddrOfStructByPos[struct {
 			Stream
 			Key string
@@ -164,7 +163,7 @@ func (s *Service) listFolders(ctx context.Context, l Listing, after listCursor) 
 	var args database.Args
 	condition := fmt.Sprintf("%s and (lower(name), id) > (lower(%s), %s) order by lower(name), id limit %d",
 		l.Where.folders(&args), args.Bind(after.Key), args.Bind(after.ID), l.First+1)
-	folders, err := queryFolders(ctx, s.Pool, condition, args...)
+	folders, err := queryFolders(ctx, s.pool, condition, args...)
 	rows := make([]Row, len(folders))
 	for i, f := range folders {
 		rows[i] = Row{Folder: f, cursor: listCursor{Key: f.Name, ID: f.ID}}
@@ -174,7 +173,7 @@ func (s *Service) listFolders(ctx context.Context, l Listing, after listCursor) 
 
 // Count returns how many rows a listing has on all pages.
 func (s *Service) Count(ctx context.Context, l Listing) (count int64, err error) {
-	if err := l.check(ctx, s.Pool, &listCursor{}); err != nil {
+	if err := l.check(ctx, s.pool, &listCursor{}); err != nil {
 		return 0, err
 	}
 	var args database.Args
@@ -182,18 +181,18 @@ func (s *Service) Count(ctx context.Context, l Listing) (count int64, err error)
 	if l.Root {
 		sql += " + (select count(*) from folder f where " + l.Where.folders(&args) + ")"
 	}
-	err = s.Pool.QueryRow(ctx, sql, args...).Scan(&count)
+	err = s.pool.QueryRow(ctx, sql, args...).Scan(&count)
 	return count, err
 }
 
 // All returns every stream, by name.
 func (s *Service) All(ctx context.Context) ([]*Stream, error) {
-	return s.matching(ctx, "true")
+	return s.Matching(ctx, "true")
 }
 
 // ByTarget returns the streams that send to each of the targets, by name.
 func (s *Service) ByTarget(ctx context.Context, targetIDs []string) (map[string][]*Stream, error) {
-	streams, err := s.matching(ctx, "target_id = any($1)", targetIDs)
+	streams, err := s.Matching(ctx, "target_id = any($1)", targetIDs)
 	byTarget := map[string][]*Stream{}
 	for _, st := range streams {
 		byTarget[st.TargetID()] = append(byTarget[st.TargetID()], st)
@@ -201,30 +200,10 @@ func (s *Service) ByTarget(ctx context.Context, targetIDs []string) (map[string]
 	return byTarget, err
 }
 
-// ByField returns the streams that use each of the fields, by name.
-func (s *Service) ByField(ctx context.Context, names []string) (map[string][]*Stream, error) {
-	streams, err := s.All(ctx)
-	if err != nil {
+// Matching is Query for a caller who may read streams, in the order of their names.
+func (s *Service) Matching(ctx context.Context, condition string, args ...any) ([]*Stream, error) {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	byField := map[string][]*Stream{}
-	for _, st := range streams {
-		feed, err := s.Compiler.Feed(st.Definition)
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range feed.Fields() {
-			if slices.Contains(names, f.Name) {
-				byField[f.Name] = append(byField[f.Name], st)
-			}
-		}
-	}
-	return byField, nil
-}
-
-func (s *Service) matching(ctx context.Context, condition string, args ...any) ([]*Stream, error) {
-	if err := mayRead(ctx); err != nil {
-		return nil, err
-	}
-	return query(ctx, s.Pool, condition+" order by name", args...)
+	return Query(ctx, s.pool, condition+" order by name", args...)
 }

@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sluice/sluice/internal/datastream/schema"
+
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/catalog/feature"
-	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/transform"
 )
 
@@ -28,14 +27,14 @@ type Input struct {
 	// DropOldData drops the container that the edit leaves.
 	DropOldData bool `json:"-"`
 
-	// declared marks a definition from a file, whose auto_select may have been acted on before.
-	declared bool
-	// retyped asks for the definition to take up its keys' present types.
-	retyped bool
+	// Declared marks a definition from a file, whose auto_select may have been acted on before.
+	Declared bool `json:"-"`
+	// Retyped asks for the definition to take up its keys' present types.
+	Retyped bool `json:"-"`
 }
 
-// input returns the definition. Saving it changes nothing.
-func (st *Stream) input() Input {
+// Input returns the definition. Saving it changes nothing.
+func (st *Stream) Input() Input {
 	in := Input{Name: st.Name, Description: st.Description, Folder: st.FolderName, Spec: st.Definition.Spec}
 	if in.Export != nil {
 		in.Export = new(*in.Export)
@@ -48,26 +47,27 @@ func (st *Stream) input() Input {
 
 // Create saves a new stream, which sends nothing until it is started.
 func (s *Service) Create(ctx context.Context, in Input) (*Stream, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Stream, error) { return s.CreateIn(ctx, tx, in) })
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Stream, error) { return s.CreateIn(ctx, tx, in) })
 }
 
 // Update saves what edit makes of a stream's definition. expectedVersion may be nil.
 func (s *Service) Update(ctx context.Context, reference string, expectedVersion *int, edit func(*Input) error) (*Stream, error) {
-	return s.change(ctx, reference, func(tx *catalog.Tx, old *Stream) error { return s.edit(ctx, tx, old, expectedVersion, edit) })
+	return s.Change(ctx, reference, func(tx *catalog.Tx, old *Stream) error { return s.Edit(ctx, tx, old, expectedVersion, edit) })
 }
 
-func (s *Service) edit(ctx context.Context, tx *catalog.Tx, old *Stream, expectedVersion *int, edit func(*Input) error) error {
-	in := old.input()
+// Edit saves what edit makes of a stream's definition, as Save does.
+func (s *Service) Edit(ctx context.Context, tx *catalog.Tx, old *Stream, expectedVersion *int, edit func(*Input) error) error {
+	in := old.Input()
 	if err := errors.Join(catalog.CheckVersion(expectedVersion, old.Version), edit(&in)); err != nil {
 		return err
 	}
-	_, err := s.update(ctx, tx, old, in)
+	_, err := s.Save(ctx, tx, old, in)
 	return err
 }
 
 // Apply creates or updates the stream with the input's name, as part of a larger change.
 func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, in Input) (*Stream, catalog.Outcome, error) {
-	in.declared = true
+	in.Declared = true
 	id, err := Table.Named(ctx, tx, in.Name)
 	if err != nil {
 		return nil, "", err
@@ -76,87 +76,44 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, in Input) (*Stream,
 		st, err := s.CreateIn(ctx, tx, in)
 		return st, catalog.Created, err
 	}
-	old, err := forChange(ctx, tx, id)
+	old, err := ForChange(ctx, tx, id)
 	if err != nil {
 		return nil, "", err
 	}
-	outcome, err := s.update(ctx, tx, old, in)
+	outcome, err := s.Save(ctx, tx, old, in)
 	if err != nil {
 		return nil, "", err
 	}
-	st, err := lookup(ctx, tx, id)
+	st, err := Lookup(ctx, tx, id)
 	return st, outcome, err
-}
-
-// Duplicate makes a stream with another's filter and actions. name may be "".
-func (s *Service) Duplicate(ctx context.Context, reference, name string) (*Stream, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Stream, error) {
-		if err := access.Require(ctx, access.Streams, access.Consulted); err != nil {
-			return nil, err
-		}
-		if err := feature.Require(ctx, tx, feature.DuplicateActions); err != nil {
-			return nil, err
-		}
-		original, err := lookup(ctx, tx, reference)
-		if err != nil {
-			return nil, err
-		}
-		if original.Type != Export {
-			return nil, fault.Conflict("%q is not an export stream; clone it instead", original.Name)
-		}
-		in := original.input()
-		if in.Name, in.Export = name, nil; name == "" {
-			in.Name = original.Name + "_duplicate"
-		}
-		return s.CreateIn(ctx, tx, in)
-	})
 }
 
 // Delete stops a stream, deletes it and returns it. With dropData it first
 // drops its container; if that fails, the stream stays, stopped.
 func (s *Service) Delete(ctx context.Context, reference string, dropData bool) (*Stream, error) {
-	st, err := forChange(ctx, s.Pool, reference)
+	st, err := ForChange(ctx, s.pool, reference)
 	if err != nil {
 		return nil, err
 	}
-	if st.Type == Export && (st.Status == Streaming || st.Status == Paused) {
-		if st, err = s.Stop(ctx, st.ID); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.leave(ctx, st, dropData); err != nil {
+	if err := s.kindOf(st).Retire(ctx, st, dropData); err != nil {
 		return nil, err
 	}
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Stream, error) {
-		if st.DataLog != nil {
-			if err := dropLog(ctx, tx, st); err != nil {
-				return nil, err
-			}
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Stream, error) {
+		st, err := Lookup(ctx, tx, st.ID)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.kindOf(st).Deleted(ctx, tx, st); err != nil {
+			return nil, err
 		}
 		if _, err := tx.Exec(ctx, "delete from stream where id = $1", st.ID); err != nil {
 			return nil, err
 		}
-		if err := s.Engine.Remove(ctx, tx, st.ID); err != nil {
+		if err := s.controls.Remove(ctx, tx, st.ID); err != nil {
 			return nil, err
 		}
-		return st, access.Deleted(ctx, tx, st.Resource(), st.input())
+		return st, access.Deleted(ctx, tx, st.Resource(), st.Input())
 	})
-}
-
-// leave tidies up the container that st's definition names, and with dropData drops it.
-func (s *Service) leave(ctx context.Context, st *Stream, dropData bool) error {
-	if !dropData {
-		return s.Engine.AwaitTidy(ctx, st.ID)
-	}
-	t, err := s.targetOf(ctx, s.Pool, st)
-	if err != nil || t == nil {
-		return err
-	}
-	feed, err := s.Compiler.Feed(st.Definition)
-	if err != nil {
-		return err
-	}
-	return s.drop(ctx, st, t, feed.Container())
 }
 
 // CreateIn is Create as part of a larger change.
@@ -172,35 +129,31 @@ func (s *Service) CreateIn(ctx context.Context, tx *catalog.Tx, in Input) (*Stre
 	if in.Type == "" && in.Data != nil {
 		blank.Type = Append
 	}
-	d, err := s.draft(ctx, tx, blank, in)
+	d, err := s.Draft(ctx, tx, blank, in)
 	if err != nil {
 		return nil, err
 	}
-	if d.DataLog != nil {
-		err = errors.Join(s.Engine.Add(ctx, tx, id, delivery.RoleReceiver), d.DataLog.Save(ctx, tx))
-	} else {
-		err = s.Engine.Add(ctx, tx, id, delivery.RoleSink)
-	}
-	if err != nil {
+	if err := s.kindOf(blank).Created(ctx, tx, d); err != nil {
 		return nil, err
 	}
 	_, err = tx.Exec(ctx, `insert into stream (id, name, type, description, folder_id, definition, target_id, place, feeds_id, status)
 		values ($1, $2, $3, $4, nullif($5, ''), $6, nullif($7, ''), $8, nullif($9, ''), $10)`,
-		id, d.Name, d.Type, d.Description, d.FolderID, d.Definition, d.TargetID(), d.place, d.feedsID, d.Status)
+		id, d.Name, d.Type, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Status)
 	if err != nil {
 		return nil, err
 	}
-	if err := access.Created(ctx, tx, d.Resource(), d.input()); err != nil {
+	if err := access.Created(ctx, tx, d.Resource(), d.Input()); err != nil {
 		return nil, err
 	}
 	if err := keepDefinition(ctx, tx, id, d.DataLog); err != nil {
 		return nil, err
 	}
-	return lookup(ctx, tx, id)
+	return Lookup(ctx, tx, id)
 }
 
-func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Stream, in Input) (catalog.Outcome, error) {
-	d, err := s.draft(ctx, tx, old, in)
+// Save gives a stream a whole new definition, as part of a larger change. The caller checks access to the stream.
+func (s *Service) Save(ctx context.Context, tx *catalog.Tx, old *Stream, in Input) (catalog.Outcome, error) {
+	d, err := s.Draft(ctx, tx, old, in)
 	if err != nil {
 		return "", err
 	}
@@ -209,26 +162,25 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Stream, in In
 	}
 	_, err = tx.Exec(ctx, `update stream set name = $2, description = $3, folder_id = nullif($4, ''), definition = $5, target_id = nullif($6, ''),
 		place = $7, feeds_id = nullif($8, ''), type = $9, version = version + 1, updated_at = now() where id = $1`,
-		d.ID, d.Name, d.Description, d.FolderID, d.Definition, d.TargetID(), d.place, d.feedsID, d.Type)
+		d.ID, d.Name, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Type)
 	if err != nil {
 		return "", err
 	}
-	if err := access.Audit(ctx, tx, d.Resource(), "update", old.input(), d.input()); err != nil {
+	if err := access.Audit(ctx, tx, d.Resource(), "update", old.Input(), d.Input()); err != nil {
 		return "", err
 	}
 	if err := keepDefinition(ctx, tx, d.ID, d.DataLog); err != nil {
 		return "", err
 	}
-	if d.DataLog != nil {
-		return catalog.Updated, s.updateData(ctx, tx, old, d)
-	}
-	if err := s.refuseUnaskedLoss(ctx, tx, old, d, in); err != nil {
-		return "", err
-	}
-	if d.moved {
-		tx.AfterCommit(func(ctx context.Context) error {
-			return fault.About(s.leave(ctx, old, in.DropOldData), "the edit is saved, but")
-		})
-	}
-	return catalog.Updated, s.afterEdit(ctx, tx, old, d)
+	return catalog.Updated, s.kindOf(old).Updated(ctx, tx, old, d, in)
+}
+
+// DataSpec is what a user says about an append or change stream. Nil stands for a default.
+type DataSpec struct {
+	Schema           schema.Spec `json:"schema"`
+	RetentionSeconds *int64      `json:"retention_seconds"`
+	Partitions       *int        `json:"partitions"`
+
+	// AddsEmpty keeps a field that is added from getting back the values that were once stored under its name.
+	AddsEmpty bool `json:"-"`
 }

@@ -1,4 +1,5 @@
-// Package stream keeps streams: their definitions, folders and statuses, and the views of what they do.
+// Package stream has what all three types of stream share: the list, folders, saving, history and logs.
+// Packages exportstream and typedstream add what is particular to each type.
 package stream
 
 import (
@@ -12,8 +13,6 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/connector/target"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/transform"
@@ -79,33 +78,42 @@ func (st *Stream) TargetID() string {
 
 // Service keeps the streams.
 type Service struct {
-	Pool        *pgxpool.Pool
-	Catalog     *catalog.Catalog
-	Store       *record.Store
-	Engine      *delivery.Engine
-	Targets     *target.Service
-	Compiler    transform.Compiler
-	Attachments []Attachments
-	Sinks       Sinks
-	// Cleared runs at the end of a change that has cleared a stream.
-	Cleared func(ctx context.Context, tx *catalog.Tx, streamID string) error
-	// InstallationID is part of the mark on each stream's container.
-	InstallationID string
+	pool     *pgxpool.Pool
+	catalog  *catalog.Catalog
+	store    *record.Store
+	controls *delivery.Controls
+	reports  *delivery.Reports
+	compiler transform.Compiler
+
+	exports, typed Kind
+}
+
+// NewService returns the service.
+func NewService(
+	pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, controls *delivery.Controls,
+	reports *delivery.Reports, compiler transform.Compiler,
+) *Service {
+	return &Service{
+		pool: pool, catalog: definitions, store: store, controls: controls,
+		reports: reports, compiler: compiler,
+	}
 }
 
 var streamColumns = `s.id, s.name, s.type, s.description, coalesce(s.folder_id, ''), coalesce((select name from folder where id = s.folder_id), ''),
 	s.definition, ` + streamlog.JSON("s.id") + `, s.version, s.created_at, s.updated_at, s.status, s.status_reason, s.resume_to`
 
-func query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Stream, error) {
+// Query returns the streams s that meet a SQL condition. It checks no access.
+func Query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Stream, error) {
 	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Stream], "select "+streamColumns+" from stream s where "+condition, args...)
 }
 
-func lookup(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
+// Lookup returns the stream with an id or name. It checks no access.
+func Lookup(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
 	id, err := Table.Find(ctx, q, reference)
 	if err != nil {
 		return nil, err
 	}
-	streams, err := query(ctx, q, "id = $1", id)
+	streams, err := Query(ctx, q, "id = $1", id)
 	if err != nil {
 		return nil, err
 	}
@@ -115,57 +123,51 @@ func lookup(ctx context.Context, q database.Querier, reference string) (*Stream,
 	return streams[0], nil
 }
 
-func mayRead(ctx context.Context) error { return access.Require(ctx, access.Streams, access.Informed) }
-
-func mayReadRecords(ctx context.Context) error {
-	return access.Require(ctx, access.Records, access.Informed)
-}
-
 // Get returns the stream with an id or name.
 func (s *Service) Get(ctx context.Context, reference string) (*Stream, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return lookup(ctx, s.Pool, reference)
+	return Lookup(ctx, s.pool, reference)
 }
 
-// change runs a change to a stream that the caller may change, and returns the stream as it is afterwards.
-func (s *Service) change(ctx context.Context, reference string, change func(*catalog.Tx, *Stream) error) (*Stream, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Stream, error) {
-		st, err := forChange(ctx, tx, reference)
+// Change runs a change to a stream that the caller may change, and returns the stream as it is afterwards.
+func (s *Service) Change(ctx context.Context, reference string, change func(*catalog.Tx, *Stream) error) (*Stream, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Stream, error) {
+		st, err := ForChange(ctx, tx, reference)
 		if err != nil {
 			return nil, err
 		}
 		if err := change(tx, st); err != nil {
 			return nil, err
 		}
-		return lookup(ctx, tx, st.ID)
+		return Lookup(ctx, tx, st.ID)
 	})
 }
 
-func forChange(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
+// ForChange is Lookup for a caller who may change the stream.
+func ForChange(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
 	if err := access.Require(ctx, access.Streams, access.Consulted); err != nil {
 		return nil, err
 	}
-	st, err := lookup(ctx, q, reference)
+	st, err := Lookup(ctx, q, reference)
 	if err != nil {
 		return nil, err
 	}
 	return st, access.RequireChange(ctx, q, st.Resource())
 }
 
-// targetOf returns the stream's target, or nil.
-func (s *Service) targetOf(ctx context.Context, q database.Querier, st *Stream) (*target.Target, error) {
-	if st.TargetID() == "" {
-		return nil, nil
+// LookupData returns the append or change stream with an id or name. It is for other services, and checks no access.
+func LookupData(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
+	st, err := Lookup(ctx, q, reference)
+	if err == nil && st.Type == Export {
+		return nil, fault.Invalid("%q is an export stream, and this needs an append or change stream; "+
+			"an export target with the stream connector puts golden records on one", st.Name)
 	}
-	return s.Targets.Lookup(ctx, q, st.TargetID())
+	return st, err
 }
 
-func (s *Service) progress(ctx context.Context, q database.Querier, st *Stream) (*delivery.Progress, error) {
-	progress, err := lifecycle.ProgressOf(ctx, s.Engine, q, st.ID)
-	if err == nil && progress[st.ID] == nil {
-		return nil, fault.NotFound("stream %q has been deleted", st.Name)
-	}
-	return progress[st.ID], err
+// MayWrite refuses a caller who may not attach a writer to the stream, which changes what all its readers get.
+func (st *Stream) MayWrite(ctx context.Context, q database.Querier) error {
+	return fault.About(access.RequireChange(ctx, q, st.Resource()), "writing to stream %q", st.Name)
 }

@@ -8,62 +8,9 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/page"
-	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/record"
 )
-
-// Warnings returns the columns in which a value that the stream hides has been found.
-func (s *Service) Warnings(ctx context.Context, st *Stream) ([]string, error) {
-	feed, err := s.Compiler.Feed(st.Definition)
-	if err := errors.Join(mayRead(ctx), err); err != nil {
-		return nil, err
-	}
-	return feed.Leaks(ctx)
-}
-
-// Data is a page of rows as they would be sent.
-type Data struct {
-	Columns []connector.Column
-	page.Page[delivery.Item]
-}
-
-// Data returns the stream's rows as of its first page.
-func (s *Service) Data(ctx context.Context, st *Stream, request page.Request) (*Data, error) {
-	if err := mayReadRecords(ctx); err != nil {
-		return nil, err
-	}
-	if err := st.requireExport(); err != nil {
-		return nil, err
-	}
-	cursor, err := s.Store.ReadCursor(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	feed, err := s.FeedToShow(ctx, st)
-	if err != nil {
-		return nil, err
-	}
-	var items []delivery.Item
-	size, more := 0, false
-	for after := cursor.After; after < cursor.At && len(items) <= request.First && !more; {
-		read, err := feed.Snapshot(ctx, cursor.At, after, request.First+1-len(items))
-		if err != nil {
-			return nil, record.ExplainPruned(err)
-		}
-		for _, item := range read.Items {
-			if more = size >= page.MaxBytes; more {
-				break
-			}
-			items, size = append(items, item), size+transform.RowBytes(item.Values)
-		}
-		after = read.Next
-	}
-	return &Data{Columns: feed.Container().Columns, Page: page.OfFull(request, items, more, func(item delivery.Item) any {
-		return record.Cursor{At: cursor.At, After: item.Source}
-	})}, nil
-}
 
 // LogLine is a line of a stream's log.
 type LogLine struct {
@@ -75,10 +22,10 @@ type LogLine struct {
 // Log returns a page of the log of a stream, a connection or a pipeline, newest first.
 func (s *Service) Log(ctx context.Context, of access.Resource, filter delivery.LogFilter, request page.Request) (page.Page[LogLine], error) {
 	var after delivery.LogCursor
-	if err := errors.Join(mayRead(ctx), request.Read(&after)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), request.Read(&after)); err != nil {
 		return page.Page[LogLine]{}, err
 	}
-	stored, err := s.Engine.Log(ctx, of.ID, filter, after, request.First+1)
+	stored, err := s.reports.Log(ctx, of.ID, filter, after, request.First+1)
 	if err != nil {
 		return page.Page[LogLine]{}, err
 	}
@@ -94,7 +41,7 @@ func (s *Service) identify(ctx context.Context, stored []*delivery.LogLine, ofRe
 			positions = append(positions, line.Cursor.Position)
 		}
 	}
-	versions, err := s.Store.Identify(ctx, positions)
+	versions, err := s.store.Identify(ctx, positions)
 	lines := make([]LogLine, len(stored))
 	for i, line := range stored {
 		lines[i] = LogLine{LogLine: line, Version: versions[line.Cursor.Position]}.For(ctx)
@@ -105,10 +52,10 @@ func (s *Service) identify(ctx context.Context, stored []*delivery.LogLine, ofRe
 // Runs returns a page of the file runs of a stream or a connection, newest first.
 func (s *Service) Runs(ctx context.Context, id string, request page.Request) (page.Page[*delivery.Run], error) {
 	before := int64(math.MaxInt64)
-	if err := errors.Join(mayRead(ctx), request.Read(&before)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), request.Read(&before)); err != nil {
 		return page.Page[*delivery.Run]{}, err
 	}
-	runs, err := s.Engine.Runs(ctx, id, before, request.First+1)
+	runs, err := s.reports.Runs(ctx, id, before, request.First+1)
 	return page.Of(request, RunsFor(ctx, runs), func(run *delivery.Run) any { return run.ID }), err
 }
 

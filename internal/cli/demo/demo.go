@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/catalog/manifest"
-	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/records/recordservice"
 )
 
@@ -29,7 +29,7 @@ const sampleQuery = "select name, country, account, credit_limit from demo.suppl
 type Demo struct {
 	Records     *recordservice.Service
 	Manifests   *manifest.Service
-	Streams     *stream.Service
+	Exports     *exportstream.Service
 	DatabaseURL string
 }
 
@@ -52,10 +52,10 @@ func (d Demo) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	for _, name := range []string{"european-suppliers", "supplier-changes", "supplier-feed"} {
-		if _, err := d.Streams.Start(ctx, name); err != nil {
+		if _, err := d.Exports.Start(ctx, name); err != nil {
 			return err
 		}
-		if _, err := d.Streams.Await(ctx, name, time.Minute, false); err != nil {
+		if _, err := d.Exports.Await(ctx, name, time.Minute, false); err != nil {
 			return err
 		}
 	}

@@ -116,8 +116,8 @@ func (s *stream) requireNoSecret(text string) {
 type call func(ctx context.Context) error
 
 // step makes a call with the next token, and moves on to that token if it succeeds.
-func (s *stream) step(ctx context.Context, do func(context.Context, connector.Step) error) (call, error) {
-	step := connector.Step{From: s.token, To: rand.Text()}
+func (s *stream) step(ctx context.Context, do func(context.Context, connector.Fence) error) (call, error) {
+	step := connector.Fence{From: s.token, To: rand.Text()}
 	err := do(ctx, step)
 	if err == nil && s.spec.Transactional {
 		s.token = step.To
@@ -145,7 +145,7 @@ func (s *stream) tryBegin(replace bool) (call, error) {
 	if s.spec.NeedsDeletes && !s.eventLog() {
 		s.unsent = maps.Clone(s.published)
 	}
-	return s.step(s.t.Context(), func(ctx context.Context, step connector.Step) error {
+	return s.step(s.t.Context(), func(ctx context.Context, step connector.Fence) error {
 		return s.batches().Begin(ctx, container, load, step)
 	})
 }
@@ -159,8 +159,8 @@ func (s *stream) begin(replace bool) call {
 
 func (s *stream) tryStage(ctx context.Context, rows ...connector.Row) (call, error) {
 	container, load := s.container, s.load
-	again, err := s.step(ctx, func(ctx context.Context, step connector.Step) error {
-		return s.batches().Stage(ctx, container, load, connector.Batch{Step: step, Rows: rows})
+	again, err := s.step(ctx, func(ctx context.Context, step connector.Fence) error {
+		return s.batches().Stage(ctx, container, load, connector.Batch{Fence: step, Rows: rows})
 	})
 	for _, row := range s.landed(rows, err) {
 		s.apply(s.staged, row)
@@ -186,7 +186,7 @@ func (s *stream) publish() call {
 		s.stage(deletes...)
 	}
 	container, load := s.container, s.load
-	again, err := s.step(s.t.Context(), func(ctx context.Context, step connector.Step) error {
+	again, err := s.step(s.t.Context(), func(ctx context.Context, step connector.Fence) error {
 		return s.batches().Publish(ctx, container, load, step)
 	})
 	s.must(err)
@@ -206,8 +206,8 @@ func (s *stream) reload(rows ...connector.Row) {
 
 func (s *stream) tryWrite(ctx context.Context, rows ...connector.Row) (call, error) {
 	container := s.container
-	again, err := s.step(ctx, func(ctx context.Context, step connector.Step) error {
-		return s.batches().Write(ctx, container, connector.Batch{Step: step, Rows: rows})
+	again, err := s.step(ctx, func(ctx context.Context, step connector.Fence) error {
+		return s.batches().Write(ctx, container, connector.Batch{Fence: step, Rows: rows})
 	})
 	s.apply(s.published, s.landed(rows, err)...)
 	return again, err
@@ -223,8 +223,8 @@ func (s *stream) write(rows ...connector.Row) call {
 // overwrite is the write of a repair.
 func (s *stream) overwrite(rows ...connector.Row) {
 	s.t.Helper()
-	_, err := s.step(s.t.Context(), func(ctx context.Context, step connector.Step) error {
-		return s.batches().Write(ctx, s.container, connector.Batch{Step: step, Rows: rows, Overwrite: true})
+	_, err := s.step(s.t.Context(), func(ctx context.Context, step connector.Fence) error {
+		return s.batches().Write(ctx, s.container, connector.Batch{Fence: step, Rows: rows, Overwrite: true})
 	})
 	s.must(err)
 	s.apply(s.published, rows...)

@@ -79,11 +79,11 @@ func (*memory) Inspect(context.Context, connector.Container) (connector.Checkpoi
 	return connector.Checkpoint{}, nil
 }
 
-func (m *memory) Begin(context.Context, connector.Container, connector.Load, connector.Step) error {
+func (m *memory) Begin(context.Context, connector.Container, connector.Load, connector.Fence) error {
 	return m.outage
 }
 
-func (m *memory) Publish(context.Context, connector.Container, connector.Load, connector.Step) error {
+func (m *memory) Publish(context.Context, connector.Container, connector.Load, connector.Fence) error {
 	return m.outage
 }
 

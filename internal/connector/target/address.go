@@ -92,17 +92,13 @@ func (t *Target) leadsElsewhere(old *Target) bool {
 	return query != oldQuery
 }
 
-func mayReadRecords(ctx context.Context) error {
-	return access.Require(ctx, access.Records, access.Informed)
-}
-
 // authorizeLocation refuses a move by a caller who may not read records, and notes who has chosen the location. old may be nil.
 func (t *Target) authorizeLocation(ctx context.Context, old *Target) error {
 	if old != nil && !t.leadsElsewhere(old) {
 		t.locatedByReader = old.locatedByReader
 		return nil
 	}
-	denial := mayReadRecords(ctx)
+	denial := access.MayReadRecords(ctx)
 	t.locatedByReader = denial == nil
 	if old == nil {
 		return nil // A new target gets no rows until mayReceive allows it.
@@ -116,5 +112,5 @@ func (t *Target) mayReceive(ctx context.Context) error {
 	if t.locatedByReader {
 		return nil
 	}
-	return fault.About(mayReadRecords(ctx), "sending to target %q, whose location was chosen by someone who cannot read records", t.Name)
+	return fault.About(access.MayReadRecords(ctx), "sending to target %q, whose location was chosen by someone who cannot read records", t.Name)
 }

@@ -11,5 +11,5 @@ func (s *Service) All(ctx context.Context) ([]*Target, error) {
 	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
 		return nil, err
 	}
-	return s.query(ctx, s.Pool, "true order by name")
+	return s.query(ctx, s.pool, "true order by name")
 }

@@ -31,7 +31,7 @@ type connection struct {
 
 // Open returns a target with its present settings, for delivery.
 func (s *Service) Open(ctx context.Context, id string) (delivery.Destination, error) {
-	t, err := s.byID(ctx, s.Pool, id)
+	t, err := s.byID(ctx, s.pool, id)
 	if err != nil {
 		return delivery.Destination{}, err
 	}

@@ -65,10 +65,10 @@ func (s *Service) Test(ctx context.Context, reference string, in Input) error {
 	var old *Target
 	var err error
 	if reference != "" {
-		if old, err = s.Lookup(ctx, s.Pool, reference); err != nil {
+		if old, err = s.Lookup(ctx, s.pool, reference); err != nil {
 			return fault.At(err, "target")
 		}
-		if err := access.RequireChange(ctx, s.Pool, old.Resource()); err != nil {
+		if err := access.RequireChange(ctx, s.pool, old.Resource()); err != nil {
 			return err
 		}
 	}
@@ -98,12 +98,12 @@ func (s *Service) Check(ctx context.Context, id string) error {
 }
 
 func (s *Service) checkPeriodically(ctx context.Context, id string) error {
-	checked, err := s.byID(ctx, s.Pool, id)
+	checked, err := s.byID(ctx, s.pool, id)
 	if err != nil {
 		return err
 	}
 	var writeFails bool
-	err = s.Pool.QueryRow(ctx, "select exists (select from reader where target_id = $1 and sending and last_error <> '')", id).Scan(&writeFails)
+	err = s.pool.QueryRow(ctx, "select exists (select from reader where target_id = $1 and sending and last_error <> '')", id).Scan(&writeFails)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (s *Service) checkPeriodically(ctx context.Context, id string) error {
 		check = fullCheck
 	}
 	verdict := checked.checkWith(ctx, check)
-	return s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+	return s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 		t, err := s.byID(ctx, tx, id)
 		if err == nil && t.Version == checked.Version {
 			_, err = s.record(ctx, tx, t, verdict)
@@ -164,7 +164,7 @@ func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 	if err != nil || !tell {
 		return now, err
 	}
-	for _, dependents := range s.Dependents {
+	for _, dependents := range s.dependents {
 		err = errors.Join(err, dependents.HealthChanged(access.AsSluice(ctx), tx, now))
 	}
 	return now, err
@@ -172,7 +172,7 @@ func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 
 // Watch has each target checked every interval, by one of the servers, until ctx ends.
 func (s *Service) Watch(ctx context.Context, interval time.Duration) {
-	checks := task.NewDispatcher("health checks", s.Pool, s.Queue, func(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
+	checks := task.NewDispatcher("health checks", s.pool, s.queue, func(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
 		// A check that has not reported after twice its time limit has died with its server.
 		return task.Query[task.CheckTarget](ctx, tx, `update target set check_queued_at = now() where id in (select id from target
 			where checked_at <= now() - $1::interval and coalesce(check_queued_at < now() - $2::interval, true)
@@ -182,7 +182,7 @@ func (s *Service) Watch(ctx context.Context, interval time.Duration) {
 		s.connections.closeIdle(idleTime)
 		return nil
 	}
-	checks.Run(ctx, min(interval/4+1, time.Second), s.Log)
+	checks.Run(ctx, min(interval/4+1, time.Second), s.log)
 }
 
 // HealthCheck is one past check.
@@ -202,13 +202,13 @@ func (s *Service) Checks(ctx context.Context, t *Target, request page.Request) (
 	if err := errors.Join(access.Require(ctx, access.Targets, access.Informed), request.Read(&before)); err != nil {
 		return page.Page[*HealthCheck]{}, err
 	}
-	checks, err := database.Collect(ctx, s.Pool, pgx.RowToAddrOfStructByPos[HealthCheck],
+	checks, err := database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[HealthCheck],
 		"select id, checked_at, message from target_check where target_id = $1 and id < $2 order by id desc limit $3", t.ID, before, request.First+1)
 	return page.Of(request, checks, func(c *HealthCheck) any { return c.ID }), err
 }
 
 // Prune deletes the checks that are older than history.
 func (s *Service) Prune(ctx context.Context, history time.Duration) error {
-	_, err := s.Pool.Exec(ctx, "delete from target_check where checked_at < now() - $1::interval", history)
+	_, err := s.pool.Exec(ctx, "delete from target_check where checked_at < now() - $1::interval", history)
 	return err
 }

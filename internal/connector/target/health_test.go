@@ -51,7 +51,7 @@ func TestThePeriodicCheckWakesATargetOnlyWhileSomethingFails(t *testing.T) {
 	_, err = definitions.Installation(ctx, box)
 	require.NoError(t, err)
 	outside := &sleeper{}
-	targets := &target.Service{Pool: pool, Catalog: definitions, Box: box, Connectors: []connector.Connector{outside}}
+	targets := target.NewService(pool, definitions, nil, box, []connector.Connector{outside}, nil)
 	saved, err := targets.Create(ctx, target.Input{Name: "serverless", Connector: "http", Properties: settings{"url": "http://127.0.0.1"}})
 	require.NoError(t, err)
 	require.Equal(t, "Check", outside.lastCall)

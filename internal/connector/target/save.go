@@ -35,7 +35,7 @@ func (t *Target) input() Input {
 
 // Create saves a new target.
 func (s *Service) Create(ctx context.Context, in Input) (*Target, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Target, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Target, error) {
 		t, _, err := s.put(ctx, tx, nil, in)
 		return t, err
 	})
@@ -92,7 +92,7 @@ func (s *Service) requireUnused(ctx context.Context, tx *catalog.Tx, t *Target, 
 }
 
 func (s *Service) change(ctx context.Context, reference string, change func(*catalog.Tx, *Target) (*Target, error)) (*Target, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Target, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Target, error) {
 		t, err := s.forChange(ctx, tx, reference)
 		if err != nil {
 			return nil, err
@@ -184,7 +184,7 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Target, in Input
 	if t, err = s.update(ctx, tx, old, t); err != nil || !newSettings {
 		return t, catalog.Updated, err
 	}
-	for _, dependents := range s.Dependents {
+	for _, dependents := range s.dependents {
 		if err := dependents.SettingsChanged(ctx, tx, t, t.Location != old.Location); err != nil {
 			return nil, "", err
 		}
@@ -200,7 +200,7 @@ func (s *Service) Reseal(ctx context.Context, tx *catalog.Tx) error {
 		return err
 	}
 	for _, t := range targets {
-		sealed, err := tx.Seal(ctx, s.Box, catalog.JSON(t.given))
+		sealed, err := tx.Seal(ctx, s.box, catalog.JSON(t.given))
 		if err != nil {
 			return err
 		}
@@ -215,7 +215,7 @@ func (s *Service) insert(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 	if t.ID, err = Table.NewID(ctx, tx); err != nil {
 		return nil, err
 	}
-	sealed, err := tx.Seal(ctx, s.Box, catalog.JSON(t.given))
+	sealed, err := tx.Seal(ctx, s.box, catalog.JSON(t.given))
 	if err != nil {
 		return nil, err
 	}
@@ -238,7 +238,7 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old, t *Target) (*
 			return nil, fault.At(err, "connector")
 		}
 	}
-	sealed, err := tx.Seal(ctx, s.Box, catalog.JSON(t.given))
+	sealed, err := tx.Seal(ctx, s.box, catalog.JSON(t.given))
 	if err != nil {
 		return nil, err
 	}

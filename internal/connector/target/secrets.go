@@ -34,7 +34,7 @@ func (s *Service) Settings(ctx context.Context, t *Target) (Settings, error) {
 	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
 		return Settings{}, err
 	}
-	return t.shown().For(t.Spec, func() error { return access.RequireChange(ctx, s.Pool, t.Resource()) })
+	return t.shown().For(t.Spec, func() error { return access.RequireChange(ctx, s.pool, t.Resource()) })
 }
 
 // For takes a webhook's path and query out of the settings if mayChange refuses the caller.

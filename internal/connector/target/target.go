@@ -60,21 +60,35 @@ type Dependents interface {
 
 // Service keeps the targets.
 type Service struct {
-	Pool       *pgxpool.Pool
-	Catalog    *catalog.Catalog
-	Queue      task.Queue
-	Box        *secret.Box
-	Connectors []connector.Connector
-	Dependents []Dependents
-	Log        *slog.Logger
+	pool       *pgxpool.Pool
+	catalog    *catalog.Catalog
+	queue      task.Queue
+	box        *secret.Box
+	connectors []connector.Connector
+	log        *slog.Logger
 
+	dependents  []Dependents
 	connections connections
 }
 
+// NewService returns the service.
+func NewService(
+	pool *pgxpool.Pool, definitions *catalog.Catalog, queue task.Queue, box *secret.Box,
+	connectors []connector.Connector, log *slog.Logger,
+) *Service {
+	return &Service{
+		pool: pool, catalog: definitions, queue: queue, box: box,
+		connectors: connectors, log: log,
+	}
+}
+
+// Notify names what sends to targets. These depend on the service, so they are made after it.
+func (s *Service) Notify(dependents ...Dependents) { s.dependents = dependents }
+
 // Specs describes the connectors.
 func (s *Service) Specs() []connector.Spec {
-	specs := make([]connector.Spec, len(s.Connectors))
-	for i, c := range s.Connectors {
+	specs := make([]connector.Spec, len(s.connectors))
+	for i, c := range s.connectors {
 		specs[i] = c.Spec()
 	}
 	return specs
@@ -82,7 +96,7 @@ func (s *Service) Specs() []connector.Spec {
 
 func (s *Service) connectorNamed(name string) (connector.Connector, error) {
 	var names []string
-	for _, c := range s.Connectors {
+	for _, c := range s.connectors {
 		if c.Spec().Name == name {
 			return c, nil
 		}
@@ -109,7 +123,7 @@ func (s *Service) scan(row pgx.CollectableRow) (*Target, error) {
 		return nil, err
 	}
 	t.Spec = t.connector.Spec()
-	settings, err := s.Box.Open(sealed)
+	settings, err := s.box.Open(sealed)
 	if err != nil {
 		return nil, fmt.Errorf("open the settings of target %q: %w", t.Name, err)
 	}
@@ -147,15 +161,15 @@ func (s *Service) Get(ctx context.Context, reference string) (*Target, error) {
 	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
 		return nil, err
 	}
-	return s.Lookup(ctx, s.Pool, reference)
+	return s.Lookup(ctx, s.pool, reference)
 }
 
 // OfStreams returns targets by id, to a caller who may read the streams that use them.
 func (s *Service) OfStreams(ctx context.Context, ids []string) (map[string]*Target, error) {
-	if err := access.Require(ctx, access.Streams, access.Informed); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	targets, err := s.query(ctx, s.Pool, "id = any($1)", ids)
+	targets, err := s.query(ctx, s.pool, "id = any($1)", ids)
 	byID := map[string]*Target{}
 	for _, t := range targets {
 		byID[t.ID] = t
@@ -172,6 +186,6 @@ func (s *Service) List(ctx context.Context, request page.Request) (page.Page[*Ta
 	if err := request.Read(&after); err != nil {
 		return page.Page[*Target]{}, err
 	}
-	targets, err := s.query(ctx, s.Pool, "name > $1 order by name limit $2", after, request.First+1)
+	targets, err := s.query(ctx, s.pool, "name > $1 order by name limit $2", after, request.First+1)
 	return page.Of(request, targets, func(t *Target) any { return t.Name }), err
 }

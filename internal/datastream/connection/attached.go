@@ -24,7 +24,7 @@ func (c *Connection) RecordKey() (names []string) {
 
 // NameSettings returns the properties that name a sink's container.
 func (s *Service) NameSettings() (names []string) {
-	for _, kind := range s.Kinds {
+	for _, kind := range s.kinds {
 		names = append(names, kind.nameSetting)
 	}
 	return names

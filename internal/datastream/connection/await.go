@@ -12,11 +12,11 @@ import (
 // Await is flow.Service.Await. A source that can tell must also have stored all that its outside system had at the call.
 func (s *Service) Await(ctx context.Context, reference string, timeout time.Duration, strict bool) (*Connection, error) {
 	deadline := time.Now().Add(timeout)
-	f, err := s.Flows.Await(ctx, access.KindConnection, reference, timeout, false)
+	f, err := s.flows.Await(ctx, access.KindConnection, reference, timeout, false)
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.lookup(ctx, s.Pool, f.ID)
+	c, err := s.lookup(ctx, s.pool, f.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (s *Service) Await(ctx context.Context, reference string, timeout time.Dura
 	if !strict {
 		return c, nil
 	}
-	progress, err := s.Flows.Progress(ctx, s.Pool, f)
+	progress, err := s.flows.Progress(ctx, s.pool, f)
 	if err == nil {
 		err = f.RequireNoneParked(progress)
 	}
@@ -39,7 +39,7 @@ func (s *Service) Await(ctx context.Context, reference string, timeout time.Dura
 }
 
 func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser, deadline time.Time) error {
-	settings, err := s.resolve(ctx, s.Pool, c)
+	settings, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()
 	case !time.Now().Before(deadline):
-		progress, err := s.Flows.Progress(ctx, s.Pool, &c.Flow)
+		progress, err := s.flows.Progress(ctx, s.pool, &c.Flow)
 		if err != nil {
 			return err
 		}
@@ -67,18 +67,18 @@ func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser
 
 // stored says how far a source is, unless it has been stopped or pointed elsewhere since c was read.
 func (s *Service) stored(ctx context.Context, c *Connection) (source.Stored, error) {
-	now, err := s.lookup(ctx, s.Pool, c.ID)
+	now, err := s.lookup(ctx, s.pool, c.ID)
 	if err != nil {
 		return source.Stored{}, err
 	}
 	if !now.Active || now.place != c.place {
 		return source.Stored{}, fault.Conflict("connection %q has been deactivated, or now reads another place", c.Name)
 	}
-	state, err := s.sourceState(ctx, s.Pool, now)
+	state, err := s.sourceState(ctx, s.pool, now)
 	if err != nil {
 		return source.Stored{}, err
 	}
-	logs, err := now.logs(ctx, s.Pool)
+	logs, err := now.logs(ctx, s.pool)
 	if err != nil {
 		return source.Stored{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -18,10 +19,10 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -69,16 +70,32 @@ type settings struct {
 
 // Service keeps the connections, and runs them for the delivery engine.
 type Service struct {
-	Pool    *pgxpool.Pool
-	Catalog *catalog.Catalog
-	Engine  *delivery.Engine
-	Flows   *lifecycle.Service
-	Streams *stream.Service
-	Targets *target.Service
-	Box     *secret.Box
-	Kinds   []*Kind
-	// InstallationID is part of the mark on what a connection makes outside.
-	InstallationID string
+	pool     *pgxpool.Pool
+	catalog  *catalog.Catalog
+	engine   *delivery.Engine
+	controls *delivery.Controls
+	reports  *delivery.Reports
+	flows    *lifecycle.Service
+	streams  *stream.Service
+	targets  *target.Service
+	box      *secret.Box
+	kinds    []*Kind
+	// installationID is part of the mark on what is made in outside systems.
+	installationID string
+	log            *slog.Logger
+}
+
+// NewService returns the service.
+func NewService(
+	pool *pgxpool.Pool, definitions *catalog.Catalog, engine *delivery.Engine, controls *delivery.Controls,
+	reports *delivery.Reports, flows *lifecycle.Service, streams *stream.Service, targets *target.Service,
+	box *secret.Box, kinds []*Kind, installationID string, log *slog.Logger,
+) *Service {
+	return &Service{
+		pool: pool, catalog: definitions, engine: engine, controls: controls,
+		reports: reports, flows: flows, streams: streams, targets: targets,
+		box: box, kinds: kinds, installationID: installationID, log: log,
+	}
 }
 
 func (s *Service) query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Connection, error) {
@@ -100,7 +117,7 @@ func (s *Service) scan(row pgx.CollectableRow) (*Connection, error) {
 	if c.Connector, err = s.kindNamed(kind, direction); err != nil {
 		return nil, err
 	}
-	opened, err := s.Box.Open(sealed)
+	opened, err := s.box.Open(sealed)
 	if err != nil {
 		return nil, fmt.Errorf("open the settings of connection %q: %w", c.Name, err)
 	}
@@ -130,32 +147,30 @@ func (s *Service) forChange(ctx context.Context, q database.Querier, reference s
 	return s.lookup(ctx, q, f.ID)
 }
 
-func mayRead(ctx context.Context) error { return access.Require(ctx, access.Streams, access.Informed) }
-
 // Get returns the connection with an id or name.
 func (s *Service) Get(ctx context.Context, reference string) (*Connection, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return s.lookup(ctx, s.Pool, reference)
+	return s.lookup(ctx, s.pool, reference)
 }
 
 // List returns a page of connections, by name.
 func (s *Service) List(ctx context.Context, request page.Request) (page.Page[*Connection], error) {
 	var after string
-	if err := errors.Join(mayRead(ctx), request.Read(&after)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), request.Read(&after)); err != nil {
 		return page.Page[*Connection]{}, err
 	}
-	all, err := s.query(ctx, s.Pool, "name > $1 order by name limit $2", after, request.First+1)
+	all, err := s.query(ctx, s.pool, "name > $1 order by name limit $2", after, request.First+1)
 	return page.Of(request, all, func(c *Connection) any { return c.Name }), err
 }
 
 // All returns every connection, by name.
 func (s *Service) All(ctx context.Context) ([]*Connection, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return s.query(ctx, s.Pool, "true order by name")
+	return s.query(ctx, s.pool, "true order by name")
 }
 
 // reachesOut reports whether the connection's own settings lead to another system, as a target's do.
@@ -170,7 +185,7 @@ func (s *Service) Settings(ctx context.Context, c *Connection) (target.Settings,
 		if err := access.Require(ctx, access.Targets, access.Consulted); err != nil {
 			return err
 		}
-		return access.RequireChange(ctx, s.Pool, c.Resource())
+		return access.RequireChange(ctx, s.pool, c.Resource())
 	})
 }
 

@@ -7,9 +7,9 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -24,7 +24,7 @@ type Activation struct {
 
 // Activate sets a connection going.
 func (s *Service) Activate(ctx context.Context, reference string, a Activation) (*Saved, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Saved, error) { return s.ActivateIn(ctx, tx, reference, a) })
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) { return s.ActivateIn(ctx, tx, reference, a) })
 }
 
 // ActivateIn is Activate as part of a larger change.
@@ -33,12 +33,12 @@ func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference stri
 	if err != nil {
 		return nil, err
 	}
-	progress, err := s.Flows.Progress(ctx, tx, &c.Flow)
+	progress, err := s.flows.Progress(ctx, tx, &c.Flow)
 	if err != nil {
 		return nil, err
 	}
 	saved := &Saved{Connection: c, Outcome: catalog.Updated}
-	if progress.HasPlace() && !a.Force {
+	if progress.HasPosition() && !a.Force {
 		if a.Start != "" && c.Connector.role() != delivery.RoleReceiver {
 			saved.Notices = []string{"The connection goes on from where it was; force the activation to use the start position."}
 		}
@@ -53,7 +53,7 @@ func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference stri
 	if err != nil {
 		return nil, err
 	}
-	return saved, s.Flows.Activate(ctx, tx, &c.Flow, a.Force, nextRun)
+	return saved, s.flows.Activate(ctx, tx, &c.Flow, a.Force, nextRun)
 }
 
 // start gives the connection a new place.
@@ -67,23 +67,23 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, c *Connection, star
 // forget takes the connection's place away, so that its next activation is like its first.
 func (s *Service) forget(ctx context.Context, tx *catalog.Tx, c *Connection) error {
 	if c.Connector.Type == Sink {
-		return s.Engine.Detach(ctx, tx, c.ID)
+		return s.controls.Detach(ctx, tx, c.ID)
 	}
-	return s.Engine.Reset(ctx, tx, c.ID, nil, nil)
+	return s.controls.Reset(ctx, tx, c.ID, nil, nil)
 }
 
 // Deactivate stops a connection, which keeps its place.
 func (s *Service) Deactivate(ctx context.Context, reference string) (*Connection, error) {
-	f, err := s.Flows.Deactivate(ctx, access.KindConnection, reference)
+	f, err := s.flows.Deactivate(ctx, access.KindConnection, reference)
 	if err != nil {
 		return nil, err
 	}
-	return s.lookup(ctx, s.Pool, f.ID)
+	return s.lookup(ctx, s.pool, f.ID)
 }
 
 // RunExport has a sink that takes files write one now.
 func (s *Service) RunExport(ctx context.Context, reference string) (*delivery.Run, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*delivery.Run, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*delivery.Run, error) {
 		c, err := s.forChange(ctx, tx, reference)
 		if err != nil {
 			return nil, err
@@ -91,7 +91,7 @@ func (s *Service) RunExport(ctx context.Context, reference string) (*delivery.Ru
 		if !c.Connector.Scheduled || !c.Active {
 			return nil, fault.Conflict("connection %q is not an active sink that takes files", c.Name)
 		}
-		run, err := s.Engine.RequestRun(ctx, tx, c.ID)
+		run, err := s.controls.RequestRun(ctx, tx, c.ID)
 		return run, errors.Join(err, access.Audit(ctx, tx, c.Resource(), connector.RunExport.Name, nil, nil))
 	})
 }
@@ -106,7 +106,7 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old, c *Connect
 			return err
 		}
 	} else if c.Connector.Type == Source && c.place == old.place {
-		return s.Engine.Reconsider(ctx, tx, c.ID)
+		return s.controls.Reconsider(ctx, tx, c.ID)
 	}
 	if c.Connector.Type == Source {
 		tx.AfterCommit(func(ctx context.Context) error {
@@ -121,7 +121,7 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old, c *Connect
 	}
 	if c.Connector.Type == Source {
 		// Its streams' rows are from another place, so the new one is not read as if it had brought them.
-		return s.Engine.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{}), nil)
+		return s.controls.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{}), nil)
 	}
 	return s.start(ctx, tx, c, streamlog.Earliest)
 }
@@ -140,7 +140,7 @@ func (s *Service) each(ctx context.Context, tx *catalog.Tx, work func(*Connectio
 	return errors.Join(faults...)
 }
 
-// SchemaChanged implements stream.Attachments.
+// SchemaChanged implements typedstream.Attachments.
 func (s *Service) SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID string, broke bool) error {
 	return s.each(ctx, tx, func(c *Connection) error {
 		if err := s.locate(ctx, tx, c); err != nil {
@@ -152,7 +152,7 @@ func (s *Service) SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID st
 		case c.Connector.Type == Sink:
 			return s.reshapeSink(ctx, tx, c)
 		}
-		return s.Engine.Reconsider(ctx, tx, c.ID)
+		return s.controls.Reconsider(ctx, tx, c.ID)
 	}, "id in (select connection_id from connection_stream where stream_id = $1)", streamID)
 }
 

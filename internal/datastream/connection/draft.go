@@ -15,12 +15,12 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/connector/source"
 	"github.com/sluice/sluice/internal/connector/target"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
@@ -80,12 +80,12 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in
 func (s *Service) chooseKind(ctx context.Context, tx *catalog.Tx, c *Connection, in Input) error {
 	before := c.TargetID
 	if c.TargetID = ""; in.Target != "" {
-		t, err := s.Targets.Lookup(ctx, tx, in.Target)
+		t, err := s.targets.Lookup(ctx, tx, in.Target)
 		switch {
 		case err == nil && (in.Type == Source || cmp.Or(in.Connector, t.Spec.Name) != t.Spec.Name):
 			err = fault.Invalid("target %q serves sinks with the %s connector", t.Name, t.Spec.Name)
 		case err == nil && t.ID != before:
-			err = s.Targets.RequireUsable(ctx, tx, t)
+			err = s.targets.RequireUsable(ctx, tx, t)
 		}
 		if err != nil {
 			return fault.At(err, "target")
@@ -107,7 +107,7 @@ func (c *Connection) mayWire(ctx context.Context) error {
 		needs = append(needs, fault.About(access.Require(ctx, access.Targets, access.Consulted), "giving a connection settings of its own"))
 	}
 	if c.Connector.Type == Sink {
-		needs = append(needs, fault.About(access.Require(ctx, access.Records, access.Informed), "sending a stream's records out"))
+		needs = append(needs, fault.About(access.MayReadRecords(ctx), "sending a stream's records out"))
 	}
 	if c.Connector.Name == sluicedb.RecordsConnector {
 		needs = append(needs, fault.About(access.Require(ctx, access.Records, access.Consulted), "writing golden records"))
@@ -204,7 +204,7 @@ func (s *Service) createStream(ctx context.Context, tx *catalog.Tx, c *Connectio
 	}
 	wanted := *cmp.Or(in.NewStream, &stream.Input{Name: c.Name})
 	wanted.Data = &stream.DataSpec{Schema: *spec}
-	st, err := s.Streams.CreateIn(ctx, tx, wanted)
+	st, err := s.streams.CreateIn(ctx, tx, wanted)
 	for _, e := range fault.List(err) {
 		if len(e.Path) > 0 && e.Path[0] != "schema" {
 			e.Path = slices.Insert(e.Path, 0, "new_stream")

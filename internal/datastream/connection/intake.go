@@ -24,7 +24,7 @@ import (
 
 // intake stores what a source hands over.
 type intake struct {
-	turn *delivery.Turn
+	turn *delivery.Job
 	logs []*streamlog.Log
 	// home is sourceState.Home for this database.
 	home string
@@ -39,12 +39,12 @@ func (in *intake) state() (state sourceState, err error) {
 }
 
 func (in *intake) store(ctx context.Context, batch source.Batch) error {
-	in.failure = in.commit(ctx, batch, delivery.Step{Warning: batch.Warning, Unfinished: batch.Reading, CatchingUp: batch.Reading || batch.CatchingUp})
+	in.failure = in.commit(ctx, batch, delivery.Result{Warning: batch.Warning, Unfinished: batch.Reading, CatchingUp: batch.Reading || batch.CatchingUp})
 	return in.failure
 }
 
 // commit stores a batch, together with what step has already.
-func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.Step) error {
+func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.Result) error {
 	state, err := in.state()
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.
 	}
 	// Two connections that share streams must lock them in the same order.
 	bindings := slices.SortedFunc(maps.Keys(byBinding), func(a, b int) int { return cmp.Compare(in.logs[a].ID, in.logs[b].ID) })
-	return in.turn.Commit(ctx, func(tx pgx.Tx) (delivery.Step, error) {
+	return in.turn.Commit(ctx, func(tx pgx.Tx) (delivery.Result, error) {
 		if err := in.listStreams(ctx, tx, &state, &step); err != nil {
 			return step, err
 		}
@@ -80,7 +80,7 @@ func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.
 }
 
 // listStreams gives each of the connection's streams a place in the state, and forgets those that it no longer has.
-func (in *intake) listStreams(ctx context.Context, tx pgx.Tx, state *sourceState, step *delivery.Step) error {
+func (in *intake) listStreams(ctx context.Context, tx pgx.Tx, state *sourceState, step *delivery.Result) error {
 	for place, id := range state.Streams {
 		if id == "" || slices.ContainsFunc(in.logs, func(log *streamlog.Log) bool { return log.ID == id }) {
 			continue
@@ -111,7 +111,7 @@ func (in *intake) retry(ctx context.Context, q database.Querier, decode func(jso
 			return err
 		}
 		var batch source.Batch
-		var step delivery.Step
+		var step delivery.Result
 		for _, p := range parked {
 			var decoded []source.Change
 			if err = errors.New(p.Reason); !bytes.HasPrefix(p.Payload, []byte(unstorable)) {
@@ -137,7 +137,7 @@ type bindingWriter struct {
 	place     int64
 	log       *streamlog.Log
 	writer    *streamlog.Writer
-	step      *delivery.Step
+	step      *delivery.Result
 	state     *sourceState
 	hasParked bool
 	// rejects are those of a change stream that no later change has cleared yet, by identity.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/access"
+
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
@@ -120,7 +122,7 @@ func (k *Kind) ownSpec() connector.Spec {
 func (s *Service) kindNamed(name string, direction Type) (*Kind, error) {
 	var found []*Kind
 	names := map[Type][]string{}
-	for _, k := range s.Kinds {
+	for _, k := range s.kinds {
 		if names[k.Type] = append(names[k.Type], k.Name); k.Name == name && cmp.Or(direction, k.Type) == k.Type {
 			found = append(found, k)
 		}
@@ -138,4 +140,6 @@ func (s *Service) kindNamed(name string, direction Type) (*Kind, error) {
 }
 
 // AllKinds returns the kinds.
-func (s *Service) AllKinds(ctx context.Context) ([]*Kind, error) { return s.Kinds, mayRead(ctx) }
+func (s *Service) AllKinds(ctx context.Context) ([]*Kind, error) {
+	return s.kinds, access.MayReadStreams(ctx)
+}

@@ -82,7 +82,7 @@ func (s *Service) Receiver(ctx context.Context, reference string) (*Receiver, er
 		return nil, err
 	}
 	return s.receiver(ctx, reference, func(c *Connection, _ connector.Settings) error {
-		return access.RequireChange(ctx, s.Pool, c.Resource())
+		return access.RequireChange(ctx, s.pool, c.Resource())
 	})
 }
 
@@ -103,21 +103,21 @@ func (s *Service) ReceiverByKey(ctx context.Context, reference, token string) (*
 }
 
 func (s *Service) receiver(ctx context.Context, reference string, allow func(*Connection, connector.Settings) error) (*Receiver, error) {
-	c, err := s.lookup(ctx, s.Pool, reference)
+	c, err := s.lookup(ctx, s.pool, reference)
 	if err != nil {
 		return nil, err
 	}
 	if c.EventsPath() == nil {
 		return nil, fault.Invalid("connection %q has the %s connector, and only a rest source takes events", c.Name, c.Connector.Name)
 	}
-	settings, err := s.resolve(ctx, s.Pool, c)
+	settings, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
 		return nil, err
 	}
 	if err := allow(c, settings); err != nil {
 		return nil, err
 	}
-	log, err := streamlog.Get(ctx, s.Pool, c.Streams[0].Stream)
+	log, err := streamlog.Get(ctx, s.pool, c.Streams[0].Stream)
 	return &Receiver{service: s, id: c.ID, log: log, ignores: settings["parse_error_policy"] == "ignore"}, err
 }
 
@@ -138,7 +138,7 @@ func (r *Receiver) Post(ctx context.Context, body []byte, idempotencyKey string)
 		if !errors.Is(err, streamlog.ErrRedefined) {
 			return receipt, err
 		}
-		if r.log, err = streamlog.Get(ctx, r.service.Pool, r.log.ID); err != nil {
+		if r.log, err = streamlog.Get(ctx, r.service.pool, r.log.ID); err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -150,7 +150,7 @@ func (r *Receiver) post(ctx context.Context, body []byte, idempotencyKey string)
 		return Receipt{}, err
 	}
 	receipt := Receipt{Count: batch.count, Ignored: batch.ignored}
-	err = r.service.Engine.Receive(ctx, r.id, func(tx pgx.Tx) (step delivery.Step, err error) {
+	err = r.service.engine.Receive(ctx, r.id, func(tx pgx.Tx) (step delivery.Result, err error) {
 		if idempotencyKey != "" {
 			if repeated, err := r.remember(ctx, tx, idempotencyKey, body, &receipt); err != nil || repeated {
 				return step, err
@@ -192,6 +192,6 @@ func (r *Receiver) remember(ctx context.Context, tx pgx.Tx, key string, body []b
 
 // Prune forgets old idempotency keys.
 func (s *Service) Prune(ctx context.Context) error {
-	_, err := s.Pool.Exec(ctx, "delete from receipt where received_at < now() - $1::interval", receiptTime)
+	_, err := s.pool.Exec(ctx, "delete from receipt where received_at < now() - $1::interval", receiptTime)
 	return err
 }

@@ -63,12 +63,12 @@ func (c *Connection) audited() Input {
 
 // Create saves a new connection, which does nothing until it is activated.
 func (s *Service) Create(ctx context.Context, in Input) (*Saved, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Saved, error) { return s.put(ctx, tx, nil, in) })
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) { return s.put(ctx, tx, nil, in) })
 }
 
 // Update saves what edit makes of a connection's definition, with further properties. expectedVersion may be nil.
 func (s *Service) Update(ctx context.Context, reference string, expectedVersion *int, properties map[string]string, edit func(*Input)) (*Saved, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Saved, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) {
 		old, err := s.forChange(ctx, tx, reference)
 		if err != nil {
 			return nil, err
@@ -121,7 +121,7 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Connection, in I
 	}
 	tx.RefuseCycles()
 	if old == nil {
-		saved.Outcome, err = catalog.Created, s.Engine.Add(ctx, tx, c.ID, c.Connector.role())
+		saved.Outcome, err = catalog.Created, s.controls.Add(ctx, tx, c.ID, c.Connector.role())
 		err = errors.Join(err, s.store(ctx, tx, c), access.Created(ctx, tx, c.Resource(), c.audited()))
 	} else {
 		saved.Outcome, err = catalog.Updated, s.store(ctx, tx, c)
@@ -143,7 +143,7 @@ func (s *Service) repeatNotices(ctx context.Context, tx *catalog.Tx, old, c *Con
 	if _, repeats := c.Connector.source.(source.Chaser); !repeats || c.place == old.place {
 		return nil, nil
 	}
-	progress, err := s.Flows.Progress(ctx, tx, &c.Flow)
+	progress, err := s.flows.Progress(ctx, tx, &c.Flow)
 	if err != nil || progress.Exported == 0 {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ func (c *Connection) rewires(old *Connection) bool {
 }
 
 func (s *Service) store(ctx context.Context, tx *catalog.Tx, c *Connection) error {
-	sealed, err := tx.Seal(ctx, s.Box, catalog.JSON(c.settings))
+	sealed, err := tx.Seal(ctx, s.box, catalog.JSON(c.settings))
 	if err != nil {
 		return err
 	}
@@ -184,12 +184,12 @@ func (s *Service) store(ctx context.Context, tx *catalog.Tx, c *Connection) erro
 // Delete deletes a connection and what it keeps outside, and returns it. With force it first
 // deactivates it, and goes on if the outside does not answer; a notice then says what is left.
 func (s *Service) Delete(ctx context.Context, reference string, force bool) (_ *Connection, notices []string, err error) {
-	c, err := s.forChange(ctx, s.Pool, reference)
+	c, err := s.forChange(ctx, s.pool, reference)
 	if err != nil {
 		return nil, nil, err
 	}
 	if force {
-		_, err = s.Flows.Deactivate(ctx, c.Kind, c.ID)
+		_, err = s.flows.Deactivate(ctx, c.Kind, c.ID)
 	} else {
 		err = c.RequireInactive()
 	}
@@ -200,10 +200,10 @@ func (s *Service) Delete(ctx context.Context, reference string, force bool) (_ *
 		if !force {
 			return nil, nil, fault.Conflict("%v; try again, or force the deletion and remove that by hand", err)
 		}
-		s.Targets.Log.Warn("a deleted connection has left something outside", "connection", c.Name, "error", err)
+		s.log.Warn("a deleted connection has left something outside", "connection", c.Name, "error", err)
 		notices = []string{fmt.Sprintf("The connection is deleted, but %v. Remove that by hand, as a replication slot can fill its server's disk.", err)}
 	}
-	c, err = catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Connection, error) {
+	c, err = catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Connection, error) {
 		now, err := s.lookup(ctx, tx, c.ID)
 		if err != nil {
 			return nil, err
@@ -211,7 +211,7 @@ func (s *Service) Delete(ctx context.Context, reference string, force bool) (_ *
 		if err := now.RequireInactive(); err != nil {
 			return nil, err
 		}
-		return now, s.Flows.Remove(ctx, tx, &now.Flow, now.audited())
+		return now, s.flows.Remove(ctx, tx, &now.Flow, now.audited())
 	})
 	if err != nil {
 		return nil, nil, err

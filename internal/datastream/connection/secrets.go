@@ -42,7 +42,7 @@ func (s *Service) Secrets(ctx context.Context) ([]*Secret, error) {
 	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
 		return nil, err
 	}
-	return database.Collect(ctx, s.Pool, pgx.RowToAddrOfStructByPos[Secret], "select id, name, description from secret order by name")
+	return database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Secret], "select id, name, description from secret order by name")
 }
 
 func (s *Service) openSecret(ctx context.Context, q database.Querier, id string) (*Secret, string, error) {
@@ -51,13 +51,13 @@ func (s *Service) openSecret(ctx context.Context, q database.Querier, id string)
 	if err := q.QueryRow(ctx, "select name, description, value from secret where id = $1", id).Scan(&secret.Name, &secret.Description, &sealed); err != nil {
 		return nil, "", err
 	}
-	opened, err := s.Box.Open(sealed)
+	opened, err := s.box.Open(sealed)
 	return &secret, string(opened), err
 }
 
 // PutSecret creates or updates the secret with the input's name.
 func (s *Service) PutSecret(ctx context.Context, in SecretInput) (*Secret, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Secret, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Secret, error) {
 		secret, _, err := s.ApplySecret(ctx, tx, in)
 		return secret, err
 	})
@@ -102,13 +102,13 @@ func (s *Service) ApplySecret(ctx context.Context, tx *catalog.Tx, in SecretInpu
 	users, err := s.usersOf(ctx, tx, id)
 	for _, c := range users {
 		_, failure := tx.Exec(ctx, "update connection set version = version + 1 where id = $1", c.ID)
-		err = errors.Join(err, failure, s.Engine.Reconsider(ctx, tx, c.ID))
+		err = errors.Join(err, failure, s.controls.Reconsider(ctx, tx, c.ID))
 	}
 	return secret, catalog.Updated, errors.Join(err, access.Audit(ctx, tx, secret.Resource(), "update", old, secret))
 }
 
 func (s *Service) storeSecret(ctx context.Context, tx *catalog.Tx, secret *Secret, text string) error {
-	sealed, err := tx.Seal(ctx, s.Box, []byte(text))
+	sealed, err := tx.Seal(ctx, s.box, []byte(text))
 	if err == nil {
 		_, err = tx.Exec(ctx, "insert into secret values ($1, $2, $3, $4) on conflict (id) do update set (description, value) = ($3, $4)",
 			secret.ID, secret.Name, secret.Description, sealed)
@@ -125,7 +125,7 @@ func (s *Service) usersOf(ctx context.Context, q database.Querier, secretID stri
 
 // DeleteSecret deletes a secret that no connection refers to, and returns it.
 func (s *Service) DeleteSecret(ctx context.Context, reference string) (*Secret, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Secret, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Secret, error) {
 		if err := access.Require(ctx, access.Targets, access.Consulted); err != nil {
 			return nil, err
 		}
@@ -198,7 +198,7 @@ func (s *Service) Reseal(ctx context.Context, tx *catalog.Tx) error {
 	}
 	all, failure := s.query(ctx, tx, "true")
 	for _, c := range all {
-		sealed, err := tx.Seal(ctx, s.Box, catalog.JSON(c.settings))
+		sealed, err := tx.Seal(ctx, s.box, catalog.JSON(c.settings))
 		if err == nil {
 			_, err = tx.Exec(ctx, "update connection set settings = $2 where id = $1", c.ID, sealed)
 		}

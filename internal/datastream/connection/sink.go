@@ -38,7 +38,7 @@ type sink struct {
 
 func (s *Service) targetOf(ctx context.Context, q database.Querier, c *Connection, settings connector.Settings) (*target.Target, error) {
 	if c.TargetID != "" {
-		return s.Targets.Lookup(ctx, q, c.TargetID)
+		return s.targets.Lookup(ctx, q, c.TargetID)
 	}
 	given := maps.Clone(settings)
 	maps.DeleteFunc(given, func(name, _ string) bool { return slices.Contains(c.Connector.own, name) })
@@ -61,7 +61,7 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	}
 	kind, keyed := c.Connector, st.DataLog.Schema.IsChange()
 	d := sinkDefinition{
-		Log: *st.DataLog, Owner: s.InstallationID + "/" + c.ID, TakeOver: settings.Bool(settingTakeOver), Fields: st.DataLog.Schema.Fields,
+		Log: *st.DataLog, Owner: s.installationID + "/" + c.ID, TakeOver: settings.Bool(settingTakeOver), Fields: st.DataLog.Schema.Fields,
 		Name: cmp.Or(settings[kind.nameSetting], st.Name), Mode: connector.EventLog, Infinite: kind.InfiniteTimes,
 		Events: settings[settingMode] == string(connector.EventLog) || !slices.Contains(kind.Modes, connector.Synchronized),
 	}
@@ -175,8 +175,8 @@ func (s *Service) nextRun(ctx context.Context, tx *catalog.Tx, c *Connection) (*
 
 // running returns the sink as it would start now, and the definition that it has, or nil if it has no place.
 func (s *Service) running(ctx context.Context, tx *catalog.Tx, c *Connection) (*sink, *sinkDefinition, error) {
-	progress, err := s.Flows.Progress(ctx, tx, &c.Flow)
-	if err != nil || !progress.HasPlace() {
+	progress, err := s.flows.Progress(ctx, tx, &c.Flow)
+	if err != nil || !progress.HasPosition() {
 		return nil, nil, err
 	}
 	var stored sinkDefinition
@@ -196,7 +196,7 @@ func (s *Service) redirectSink(ctx context.Context, tx *catalog.Tx, c *Connectio
 	if err != nil {
 		return false, err
 	}
-	return true, s.Engine.Redirect(ctx, tx, c.ID, assignment)
+	return true, s.controls.Redirect(ctx, tx, c.ID, assignment)
 }
 
 // Feed implements delivery.Planner.
@@ -205,28 +205,28 @@ func (s *Service) Feed(stored json.RawMessage) (delivery.Feed, error) {
 	if err := json.Unmarshal(stored, &d); err != nil {
 		return nil, err
 	}
-	return newFeed(s.Pool, d)
+	return newFeed(s.pool, d)
 }
 
 // Open implements delivery.Planner.
 func (s *Service) Open(ctx context.Context, targetID string) (delivery.Destination, error) {
 	id, own := strings.CutPrefix(targetID, ownTarget)
 	if !own {
-		return s.Targets.Open(ctx, targetID)
+		return s.targets.Open(ctx, targetID)
 	}
-	c, err := s.lookup(ctx, s.Pool, id)
+	c, err := s.lookup(ctx, s.pool, id)
 	if err != nil {
 		return delivery.Destination{}, err
 	}
-	settings, err := s.resolve(ctx, s.Pool, c)
+	settings, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
 		return delivery.Destination{}, err
 	}
-	t, err := s.targetOf(ctx, s.Pool, c, settings)
+	t, err := s.targetOf(ctx, s.pool, c, settings)
 	if err != nil {
 		return delivery.Destination{}, err
 	}
-	return s.Targets.Connect(ctx, t)
+	return s.targets.Connect(ctx, t)
 }
 
 // Settled implements delivery.Planner. A stream's log never holds half of a batch.

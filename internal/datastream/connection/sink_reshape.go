@@ -34,7 +34,7 @@ func (s *Service) reshapeSink(ctx context.Context, tx *catalog.Tx, c *Connection
 		k.definition = *last
 		return s.restartSink(ctx, tx, k, true)
 	}
-	return s.Engine.Reshape(ctx, tx, c.ID, catalog.JSON(last))
+	return s.controls.Reshape(ctx, tx, c.ID, catalog.JSON(last))
 }
 
 // extend gives the definition that a sink has been running the stream's present schema.

@@ -47,10 +47,10 @@ func (s *Service) restartSink(ctx context.Context, tx *catalog.Tx, k *sink, repl
 		return err
 	}
 	assignment, err := k.assignment(ctx)
-	if err := errors.Join(err, s.Engine.SetReplace(ctx, tx, k.ID, replace)); err != nil {
+	if err := errors.Join(err, s.controls.SetReplace(ctx, tx, k.ID, replace)); err != nil {
 		return err
 	}
-	return s.Engine.RestartIn(ctx, tx, k.ID, k.definition.Log.ID, assignment)
+	return s.controls.RestartIn(ctx, tx, k.ID, k.definition.Log.ID, assignment)
 }
 
 // restartPlan is what a new start does to the rows that a sink has written.
@@ -63,7 +63,7 @@ type restartPlan struct {
 // planRestart replaces the rows of a mirror. It replaces appended rows too, unless it would send none of them again.
 func (s *Service) planRestart(ctx context.Context, tx *catalog.Tx, k *sink, start streamlog.Start) (restartPlan, error) {
 	replace := restartPlan{replaces: true}
-	progress, err := s.Flows.Progress(ctx, tx, &k.Flow)
+	progress, err := s.flows.Progress(ctx, tx, &k.Flow)
 	if err != nil || progress.Definition == nil {
 		return replace, err
 	}
@@ -159,7 +159,7 @@ func (s *Service) mirrorLoss(ctx context.Context, tx *catalog.Tx, k *sink, last 
 // rowsHeld counts the rows of the sink's container that a load can delete. Files and sent messages stay.
 func (s *Service) rowsHeld(ctx context.Context, tx *catalog.Tx, k *sink) (int64, error) {
 	if k.target.Spec.NeedsDeletes {
-		return s.Engine.CountSent(ctx, tx, k.ID, k.place, k.definition.Name)
+		return s.reports.CountSent(ctx, tx, k.ID, k.place, k.definition.Name)
 	}
 	if !k.target.Spec.CanEmpty() {
 		return 0, nil
@@ -175,7 +175,7 @@ func (k *sink) describeContainer() string {
 	return fmt.Sprintf("%s %q", k.target.Spec.ContainerKind, k.definition.Name)
 }
 
-// Clearing implements stream.Sinks. A load that is to replace a container would end with only what comes after the clear.
+// Clearing implements typedstream.Sinks. A load that is to replace a container would end with only what comes after the clear.
 func (s *Service) Clearing(ctx context.Context, tx *catalog.Tx, streamID string) error {
 	sinks, err := s.AttachedTo(ctx, tx, streamID, Sink)
 	if err != nil {
@@ -196,11 +196,11 @@ func (s *Service) Clearing(ctx context.Context, tx *catalog.Tx, streamID string)
 }
 
 func (s *Service) rowsBeingReplaced(ctx context.Context, tx *catalog.Tx, c *Connection) (int64, error) {
-	progress, err := s.Flows.Progress(ctx, tx, &c.Flow)
+	progress, err := s.flows.Progress(ctx, tx, &c.Flow)
 	if err != nil || !progress.Loading() {
 		return 0, err
 	}
-	load, err := s.Engine.NextLoad(ctx, tx, c.ID)
+	load, err := s.reports.NextLoad(ctx, tx, c.ID)
 	if err != nil || !load.Replace {
 		return 0, err
 	}
@@ -216,7 +216,7 @@ func (s *Service) requireParkedRetained(ctx context.Context, tx *catalog.Tx, k *
 	if !sameStream {
 		horizon = math.MaxInt64
 	}
-	only, err := s.Engine.ParkedUpTo(ctx, tx, k.ID, horizon)
+	only, err := s.reports.ParkedUpTo(ctx, tx, k.ID, horizon)
 	if err != nil || only == 0 {
 		return err
 	}

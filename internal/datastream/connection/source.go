@@ -56,29 +56,29 @@ func (c *Connection) bindings(logs []*streamlog.Log) []source.Binding {
 
 // owner is a source.Job's. It changes with the place, so that what is left of an old one can be removed at any time.
 func (s *Service) owner(c *Connection) string {
-	mark := uuid.NewSHA1(c.place, []byte(s.InstallationID))
+	mark := uuid.NewSHA1(c.place, []byte(s.installationID))
 	return c.ID + "_" + hex.EncodeToString(mark[:8])
 }
 
 // RunSource is the delivery.Process of sources.
-func (s *Service) RunSource(ctx context.Context, turn *delivery.Turn) error {
-	c, err := s.lookup(ctx, s.Pool, turn.ID)
+func (s *Service) RunSource(ctx context.Context, turn *delivery.Job) error {
+	c, err := s.lookup(ctx, s.pool, turn.ID)
 	if err != nil {
 		return err
 	}
-	settings, err := s.resolve(ctx, s.Pool, c)
+	settings, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
 		return err
 	}
 	in := &intake{turn: turn}
-	if in.logs, err = c.logs(ctx, s.Pool); err != nil {
+	if in.logs, err = c.logs(ctx, s.pool); err != nil {
 		return err
 	}
 	state, err := in.state()
 	if err != nil {
 		return err
 	}
-	if err := s.Pool.QueryRow(ctx, "select md5(concat(identity, timeline, extract(epoch from copied_at)::float8)) from home").Scan(&in.home); err != nil {
+	if err := s.pool.QueryRow(ctx, "select md5(concat(identity, timeline, extract(epoch from copied_at)::float8)) from home").Scan(&in.home); err != nil {
 		return fmt.Errorf("identify the database: %w", err)
 	}
 	kind := c.Connector.source.(source.Source)
@@ -89,7 +89,7 @@ func (s *Service) RunSource(ctx context.Context, turn *delivery.Turn) error {
 			return s.addFields(ctx, in.logs[binding].ID, fields)
 		},
 	}
-	err = in.retry(ctx, s.Pool, func(payload json.RawMessage) ([]source.Change, error) {
+	err = in.retry(ctx, s.pool, func(payload json.RawMessage) ([]source.Change, error) {
 		return kind.Decode(settings, job.Bindings, payload)
 	})
 	if err == nil {
@@ -111,7 +111,7 @@ func (s *Service) startSource(ctx context.Context, tx *catalog.Tx, c *Connection
 		return err
 	}
 	again := before.Again || before.Source != nil
-	return s.Engine.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{Latest: start == streamlog.Latest, Again: again}), nil)
+	return s.controls.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{Latest: start == streamlog.Latest, Again: again}), nil)
 }
 
 // addFields edits a stream on behalf of its source.
@@ -119,7 +119,7 @@ func (s *Service) addFields(ctx context.Context, streamID string, fields []schem
 	// The edit ends the source's turn, which must not undo the edit.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	_, err := s.Streams.Update(access.AsSluice(ctx), streamID, nil, func(in *stream.Input) error {
+	_, err := s.streams.Update(access.AsSluice(ctx), streamID, nil, func(in *stream.Input) error {
 		in.Data.Schema.Fields = slices.Concat(in.Data.Schema.Fields, fields)
 		return nil
 	})
@@ -150,16 +150,16 @@ func (s *Service) keepPlace(ctx context.Context, q database.Querier, old, c *Con
 
 // NewColumns lists the columns that a source's tables have gained, and that its streams have no field for.
 func (s *Service) NewColumns(ctx context.Context, c *Connection) ([]source.Column, error) {
-	if err := mayRead(ctx); err != nil || c.Connector.Type != Source {
+	if err := access.MayReadStreams(ctx); err != nil || c.Connector.Type != Source {
 		return nil, err
 	}
-	state, err := s.sourceState(ctx, s.Pool, c)
+	state, err := s.sourceState(ctx, s.pool, c)
 	return state.NewColumns, err
 }
 
 // sourceState returns the last stored one. It is empty if the source has no position.
 func (s *Service) sourceState(ctx context.Context, q database.Querier, c *Connection) (state sourceState, err error) {
-	progress, err := s.Flows.Progress(ctx, q, &c.Flow)
+	progress, err := s.flows.Progress(ctx, q, &c.Flow)
 	if err != nil || progress.State == nil {
 		return state, err
 	}
@@ -176,11 +176,11 @@ func (s *Service) release(ctx context.Context, c *Connection) error {
 		return nil
 	}
 	var wasActive bool
-	err := s.Pool.QueryRow(ctx, "select exists (select from reader where id = $1 and lease_epoch > 0)", c.ID).Scan(&wasActive)
+	err := s.pool.QueryRow(ctx, "select exists (select from reader where id = $1 and lease_epoch > 0)", c.ID).Scan(&wasActive)
 	if err != nil || !wasActive {
 		return err
 	}
-	settings, err := s.resolve(ctx, s.Pool, c)
+	settings, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
 		return err
 	}
@@ -203,7 +203,7 @@ func (s *Service) Lag(ctx context.Context, c *Connection) (*source.Lag, error) {
 
 // SourceLag implements monitor.Sources. Where the outside system has no answer, the lag has only its time.
 func (s *Service) SourceLag(ctx context.Context, id string) (*source.Lag, error) {
-	c, err := s.lookup(ctx, s.Pool, id)
+	c, err := s.lookup(ctx, s.pool, id)
 	if err != nil {
 		return nil, err
 	}
@@ -212,15 +212,15 @@ func (s *Service) SourceLag(ctx context.Context, id string) (*source.Lag, error)
 
 func (s *Service) measure(ctx context.Context, c *Connection) (*source.Lag, error) {
 	gauge, ok := c.Connector.source.(source.Gauge)
-	if err := mayRead(ctx); err != nil || !ok {
+	if err := access.MayReadStreams(ctx); err != nil || !ok {
 		return nil, err
 	}
-	progress, err := s.Flows.Progress(ctx, s.Pool, &c.Flow)
-	if err != nil || !progress.HasPlace() {
+	progress, err := s.flows.Progress(ctx, s.pool, &c.Flow)
+	if err != nil || !progress.HasPosition() {
 		return nil, err
 	}
 	var state sourceState
-	settings, err := s.resolve(ctx, s.Pool, c)
+	settings, err := s.resolve(ctx, s.pool, c)
 	if err := errors.Join(err, json.Unmarshal(progress.State, &state)); err != nil {
 		return nil, err
 	}
@@ -249,13 +249,13 @@ func (s *Service) Scan(ctx context.Context, connectorName string, properties map
 	if err := errors.Join(c.mayWire(ctx), target.CheckProperties(properties), err); err != nil {
 		return nil, err
 	}
-	if c.settings, err = s.refer(ctx, s.Pool, kind.Spec, given, settings{}); err != nil {
+	if c.settings, err = s.refer(ctx, s.pool, kind.Spec, given, settings{}); err != nil {
 		return nil, err
 	}
-	if _, err := s.checkSecretUse(ctx, s.Pool, c); err != nil {
+	if _, err := s.checkSecretUse(ctx, s.pool, c); err != nil {
 		return nil, err
 	}
-	resolved, err := s.resolve(ctx, s.Pool, c)
+	resolved, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
 		return nil, err
 	}

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
 	"github.com/sluice/sluice/internal/datastream/schema"
@@ -38,7 +40,7 @@ type Check struct {
 
 // Check checks a pipeline's statement or a bare query. It saves nothing.
 func (s *Service) Check(ctx context.Context, sql string) (*Check, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
 	check := &Check{}
@@ -50,13 +52,13 @@ func (s *Service) Check(ctx context.Context, sql string) (*Check, error) {
 }
 
 func (s *Service) check(ctx context.Context, sql string, check *Check) error {
-	c, err := bind(ctx, s.Pool, sql, Binding{})
+	c, err := bind(ctx, s.pool, sql, Binding{})
 	if err != nil {
 		return err
 	}
 	check.Inputs = slices.Sorted(maps.Keys(c.Inputs))
 	if into := c.query.Into.Name; into != "" {
-		err = c.findOutput(ctx, s.Pool)
+		err = c.findOutput(ctx, s.pool)
 		if check.Output, check.OutputExists = &into, err == nil; err != nil && !fault.Has(err, fault.CodeNotFound) {
 			return err
 		}
@@ -77,7 +79,7 @@ func (s *Service) check(ctx context.Context, sql string, check *Check) error {
 		}
 		return s.rehearse(ctx, c)
 	}
-	if err := c.refuseCycle(ctx, s.Pool); err != nil {
+	if err := c.refuseCycle(ctx, s.pool); err != nil {
 		return err
 	}
 	if err := c.intoVetted(unsaved); err != nil {
@@ -91,7 +93,7 @@ func (s *Service) check(ctx context.Context, sql string, check *Check) error {
 }
 
 func (s *Service) rehearse(ctx context.Context, c *compiled) error {
-	return locate(c.query, pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error { return run.Rehearse(ctx, tx, c.plan) }))
+	return locate(c.query, pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return run.Rehearse(ctx, tx, c.plan) }))
 }
 
 // refuseCycle refuses a statement whose output already flows into one of its inputs.
@@ -117,27 +119,27 @@ func (c *compiled) refuseCycle(ctx context.Context, q database.Querier) error {
 }
 
 // Preview samples the result of a query, or of the one in a pipeline's statement. It writes no stream, and its state goes when ctx ends.
-func (s *Service) Preview(ctx context.Context, sql string, p stream.Preview) (func() (*stream.PreviewEvent, error), error) {
+func (s *Service) Preview(ctx context.Context, sql string, p typedstream.Preview) (func() (*typedstream.PreviewEvent, error), error) {
 	if err := p.Check(ctx); err != nil {
 		return nil, err
 	}
-	c, err := bind(ctx, s.Pool, sql, Binding{})
+	c, err := bind(ctx, s.pool, sql, Binding{})
 	if err != nil {
 		return nil, err
 	}
-	sample, err := run.NewSample(ctx, s.Pool, c.query, p.Start)
+	sample, err := run.NewSample(ctx, s.pool, c.query, p.Start)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, sample.Close)
-	return p.Events(ctx, func(limit int) (records []stream.PreviewRecord, err error) {
+	return p.Events(ctx, func(limit int) (records []typedstream.PreviewRecord, err error) {
 		defer s.sampling.Add(-1)
 		if s.sampling.Add(1) > maxSampling {
 			return nil, nil // It is asked again shortly.
 		}
 		texts, err := sample.Next(ctx, limit)
 		for _, text := range texts {
-			records = append(records, stream.PreviewRecord{JSON: text})
+			records = append(records, typedstream.PreviewRecord{JSON: text})
 		}
 		return records, err
 	}), nil

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
@@ -27,7 +27,7 @@ type Activation struct {
 
 // Activate sets a pipeline going: from the start positions the first time, and later from where it was.
 func (s *Service) Activate(ctx context.Context, reference string, a Activation) (*Saved, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Saved, error) { return s.ActivateIn(ctx, tx, reference, a) })
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) { return s.ActivateIn(ctx, tx, reference, a) })
 }
 
 // ActivateIn is Activate as part of a larger change.
@@ -40,11 +40,11 @@ func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference stri
 	if err != nil {
 		return nil, fault.At(err, "start_positions")
 	}
-	progress, err := s.Flows.Progress(ctx, tx, &p.Flow)
+	progress, err := s.flows.Progress(ctx, tx, &p.Flow)
 	if err != nil {
 		return nil, err
 	}
-	saved, resumes := &Saved{Pipeline: p, Outcome: catalog.Updated}, progress.HasPlace() && !a.Force
+	saved, resumes := &Saved{Pipeline: p, Outcome: catalog.Updated}, progress.HasPosition() && !a.Force
 	if resumes && len(starts) > 0 {
 		saved.Notices = []string{"The pipeline goes on from where it was; force the activation to use the start positions."}
 	}
@@ -67,7 +67,7 @@ func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference stri
 	if err != nil {
 		return nil, err
 	}
-	return saved, s.Flows.Activate(ctx, tx, &p.Flow, a.Force, nil)
+	return saved, s.flows.Activate(ctx, tx, &p.Flow, a.Force, nil)
 }
 
 func (a Activation) byID(ctx context.Context, tx *catalog.Tx, p *Pipeline) (map[string]streamlog.Start, error) {
@@ -127,17 +127,17 @@ func (s *Service) restart(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *c
 	if err != nil {
 		return err
 	}
-	return s.Engine.Reset(ctx, tx, p.ID, state.JSON(), positions)
+	return s.controls.Reset(ctx, tx, p.ID, state.JSON(), positions)
 }
 
 // Deactivate stops a pipeline, which keeps its places and its state.
 func (s *Service) Deactivate(ctx context.Context, reference string) (*Pipeline, error) {
-	f, err := s.Flows.Deactivate(ctx, access.KindPipeline, reference)
-	return load(ctx, s.Pool, f, err)
+	f, err := s.flows.Deactivate(ctx, access.KindPipeline, reference)
+	return load(ctx, s.pool, f, err)
 }
 
 // Await returns once a pipeline has taken or parked all that its inputs had at the call. With strict, it refuses if any is parked.
 func (s *Service) Await(ctx context.Context, reference string, timeout time.Duration, strict bool) (*Pipeline, error) {
-	f, err := s.Flows.Await(ctx, access.KindPipeline, reference, timeout, strict)
-	return load(ctx, s.Pool, f, err)
+	f, err := s.flows.Await(ctx, access.KindPipeline, reference, timeout, strict)
+	return load(ctx, s.pool, f, err)
 }

@@ -35,8 +35,8 @@ func (s *Service) standing(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *
 	if err := s.define(ctx, tx, p, c); err != nil {
 		return nil, err
 	}
-	progress, err := s.Flows.Progress(ctx, tx, &p.Flow)
-	if err != nil || !progress.HasPlace() {
+	progress, err := s.flows.Progress(ctx, tx, &p.Flow)
+	if err != nil || !progress.HasPosition() {
 		return nil, err
 	}
 	st := &standing{progress: progress, starts: map[string]int64{}, canRebuild: c.Output.Schema.IsChange()}
@@ -81,7 +81,7 @@ func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *
 			"deactivate the pipeline, make the change, and activate it with force", outdatedState)
 	}
 	// Its places hold on to the streams that it reads now, and to no others.
-	return []string{"The next activation needs force, as " + outdatedState + "."}, s.Engine.Follow(ctx, tx, p.ID, st.starts)
+	return []string{"The next activation needs force, as " + outdatedState + "."}, s.controls.Follow(ctx, tx, p.ID, st.starts)
 }
 
 // goOn has a pipeline continue with its state under a new plan. If it writes a change stream, what it has parked is tried again.
@@ -89,7 +89,7 @@ func (s *Service) goOn(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *comp
 	if !c.plan.CanRecompute() {
 		st.state.Formula = c.plan.Formula
 	}
-	if err := s.Engine.Rouse(ctx, tx, p.ID, st.state.JSON()); err != nil {
+	if err := s.controls.Rouse(ctx, tx, p.ID, st.state.JSON()); err != nil {
 		return err
 	}
 	if c.Output.Schema.IsChange() && st.progress.Parked > 0 {
@@ -97,7 +97,7 @@ func (s *Service) goOn(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *comp
 			return err
 		}
 	}
-	return s.Engine.Follow(ctx, tx, p.ID, st.starts)
+	return s.controls.Follow(ctx, tx, p.ID, st.starts)
 }
 
 func rebuilding(cause string) string {
@@ -106,7 +106,7 @@ func rebuilding(cause string) string {
 
 // rebuild has a pipeline read its inputs again from where it began.
 func (s *Service) rebuild(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, st *standing, cause string) error {
-	if err := s.Engine.Note(ctx, tx, p.ID, delivery.SeverityInfo, delivery.AreaIngestion, rebuilding(cause)); err != nil {
+	if err := delivery.Note(ctx, tx, p.ID, delivery.SeverityInfo, delivery.AreaIngestion, rebuilding(cause)); err != nil {
 		return err
 	}
 	return s.restart(ctx, tx, p, c, st.starts)
@@ -123,7 +123,7 @@ func (s *Service) Cleared(ctx context.Context, tx *catalog.Tx, streamID string) 
 		if p.OutputID == streamID {
 			err = s.refill(ctx, tx, p)
 		} else {
-			err = s.Engine.Rouse(ctx, tx, p.ID, nil)
+			err = s.controls.Rouse(ctx, tx, p.ID, nil)
 		}
 		if err != nil {
 			return fmt.Errorf("tell pipeline %q of the clear: %w", p.Name, err)
@@ -147,15 +147,15 @@ func (s *Service) refill(ctx context.Context, tx *catalog.Tx, p *Pipeline) error
 	}
 	switch {
 	case c.plan.Refreshes != nil:
-		return s.Engine.Rouse(ctx, tx, p.ID, nil) // Its next turn sees that the output has been cleared.
+		return s.controls.Rouse(ctx, tx, p.ID, nil) // Its next turn sees that the output has been cleared.
 	case st.canRebuild:
 		return s.rebuild(ctx, tx, p, c, st, "its output has been cleared")
 	}
-	return s.Engine.Note(ctx, tx, p.ID, delivery.SeverityWarning, delivery.AreaIngestion,
+	return delivery.Note(ctx, tx, p.ID, delivery.SeverityWarning, delivery.AreaIngestion,
 		"The output has been cleared, and the inputs no longer have all its rows. Force an activation to write those that they have.")
 }
 
-// SchemaChanged implements stream.Attachments.
+// SchemaChanged implements typedstream.Attachments.
 func (s *Service) SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID string, broke bool) error {
 	attached, err := query(ctx, tx, usesStream, streamID)
 	if err != nil {
@@ -182,7 +182,7 @@ func (s *Service) follow(ctx context.Context, tx *catalog.Tx, p *Pipeline, strea
 		return err
 	}
 	if broke {
-		if err := s.Engine.Reset(ctx, tx, p.ID, nil, nil); err != nil {
+		if err := s.controls.Reset(ctx, tx, p.ID, nil, nil); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/sluice/sluice/internal/datastream/typedstream"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -15,8 +17,8 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -36,13 +38,25 @@ type Pipeline struct {
 
 // Service keeps the pipelines.
 type Service struct {
-	Pool    *pgxpool.Pool
-	Catalog *catalog.Catalog
-	Engine  *delivery.Engine
-	Flows   *lifecycle.Service
-	Streams *stream.Service
+	pool         *pgxpool.Pool
+	catalog      *catalog.Catalog
+	controls     *delivery.Controls
+	flows        *lifecycle.Service
+	streams      *stream.Service
+	typedStreams *typedstream.Service
 
 	sampling atomic.Int32
+}
+
+// NewService returns the service.
+func NewService(
+	pool *pgxpool.Pool, definitions *catalog.Catalog, controls *delivery.Controls, flows *lifecycle.Service,
+	streams *stream.Service, typedStreams *typedstream.Service,
+) *Service {
+	return &Service{
+		pool: pool, catalog: definitions, controls: controls, flows: flows,
+		streams: streams, typedStreams: typedStreams,
+	}
 }
 
 func query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Pipeline, error) {
@@ -71,33 +85,31 @@ func forChange(ctx context.Context, q database.Querier, reference string) (*Pipe
 	return load(ctx, q, f, err)
 }
 
-func mayRead(ctx context.Context) error { return access.Require(ctx, access.Streams, access.Informed) }
-
 // Get returns the pipeline with an id or name.
 func (s *Service) Get(ctx context.Context, reference string) (*Pipeline, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	f, err := lifecycle.Lookup(ctx, s.Pool, access.KindPipeline, reference)
-	return load(ctx, s.Pool, f, err)
+	f, err := lifecycle.Lookup(ctx, s.pool, access.KindPipeline, reference)
+	return load(ctx, s.pool, f, err)
 }
 
 // List returns a page of the pipelines, by name.
 func (s *Service) List(ctx context.Context, request page.Request) (page.Page[*Pipeline], error) {
 	var after string
-	if err := errors.Join(mayRead(ctx), request.Read(&after)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), request.Read(&after)); err != nil {
 		return page.Page[*Pipeline]{}, err
 	}
-	found, err := query(ctx, s.Pool, "name > $1 order by name limit $2", after, request.First+1)
+	found, err := query(ctx, s.pool, "name > $1 order by name limit $2", after, request.First+1)
 	return page.Of(request, found, func(p *Pipeline) any { return p.Name }), err
 }
 
 // All returns every pipeline, by name.
 func (s *Service) All(ctx context.Context) ([]*Pipeline, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return query(ctx, s.Pool, "true order by name")
+	return query(ctx, s.pool, "true order by name")
 }
 
 // LateRows returns how many records have come after their window had closed, from the progress of a pipeline's reader.
@@ -107,7 +119,7 @@ func LateRows(progress *delivery.Progress) (int64, error) {
 }
 
 // Run is the engine's delivery.Process for pipelines.
-func (s *Service) Run(ctx context.Context, turn *delivery.Turn) error {
+func (s *Service) Run(ctx context.Context, turn *delivery.Job) error {
 	var d definition
 	if err := json.Unmarshal(turn.Definition, &d); err != nil {
 		return err
@@ -120,4 +132,4 @@ func (s *Service) Run(ctx context.Context, turn *delivery.Turn) error {
 }
 
 // Prune drops what previews have left behind.
-func (s *Service) Prune(ctx context.Context) error { return run.PruneSamples(ctx, s.Pool) }
+func (s *Service) Prune(ctx context.Context) error { return run.PruneSamples(ctx, s.pool) }

@@ -10,9 +10,9 @@ import (
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
-	"github.com/sluice/sluice/internal/datastream/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -38,12 +38,12 @@ func (p *Pipeline) input() Input { return Input{Name: p.Name, Description: p.Des
 
 // Create saves a new pipeline, which does nothing until it is activated.
 func (s *Service) Create(ctx context.Context, in Input) (*Saved, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Saved, error) { return s.create(ctx, tx, in) })
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) { return s.create(ctx, tx, in) })
 }
 
 // Update saves what edit makes of a pipeline's definition. expectedVersion may be nil.
 func (s *Service) Update(ctx context.Context, reference string, expectedVersion *int, edit func(*Input)) (*Saved, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Saved, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) {
 		old, err := forChange(ctx, tx, reference)
 		if err != nil {
 			return nil, err
@@ -98,7 +98,7 @@ func (s *Service) create(ctx context.Context, tx *catalog.Tx, in Input) (*Saved,
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Engine.Add(ctx, tx, id, delivery.RolePipeline); err != nil {
+	if err := s.controls.Add(ctx, tx, id, delivery.RolePipeline); err != nil {
 		return nil, err
 	}
 	_, err = tx.Exec(ctx, "insert into pipeline (id, name, description, sql, output_id, binding) values ($1, $2, $3, $4, $5, $6)",
@@ -141,7 +141,7 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Pipeline, in 
 // compile checks the statement that a caller wants a pipeline to have, and creates its output if that is asked for.
 func (s *Service) compile(ctx context.Context, tx *catalog.Tx, p *Pipeline, in Input) (_ *compiled, err error) {
 	// Whoever chooses the statement can send the values of its inputs anywhere.
-	if err := access.Require(ctx, access.Records, access.Informed); err != nil {
+	if err := access.MayReadRecords(ctx); err != nil {
 		return nil, err
 	}
 	defer func() { err = fault.At(err, "sql") }()
@@ -174,7 +174,7 @@ func (s *Service) createOutput(ctx context.Context, tx *catalog.Tx, c *compiled)
 	if err != nil {
 		return err
 	}
-	c.output, err = s.Streams.CreateIn(ctx, tx, stream.Input{Name: c.query.Into.Name, Data: &stream.DataSpec{Schema: inferred.Spec()}})
+	c.output, err = s.streams.CreateIn(ctx, tx, stream.Input{Name: c.query.Into.Name, Data: &stream.DataSpec{Schema: inferred.Spec()}})
 	return locate(c.query.Into, err)
 }
 
@@ -185,11 +185,11 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *co
 	if err != nil {
 		return err
 	}
-	if err := s.Engine.Define(ctx, tx, p.ID, stored); err != nil {
+	if err := s.controls.Define(ctx, tx, p.ID, stored); err != nil {
 		return err
 	}
 	if c.widensKey {
-		if err := s.Streams.AllowNullKeys(ctx, tx, c.Output); err != nil {
+		if err := s.typedStreams.AllowNullKeys(ctx, tx, c.Output); err != nil {
 			return err
 		}
 	}
@@ -202,7 +202,7 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *co
 
 // Delete deletes a pipeline with its state, and returns it. Without force it must be inactive.
 func (s *Service) Delete(ctx context.Context, reference string, force bool) (*Pipeline, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Pipeline, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Pipeline, error) {
 		p, err := forChange(ctx, tx, reference)
 		if err == nil && !force {
 			err = p.RequireInactive()
@@ -210,7 +210,7 @@ func (s *Service) Delete(ctx context.Context, reference string, force bool) (*Pi
 		if err != nil {
 			return nil, err
 		}
-		if err := s.Flows.Remove(ctx, tx, &p.Flow, p.input()); err != nil {
+		if err := s.flows.Remove(ctx, tx, &p.Flow, p.input()); err != nil {
 			return nil, err
 		}
 		return p, run.Drop(ctx, tx, p.ID)

@@ -17,7 +17,7 @@ var correctedFunctions = regexp.MustCompile(`(?i)\b(STR_TO_MAP|JSON_EXISTS|JSON_
 
 // Upgrade sets right the outputs of the pipelines that 0.1.0 stored. It runs before they do.
 func (s *Service) Upgrade(ctx context.Context) error {
-	outdated, err := query(ctx, s.Pool, "outdated order by name")
+	outdated, err := query(ctx, s.pool, "outdated order by name")
 	if err != nil {
 		return fmt.Errorf("list the pipelines to upgrade: %w", err)
 	}
@@ -25,7 +25,7 @@ func (s *Service) Upgrade(ctx context.Context) error {
 		return nil
 	}
 	ctx = access.AsSluice(ctx)
-	return s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+	return s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 		// Another server may have been first.
 		outdated, err := query(ctx, tx, "outdated order by name")
 		if err != nil {
@@ -50,7 +50,7 @@ func (s *Service) upgrade(ctx context.Context, tx *catalog.Tx, p *Pipeline) erro
 		return err
 	}
 	if err := c.query.VetClock(c.Output.Schema); err != nil {
-		if err := s.Engine.Note(ctx, tx, p.ID, delivery.SeverityWarning, delivery.AreaIngestion, "The statement needs an edit: "+err.Error()); err != nil {
+		if err := delivery.Note(ctx, tx, p.ID, delivery.SeverityWarning, delivery.AreaIngestion, "The statement needs an edit: "+err.Error()); err != nil {
 			return err
 		}
 	}

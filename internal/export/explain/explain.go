@@ -42,24 +42,24 @@ type Explanation struct {
 
 // Explain says why a stream does or does not send a record as it is now, as what, and whether it has.
 func (s *Service) Explain(ctx context.Context, streamReference, recordReference string) (*Explanation, error) {
-	st, err := s.Streams.Get(ctx, streamReference)
+	st, err := s.streams.Get(ctx, streamReference)
 	if err != nil {
 		return nil, fault.At(err, "stream")
 	}
 	if st.Type != stream.Export {
 		return nil, fault.At(fault.Invalid("%q is not an export stream, so it carries no golden records", st.Name), "stream")
 	}
-	r, err := s.Streams.Store.FindOne(ctx, recordReference)
+	r, err := s.store.FindOne(ctx, recordReference)
 	if err != nil {
 		return nil, fault.At(err, "record")
 	}
-	feed, err := s.Streams.FeedToShow(ctx, st)
+	feed, err := s.exports.FeedToShow(ctx, st)
 	if err != nil {
 		return nil, err
 	}
-	x := &Explanation{RecordID: r.ID, Withheld: mayReadRecords(ctx) != nil}
+	x := &Explanation{RecordID: r.ID, Withheld: access.MayReadRecords(ctx) != nil}
 	x.Explanation = feed.Explain(r, x.Withheld)
-	standing, err := s.Streams.Engine.Standing(ctx, st.ID, feed.KeyOf(r.ID.String()), r.Position)
+	standing, err := s.reports.Standing(ctx, st.ID, feed.KeyOf(r.ID.String()), r.Position)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (s *Service) Explain(ctx context.Context, streamReference, recordReference 
 // matchedSince reports whether the feed selected the record at a position, or at any later one.
 func (s *Service) matchedSince(ctx context.Context, feed *transform.Feed, r *record.Record, position int64) (bool, error) {
 	for before := int64(math.MaxInt64); ; {
-		versions, _, err := s.Streams.Store.History(ctx, r.ID, before, versionsAtOnce)
+		versions, _, err := s.store.History(ctx, r.ID, before, versionsAtOnce)
 		if err != nil || len(versions) == 0 {
 			return false, err
 		}

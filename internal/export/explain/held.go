@@ -15,8 +15,8 @@ const maxHeld = 1000
 
 // heldInstead returns, by the Id of each record that a synchronized stream has parked, the version that its target has, or nil.
 func (s *Service) heldInstead(ctx context.Context, streamID string, feed *transform.Feed) (map[string]*record.Record, error) {
-	engine, store := s.Streams.Engine, s.Streams.Store
-	ids, err := engine.ParkedKeys(ctx, streamID, maxHeld)
+	reports, store := s.reports, s.store
+	ids, err := reports.ParkedKeys(ctx, streamID, maxHeld)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (s *Service) heldInstead(ctx context.Context, streamID string, feed *transf
 	if err != nil {
 		return nil, err
 	}
-	exported, err := engine.ExportsAmong(ctx, streamID, positions)
+	exported, err := reports.ExportsAmong(ctx, streamID, positions)
 	if err != nil {
 		return nil, err
 	}

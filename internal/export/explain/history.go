@@ -23,7 +23,7 @@ func (s *Service) Diff(ctx context.Context, st *stream.Stream, from, to int) (st
 }
 
 func (s *Service) printSaved(ctx context.Context, st *stream.Stream, version int) (string, error) {
-	saved, err := s.Streams.Saved(ctx, st, version)
+	saved, err := s.streams.Saved(ctx, st, version)
 	if err != nil {
 		return "", err
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/export/exportstream"
+
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/export/transform"
@@ -32,7 +33,7 @@ func (p *Plan) contents(ctx context.Context, t *target.Target, feed *transform.F
 }
 
 // noteLoad says what the load would do to the container that the stream has afterwards.
-func (p *Plan) noteLoad(edit stream.Edit, after *transform.Feed, contents target.Contents) {
+func (p *Plan) noteLoad(edit exportstream.Edit, after *transform.Feed, contents target.Contents) {
 	kind, container := edit.Target.Spec.ContainerKind, after.Container()
 	for _, foreign := range contents.Foreign {
 		if container.TakeOver {
@@ -71,7 +72,7 @@ func (p *Plan) noteDrop(t *target.Target, before *transform.Feed, contents targe
 }
 
 // noteHistory names the fields that the edit hides, and that what was sent before goes on showing.
-func (p *Plan) noteHistory(edit stream.Edit, before, after *transform.Feed) {
+func (p *Plan) noteHistory(edit exportstream.Edit, before, after *transform.Feed) {
 	hidden := slices.DeleteFunc(after.HiddenFields(), func(name string) bool { return slices.Contains(before.HiddenFields(), name) || !before.Exports(name) })
 	names := strings.Join(hidden, ", ")
 	switch {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/export/exportstream"
+
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
@@ -37,8 +39,8 @@ func (s *Service) PlanUpdate(ctx context.Context, reference string, expectedVers
 		return nil, err
 	}
 	drops := false
-	edits, err := s.Streams.Rehearse(ctx, func(tx *catalog.Tx) ([]string, error) {
-		st, err := s.Streams.UpdateIn(ctx, tx, reference, expectedVersion, func(in *stream.Input) error {
+	edits, err := s.exports.Rehearse(ctx, func(tx *catalog.Tx) ([]string, error) {
+		st, err := s.exports.UpdateIn(ctx, tx, reference, expectedVersion, func(in *stream.Input) error {
 			defer func() { drops = in.DropOldData }()
 			return edit(in)
 		})
@@ -55,7 +57,7 @@ func (s *Service) PlanUpdate(ctx context.Context, reference string, expectedVers
 
 // PlanRestore returns what stream.Service.Restore would do.
 func (s *Service) PlanRestore(ctx context.Context, reference string, version int) ([]*Plan, error) {
-	edit, err := s.Streams.Restoring(ctx, reference, version)
+	edit, err := s.streams.Restoring(ctx, reference, version)
 	if err := cmp.Or(mayPlan(ctx), err); err != nil {
 		return nil, err
 	}
@@ -65,11 +67,11 @@ func (s *Service) PlanRestore(ctx context.Context, reference string, version int
 // PlanFiles returns what manifest.Service.Apply would do to the export streams in the
 // files, and to those that a changed target or key type makes reprocess.
 func (s *Service) PlanFiles(ctx context.Context, files []manifest.File, variables map[string]string) ([]*Plan, error) {
-	change, err := s.Manifests.Prepare(ctx, files, variables)
+	change, err := s.manifests.Prepare(ctx, files, variables)
 	if err := cmp.Or(mayPlan(ctx), err); err != nil {
 		return nil, err
 	}
-	edits, err := s.Streams.Rehearse(ctx, change)
+	edits, err := s.exports.Rehearse(ctx, change)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +80,11 @@ func (s *Service) PlanFiles(ctx context.Context, files []manifest.File, variable
 
 // mayPlan asks for what a plan shows. Its rehearsal asks for what the change needs.
 func mayPlan(ctx context.Context) error {
-	return cmp.Or(access.Require(ctx, access.Streams, access.Informed), mayReadRecords(ctx))
+	return cmp.Or(access.MayReadStreams(ctx), access.MayReadRecords(ctx))
 }
 
 // plans reads the records once the rehearsal is over, so that it holds up no other change.
-func (s *Service) plans(ctx context.Context, edits []stream.Edit, drops bool) ([]*Plan, error) {
+func (s *Service) plans(ctx context.Context, edits []exportstream.Edit, drops bool) ([]*Plan, error) {
 	plans := make([]*Plan, len(edits))
 	for i, edit := range edits {
 		var err error
@@ -95,7 +97,7 @@ func (s *Service) plans(ctx context.Context, edits []stream.Edit, drops bool) ([
 	return plans, nil
 }
 
-func (s *Service) plan(ctx context.Context, edit stream.Edit, drops bool) (*Plan, error) {
+func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) (*Plan, error) {
 	p := &Plan{Name: edit.After.Name, Outcome: catalog.Updated}
 	switch {
 	case edit.Before == nil:
@@ -136,8 +138,8 @@ func (s *Service) plan(ctx context.Context, edit stream.Edit, drops bool) (*Plan
 }
 
 // count compares the rows that the stream makes before and after.
-func (s *Service) count(ctx context.Context, p *Plan, edit stream.Edit, t transform.Transition) error {
-	fields, err := s.Streams.Store.Catalog(ctx, s.Streams.Pool)
+func (s *Service) count(ctx context.Context, p *Plan, edit exportstream.Edit, t transform.Transition) error {
+	fields, err := s.store.Catalog(ctx, s.pool)
 	if err != nil {
 		return err
 	}
@@ -154,7 +156,7 @@ func (s *Service) count(ctx context.Context, p *Plan, edit stream.Edit, t transf
 			return err
 		}
 	}
-	if p.Comparison, err = s.Streams.Compiler.Compare(ctx, t, fields); err != nil || t.After == nil {
+	if p.Comparison, err = s.compiler.Compare(ctx, t, fields); err != nil || t.After == nil {
 		return err
 	}
 	if len(t.Held) > 0 {
@@ -163,7 +165,7 @@ func (s *Service) count(ctx context.Context, p *Plan, edit stream.Edit, t transf
 	if !reloads || edit.Moves {
 		return nil
 	}
-	progress, err := s.Streams.Engine.Progress(ctx, s.Streams.Pool, edit.Before.ID)
+	progress, err := s.reports.Progress(ctx, s.pool, edit.Before.ID)
 	if at := progress[edit.Before.ID]; at != nil && at.Loading() && edit.TargetBefore != nil {
 		p.warn("The stream has a load to finish. The counts start from the rows of that load, which the target does not hold yet.")
 	}
@@ -175,11 +177,11 @@ func (s *Service) feedOf(st *stream.Stream) (*transform.Feed, error) {
 	if st == nil || st.TargetID() == "" {
 		return nil, nil
 	}
-	return s.Streams.Compiler.Feed(st.Definition)
+	return s.compiler.Feed(st.Definition)
 }
 
 // remark says what the counts do not.
-func (p *Plan) remark(edit stream.Edit) {
+func (p *Plan) remark(edit exportstream.Edit) {
 	st, after := edit.After, edit.After.Definition.Export
 	if p.Left > 0 {
 		p.warn("The stream leaves %q, where its %d rows stay and are no longer kept up to date.", edit.Before.Definition.Export.Name, p.Left)

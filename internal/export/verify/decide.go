@@ -55,14 +55,14 @@ func (j *job) decide(ctx context.Context) error {
 		j.counts.Repaired += int64(len(v.repaired))
 	}
 	j.suspects = nil
-	return j.save(ctx, j.streams.Pool)
+	return j.save(ctx, j.pool)
 }
 
 // borrow runs use while the stream stands still, and again if a control interrupts that.
 func (j *job) borrow(ctx context.Context, use func(context.Context, *delivery.Loan) error) error {
 	err := delivery.ErrInterrupted
 	for attempt := 0; attempt < maxLoans && errors.Is(err, delivery.ErrInterrupted); attempt++ {
-		err = j.streams.Engine.Borrow(ctx, j.streamID, j.place.Generation, use)
+		err = j.engine.Borrow(ctx, j.streamID, j.place.Generation, use)
 	}
 	return err
 }
@@ -83,7 +83,7 @@ func (j *job) count(finding Finding) {
 
 // excuseInTransit notes the keys with a change that the target may or may not hold yet.
 func (j *job) excuseInTransit(ctx context.Context, loan *delivery.Loan, keys []string, v verdicts) error {
-	erasure, head, err := j.streams.Store.LastErasure(ctx, max(j.place.Searched, loan.Position))
+	erasure, head, err := j.store.LastErasure(ctx, max(j.place.Searched, loan.Position))
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (j *job) excuseInTransit(ctx context.Context, loan *delivery.Loan, keys []s
 			ids = append(ids, j.feed.RecordID(key))
 		}
 	}
-	inTransit, err := j.streams.Store.InTransit(ctx, loan.Position, j.place.Unsettled, ids)
+	inTransit, err := j.store.InTransit(ctx, loan.Position, j.place.Unsettled, ids)
 	clear(v.inTransit)
 	for _, id := range inTransit {
 		v.inTransit[j.feed.KeyOf(id)] = true

@@ -19,7 +19,7 @@ func (j *job) lost(ctx context.Context) error {
 	if !j.repair {
 		return gone
 	}
-	return j.streams.Engine.Borrow(ctx, j.streamID, j.place.Generation, func(ctx context.Context, loan *delivery.Loan) error {
+	return j.engine.Borrow(ctx, j.streamID, j.place.Generation, func(ctx context.Context, loan *delivery.Loan) error {
 		if !loan.Sending {
 			return gone
 		}
@@ -40,7 +40,7 @@ func (j *job) finish(ctx context.Context, failure error) error {
 		severity, message = delivery.SeverityWarning, fmt.Sprintf("Verification %d checked %d records, found %d missing, %d extra and %d different, and repaired %d.",
 			j.id, c.Checked, c.Missing, c.Extra, c.Different, c.Repaired)
 	}
-	return pgx.BeginFunc(ctx, j.streams.Pool, func(tx pgx.Tx) error {
+	return pgx.BeginFunc(ctx, j.pool, func(tx pgx.Tx) error {
 		// One that failed before it had a snapshot is of the generation that the stream has now.
 		ended, err := tx.Exec(ctx, `update verification set state = $3, error = $4, finished_at = now(), position = null, place = null,
 				generation = case when position is null then (select generation from reader where id = stream_id) else $5 end
@@ -50,10 +50,10 @@ func (j *job) finish(ctx context.Context, failure error) error {
 		}
 		// A failure that found nothing says nothing of the target, so an earlier verdict stands.
 		if wrong := j.gone || c.Wrong() > c.Repaired; wrong || failure == nil {
-			if err := j.streams.Engine.NoteVerdict(ctx, tx, j.streamID, j.place.Generation, wrong); err != nil {
+			if err := j.controls.NoteVerdict(ctx, tx, j.streamID, j.place.Generation, wrong); err != nil {
 				return err
 			}
 		}
-		return j.streams.Engine.Note(ctx, tx, j.streamID, severity, delivery.AreaTarget, message)
+		return delivery.Note(ctx, tx, j.streamID, severity, delivery.AreaTarget, message)
 	})
 }

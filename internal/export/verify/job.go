@@ -77,7 +77,7 @@ type job struct {
 func (s *Service) Work(ctx context.Context, id int64) error {
 	defer s.dispatcher.Wake()
 	j := &job{Service: s, id: id, deadline: time.Now().Add(sliceTime)}
-	err := s.streams.Pool.QueryRow(ctx, `update verification set epoch = epoch + 1, claimed_until = now() + $2::interval, queued = false, next_job_at = now()
+	err := s.pool.QueryRow(ctx, `update verification set epoch = epoch + 1, claimed_until = now() + $2::interval, queued = false, next_job_at = now()
 		where id = $1 and finished_at is null and claimed_until <= now()
 		returning epoch, stream_id, repair, failures, position, coalesce(place, '{}'), checked, missing, extra, different, repaired, findings`, id, claimTime,
 	).Scan(&j.epoch, &j.streamID, &j.repair, &j.failures, &j.position, &j.place,
@@ -118,7 +118,7 @@ func (j *job) keepClaim(ctx context.Context, lost func()) {
 		case <-ticker.C:
 		}
 		// After a failure the claim runs out by itself, and the epoch then keeps this job's results out.
-		kept, err := j.streams.Pool.Exec(ctx, "update verification set claimed_until = now() + $3::interval where id = $1 and epoch = $2", j.id, j.epoch, claimTime)
+		kept, err := j.pool.Exec(ctx, "update verification set claimed_until = now() + $3::interval where id = $1 and epoch = $2", j.id, j.epoch, claimTime)
 		if err == nil && kept.RowsAffected() == 0 {
 			lost()
 		}
@@ -126,7 +126,7 @@ func (j *job) keepClaim(ctx context.Context, lost func()) {
 }
 
 func (j *job) release(ctx context.Context, delay time.Duration, failures int) error {
-	_, err := j.streams.Pool.Exec(ctx, `update verification set epoch = epoch + 1, claimed_until = '-infinity', next_job_at = now() + $3::interval, failures = $4
+	_, err := j.pool.Exec(ctx, `update verification set epoch = epoch + 1, claimed_until = '-infinity', next_job_at = now() + $3::interval, failures = $4
 		where id = $1 and epoch = $2`, j.id, j.epoch, delay, failures)
 	return err
 }
@@ -136,10 +136,10 @@ func (j *job) work(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if j.feed, err = j.streams.Compiler.Feed(definition); err != nil {
+	if j.feed, err = j.compiler.Feed(definition); err != nil {
 		return false, err
 	}
-	destination, err := j.streams.Targets.Open(ctx, definition.Export.Target)
+	destination, err := j.targets.Open(ctx, definition.Export.Target)
 	if err != nil {
 		return false, err
 	}
@@ -166,7 +166,7 @@ func (j *job) begin(ctx context.Context) (definition transform.Definition, err e
 	if err != nil {
 		return definition, err
 	}
-	reasons, err := j.obstacles(ctx, j.streams.Pool, []*stream.Stream{st})
+	reasons, err := j.obstacles(ctx, j.pool, []*stream.Stream{st})
 	if err != nil {
 		return definition, err
 	}
@@ -174,11 +174,11 @@ func (j *job) begin(ctx context.Context) (definition transform.Definition, err e
 		return definition, unverifiable(st, reasons[st.ID])
 	}
 	var progress *delivery.Progress
-	err = pgx.BeginFunc(ctx, j.streams.Pool, func(tx pgx.Tx) error {
+	err = pgx.BeginFunc(ctx, j.pool, func(tx pgx.Tx) error {
 		if _, err := record.Pin(ctx, tx); err != nil {
 			return err
 		}
-		all, err := j.streams.Engine.Progress(ctx, tx, j.streamID)
+		all, err := j.reports.Progress(ctx, tx, j.streamID)
 		if progress = all[j.streamID]; err != nil || progress == nil {
 			return errors.Join(err, delivery.ErrInterrupted)
 		}

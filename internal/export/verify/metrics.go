@@ -4,13 +4,15 @@ import (
 	"context"
 	"time"
 
+	"github.com/sluice/sluice/internal/access"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 )
 
 // Metrics returns each stream's last verification, unless it is outdated. A failed one has no result, and hides earlier ones.
 func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
 	registry := prometheus.NewRegistry()
@@ -24,7 +26,7 @@ func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 	wrong := gauge("sluice_stream_wrong_records", "The records that it found wrong and did not repair.")
 	failed := gauge("sluice_stream_verification_failed", "1 if the stream's last verification ended without a result.")
 
-	rows, err := s.streams.Pool.Query(ctx, `select s.name, v.state = 'FAILED', finished_at, checked, missing, extra, different, repaired
+	rows, err := s.pool.Query(ctx, `select s.name, v.state = 'FAILED', finished_at, checked, missing, extra, different, repaired
 		from stream s join verification v on v.id = `+lastEnded("s.id")+" where "+isCurrent)
 	if err != nil {
 		return nil, err

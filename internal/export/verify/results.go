@@ -84,20 +84,20 @@ func get(ctx context.Context, q database.Querier, id int64, withFindings bool) (
 
 // Get returns a verification.
 func (s *Service) Get(ctx context.Context, id string, withFindings bool) (*Verification, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
 	number, _ := strconv.ParseInt(id, 10, 64) // Any other text becomes an id that nothing has.
-	return get(ctx, s.streams.Pool, number, withFindings)
+	return get(ctx, s.pool, number, withFindings)
 }
 
 // List returns a page of a stream's verifications, newest first.
 func (s *Service) List(ctx context.Context, streamID string, request page.Request, withFindings bool) (page.Page[*Verification], error) {
 	var before int64
-	if err := errors.Join(mayRead(ctx), request.Read(&before)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), request.Read(&before)); err != nil {
 		return page.Page[*Verification]{}, err
 	}
-	found, err := query(ctx, s.streams.Pool, withFindings, "stream_id = $1 and ($2::bigint = 0 or id < $2) order by id desc limit $3", streamID, before, request.First+1)
+	found, err := query(ctx, s.pool, withFindings, "stream_id = $1 and ($2::bigint = 0 or id < $2) order by id desc limit $3", streamID, before, request.First+1)
 	return page.Of(request, found, func(v *Verification) any { return v.ID }), err
 }
 
@@ -111,10 +111,10 @@ const isCurrent = "v.generation = (select generation from reader where id = v.st
 
 // Last returns the verification of each stream that ended last, by the stream's id, unless it is outdated.
 func (s *Service) Last(ctx context.Context, streamIDs []string, withFindings bool) (map[string]*Verification, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	found, err := query(ctx, s.streams.Pool, withFindings,
+	found, err := query(ctx, s.pool, withFindings,
 		"id in (select "+lastEnded("wanted.stream")+" from unnest($1::text[]) wanted (stream)) and "+isCurrent, streamIDs)
 	byStream := make(map[string]*Verification, len(found))
 	for _, v := range found {
@@ -125,6 +125,6 @@ func (s *Service) Last(ctx context.Context, streamIDs []string, withFindings boo
 
 // Prune deletes the verifications that ended more than history ago, but for each stream's last.
 func (s *Service) Prune(ctx context.Context, history time.Duration) error {
-	_, err := s.streams.Pool.Exec(ctx, "delete from verification v where finished_at < now() - $1::interval and id is distinct from "+lastEnded("v.stream_id"), history)
+	_, err := s.pool.Exec(ctx, "delete from verification v where finished_at < now() - $1::interval and id is distinct from "+lastEnded("v.stream_id"), history)
 	return err
 }

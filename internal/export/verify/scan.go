@@ -98,7 +98,7 @@ func (j *job) scanKeys(ctx context.Context) error {
 				j.suspects = append(j.suspects, key)
 			}
 		}
-		unselected, err := j.streams.Store.Unselected(ctx, j.feed.Selection(), *j.position, ids)
+		unselected, err := j.store.Unselected(ctx, j.feed.Selection(), *j.position, ids)
 		for _, id := range unselected {
 			j.suspects = append(j.suspects, j.feed.KeyOf(id))
 		}

@@ -46,15 +46,15 @@ func (s *Schedule) next() (time.Time, error) {
 
 // Schedules returns the schedule of each of the streams that has one, by its id.
 func (s *Service) Schedules(ctx context.Context, streamIDs []string) (map[string]*Schedule, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return schedules(ctx, s.streams.Pool, "stream_id = any($1)", streamIDs)
+	return schedules(ctx, s.pool, "stream_id = any($1)", streamIDs)
 }
 
 // SetSchedule gives a stream a schedule or, with nil, none.
 func (s *Service) SetSchedule(ctx context.Context, reference string, wanted *Schedule) (*stream.Stream, error) {
-	return catalog.Make(ctx, s.streams.Catalog, func(tx *catalog.Tx) (*stream.Stream, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*stream.Stream, error) {
 		st, err := s.forChange(ctx, tx, reference)
 		if err != nil {
 			return nil, err
@@ -97,7 +97,7 @@ func (s *Service) saveSchedule(ctx context.Context, tx *catalog.Tx, st *stream.S
 // queueDue queues a verification for each schedule whose time has come, however often it has. A
 // stream that cannot be verified now, or whose last scheduled one has not ended, waits for its next time.
 func (s *Service) queueDue(ctx context.Context) error {
-	due, err := schedules(ctx, s.streams.Pool, "next_run_at <= now() order by next_run_at limit 200")
+	due, err := schedules(ctx, s.pool, "next_run_at <= now() order by next_run_at limit 200")
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -105,7 +105,7 @@ func (s *Service) queueDue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reasons, err := s.obstacles(ctx, s.streams.Pool, slices.Collect(maps.Values(streams)))
+	reasons, err := s.obstacles(ctx, s.pool, slices.Collect(maps.Values(streams)))
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (s *Service) queueDue(ctx context.Context) error {
 			return err
 		}
 		// Of several servers, the one that moves the time queues the verification.
-		_, err = s.streams.Pool.Exec(ctx, `with moved as (
+		_, err = s.pool.Exec(ctx, `with moved as (
 				update verify_schedule set next_run_at = $3 where stream_id = $1 and next_run_at = $2 returning repair)
 			insert into verification (stream_id, manual, repair) select $1, false, repair and $5 from moved
 			where $4 and not exists (select from verification where stream_id = $1 and finished_at is null and not manual)`,

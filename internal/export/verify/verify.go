@@ -11,6 +11,12 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/record"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/access"
@@ -25,19 +31,31 @@ import (
 
 // Service keeps verifications and their schedules, and runs them.
 type Service struct {
+	pool       *pgxpool.Pool
+	catalog    *catalog.Catalog
+	store      *record.Store
+	engine     *delivery.Engine
+	controls   *delivery.Controls
+	reports    *delivery.Reports
+	compiler   transform.Compiler
+	targets    *target.Service
 	streams    *stream.Service
 	log        *slog.Logger
 	dispatcher *task.Dispatcher
 }
 
-// New returns a service. Nothing is verified until Run is called and the queue's workers call Work.
-func New(streams *stream.Service, queue task.Queue, log *slog.Logger) *Service {
-	s := &Service{streams: streams, log: log, dispatcher: task.NewDispatcher("verifications", streams.Pool, queue, findDue)}
+// NewService returns the service. Nothing is verified until Run is called and the queue's workers call Work.
+func NewService(
+	pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, engine *delivery.Engine, compiler transform.Compiler,
+	targets *target.Service, streams *stream.Service, queue task.Queue, log *slog.Logger,
+) *Service {
+	s := &Service{
+		pool: pool, catalog: definitions, store: store, engine: engine, controls: engine.Controls, reports: engine.Reports, compiler: compiler,
+		targets: targets, streams: streams, log: log, dispatcher: task.NewDispatcher("verifications", pool, queue, findDue),
+	}
 	s.dispatcher.Prepare = s.queueDue
 	return s
 }
-
-func mayRead(ctx context.Context) error { return access.Require(ctx, access.Streams, access.Informed) }
 
 // forChange returns a stream that the caller may control. No other change can come between that and the end of tx.
 func (s *Service) forChange(ctx context.Context, tx *catalog.Tx, reference string) (*stream.Stream, error) {
@@ -54,7 +72,7 @@ func (s *Service) forChange(ctx context.Context, tx *catalog.Tx, reference strin
 // Request queues a verification, or returns an equal one that has yet to begin.
 func (s *Service) Request(ctx context.Context, reference string, repair bool) (*Verification, error) {
 	defer s.dispatcher.Wake()
-	return catalog.Make(ctx, s.streams.Catalog, func(tx *catalog.Tx) (*Verification, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Verification, error) {
 		st, err := s.forChange(ctx, tx, reference)
 		if err != nil {
 			return nil, err
@@ -91,10 +109,10 @@ func unverifiable(st *stream.Stream, reason string) error {
 
 // Obstacles returns, by id, why each of the streams that cannot be verified now cannot.
 func (s *Service) Obstacles(ctx context.Context, streams []*stream.Stream) (map[string]string, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return s.obstacles(ctx, s.streams.Pool, streams)
+	return s.obstacles(ctx, s.pool, streams)
 }
 
 func (s *Service) obstacles(ctx context.Context, q database.Querier, streams []*stream.Stream) (map[string]string, error) {
@@ -112,7 +130,7 @@ func (s *Service) obstacles(ctx context.Context, q database.Querier, streams []*
 	if paused == nil {
 		return reasons, err
 	}
-	progress, err := s.streams.Engine.Progress(ctx, q, paused...)
+	progress, err := s.reports.Progress(ctx, q, paused...)
 	for id, p := range progress {
 		if p.Loading() {
 			reasons[id] = "it is PAUSED with a load to finish; start it first"
@@ -134,7 +152,7 @@ func (s *Service) lastingObstacles(ctx context.Context, q database.Querier, stre
 			reasons[st.ID] = "it is an event log, whose past events cannot be made again"
 		default:
 			if specs[config.Target] == nil {
-				t, err := s.streams.Targets.Lookup(ctx, q, config.Target)
+				t, err := s.targets.Lookup(ctx, q, config.Target)
 				if err != nil {
 					return nil, err
 				}

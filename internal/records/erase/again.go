@@ -45,7 +45,7 @@ func (s *Service) purgeAgain(ctx context.Context, tx *catalog.Tx, erasureID int6
 		return err
 	}
 	tx.AfterCommit(func(context.Context) error {
-		s.Streams.Engine.Wake()
+		s.purger.Wake()
 		return nil
 	})
 	return s.enqueue(ctx, tx, "erasure_id = $1 and retry_at <= now()", erasureID)
@@ -91,7 +91,7 @@ func refusedRows(ctx context.Context, q database.Querier) ([]refusedRow, error) 
 
 // purgeRefused erases the rows that have arrived for erased records.
 func (s *Service) purgeRefused(ctx context.Context) error {
-	refused, err := refusedRows(ctx, s.Streams.Pool)
+	refused, err := refusedRows(ctx, s.pool)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (s *Service) purgeRefused(ctx context.Context) error {
 		byErasure[row.ErasureID] = append(byErasure[row.ErasureID], row)
 	}
 	for erasureID, rows := range byErasure {
-		err = errors.Join(err, s.Streams.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			return s.purgeAgain(ctx, tx, erasureID, func(p *streamPurge) error {
 				// A sink that is newer than the erasure can refuse rows that no purge has looked for.
 				if p.refused = rows; slices.ContainsFunc(rows, func(row refusedRow) bool { return row.Position <= p.searched[row.LogID] }) {
@@ -126,14 +126,14 @@ func (p *streamPurge) markRefused(ctx context.Context) error {
 		if err := p.markLike(ctx, row); err != nil {
 			return err
 		}
-		if err := p.Streams.Engine.StopReading(ctx, p.tx, row.SinkID); err != nil {
+		if err := p.purger.StopReading(ctx, p.tx, row.SinkID); err != nil {
 			return err
 		}
 		if err := delivery.ForgetParked(ctx, p.tx, row.SinkID, delivery.ParkedChoice{Condition: "id = $2", Args: []any{row.ParkedID}}); err != nil {
 			return err
 		}
 		message := fmt.Sprintf("A row arrived for record %s, which has been erased, so the row is erased too. Delete it in the source, or lift the erasure.", row.RecordID)
-		if err := p.Streams.Engine.Note(ctx, p.tx, row.SinkID, delivery.SeverityWarning, delivery.AreaIngestion, message); err != nil {
+		if err := delivery.Note(ctx, p.tx, row.SinkID, delivery.SeverityWarning, delivery.AreaIngestion, message); err != nil {
 			return err
 		}
 	}
@@ -145,7 +145,7 @@ func (p *streamPurge) markLike(ctx context.Context, row refusedRow) error {
 	if err != nil {
 		return err
 	}
-	sinks, err := p.Connections.AttachedTo(ctx, p.tx, d.ID, connection.Sink)
+	sinks, err := p.connections.AttachedTo(ctx, p.tx, d.ID, connection.Sink)
 	i := slices.IndexFunc(sinks, func(c *connection.Connection) bool { return c.ID == row.SinkID })
 	if err != nil || i < 0 {
 		return err
@@ -173,9 +173,9 @@ func (p *streamPurge) markLike(ctx context.Context, row refusedRow) error {
 
 // purgeUnsearched takes the records that 0.1.0 has erased out of the data streams that export streams write.
 func (s *Service) purgeUnsearched(ctx context.Context) error {
-	ids, err := database.Collect(ctx, s.Streams.Pool, pgx.RowTo[int64], "select id from erasure where unsearched order by id limit 100")
+	ids, err := database.Collect(ctx, s.pool, pgx.RowTo[int64], "select id from erasure where unsearched order by id limit 100")
 	for _, id := range ids {
-		err = errors.Join(err, s.Streams.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			if _, err := tx.Exec(ctx, "update erasure set unsearched = false where id = $1", id); err != nil {
 				return err
 			}

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice/sluice/internal/export/exportstream"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
-	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/export/filter"
@@ -61,13 +62,13 @@ type containers []*container
 func (s *Service) containers(ctx context.Context, q database.Querier) (containers, error) {
 	return database.Collect(ctx, q, func(row pgx.CollectableRow) (*container, error) {
 		var c container
-		var selections []stream.Selection
+		var selections []exportstream.Selection
 		err := row.Scan(&c.id, &c.streamID, &c.streamName, &c.targetID, &c.targetName, &c.spec.Name, &c.Container, &selections, &c.reachable, &c.written)
 		if err != nil {
 			return nil, err
 		}
-		for _, kind := range s.Streams.Targets.Connectors {
-			if spec := kind.Spec(); spec.Name == c.spec.Name {
+		for _, spec := range s.targets.Specs() {
+			if spec.Name == c.spec.Name {
 				c.spec = spec
 			}
 		}

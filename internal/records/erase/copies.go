@@ -65,16 +65,16 @@ func summaries(copies []storedCopy) []map[string]any {
 
 // retry tries an erasure's pending deletions now, and returns once none is worth waiting for.
 func (s *Service) retry(ctx context.Context, erasureID int64) error {
-	if err := pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error { return s.enqueue(ctx, tx, "erasure_id = $1", erasureID) }); err != nil {
+	if err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return s.enqueue(ctx, tx, "erasure_id = $1", erasureID) }); err != nil {
 		return err
 	}
-	s.Streams.Engine.Wake()
+	s.purger.Wake()
 	deadline := time.Now().Add(patience)
 	return delivery.Poll(ctx, func() (bool, error) {
 		if err := s.settle(ctx); err != nil {
 			return false, err
 		}
-		copies, err := copiesOf(ctx, s.Streams.Pool, erasureID)
+		copies, err := copiesOf(ctx, s.pool, erasureID)
 		return time.Now().After(deadline) || !slices.ContainsFunc(copies, func(c Copy) bool { return c.soon }), err
 	})
 }
@@ -94,7 +94,7 @@ type standing struct {
 
 func copiesOf(ctx context.Context, q database.Querier, erasureID int64) ([]Copy, error) {
 	// A target's error may name its hosts.
-	showsErrors := access.Require(ctx, access.Streams, access.Informed) == nil
+	showsErrors := access.MayReadStreams(ctx) == nil
 	return database.Collect(ctx, q, func(row pgx.CollectableRow) (Copy, error) {
 		now, err := pgx.RowToStructByName[standing](row)
 		return now.copy(showsErrors), err

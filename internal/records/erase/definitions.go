@@ -62,10 +62,10 @@ func redactDefinitions(ctx context.Context, tx pgx.Tx, traces *record.Traces) (n
 
 // redactEdited purges the earlier definitions again once no present one names an erased value, as the edit has saved that anew.
 func (s *Service) redactEdited(ctx context.Context) error {
-	ids, err := database.Collect(ctx, s.Streams.Pool, pgx.RowTo[int64], `select id from erasure e
+	ids, err := database.Collect(ctx, s.pool, pgx.RowTo[int64], `select id from erasure e
 		where case when named is not null then not exists (select from `+presentTexts+` where `+hashOfText+` = any(named)) end`)
 	for _, id := range ids {
-		err = errors.Join(err, s.Streams.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			own, err := database.Collect(ctx, tx, pgx.RowTo[string], "select text from erasure e, "+allTexts+" where e.id = $1 and "+hashOfText+" = any(named)", id)
 			if err != nil {
 				return err

@@ -33,7 +33,7 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	if owed.sinkID != "" {
-		err := s.Streams.Engine.Resend(ctx, owed.sinkID, owed.after, owed.until)
+		err := s.purger.Resend(ctx, owed.sinkID, owed.after, owed.until)
 		if errors.Is(err, delivery.ErrInterrupted) {
 			return errors.New("the sink has yet to finish its load, so it must be active")
 		}
@@ -41,7 +41,7 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 	}
 	var d deletion
 	var kind string
-	err := s.Streams.Pool.QueryRow(ctx, `select e.id, c.id, record_id::text, position, edges::text[], container, connector, stream_id, target_id,
+	err := s.pool.QueryRow(ctx, `select e.id, c.id, record_id::text, position, edges::text[], container, connector, stream_id, target_id,
 			coalesce(lease_epoch, -1), case when copies @> jsonb_build_array(jsonb_build_object('container', c.id, 'edges_only', true))
 				then array(select link ->> 'id' from jsonb_array_elements(linked) link) else array[record_id::text] end
 		from erasure_pending p join erasure e on e.id = erasure_id join stream_copy c on c.id = copy_id where p.id = $1`, pendingID).
@@ -50,13 +50,13 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 		return err
 	}
 	// A write that began before the erasure may bring the record.
-	if err := delivery.Poll(ctx, func() (bool, error) { return s.Streams.Engine.TurnOver(ctx, d.streamID, d.epoch) }); err != nil {
+	if err := delivery.Poll(ctx, func() (bool, error) { return s.purger.LeaseOver(ctx, d.streamID, d.epoch) }); err != nil {
 		return errors.New("the stream is in the middle of a write")
 	}
 	if !isDataStream(kind) {
 		return s.deleteFromTarget(ctx, &d)
 	}
-	return s.Streams.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+	return s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 		return s.purgeAgain(ctx, tx, d.erasureID, func(p *streamPurge) error {
 			err := p.everyExport(ctx)
 			p.exports = slices.DeleteFunc(p.exports, func(c *container) bool { return c.id != d.copyID })
@@ -66,7 +66,7 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 }
 
 func (s *Service) deleteFromTarget(ctx context.Context, d *deletion) error {
-	destination, err := s.Streams.Targets.Open(ctx, d.targetID)
+	destination, err := s.targets.Open(ctx, d.targetID)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (s *Service) deleteFromTarget(ctx context.Context, d *deletion) error {
 	eraser, ok := destination.Target.(connector.Eraser)
 	if !ok {
 		// A topic takes a deletion like any change.
-		if keys, err = s.Streams.Engine.SentAmong(ctx, s.Streams.Pool, d.streamID, keys); err != nil || len(keys) == 0 {
+		if keys, err = s.purger.SentAmong(ctx, s.pool, d.streamID, keys); err != nil || len(keys) == 0 {
 			return err
 		}
 		rows := deletionsOf(d.container, keys, d.Position)
@@ -100,7 +100,7 @@ func (s *Service) deleteFromTarget(ctx context.Context, d *deletion) error {
 }
 
 func (s *Service) noteFound(ctx context.Context, d *deletion) error {
-	_, err := s.Streams.Pool.Exec(ctx, `update erasure set copies = (
+	_, err := s.pool.Exec(ctx, `update erasure set copies = (
 			select jsonb_agg(case when (copy ->> 'container')::bigint = $2 then copy - 'absent' else copy end order by n)
 			from jsonb_array_elements(copies) with ordinality listed (copy, n))
 		where id = $1`, d.erasureID, d.copyID)
@@ -131,11 +131,11 @@ func holds(ctx context.Context, target connector.Target, container connector.Con
 // holders returns the ids of the containers that have a record now. They are asked before the erasure,
 // as a running stream may delete the record before the erasure's own job does. One that does not answer is asked again by that job.
 func (s *Service) holders(ctx context.Context, id uuid.UUID) (found []int64, err error) {
-	all, err := s.containers(ctx, s.Streams.Pool)
+	all, err := s.containers(ctx, s.pool)
 	if err != nil {
 		return nil, err
 	}
-	versions, err := record.TraceVersions(ctx, s.Streams.Pool, id, all.see)
+	versions, err := record.TraceVersions(ctx, s.pool, id, all.see)
 	if err != nil || versions.Code == "" {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (s *Service) holders(ctx context.Context, id uuid.UUID) (found []int64, err
 	var asking sync.WaitGroup
 	for targetID, some := range byTarget {
 		asking.Go(func() {
-			destination, err := s.Streams.Targets.Open(ctx, targetID)
+			destination, err := s.targets.Open(ctx, targetID)
 			if err != nil {
 				return
 			}

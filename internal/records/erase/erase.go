@@ -9,6 +9,13 @@ import (
 	"math"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/record"
+
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
@@ -17,7 +24,6 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/catalog"
-	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/connection"
 	"github.com/sluice/sluice/internal/delivery/task"
 	"github.com/sluice/sluice/internal/records/field"
@@ -25,10 +31,28 @@ import (
 
 // Service erases records.
 type Service struct {
-	Streams     *stream.Service
-	Connections *connection.Service
-	Queue       task.Queue
-	Log         *slog.Logger
+	pool        *pgxpool.Pool
+	catalog     *catalog.Catalog
+	store       *record.Store
+	purger      *delivery.Purger
+	compiler    transform.Compiler
+	targets     *target.Service
+	connections *connection.Service
+	queue       task.Queue
+	log         *slog.Logger
+}
+
+// NewService returns the service.
+func NewService(
+	pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, purger *delivery.Purger,
+	compiler transform.Compiler, targets *target.Service, connections *connection.Service, queue task.Queue,
+	log *slog.Logger,
+) *Service {
+	return &Service{
+		pool: pool, catalog: definitions, store: store, purger: purger,
+		compiler: compiler, targets: targets, connections: connections, queue: queue,
+		log: log,
+	}
 }
 
 // Erasure is a record that has been erased.
@@ -59,7 +83,7 @@ func resourceOf(id uuid.UUID) access.Resource {
 }
 
 // keysOf returns each form in which the Ids of records or edges may have been exported.
-func (s *Service) keysOf(ids ...string) []string { return s.Streams.Compiler.EveryKeyOf(ids) }
+func (s *Service) keysOf(ids ...string) []string { return s.compiler.EveryKeyOf(ids) }
 
 // Erase erases the record with an Id or a code, and waits a moment for its targets.
 // For one that is erased already it searches the data streams again, and tries the pending deletions again.
@@ -67,7 +91,7 @@ func (s *Service) Erase(ctx context.Context, reference string) (*Report, error) 
 	if err := mayErase(ctx); err != nil {
 		return nil, err
 	}
-	id, err := s.Streams.Store.Locate(ctx, reference)
+	id, err := s.store.Locate(ctx, reference)
 	if err != nil {
 		return nil, fault.At(err, "id")
 	}
@@ -75,7 +99,7 @@ func (s *Service) Erase(ctx context.Context, reference string) (*Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	erasure, err := catalog.Make(ctx, s.Streams.Catalog, func(tx *catalog.Tx) (*Erasure, error) {
+	erasure, err := catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Erasure, error) {
 		known, err := find(ctx, tx, id)
 		if err != nil {
 			return nil, err
@@ -103,10 +127,10 @@ func (s *Service) Erase(ctx context.Context, reference string) (*Report, error) 
 // List returns a page of the erasures, newest first.
 func (s *Service) List(ctx context.Context, request page.Request) (page.Page[Erasure], error) {
 	before := int64(math.MaxInt64)
-	if err := errors.Join(access.Require(ctx, access.Records, access.Informed), request.Read(&before)); err != nil {
+	if err := errors.Join(access.MayReadRecords(ctx), request.Read(&before)); err != nil {
 		return page.Page[Erasure]{}, err
 	}
-	erasures, err := database.Collect(ctx, s.Streams.Pool, pgx.RowToStructByPos[Erasure],
+	erasures, err := database.Collect(ctx, s.pool, pgx.RowToStructByPos[Erasure],
 		"select "+erasureColumns+" from erasure where id < $1 order by id desc limit $2", before, request.First+1)
 	return page.Of(request, erasures, func(e Erasure) any { return e.ID }), err
 }

@@ -24,7 +24,7 @@ func (s *Service) Lift(ctx context.Context, reference string) (uuid.UUID, error)
 	if err != nil {
 		return id, fault.At(err, "id")
 	}
-	erasure, err := find(ctx, s.Streams.Pool, id)
+	erasure, err := find(ctx, s.pool, id)
 	if err != nil {
 		return id, err
 	}
@@ -34,7 +34,7 @@ func (s *Service) Lift(ctx context.Context, reference string) (uuid.UUID, error)
 	if err := s.retry(ctx, erasure.ID); err != nil {
 		return id, err
 	}
-	return id, s.Streams.Catalog.Change(ctx, func(tx *catalog.Tx) error {
+	return id, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 		// With these locked, no job can claim one.
 		if _, err := tx.Exec(ctx, "select from erasure where id = $1 for update", erasure.ID); err != nil {
 			return err

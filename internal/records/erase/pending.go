@@ -65,7 +65,7 @@ func dropTombstones(ctx context.Context, q database.Querier) error {
 
 // settle clears away what needs no job: the entries that sinks have read by themselves, and the errors of targets that are out of reach.
 func (s *Service) settle(ctx context.Context) error {
-	return pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `delete from erasure_pending p where sink_id is not null and `+wasRead+`;
 			update erasure_pending p set last_error = null where last_error is not null and not `+canBeDone)
 		if err != nil {
@@ -90,7 +90,7 @@ func (s *Service) enqueue(ctx context.Context, tx pgx.Tx, condition string, args
 	if err != nil {
 		return fmt.Errorf("queue pending erasures: %w", err)
 	}
-	return s.Queue.Enqueue(ctx, tx, tasks...)
+	return s.queue.Enqueue(ctx, tx, tasks...)
 }
 
 // Run finishes erasures until ctx ends: it has failed deletions tried again, and purges what turns up later.
@@ -99,13 +99,13 @@ func (s *Service) Run(ctx context.Context) {
 	chores.Go(func() {
 		upkeep.Chore{Name: "purging what erased records have left", Interval: sweepInterval, Do: func(ctx context.Context) error {
 			return errors.Join(s.purgeRefused(ctx), s.purgeUnsearched(ctx), s.redactEdited(ctx))
-		}}.Repeat(ctx, s.Log)
+		}}.Repeat(ctx, s.log)
 	})
-	pending := task.NewDispatcher("pending erasures", s.Streams.Pool, s.Queue, func(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
+	pending := task.NewDispatcher("pending erasures", s.pool, s.queue, func(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
 		return claimPending(ctx, tx, "retry_at <= now()")
 	})
 	pending.Prepare = s.settle
-	pending.Run(ctx, sweepInterval, s.Log)
+	pending.Run(ctx, sweepInterval, s.log)
 	chores.Wait()
 }
 
@@ -113,7 +113,7 @@ func (s *Service) Run(ctx context.Context) {
 func (s *Service) Delete(ctx context.Context, pendingIDs []int64) error {
 	for _, id := range pendingIDs {
 		var owed owedEntries
-		err := s.Streams.Pool.QueryRow(ctx, `update erasure_pending p set claimed_until = now() + $2::interval
+		err := s.pool.QueryRow(ctx, `update erasure_pending p set claimed_until = now() + $2::interval
 			where id = $1 and claimed_until < now() and `+canBeDone+` returning coalesce(sink_id, ''), coalesce(after, 0), coalesce(until, 0)`,
 			id, attemptTimeout).Scan(&owed.sinkID, &owed.after, &owed.until)
 		if errors.Is(err, pgx.ErrNoRows) {
@@ -132,13 +132,13 @@ func (s *Service) Delete(ctx context.Context, pendingIDs []int64) error {
 // release ends the claim on a pending deletion, which is done unless there is a failure.
 func (s *Service) release(ctx context.Context, id int64, failure error) error {
 	if failure != nil {
-		_, err := s.Streams.Pool.Exec(ctx, `update erasure_pending set last_error = $2, claimed_until = '-infinity',
+		_, err := s.pool.Exec(ctx, `update erasure_pending set last_error = $2, claimed_until = '-infinity',
 			retry_at = now() + least((now() - (select erased_at from erasure where id = erasure_id)) / 10, $3) where id = $1`,
 			id, value.Storable(failure.Error()), attemptTimeout)
 		return err
 	}
 	// Two sinks that finish together must not each leave a tombstone for the other, so they take turns.
-	return pgx.BeginFunc(ctx, s.Streams.Pool, func(tx pgx.Tx) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		batch := &pgx.Batch{}
 		batch.Queue("select from erasure where id = (select erasure_id from erasure_pending where id = $1) for no key update", id)
 		batch.Queue("delete from erasure_pending where id = $1", id)

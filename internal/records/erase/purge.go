@@ -37,7 +37,7 @@ func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []
 	if err != nil {
 		return nil, err
 	}
-	position, err := s.Streams.Store.Erase(ctx, tx, traces, func() []string { return containers.owners(traces) })
+	position, err := s.store.Erase(ctx, tx, traces, func() []string { return containers.owners(traces) })
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (s *Service) noteHolders(ctx context.Context, tx pgx.Tx, all containers, id
 		if c.found = slices.Contains(holders, c.id); !c.spec.NeedsDeletes {
 			continue
 		}
-		sent, err := s.Streams.Engine.SentAmong(ctx, tx, c.streamID, s.keysOf(id.String()))
+		sent, err := s.purger.SentAmong(ctx, tx, c.streamID, s.keysOf(id.String()))
 		if err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (s *Service) noteHolders(ctx context.Context, tx pgx.Tx, all containers, id
 
 // forget takes the record out of what export streams, records sinks and imports keep.
 func (s *Service) forget(ctx context.Context, tx pgx.Tx, traces *record.Traces) error {
-	writers, err := s.Connections.WritersOf(ctx, tx, traces.Code)
+	writers, err := s.connections.WritersOf(ctx, tx, traces.Code)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *Service) forget(ctx context.Context, tx pgx.Tx, traces *record.Traces) 
 	for _, writer := range writers {
 		forgotten.Writers = append(forgotten.Writers, writer.ID)
 	}
-	if err := s.Streams.Engine.Forget(ctx, tx, forgotten); err != nil {
+	if err := s.purger.Forget(ctx, tx, forgotten); err != nil {
 		return err
 	}
 	return importer.Forget(ctx, tx, traces.ID, forgotten.Redact)

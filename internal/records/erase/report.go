@@ -33,14 +33,14 @@ type Linked struct {
 
 // Report returns how the erasure of the record with an Id or origin code stands, or nil if it is not erased.
 func (s *Service) Report(ctx context.Context, reference string) (*Report, error) {
-	if err := access.Require(ctx, access.Records, access.Informed); err != nil {
+	if err := access.MayReadRecords(ctx); err != nil {
 		return nil, err
 	}
 	id, err := record.ParseID(reference)
 	if err != nil {
 		return nil, fault.At(err, "id")
 	}
-	erasure, err := find(ctx, s.Streams.Pool, id)
+	erasure, err := find(ctx, s.pool, id)
 	if err != nil || erasure == nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (s *Service) Report(ctx context.Context, reference string) (*Report, error)
 }
 
 func (s *Service) report(ctx context.Context, erasure Erasure) (*Report, error) {
-	pool, report := s.Streams.Pool, &Report{Erasure: erasure}
+	pool, report := s.pool, &Report{Erasure: erasure}
 	var links []record.Link
 	err := pool.QueryRow(ctx, "select versions, linked, linked_count from erasure where id = $1", erasure.ID).Scan(&report.Versions, &links, &report.LinkedCount)
 	if err != nil {

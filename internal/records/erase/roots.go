@@ -63,7 +63,7 @@ func (p *streamPurge) markSources(ctx context.Context) error {
 	if p.code == "" {
 		return nil
 	}
-	makers, err := p.Connections.WritersOf(ctx, p.tx, p.code)
+	makers, err := p.connections.WritersOf(ctx, p.tx, p.code)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (p *streamPurge) tellSinks(ctx context.Context, d *dataStream) error {
 	if !d.mayHaveHeld {
 		return nil
 	}
-	attached, err := p.Connections.AttachedTo(ctx, p.tx, d.ID, connection.Sink)
+	attached, err := p.connections.AttachedTo(ctx, p.tx, d.ID, connection.Sink)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (p *streamPurge) tellSinks(ctx context.Context, d *dataStream) error {
 }
 
 func (p *streamPurge) tellSink(ctx context.Context, d *dataStream, k *sink) error {
-	if err := p.Streams.Engine.StopReading(ctx, p.tx, k.ID); err != nil {
+	if err := p.purger.StopReading(ctx, p.tx, k.ID); err != nil {
 		return err
 	}
 	// A write that has been announced may have reached the target. An entry 'r' may stand for earlier ones that were read.
@@ -65,7 +65,7 @@ func (p *streamPurge) tellSink(ctx context.Context, d *dataStream, k *sink) erro
 	if err != nil {
 		return err
 	}
-	feed, err := p.Connections.Feed(definition)
+	feed, err := p.connections.Feed(definition)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (p *streamPurge) listFormerSinks(ctx context.Context, d *dataStream) error 
 			and (after is null or before -> 'target' is distinct from after -> 'target' or before -> 'streams' <> after -> 'streams'
 				or exists (select from unnest($2::text[]) setting where before -> 'properties' -> setting <> after -> 'properties' -> setting))
 			and exists (select from audit where kind = a.kind and resource_id = a.resource_id and id < a.id and action = 'activate' offset 0)
-		order by 1`, d.ID, p.Connections.NameSettings())
+		order by 1`, d.ID, p.connections.NameSettings())
 	for _, name := range names {
 		p.copies = append(p.copies, storedCopy{Through: name, Place: "what was written earlier from stream " + d.name, Unreachable: sinkGone})
 	}

@@ -17,7 +17,7 @@ func (p *streamPurge) tellSources(ctx context.Context, d *dataStream) error {
 	if len(d.makers) == 0 {
 		return nil
 	}
-	sources, err := p.Connections.AttachedTo(ctx, p.tx, d.ID, connection.Source)
+	sources, err := p.connections.AttachedTo(ctx, p.tx, d.ID, connection.Source)
 	if err != nil {
 		return err
 	}

@@ -28,10 +28,15 @@ type Dependents interface {
 
 // Service keeps the vocabularies.
 type Service struct {
-	Pool       *pgxpool.Pool
-	Catalog    *catalog.Catalog
-	Store      *record.Store
-	Dependents Dependents
+	pool       *pgxpool.Pool
+	catalog    *catalog.Catalog
+	store      *record.Store
+	dependents Dependents
+}
+
+// NewService returns the service.
+func NewService(pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, dependents Dependents) *Service {
+	return &Service{pool: pool, catalog: definitions, store: store, dependents: dependents}
 }
 
 // Field is a field as it is shown for choosing.
@@ -49,10 +54,10 @@ type Vocabulary struct {
 
 // labelled returns the entity properties and then the keys, by name.
 func (s *Service) labelled(ctx context.Context) ([]Field, error) {
-	if err := access.Require(ctx, access.Records, access.Informed); err != nil {
+	if err := access.MayReadRecords(ctx); err != nil {
 		return nil, err
 	}
-	known, err := s.Store.Catalog(ctx, s.Pool)
+	known, err := s.store.Catalog(ctx, s.pool)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +132,7 @@ func (s *Service) List(ctx context.Context) ([]*Vocabulary, error) {
 
 // Exists reports whether a vocabulary has any key, as a change sees it.
 func (s *Service) Exists(ctx context.Context, tx *catalog.Tx, name string) (bool, error) {
-	known, err := s.Store.Catalog(ctx, tx)
+	known, err := s.store.Catalog(ctx, tx)
 	if err != nil {
 		return false, err
 	}
@@ -137,9 +142,9 @@ func (s *Service) Exists(ctx context.Context, tx *catalog.Tx, name string) (bool
 // Declare registers keys, and changes the types of known ones. A dry run then undoes that.
 // The path of a fault is the key's name. With faults, the result still has its misfits and notices.
 func (s *Service) Declare(ctx context.Context, keys []field.Field, how record.Conversion, dryRun bool) (declared record.Declared, err error) {
-	run := s.Catalog.Change
+	run := s.catalog.Change
 	if dryRun {
-		run = s.Catalog.Rehearse
+		run = s.catalog.Rehearse
 	}
 	err = run(ctx, func(tx *catalog.Tx) (err error) {
 		declared, err = s.Apply(ctx, tx, keys, how)
@@ -153,7 +158,7 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, keys []field.Field,
 	if err := access.Require(ctx, access.Records, access.Consulted); err != nil {
 		return record.Declared{}, err
 	}
-	before, err := s.Store.Catalog(ctx, tx)
+	before, err := s.store.Catalog(ctx, tx)
 	if err != nil {
 		return record.Declared{}, err
 	}
@@ -175,12 +180,12 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, keys []field.Field,
 	if changes == nil {
 		return record.Declared{}, nil // Declaring would hold up writers until the change ends.
 	}
-	declared, err := s.Store.Declare(ctx, tx, changes, how)
+	declared, err := s.store.Declare(ctx, tx, changes, how)
 	if err != nil {
 		return declared, err
 	}
 	if len(declared.Retyped) > 0 {
-		s.Dependents.KeysRetyped(tx, declared.Retyped)
+		s.dependents.KeysRetyped(tx, declared.Retyped)
 	}
 	return declared, audit(ctx, tx, before, slices.Concat(declared.Added, declared.Retyped))
 }

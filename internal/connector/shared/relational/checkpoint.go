@@ -87,7 +87,7 @@ func (c *Checkpoint) RefusesNewRows(container connector.Container) string {
 }
 
 // Admit fails unless the step may go on: in the given load, or in none, and with all of its tables.
-func (c *Checkpoint) Admit(container connector.Container, loadID string, step connector.Step) error {
+func (c *Checkpoint) Admit(container connector.Container, loadID string, step connector.Fence) error {
 	switch {
 	case !c.Owns(container, container.Name):
 		return connector.ErrLost

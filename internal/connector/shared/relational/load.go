@@ -67,7 +67,7 @@ func (s Site) successor(token string) Checkpoint {
 }
 
 // Begin is connector.BatchTarget's.
-func (s Site) Begin(ctx context.Context, load connector.Load, step connector.Step) error {
+func (s Site) Begin(ctx context.Context, load connector.Load, step connector.Fence) error {
 	if step.From != s.At.TokenFor(s.Container) {
 		return connector.ErrFenced
 	}
@@ -123,7 +123,7 @@ func (s Site) record(e Edit, next *Checkpoint) {
 }
 
 // Publish is connector.BatchTarget's, for a step that has been admitted.
-func (s Site) Publish(ctx context.Context, load connector.Load, step connector.Step) error {
+func (s Site) Publish(ctx context.Context, load connector.Load, step connector.Fence) error {
 	next := s.successor(step.To)
 	if !s.At.Staged() {
 		s.Editor.Save(next)

@@ -54,7 +54,7 @@ func (t *target) send(ctx context.Context, container connector.Container, alias,
 	var raised []int64
 	if given.Overwrite {
 		// What landed in an earlier call may have been changed since.
-		raised, index = make([]int64, len(given.Rows)), given.Step.To
+		raised, index = make([]int64, len(given.Rows)), given.Fence.To
 	}
 	return t.progress.Send(container.Owner, index, given.Rows, func(batch *progress.Batch) error {
 		b := bulk{t.client, alias, container.Mode == connector.EventLog, connector.NewDocuments(container), batch, raised}

@@ -32,7 +32,7 @@ func newStream(tb testing.TB, columns ...connector.Column) *stream {
 func (s *stream) begin() connector.Load {
 	s.t.Helper()
 	load := connectortest.NewLoad(true)
-	require.NoError(s.t, s.target.Begin(s.t.Context(), s.container, load, connector.Step{}))
+	require.NoError(s.t, s.target.Begin(s.t.Context(), s.container, load, connector.Fence{}))
 	return load
 }
 
@@ -41,7 +41,7 @@ func (s *stream) stage(load connector.Load, rows ...connector.Row) error {
 }
 
 func (s *stream) publish(load connector.Load) error {
-	return s.target.Publish(s.t.Context(), s.container, load, connector.Step{})
+	return s.target.Publish(s.t.Context(), s.container, load, connector.Fence{})
 }
 
 func (s *stream) load(rows ...connector.Row) connector.Load {

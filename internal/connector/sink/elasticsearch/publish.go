@@ -13,7 +13,7 @@ import (
 )
 
 // Publish implements connector.BatchTarget. While something stands in its way, readers keep the old index.
-func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, _ connector.Step) error {
+func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, _ connector.Fence) error {
 	found, err := t.lookUp(ctx, container)
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func (s *stream) setAlias(alias, filter string) {
 func (s *stream) appendLoad(rows ...connector.Row) connector.Load {
 	s.t.Helper()
 	load := connectortest.NewLoad(false)
-	require.NoError(s.t, s.target.Begin(s.t.Context(), s.container, load, connector.Step{}))
+	require.NoError(s.t, s.target.Begin(s.t.Context(), s.container, load, connector.Fence{}))
 	require.NoError(s.t, s.stage(load, rows...))
 	require.NoError(s.t, s.publish(load))
 	return load

@@ -108,7 +108,7 @@ func TestRefusesANameThatATemplateKeepsForDataStreams(t *testing.T) {
 	obstacles := s.survey(load).Obstacles
 	require.Len(t, obstacles, 1)
 	require.Contains(t, obstacles[0], "for data streams")
-	connectortest.RequireFault(t, s.target.Begin(t.Context(), s.container, load, connector.Step{}), "name", "choose another name")
+	connectortest.RequireFault(t, s.target.Begin(t.Context(), s.container, load, connector.Fence{}), "name", "choose another name")
 
 	addTemplate(s.container.Name+"-plain", `{"index_patterns":["`+s.container.Name+`-sluice-*"],"priority":501}`)
 	require.Empty(t, s.survey(load).Obstacles)

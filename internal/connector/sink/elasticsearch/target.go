@@ -33,7 +33,7 @@ func (t *target) Inspect(ctx context.Context, container connector.Container) (co
 	return checkpoint, found.usable()
 }
 
-func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, _ connector.Step) error {
+func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, _ connector.Fence) error {
 	found, err := t.lookUp(ctx, container)
 	if err != nil {
 		return err

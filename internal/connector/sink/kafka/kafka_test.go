@@ -17,7 +17,7 @@ import (
 )
 
 func begin(t *testing.T, target connector.BatchTarget, source *connectortest.Source) error {
-	return target.Begin(t.Context(), source.Container(), connectortest.NewLoad(true), connector.Step{})
+	return target.Begin(t.Context(), source.Container(), connectortest.NewLoad(true), connector.Fence{})
 }
 
 func TestNamesTheWrongSetting(t *testing.T) {

@@ -56,13 +56,13 @@ func (*target) Inspect(context.Context, connector.Container) (connector.Checkpoi
 	return connector.Checkpoint{}, nil
 }
 
-func (*target) Publish(context.Context, connector.Container, connector.Load, connector.Step) error {
+func (*target) Publish(context.Context, connector.Container, connector.Load, connector.Fence) error {
 	return nil
 }
 
 func (*target) Drop(context.Context, connector.Container) error { return nil }
 
-func (t *target) Begin(ctx context.Context, container connector.Container, _ connector.Load, _ connector.Step) error {
+func (t *target) Begin(ctx context.Context, container connector.Container, _ connector.Load, _ connector.Fence) error {
 	return t.withoutPassword(t.ensureTopic(ctx, container))
 }
 

@@ -101,7 +101,7 @@ func (t *target) queueLock(tx *transaction, container connector.Container) *pgx.
 
 // queueStep compares and sets the token. The next flush fills in the result, and
 // fails unless the step is admitted.
-func (t *target) queueStep(tx *transaction, container connector.Container, loadID string, step connector.Step) *relational.Checkpoint {
+func (t *target) queueStep(tx *transaction, container connector.Container, loadID string, step connector.Fence) *relational.Checkpoint {
 	t.queueLock(tx, container).Fn = func(results pgx.BatchResults) error {
 		_, err := results.Exec()
 		if serverError(err).Code == codeUnknownTable {

@@ -63,7 +63,7 @@ func (t *target) Inspect(ctx context.Context, container connector.Container) (fo
 }
 
 // Begin implements connector.BatchTarget.
-func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, step connector.Step) error {
+func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
 	if err := t.createCheckpointTable(ctx); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 }
 
 // Publish implements connector.BatchTarget.
-func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, step connector.Step) error {
+func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
 	if err := t.createCheckpointTable(ctx); err != nil { // Version 0.1.0 may have begun the load.
 		return err
 	}

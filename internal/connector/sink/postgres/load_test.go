@@ -231,7 +231,7 @@ func TestFirstLoadsBeginAtOnce(t *testing.T) {
 	var group errgroup.Group
 	for i := range 10 {
 		group.Go(func() error {
-			return f.Target.Begin(t.Context(), containerOf(fmt.Sprint("t", i), connector.Synchronized), connector.Load{ID: "1"}, connector.Step{To: "1"})
+			return f.Target.Begin(t.Context(), containerOf(fmt.Sprint("t", i), connector.Synchronized), connector.Load{ID: "1"}, connector.Fence{To: "1"})
 		})
 	}
 	require.NoError(t, group.Wait())

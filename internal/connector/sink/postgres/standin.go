@@ -18,7 +18,7 @@ func (t *target) stageStandIns(ctx context.Context, container connector.Containe
 		return err
 	}
 	err = t.transact(ctx, func(tx *transaction) error {
-		at := t.queueStep(tx, container, loadID, connector.Step{From: token, To: token})
+		at := t.queueStep(tx, container, loadID, connector.Fence{From: token, To: token})
 		if err := tx.flush(ctx); err != nil || !at.NeedsStandIns() {
 			return err
 		}

@@ -35,7 +35,7 @@ func (t *target) Stage(ctx context.Context, container connector.Container, load 
 		return nil
 	})
 	if refused := relational.Refused(container, batch.Rows, err); refused != nil {
-		return cmp.Or(t.stageStandIns(ctx, container, load.ID, batch.Step.From, refused), err)
+		return cmp.Or(t.stageStandIns(ctx, container, load.ID, batch.Fence.From, refused), err)
 	}
 	return err
 }
@@ -82,7 +82,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	verdict, examined := t.customised.Load(container.Name)
 	if customised, _ := verdict.(bool); misfits == nil && !customised && !tables[0].AnyNullKey(batch.Rows) {
 		err = t.transact(ctx, func(tx *transaction) error {
-			at := t.queueStep(tx, container, loadID, batch.Step)
+			at := t.queueStep(tx, container, loadID, batch.Fence)
 			queueGuard(tx, at, tables, examined)
 			return send(tx, at, tables)
 		})
@@ -92,7 +92,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	}
 	// No row may be to blame: COPY fails on an event that the log already has.
 	return t.transact(ctx, func(tx *transaction) error {
-		at := t.queueStep(tx, container, loadID, batch.Step)
+		at := t.queueStep(tx, container, loadID, batch.Fence)
 		tx.queue("set constraints all immediate")
 		var customised bool
 		queueCustomised(tx, tables).QueryRow(func(row pgx.Row) error { return row.Scan(&customised) })

@@ -107,7 +107,7 @@ func TestOneOfTwoWorkersWinsAStep(t *testing.T) {
 	results := make([]error, 5)
 	var workers sync.WaitGroup
 	for i := range results {
-		batch := connector.Batch{Step: connector.Step{From: f.Token, To: strconv.Itoa(i)}, Rows: f.numbered(10, "Ada")}
+		batch := connector.Batch{Fence: connector.Fence{From: f.Token, To: strconv.Itoa(i)}, Rows: f.numbered(10, "Ada")}
 		workers.Go(func() { results[i] = f.Target.Write(t.Context(), f.Container, batch) })
 	}
 	workers.Wait()

@@ -35,7 +35,7 @@ func (t target) Inspect(ctx context.Context, container connector.Container) (che
 	return checkpoint, err
 }
 
-func swapToken(ctx context.Context, q database.Querier, container connector.Container, step connector.Step) error {
+func swapToken(ctx context.Context, q database.Querier, container connector.Container, step connector.Fence) error {
 	sql := "update inner_step set token = $4 where reader_id = $1 and container = $2 and token = $3"
 	if step.From == "" {
 		sql = "insert into inner_step select $1, $2, $4 where $3 = '' on conflict do nothing"
@@ -47,7 +47,7 @@ func swapToken(ctx context.Context, q database.Querier, container connector.Cont
 	return err
 }
 
-func (t target) Begin(ctx context.Context, container connector.Container, _ connector.Load, step connector.Step) error {
+func (t target) Begin(ctx context.Context, container connector.Container, _ connector.Load, step connector.Fence) error {
 	return swapToken(ctx, t.pool, container, step)
 }
 
@@ -55,12 +55,12 @@ func (t target) Stage(ctx context.Context, container connector.Container, _ conn
 	return t.Write(ctx, container, batch)
 }
 
-func (t target) Publish(ctx context.Context, container connector.Container, _ connector.Load, step connector.Step) error {
+func (t target) Publish(ctx context.Context, container connector.Container, _ connector.Load, step connector.Fence) error {
 	return swapToken(ctx, t.pool, container, step)
 }
 
 func (t target) Write(ctx context.Context, container connector.Container, batch connector.Batch) error {
-	return t.write(ctx, container, batch.Rows, func(tx pgx.Tx) error { return swapToken(ctx, tx, container, batch.Step) })
+	return t.write(ctx, container, batch.Rows, func(tx pgx.Tx) error { return swapToken(ctx, tx, container, batch.Fence) })
 }
 
 func (target) Drop(context.Context, connector.Container) error { return nil }

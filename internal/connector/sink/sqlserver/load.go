@@ -39,7 +39,7 @@ func (t *target) Survey(ctx context.Context, container connector.Container, load
 }
 
 // Begin implements connector.BatchTarget.
-func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, step connector.Step) error {
+func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
 	return t.edit(ctx, container, func(e *editor) error {
 		if err := e.at.prepare(ctx); err != nil {
 			return err
@@ -49,7 +49,7 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 }
 
 // Publish implements connector.BatchTarget.
-func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, step connector.Step) error {
+func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
 	return t.edit(ctx, container, func(e *editor) error {
 		if err := e.at.Admit(container, load.ID, step); err != nil {
 			return err

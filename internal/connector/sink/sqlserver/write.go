@@ -30,7 +30,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	if err != nil {
 		return err
 	}
-	if err := at.Admit(container, loadID, batch.Step); err != nil {
+	if err := at.Admit(container, loadID, batch.Fence); err != nil {
 		return err
 	}
 	tables[0], err = at.admitNullKeys(ctx, tables[0], batch.Rows)
@@ -52,7 +52,7 @@ func (at *state) commit(ctx context.Context, tables []table, batch connector.Bat
 	if err := at.checkBatch(ctx, tables, batch.Rows); err != nil {
 		return err
 	}
-	s.add(at.target.checkpointSQL(updateToken), text("token", batch.Step.To))
+	s.add(at.target.checkpointSQL(updateToken), text("token", batch.Fence.To))
 	if _, err = s.run(ctx); refusal(err) == "" {
 		return err
 	}

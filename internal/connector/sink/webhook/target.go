@@ -55,11 +55,11 @@ func (*target) Inspect(context.Context, connector.Container) (connector.Checkpoi
 	return connector.Checkpoint{}, nil
 }
 
-func (*target) Begin(context.Context, connector.Container, connector.Load, connector.Step) error {
+func (*target) Begin(context.Context, connector.Container, connector.Load, connector.Fence) error {
 	return nil
 }
 
-func (*target) Publish(context.Context, connector.Container, connector.Load, connector.Step) error {
+func (*target) Publish(context.Context, connector.Container, connector.Load, connector.Fence) error {
 	return nil
 }
 

@@ -16,15 +16,15 @@ import (
 // step is a pass that commits with a pipeline's reader.
 type step struct {
 	pass
-	delivery.Step
-	turn     *delivery.Turn
+	delivery.Result
+	turn     *delivery.Job
 	failures []failure
 	// more is set if there is work for another step at once.
 	more bool
 }
 
 // Turn runs a pipeline until it has caught up or its time is over.
-func Turn(ctx context.Context, turn *delivery.Turn, p *plan.Plan) error {
+func Turn(ctx context.Context, turn *delivery.Job, p *plan.Plan) error {
 	for more := true; more && time.Now().Before(turn.Deadline); {
 		state, err := ReadState(turn.State)
 		if err != nil {
@@ -33,19 +33,19 @@ func Turn(ctx context.Context, turn *delivery.Turn, p *plan.Plan) error {
 		if !state.Suits(p) {
 			return delivery.Fatal(errors.New("the pipeline's state does not suit its statement, so it needs a forced activation"))
 		}
-		s := &step{pass: pass{plan: p, state: &state}, Step: delivery.Step{Positions: map[string]int64{}}, turn: turn}
+		s := &step{pass: pass{plan: p, state: &state}, Result: delivery.Result{Positions: map[string]int64{}}, turn: turn}
 		s.reject = func(f failure) error {
 			s.failures = append(s.failures, f)
 			return nil
 		}
-		err = turn.Commit(ctx, func(tx pgx.Tx) (delivery.Step, error) {
+		err = turn.Commit(ctx, func(tx pgx.Tx) (delivery.Result, error) {
 			s.tx = tx
 			err := s.run(ctx)
 			if err == nil {
 				err = s.parkRows(ctx)
 			}
 			s.State, s.Exported, s.CatchingUp = state.JSON(), s.exported, s.CatchingUp || s.more
-			return s.Step, err
+			return s.Result, err
 		})
 		if err != nil {
 			return err

@@ -65,9 +65,9 @@ func (s *Stream) Row(key string, texts ...string) connector.Row {
 }
 
 // Step calls do with the next token, and moves on to that token if it succeeds.
-func (s *Stream) Step(do func(connector.Step) error) error {
+func (s *Stream) Step(do func(connector.Fence) error) error {
 	s.steps++
-	step := connector.Step{From: s.Token, To: fmt.Sprint("step ", s.steps)}
+	step := connector.Fence{From: s.Token, To: fmt.Sprint("step ", s.steps)}
 	err := do(step)
 	if err == nil {
 		s.Token = step.To
@@ -78,25 +78,25 @@ func (s *Stream) Step(do func(connector.Step) error) error {
 // Begin starts a load.
 func (s *Stream) Begin(replace bool) error {
 	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.steps), Replace: replace, FormerColumns: s.FormerColumns}
-	return s.Step(func(step connector.Step) error { return s.Target.Begin(s.TB.Context(), s.Container, s.Load, step) })
+	return s.Step(func(step connector.Fence) error { return s.Target.Begin(s.TB.Context(), s.Container, s.Load, step) })
 }
 
 // Stage adds rows to the load.
 func (s *Stream) Stage(rows ...connector.Row) error {
-	return s.Step(func(step connector.Step) error {
-		return s.Target.Stage(s.TB.Context(), s.Container, s.Load, connector.Batch{Step: step, Rows: rows})
+	return s.Step(func(step connector.Fence) error {
+		return s.Target.Stage(s.TB.Context(), s.Container, s.Load, connector.Batch{Fence: step, Rows: rows})
 	})
 }
 
 // Publish completes the load.
 func (s *Stream) Publish() error {
-	return s.Step(func(step connector.Step) error { return s.Target.Publish(s.TB.Context(), s.Container, s.Load, step) })
+	return s.Step(func(step connector.Fence) error { return s.Target.Publish(s.TB.Context(), s.Container, s.Load, step) })
 }
 
 // Write applies live changes.
 func (s *Stream) Write(rows ...connector.Row) error {
-	return s.Step(func(step connector.Step) error {
-		return s.Target.Write(s.TB.Context(), s.Container, connector.Batch{Step: step, Rows: rows})
+	return s.Step(func(step connector.Fence) error {
+		return s.Target.Write(s.TB.Context(), s.Container, connector.Batch{Fence: step, Rows: rows})
 	})
 }
 

@@ -29,8 +29,8 @@ type outcome struct {
 // token says which announced step, if any, has landed.
 
 // attempt announces a step and makes its write. It fills in the outcome's token.
-func (w *worker) attempt(ctx context.Context, next *outcome, write func(connector.Step) error) error {
-	step := connector.Step{From: w.cursor.Token, To: w.withPosition(rand.Text(), next.cursor)}
+func (w *worker) attempt(ctx context.Context, next *outcome, write func(connector.Fence) error) error {
+	step := connector.Fence{From: w.cursor.Token, To: w.withPosition(rand.Text(), next.cursor)}
 	next.Wrote = true
 	// FOR SHARE waits for a control that is about to commit, and so sees it.
 	const announce = `insert into reader_step select id, $4, $5 from reader

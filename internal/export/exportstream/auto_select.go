@@ -1,9 +1,12 @@
-package stream
+package exportstream
 
 import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/catalog"
@@ -47,19 +50,19 @@ func isMapped(definition transform.Definition, source string) bool {
 }
 
 // UnmappedKeys returns the keys that the matching records have and the stream does not export.
-func (s *Service) UnmappedKeys(ctx context.Context, st *Stream) ([]string, error) {
-	if err := mayReadRecords(ctx); err != nil || st.Type != Export {
+func (s *Service) UnmappedKeys(ctx context.Context, st *stream.Stream) ([]string, error) {
+	if err := access.MayReadRecords(ctx); err != nil || st.Type != stream.Export {
 		return nil, err
 	}
-	return s.unmappedKeys(ctx, s.Pool, st.Definition)
+	return s.unmappedKeys(ctx, s.pool, st.Definition)
 }
 
 func (s *Service) unmappedKeys(ctx context.Context, q database.Querier, definition transform.Definition) (names []string, err error) {
-	feed, err := s.Compiler.Feed(definition)
+	feed, err := s.compiler.Feed(definition)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := s.Store.KeysInUse(ctx, q, feed.Selection())
+	keys, err := s.store.KeysInUse(ctx, q, feed.Selection())
 	for _, key := range keys {
 		if !isMapped(definition, key.Name) {
 			names = append(names, key.Name)

@@ -1,12 +1,18 @@
-package stream
+// Package typedstream has what is particular to append and change streams: checking a schema
+// against the stored records and what is attached, clearing, and previews. Package streamlog stores their records.
+package typedstream
 
 import (
 	"cmp"
 	"context"
 	"errors"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/delivery"
+
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/datastream/flinksql"
@@ -23,16 +29,6 @@ const (
 	MaxPartitions           = 1000
 )
 
-// DataSpec is what a user says about an append or change stream. Nil stands for a default.
-type DataSpec struct {
-	Schema           schema.Spec `json:"schema"`
-	RetentionSeconds *int64      `json:"retention_seconds"`
-	Partitions       *int        `json:"partitions"`
-
-	// addsEmpty keeps a field that is added from getting back the values that were once stored under its name.
-	addsEmpty bool
-}
-
 // Attachments is a kind of thing that reads or writes append and change streams.
 type Attachments interface {
 	// SchemaChanged runs at the end of a change that gave a stream another schema. It has those
@@ -43,34 +39,50 @@ type Attachments interface {
 
 // Sinks is the connections that read append and change streams.
 type Sinks interface {
+	Attachments
 	// Clearing runs in a change that clears a stream. It notes the rows that the stream's sinks would lose.
 	Clearing(ctx context.Context, tx *catalog.Tx, streamID string) error
 }
 
-// LookupData returns the append or change stream with an id or name. It is for other services, and checks no access.
-func LookupData(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
-	st, err := lookup(ctx, q, reference)
-	if err == nil && st.Type == Export {
-		return nil, fault.Invalid("%q is an export stream, and this needs an append or change stream; "+
-			"an export target with the stream connector puts golden records on one", st.Name)
-	}
-	return st, err
+// Service has what only append and change streams can do. It is their stream.Kind.
+type Service struct {
+	pool     *pgxpool.Pool
+	catalog  *catalog.Catalog
+	streams  *stream.Service
+	controls *delivery.Controls
+
+	attachments []Attachments
+	sinks       Sinks
+	pipelines   Pipelines
 }
 
-// MayWrite refuses a caller who may not attach a writer to the stream, which changes what all its readers get.
-func (st *Stream) MayWrite(ctx context.Context, q database.Querier) error {
-	return fault.About(access.RequireChange(ctx, q, st.Resource()), "writing to stream %q", st.Name)
+// NewService returns the service.
+func NewService(pool *pgxpool.Pool, definitions *catalog.Catalog, streams *stream.Service, controls *delivery.Controls) *Service {
+	return &Service{pool: pool, catalog: definitions, streams: streams, controls: controls}
 }
 
-func (st *Stream) requireExport() error {
-	if st.Type != Export {
-		return fault.Conflict("%q is not an export stream: it has no controls or target of its own; use its connections and pipelines", st.Name)
-	}
-	return nil
+// Pipelines are told when a stream has been cleared.
+type Pipelines interface {
+	Attachments
+	// Cleared runs at the end of a change that has cleared a stream.
+	Cleared(ctx context.Context, tx *catalog.Tx, streamID string) error
 }
 
-// defineData checks the part of in that belongs to append and change streams.
-func defineData(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, in Input) error {
+// Attach names what reads and writes the streams. These depend on the service, so they are made after it.
+func (s *Service) Attach(exports Attachments, sinks Sinks, pipelines Pipelines) {
+	s.attachments, s.sinks, s.pipelines = []Attachments{exports, sinks, pipelines}, sinks, pipelines
+}
+
+// Created implements stream.Kind.
+func (s *Service) Created(ctx context.Context, tx *catalog.Tx, d *stream.Draft) error {
+	return errors.Join(s.controls.Add(ctx, tx, d.ID, delivery.RoleReceiver), d.DataLog.Save(ctx, tx))
+}
+
+// Retire implements stream.Kind. These streams have nothing to stop.
+func (*Service) Retire(context.Context, *stream.Stream, bool) error { return nil }
+
+// Define implements stream.Kind.
+func (*Service) Define(ctx context.Context, tx *catalog.Tx, d *stream.Draft, old *stream.Stream, in stream.Input) error {
 	switch {
 	case in.Data == nil:
 		return fault.At(fault.Invalid("an append or change stream needs a schema"), "schema")
@@ -87,13 +99,13 @@ func defineData(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, in I
 		before, log.Version = &old.DataLog.Schema, old.DataLog.Version
 	}
 	var err error
-	if before != nil && !in.Data.addsEmpty {
-		d.fieldHistory, err = fieldHistory(ctx, tx, d.ID)
+	if before != nil && !in.Data.AddsEmpty {
+		d.FieldHistory, err = fieldHistory(ctx, tx, d.ID)
 		if err != nil {
 			return err
 		}
 	}
-	log.Schema, err = in.Data.Schema.Define(before, d.fieldHistory...)
+	log.Schema, err = in.Data.Schema.Define(before, d.FieldHistory...)
 	if err == nil {
 		log.Schema, err = flinksql.Complete(log.Schema)
 	}
@@ -104,8 +116,8 @@ func defineData(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, in I
 	if log.Partitions < 1 || log.Partitions > MaxPartitions {
 		faults = append(faults, fault.At(fault.Limit("a stream has 1 to %d partitions", MaxPartitions), "partitions"))
 	}
-	if d.Type = Append; log.Schema.IsChange() {
-		d.Type = Keyed
+	if d.Type = stream.Append; log.Schema.IsChange() {
+		d.Type = stream.Keyed
 	}
 	if err == nil && in.Type != "" && in.Type != d.Type {
 		faults = append(faults, fault.At(fault.Invalid("a change stream needs a primary key, and an append stream has none"), "schema", "primary_key"))
@@ -113,46 +125,46 @@ func defineData(ctx context.Context, tx *catalog.Tx, d *draft, old *Stream, in I
 	if before != nil && (!catalog.Same(before, log.Schema) || log.Partitions != old.DataLog.Partitions) {
 		log.Version++
 	}
-	d.DataLog, d.Status = &log, Streaming
+	d.DataLog, d.Status = &log, stream.Streaming
 	return errors.Join(faults...)
 }
 
 // Clone makes an append or change stream with another's definition. name may be "".
-func (s *Service) Clone(ctx context.Context, reference, name string) (*Stream, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Stream, error) {
+func (s *Service) Clone(ctx context.Context, reference, name string) (*stream.Stream, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*stream.Stream, error) {
 		if err := access.Require(ctx, access.Streams, access.Consulted); err != nil {
 			return nil, err
 		}
-		original, err := LookupData(ctx, tx, reference)
+		original, err := stream.LookupData(ctx, tx, reference)
 		if err != nil {
 			return nil, err
 		}
-		in := original.input()
+		in := original.Input()
 		in.Name = cmp.Or(name, original.Name+"_clone")
-		return s.CreateIn(ctx, tx, in)
+		return s.streams.CreateIn(ctx, tx, in)
 	})
 }
 
 // Clear drops all records of an append or change stream.
-func (s *Service) Clear(ctx context.Context, reference string) (*Stream, error) {
-	return s.change(ctx, reference, func(tx *catalog.Tx, st *Stream) error {
-		if _, err := LookupData(ctx, tx, st.ID); err != nil {
+func (s *Service) Clear(ctx context.Context, reference string) (*stream.Stream, error) {
+	return s.streams.Change(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error {
+		if _, err := stream.LookupData(ctx, tx, st.ID); err != nil {
 			return err
 		}
-		if err := s.Sinks.Clearing(ctx, tx, st.ID); err != nil {
+		if err := s.sinks.Clearing(ctx, tx, st.ID); err != nil {
 			return err
 		}
 		if err := s.interruptAttached(ctx, tx, st.ID); err != nil {
 			return err
 		}
-		tx.BeforeCommit(func(ctx context.Context) error { return s.Cleared(access.AsSluice(ctx), tx, st.ID) })
-		tx.AfterCommit(func(ctx context.Context) error { return st.DataLog.Prune(ctx, s.Pool) })
+		tx.BeforeCommit(func(ctx context.Context) error { return s.pipelines.Cleared(access.AsSluice(ctx), tx, st.ID) })
+		tx.AfterCommit(func(ctx context.Context) error { return st.DataLog.Prune(ctx, s.pool) })
 		return errors.Join(st.DataLog.Clear(ctx, tx), access.Audit(ctx, tx, st.Resource(), "clear", nil, nil))
 	})
 }
 
-// dropLog deletes the log of a stream that nothing is attached to.
-func dropLog(ctx context.Context, tx *catalog.Tx, st *Stream) error {
+// Deleted implements stream.Kind. It deletes the log, unless something is attached to the stream.
+func (*Service) Deleted(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
 	attached, err := catalog.Attached(ctx, tx, st.ID)
 	if err != nil {
 		return err

@@ -17,32 +17,43 @@ import (
 
 // Service controls flows. Methods that are given a *Flow leave it to the caller to check access.
 type Service struct {
-	Pool    *pgxpool.Pool
-	Catalog *catalog.Catalog
-	Engine  *delivery.Engine
+	pool     *pgxpool.Pool
+	catalog  *catalog.Catalog
+	controls *delivery.Controls
+	reports  *delivery.Reports
+}
+
+// NewService returns the service.
+func NewService(pool *pgxpool.Pool, definitions *catalog.Catalog, controls *delivery.Controls, reports *delivery.Reports) *Service {
+	return &Service{pool: pool, catalog: definitions, controls: controls, reports: reports}
 }
 
 // ProgressOf returns the state of any readers, by id, as the caller may see it.
-func ProgressOf(ctx context.Context, engine *delivery.Engine, q database.Querier, ids ...string) (map[string]*delivery.Progress, error) {
-	progress, err := engine.Progress(ctx, q, ids...)
+func ProgressOf(ctx context.Context, reports *delivery.Reports, q database.Querier, ids ...string) (map[string]*delivery.Progress, error) {
+	progress, err := reports.Progress(ctx, q, ids...)
 	for _, p := range progress {
 		p.LastError = access.Reason(ctx, p.LastError)
 	}
 	return progress, err
 }
 
+// ProgressOfOne is ProgressOf for a stream, a connection or a pipeline that must still exist.
+func ProgressOfOne(ctx context.Context, reports *delivery.Reports, q database.Querier, of access.Resource) (*delivery.Progress, error) {
+	progress, err := ProgressOf(ctx, reports, q, of.ID)
+	if err == nil && progress[of.ID] == nil {
+		return nil, fault.NotFound("%s %q has been deleted", of.Kind, of.Name)
+	}
+	return progress[of.ID], err
+}
+
 // Progress returns the state of the flow's reader.
 func (s *Service) Progress(ctx context.Context, q database.Querier, f *Flow) (*delivery.Progress, error) {
-	progress, err := ProgressOf(ctx, s.Engine, q, f.ID)
-	if err == nil && progress[f.ID] == nil {
-		return nil, fault.NotFound("%s %q has been deleted", f.Kind, f.Name)
-	}
-	return progress[f.ID], err
+	return ProgressOfOne(ctx, s.reports, q, f.Resource())
 }
 
 // Activate lets a flow, which has its definition and its place, run. nextRun is set for a sink that takes files.
 func (s *Service) Activate(ctx context.Context, tx *catalog.Tx, f *Flow, forced bool, nextRun *time.Time) error {
-	if err := s.Engine.Send(ctx, tx, f.ID, nextRun); err != nil || f.Active && !forced {
+	if err := s.controls.Send(ctx, tx, f.ID, nextRun); err != nil || f.Active && !forced {
 		return err
 	}
 	return setActive(ctx, tx, f, "activate", activity{Active: true, Forced: forced})
@@ -50,7 +61,7 @@ func (s *Service) Activate(ctx context.Context, tx *catalog.Tx, f *Flow, forced 
 
 // Deactivate stops a flow, which keeps its place. When it returns, no new write begins.
 func (s *Service) Deactivate(ctx context.Context, kind access.Kind, reference string) (*Flow, error) {
-	return catalog.Make(ctx, s.Catalog, func(tx *catalog.Tx) (*Flow, error) {
+	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Flow, error) {
 		f, err := ForChange(ctx, tx, kind, reference)
 		if err != nil {
 			return nil, err
@@ -61,11 +72,11 @@ func (s *Service) Deactivate(ctx context.Context, kind access.Kind, reference st
 
 // DeactivateIn is Deactivate as part of a larger change.
 func (s *Service) DeactivateIn(ctx context.Context, tx *catalog.Tx, f *Flow) error {
-	tx.AfterCommit(func(ctx context.Context) error { return s.Engine.AwaitRest(ctx, f.ID) })
+	tx.AfterCommit(func(ctx context.Context) error { return s.controls.AwaitRest(ctx, f.ID) })
 	if !f.Active {
 		return nil
 	}
-	return errors.Join(s.Engine.Hold(ctx, tx, f.ID), setActive(ctx, tx, f, "deactivate", activity{}))
+	return errors.Join(s.controls.Hold(ctx, tx, f.ID), setActive(ctx, tx, f, "deactivate", activity{}))
 }
 
 type activity struct {
@@ -93,13 +104,13 @@ func (f *Flow) RequireInactive() error {
 // Remove deletes a flow's row and its reader. definition is for the audit log.
 func (s *Service) Remove(ctx context.Context, tx *catalog.Tx, f *Flow, definition any) error {
 	// A step in progress locks the reader first, too.
-	if err := s.Engine.Hold(ctx, tx, f.ID); err != nil {
+	if err := s.controls.Hold(ctx, tx, f.ID); err != nil {
 		return err
 	}
 	if _, err := tx.Exec(ctx, "delete from "+string(f.Kind)+" where id = $1", f.ID); err != nil {
 		return err
 	}
-	if err := s.Engine.Remove(ctx, tx, f.ID); err != nil {
+	if err := s.controls.Remove(ctx, tx, f.ID); err != nil {
 		return err
 	}
 	return access.Deleted(ctx, tx, f.Resource(), definition)
@@ -107,17 +118,17 @@ func (s *Service) Remove(ctx context.Context, tx *catalog.Tx, f *Flow, definitio
 
 // Await returns once a source is running, or a sink or a pipeline has dealt with all that its streams had at the call.
 func (s *Service) Await(ctx context.Context, kind access.Kind, reference string, timeout time.Duration, strict bool) (*Flow, error) {
-	if err := errors.Join(access.Require(ctx, access.Streams, access.Informed), delivery.CheckWait(timeout)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), delivery.CheckWait(timeout)); err != nil {
 		return nil, err
 	}
 	var f *Flow
 	var atCall *delivery.Progress
 	deadline := time.Now().Add(timeout)
 	err := delivery.Poll(ctx, func() (_ bool, err error) {
-		if f, err = Lookup(ctx, s.Pool, kind, reference); err != nil {
+		if f, err = Lookup(ctx, s.pool, kind, reference); err != nil {
 			return false, err
 		}
-		progress, err := s.Progress(ctx, s.Pool, f)
+		progress, err := s.Progress(ctx, s.pool, f)
 		if err != nil {
 			return false, err
 		}
@@ -163,41 +174,36 @@ func (f *Flow) Late(progress *delivery.Progress) error {
 	return fault.Conflict("%s %q has not caught up in time", f.Kind, f.Name)
 }
 
-// RetryParked has parked records tried again: those with the ids or, with nil, all. It returns their number.
+// RetryParked has parked records of a stream or a flow tried again: those with the ids or, with nil, all. It returns their number.
 func (s *Service) RetryParked(ctx context.Context, kind access.Kind, reference string, ids []int64) (int64, error) {
-	return s.changeParked(ctx, kind, reference, func(tx *catalog.Tx, f *Flow) (int64, error) {
-		return ChangeParked(ctx, tx, f.Resource(), "retry", ids, s.Engine.RetryParked)
-	})
+	return s.changeParked(ctx, kind, reference, "retry", ids, s.controls.RetryParked)
 }
 
-// DismissParked gives parked records up, as RetryParked chooses them.
+// DismissParked gives parked records up: those with the ids or, with nil, all that are not merely held behind another.
 func (s *Service) DismissParked(ctx context.Context, kind access.Kind, reference string, ids []int64) (int64, error) {
-	return s.changeParked(ctx, kind, reference, func(tx *catalog.Tx, f *Flow) (int64, error) {
-		return ChangeParked(ctx, tx, f.Resource(), "dismiss", ids, s.Engine.DismissParked)
-	})
+	return s.changeParked(ctx, kind, reference, "dismiss", ids, s.controls.DismissParked)
 }
 
-func (s *Service) changeParked(ctx context.Context, kind access.Kind, reference string, change func(*catalog.Tx, *Flow) (int64, error)) (count int64, err error) {
-	err = s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
-		f, err := ForChange(ctx, tx, kind, reference)
-		if err == nil {
-			count, err = change(tx, f)
-		}
-		return err
-	})
-	return count, err
-}
-
-// ChangeParked makes and audits a change to the parked records of anything that has a reader.
-func ChangeParked(ctx context.Context, tx *catalog.Tx, r access.Resource, action string, ids []int64,
+func (s *Service) changeParked(ctx context.Context, kind access.Kind, reference, action string, ids []int64,
 	change func(context.Context, pgx.Tx, string, []int64) (int64, error),
 ) (int64, error) {
-	count, err := change(ctx, tx, r.ID, ids)
+	var count int64
+	err := s.catalog.Change(ctx, func(tx *catalog.Tx) error {
+		f, err := ForChange(ctx, tx, kind, reference)
+		if err != nil {
+			return err
+		}
+		count, err = change(ctx, tx, f.ID, ids)
+		if err != nil {
+			return err
+		}
+		if count == 0 && len(ids) > 0 {
+			return fault.At(fault.NotFound("%s %q has no parked record with such an id; a later version may have cleared it", f.Kind, f.Name), "ids")
+		}
+		return access.Audit(ctx, tx, f.Resource(), action, nil, map[string]int64{"count": count})
+	})
 	if err != nil {
 		return 0, err
 	}
-	if count == 0 && len(ids) > 0 {
-		return 0, fault.At(fault.NotFound("%s %q has no parked record with such an id; a later version may have cleared it", r.Kind, r.Name), "ids")
-	}
-	return count, access.Audit(ctx, tx, r, action, nil, map[string]int64{"count": count})
+	return count, nil
 }

@@ -1,7 +1,9 @@
-package stream
+package exportstream
 
 import (
 	"context"
+
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,8 +22,8 @@ type Selection struct {
 }
 
 // noteCopy remembers that a stream, which tx has saved, is set to write its container.
-func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *Stream, t *target.Target) error {
-	feed, err := s.Compiler.Feed(st.Definition)
+func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *stream.Stream, t *target.Target) error {
+	feed, err := s.compiler.Feed(st.Definition)
 	if err != nil {
 		return err
 	}
@@ -34,10 +36,10 @@ func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *Stream, t *target
 }
 
 // drop drops a stream's container and, if the target can do that, forgets it.
-func (s *Service) drop(ctx context.Context, st *Stream, t *target.Target, container connector.Container) error {
+func (s *Service) drop(ctx context.Context, st *stream.Stream, t *target.Target, container connector.Container) error {
 	if err := t.Drop(ctx, container); err != nil || !t.Spec.CanEmpty() {
 		return err
 	}
-	_, err := s.Pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.StoredLocation(), container.Name)
+	_, err := s.pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.StoredLocation(), container.Name)
 	return err
 }

@@ -1,10 +1,12 @@
-package stream
+package exportstream
 
 import (
 	"context"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
@@ -16,7 +18,7 @@ const historyDepth = 200
 
 // RecordExport is the last time that a stream exported a record.
 type RecordExport struct {
-	Stream         *Stream
+	Stream         *stream.Stream
 	PersistVersion int64
 	// Change and ExportedAt are zero if the stream's log does not have the export.
 	Change     connector.Change
@@ -25,15 +27,15 @@ type RecordExport struct {
 
 // ExportsOf returns the streaming and paused streams that have exported a record, by name.
 func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExport, error) {
-	streams, err := s.matching(ctx, "status in ('STREAMING', 'PAUSED')")
+	streams, err := s.streams.Matching(ctx, "status in ('STREAMING', 'PAUSED')")
 	if err != nil {
 		return nil, err
 	}
-	versions, err := s.Store.Positions(ctx, r.ID, historyDepth)
+	versions, err := s.store.Positions(ctx, r.ID, historyDepth)
 	if err != nil {
 		return nil, err
 	}
-	deliveries, err := s.Engine.Deliveries(ctx, slices.Collect(maps.Keys(versions)))
+	deliveries, err := s.reports.Deliveries(ctx, slices.Collect(maps.Keys(versions)))
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +48,14 @@ func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExp
 			export = &RecordExport{Stream: st, Change: d.Change, PersistVersion: versions[d.Position], ExportedAt: d.At}
 		}
 		// The log lacks old exports, retries and the rows of files, but a stream that is past a version that it selects has sent it.
-		if (export == nil || export.PersistVersion < r.Version) && !r.Deleted && st.Type == Export {
-			feed, err := s.Compiler.Feed(st.Definition)
+		if (export == nil || export.PersistVersion < r.Version) && !r.Deleted && st.Type == stream.Export {
+			feed, err := s.compiler.Feed(st.Definition)
 			if err != nil {
 				return nil, err
 			}
 			key := feed.KeyOf(r.ID.String())
 			if _, asked := past[key]; !asked {
-				if past[key], err = s.Engine.ReadersPast(ctx, r.Position, key); err != nil {
+				if past[key], err = s.reports.ReadersPast(ctx, r.Position, key); err != nil {
 					return nil, err
 				}
 			}

@@ -1,5 +1,6 @@
-// Package lifecycle is what connections and pipelines have in common: each is a named
-// reader of the delivery engine that is active or not, and has a state.
+// Package lifecycle has the controls that streams, connections and pipelines share: their progress, and retrying or
+// dismissing their parked records. It also activates and deactivates connections and pipelines, which the API calls flows.
+// An export stream has statuses of its own, because its stop drops the queue and a flow's does not.
 package lifecycle
 
 import (
@@ -28,7 +29,11 @@ type Flow struct {
 
 // Columns is the SQL for a Flow's fields, in a query of its table.
 func Columns(kind access.Kind) string {
-	return "'" + string(kind) + "', id, name, description, version, created_at, updated_at, active"
+	active := "active"
+	if kind == access.KindStream {
+		active = "status = 'STREAMING'"
+	}
+	return "'" + string(kind) + "', id, name, description, version, created_at, updated_at, " + active
 }
 
 // Resource names the flow for package access.

@@ -1,4 +1,4 @@
-package stream
+package typedstream
 
 import (
 	"context"
@@ -18,7 +18,7 @@ func (s *Service) AllowNullKeys(ctx context.Context, tx *catalog.Tx, next *strea
 	}
 	tx.BeforeCommit(func(ctx context.Context) error {
 		var faults []error
-		for _, kind := range s.Attachments {
+		for _, kind := range s.attachments {
 			faults = append(faults, kind.SchemaChanged(access.AsSluice(ctx), tx, next.ID, false))
 		}
 		return errors.Join(faults...)
@@ -36,7 +36,7 @@ func (s *Service) interruptAttached(ctx context.Context, tx *catalog.Tx, streamI
 	for i, node := range attached {
 		ids[i] = node.ID
 	}
-	if err := s.Engine.Interrupt(ctx, tx, ids); err != nil {
+	if err := s.controls.Interrupt(ctx, tx, ids); err != nil {
 		return fmt.Errorf("interrupt what is attached to a stream: %w", err)
 	}
 	return nil

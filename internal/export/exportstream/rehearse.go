@@ -1,8 +1,10 @@
-package stream
+package exportstream
 
 import (
 	"context"
 	"slices"
+
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -17,7 +19,7 @@ import (
 // Edit is what a change would make of an export stream.
 type Edit struct {
 	// Before is nil for a stream that the change creates. If the stream had no target, it has the last definition that had one.
-	Before, After *Stream
+	Before, After *stream.Stream
 	// Target and TargetBefore are nil where there is none.
 	Target, TargetBefore *target.Target
 	// Redefined says that it would send something else, and Moves that its container would have another name or address.
@@ -34,7 +36,7 @@ func (e Edit) Differs() bool { return e.Redefined || e.Moves }
 // Rehearse makes a change, which returns the ids of the streams that it names, and takes it back.
 // It returns the edits of those that are export streams, and of the export streams that follow from it, by name.
 func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]string, error)) (edits []Edit, err error) {
-	err = s.Catalog.Rehearse(ctx, func(tx *catalog.Tx) error {
+	err = s.catalog.Rehearse(ctx, func(tx *catalog.Tx) error {
 		before, placesBefore, err := exportStreams(ctx, tx)
 		if err != nil {
 			return err
@@ -46,7 +48,7 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 			edits = nil
 			for _, st := range after {
 				edit := Edit{After: st}
-				if i := slices.IndexFunc(before, func(old *Stream) bool { return old.ID == st.ID }); i >= 0 {
+				if i := slices.IndexFunc(before, func(old *stream.Stream) bool { return old.ID == st.ID }); i >= 0 {
 					edit.Before, edit.Moves = before[i], placesBefore[st.ID] != places[st.ID]
 				}
 				edit.Redefined = edit.Before == nil || !catalog.Same(output(edit.Before.Definition), output(st.Definition))
@@ -66,7 +68,7 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 
 // completeEdit adds what can be read only before the change is taken back.
 func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) (err error) {
-	if edit.Load, err = s.Engine.NextLoad(ctx, tx, edit.After.ID); err != nil {
+	if edit.Load, err = s.reports.NextLoad(ctx, tx, edit.After.ID); err != nil {
 		return err
 	}
 	if edit.After.TargetID() != "" {
@@ -83,7 +85,7 @@ func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) 
 		edit.TargetBefore, err = s.targetOf(ctx, tx, edit.Before)
 		return err
 	}
-	if edit.Target == nil || edit.After.Status == New {
+	if edit.Target == nil || edit.After.Status == stream.New {
 		return nil
 	}
 	// Otherwise a version without a target in between would hide a mask that goes.
@@ -96,18 +98,18 @@ func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) 
 	return err
 }
 
-func exportStreams(ctx context.Context, tx *catalog.Tx) (streams []*Stream, places map[string]uuid.UUID, err error) {
-	if streams, err = query(ctx, tx, "type = $1 order by name", Export); err == nil {
+func exportStreams(ctx context.Context, tx *catalog.Tx) (streams []*stream.Stream, places map[string]uuid.UUID, err error) {
+	if streams, err = stream.Query(ctx, tx, "type = $1 order by name", stream.Export); err == nil {
 		err = tx.QueryRow(ctx, "select json_object_agg(id, place) from stream where place is not null").Scan(&places)
 	}
 	return streams, places, err
 }
 
 // UpdateIn is Update as part of a larger change. It returns the stream as it was.
-func (s *Service) UpdateIn(ctx context.Context, tx *catalog.Tx, reference string, expectedVersion *int, edit func(*Input) error) (*Stream, error) {
-	old, err := forChange(ctx, tx, reference)
+func (s *Service) UpdateIn(ctx context.Context, tx *catalog.Tx, reference string, expectedVersion *int, edit func(*stream.Input) error) (*stream.Stream, error) {
+	old, err := stream.ForChange(ctx, tx, reference)
 	if err != nil {
 		return nil, err
 	}
-	return old, s.edit(ctx, tx, old, expectedVersion, edit)
+	return old, s.streams.Edit(ctx, tx, old, expectedVersion, edit)
 }

@@ -1,9 +1,11 @@
-package stream
+package exportstream
 
 import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/catalog"
@@ -23,7 +25,7 @@ func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after 
 	after.Links = slices.DeleteFunc(slices.Clone(after.Links), func(link transform.Link) bool {
 		return link.Kind == transform.LinkCopy && link.Standing != transform.Refuted
 	})
-	after, feed, err := s.Compiler.Review(ctx, tx, after)
+	after, feed, err := s.compiler.Review(ctx, tx, after)
 	if err != nil {
 		return after, nil, err
 	}
@@ -31,10 +33,10 @@ func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after 
 }
 
 // passOnAllowClear tells a stream's reader of an edit of allow_clear, which by itself gives it no new definition.
-func (s *Service) passOnAllowClear(tx *catalog.Tx, old *Stream, after *transform.Config) {
+func (s *Service) passOnAllowClear(tx *catalog.Tx, old *stream.Stream, after *transform.Config) {
 	if before := old.Definition.Export; before != nil && !slices.Equal(before.AllowClear, after.AllowClear) {
 		tx.BeforeCommit(func(ctx context.Context) error {
-			return s.Engine.Amend(ctx, tx, old.ID, []string{"export", "allow_clear"}, catalog.JSON(after.AllowClear))
+			return s.controls.Amend(ctx, tx, old.ID, []string{"export", "allow_clear"}, catalog.JSON(after.AllowClear))
 		})
 	}
 }
@@ -52,8 +54,8 @@ func checkAllowClear(feed *transform.Feed, before, in transform.Spec, fields *fi
 // The stream's version stays, as nothing that a user has said changes.
 func (s *Service) Relink(ctx context.Context, reading transform.Definition, links []transform.Link) error {
 	ctx = access.AsSluice(ctx)
-	return s.Catalog.Change(ctx, func(tx *catalog.Tx) error {
-		found, err := query(ctx, tx, "id = $1", strings.TrimPrefix(reading.Owner, s.InstallationID+"/"))
+	return s.catalog.Change(ctx, func(tx *catalog.Tx) error {
+		found, err := stream.Query(ctx, tx, "id = $1", strings.TrimPrefix(reading.Owner, s.installationID+"/"))
 		if err != nil || len(found) == 0 {
 			return err
 		}
@@ -76,11 +78,11 @@ func (s *Service) Relink(ctx context.Context, reading transform.Definition, link
 		if err != nil {
 			return err
 		}
-		return s.Engine.RestartWithholding(ctx, tx, st.ID, assignment, reading.Export.Mode == connector.EventLog)
+		return s.controls.RestartWithholding(ctx, tx, st.ID, assignment, reading.Export.Mode == connector.EventLog)
 	})
 }
 
-func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *Stream, links []transform.Link) error {
+func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *stream.Stream, links []transform.Link) error {
 	before := st.Definition.Links
 	st.Definition.Links = links
 	if _, err := tx.Exec(ctx, "update stream set definition = $2 where id = $1", st.ID, st.Definition); err != nil {
@@ -93,7 +95,7 @@ func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *Stream, lin
 		}
 	}
 	message := strings.Join(append(sentences, "The stream is reprocessed."), " ")
-	if err := s.Engine.Note(ctx, tx, st.ID, delivery.SeverityWarning, delivery.AreaTarget, message); err != nil {
+	if err := delivery.Note(ctx, tx, st.ID, delivery.SeverityWarning, delivery.AreaTarget, message); err != nil {
 		return err
 	}
 	type hidden struct {
@@ -104,13 +106,13 @@ func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *Stream, lin
 
 // FeedToShow returns the feed that makes a stream's rows as they will be sent. A stream that is not sending has yet
 // to meet the newest records, which may call for more to be hidden. One without a target gets the built-in columns.
-func (s *Service) FeedToShow(ctx context.Context, st *Stream) (*transform.Feed, error) {
+func (s *Service) FeedToShow(ctx context.Context, st *stream.Stream) (*transform.Feed, error) {
 	definition := st.Definition
 	if definition.Export == nil {
 		definition.Export = &transform.Config{Mode: connector.Synchronized}
-	} else if st.Status == Streaming {
-		return s.Compiler.Feed(definition)
+	} else if st.Status == stream.Streaming {
+		return s.compiler.Feed(definition)
 	}
-	_, feed, err := s.Compiler.Review(ctx, s.Pool, definition)
+	_, feed, err := s.compiler.Review(ctx, s.pool, definition)
 	return feed, err
 }

@@ -1,7 +1,9 @@
-package stream
+package exportstream
 
 import (
 	"context"
+
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/google/uuid"
 
@@ -15,8 +17,8 @@ import (
 )
 
 // Reprocess has everything sent again, as an edit would. With replaceHistory an event log is emptied first.
-func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistory bool) (*Stream, error) {
-	return s.control(ctx, reference, func(tx *catalog.Tx, st *Stream) error {
+func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistory bool) (*stream.Stream, error) {
+	return s.control(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error {
 		var details any
 		if replaceHistory {
 			details = map[string]bool{"replace_history": true}
@@ -32,7 +34,7 @@ func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistor
 }
 
 // replaceHistory has the next load empty the container. It refuses where what was sent would stay, as then only the queue would be lost.
-func (s *Service) replaceHistory(ctx context.Context, tx *catalog.Tx, st *Stream) error {
+func (s *Service) replaceHistory(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
 	t, err := s.targetOf(ctx, tx, st)
 	if err != nil {
 		return err
@@ -40,14 +42,14 @@ func (s *Service) replaceHistory(ctx context.Context, tx *catalog.Tx, st *Stream
 	if t != nil && !t.Spec.CanEmpty() {
 		return fault.At(fault.Conflict("what was sent to target %q cannot be taken back; reprocess without replacing the history", t.Name), "replace_history")
 	}
-	return s.Engine.SetReplace(ctx, tx, st.ID, true)
+	return s.controls.SetReplace(ctx, tx, st.ID, true)
 }
 
 // afterEdit reprocesses if the edit changes what is sent, or where.
-func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) error {
+func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft) error {
 	before, after := old.Definition.Export, d.Definition.Export
 	if !catalog.Same(output(old.Definition), output(d.Definition)) {
-		return s.reprocess(ctx, tx, &d.Stream, before, d.moved)
+		return s.reprocess(ctx, tx, &d.Stream, before, d.Moved)
 	}
 	if before == nil || before.TakeOver == after.TakeOver && (before.KeepsHistory() || !after.KeepsHistory()) {
 		return nil
@@ -70,7 +72,7 @@ func output(definition transform.Definition) transform.Definition {
 }
 
 // reprocess starts a new load, or has the next start make one. before is the configuration that st has had so far.
-func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *Stream, before *transform.Config, moved bool) error {
+func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *stream.Stream, before *transform.Config, moved bool) error {
 	progress, err := s.progress(ctx, tx, st)
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *Stream, bef
 	if err != nil {
 		return err
 	}
-	if err := s.Engine.SetReplace(ctx, tx, st.ID, replace); err != nil || !progress.HasQueue() {
+	if err := s.controls.SetReplace(ctx, tx, st.ID, replace); err != nil || !progress.HasQueue() {
 		return err
 	}
 	assignment, err := s.assignment(ctx, tx, st)
@@ -87,13 +89,13 @@ func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *Stream, bef
 		return err
 	}
 	if replace || before != nil && before.Mode == connector.Synchronized {
-		return s.Engine.Restart(ctx, tx, st.ID, assignment)
+		return s.controls.Restart(ctx, tx, st.ID, assignment)
 	}
-	return s.Engine.RestartWithQueue(ctx, tx, st.ID, assignment)
+	return s.controls.RestartWithQueue(ctx, tx, st.ID, assignment)
 }
 
 // followTarget takes a stream to its target's new location. The engine loads again unless it finds the stream's checkpoint there.
-func (s *Service) followTarget(ctx context.Context, tx *catalog.Tx, st *Stream) error {
+func (s *Service) followTarget(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
 	progress, err := s.progress(ctx, tx, st)
 	if err != nil || !progress.HasQueue() {
 		return err
@@ -103,17 +105,17 @@ func (s *Service) followTarget(ctx context.Context, tx *catalog.Tx, st *Stream) 
 		return err
 	}
 	assignment.Definition = nil // An earlier edit may still be waiting for the queue.
-	return s.Engine.Redirect(ctx, tx, st.ID, assignment)
+	return s.controls.Redirect(ctx, tx, st.ID, assignment)
 }
 
 // replaces reports whether the next load discards what the container holds.
-func (s *Service) replaces(ctx context.Context, tx *catalog.Tx, st *Stream, before *transform.Config, moved bool) (bool, error) {
+func (s *Service) replaces(ctx context.Context, tx *catalog.Tx, st *stream.Stream, before *transform.Config, moved bool) (bool, error) {
 	after := st.Definition.Export
 	if after == nil || !after.KeepsHistory() {
 		return after != nil, nil
 	}
 	if before != nil && before.KeepsHistory() && !moved {
-		waiting, err := s.Engine.NextLoad(ctx, tx, st.ID)
+		waiting, err := s.reports.NextLoad(ctx, tx, st.ID)
 		return waiting.Replace, err
 	}
 	held, err := s.heldMode(ctx, tx, st)
@@ -121,7 +123,7 @@ func (s *Service) replaces(ctx context.Context, tx *catalog.Tx, st *Stream, befo
 }
 
 // heldMode returns the mode of what the container of a stream, which tx has saved, holds, or "".
-func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *Stream) (connector.Mode, error) {
+func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *stream.Stream) (connector.Mode, error) {
 	mode, err := s.publishedMode(ctx, tx, st)
 	if err != nil || mode == "" || mode == st.Definition.Export.Mode {
 		return mode, err
@@ -135,20 +137,20 @@ func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *Stream) (con
 }
 
 // publishedMode is heldMode as far as it is known without asking the target.
-func (s *Service) publishedMode(ctx context.Context, tx *catalog.Tx, st *Stream) (connector.Mode, error) {
+func (s *Service) publishedMode(ctx context.Context, tx *catalog.Tx, st *stream.Stream) (connector.Mode, error) {
 	var place uuid.UUID
 	if err := tx.QueryRow(ctx, "select place from stream where id = $1", st.ID).Scan(&place); err != nil {
 		return "", err
 	}
-	return s.Engine.HeldMode(ctx, tx, st.ID, st.Definition.Export.Name, place)
+	return s.reports.HeldMode(ctx, tx, st.ID, st.Definition.Export.Name, place)
 }
 
-func (s *Service) contents(ctx context.Context, tx *catalog.Tx, st *Stream) (target.Contents, error) {
+func (s *Service) contents(ctx context.Context, tx *catalog.Tx, st *stream.Stream) (target.Contents, error) {
 	t, err := s.targetOf(ctx, tx, st)
 	if err != nil {
 		return target.Contents{}, err
 	}
-	feed, err := s.Compiler.Feed(st.Definition)
+	feed, err := s.compiler.Feed(st.Definition)
 	if err != nil {
 		return target.Contents{}, err
 	}
@@ -156,13 +158,13 @@ func (s *Service) contents(ctx context.Context, tx *catalog.Tx, st *Stream) (tar
 }
 
 // refuseUnaskedLoss refuses an edit, which tx has saved, that would destroy what cannot be sent again without having been asked to.
-func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft, in Input) error {
+func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft, in stream.Input) error {
 	before, after := old.Definition.Export, d.Definition.Export
 	t, err := s.targetOf(ctx, tx, &d.Stream)
 	if err != nil || t == nil || !t.Spec.CanEmpty() {
 		return err
 	}
-	if d.moved && in.DropOldData && before != nil && before.Name == after.Name {
+	if d.Moved && in.DropOldData && before != nil && before.Name == after.Name {
 		contents, err := s.contents(ctx, tx, &d.Stream)
 		if err != nil {
 			return err
@@ -172,8 +174,8 @@ func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *St
 				t.Name, t.Spec.ContainerKind, after.Name), "drop_old_data")
 		}
 	}
-	asked := in.Export.DiscardsHistory() || before != nil && before.DiscardsHistory() && !d.moved
-	if after.Mode != connector.Synchronized || asked || !d.moved && before.Mode == connector.Synchronized {
+	asked := in.Export.DiscardsHistory() || before != nil && before.DiscardsHistory() && !d.Moved
+	if after.Mode != connector.Synchronized || asked || !d.Moved && before.Mode == connector.Synchronized {
 		return nil
 	}
 	held, err := s.heldMode(ctx, tx, &d.Stream)
@@ -184,7 +186,7 @@ func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *St
 		"choose another name, or set keep_history to false to give them up", t.Spec.ContainerKind, after.Name), "export", "mode")
 }
 
-func (s *Service) assignment(ctx context.Context, tx *catalog.Tx, st *Stream) (delivery.Assignment, error) {
+func (s *Service) assignment(ctx context.Context, tx *catalog.Tx, st *stream.Stream) (delivery.Assignment, error) {
 	assignment := delivery.Assignment{TargetID: st.TargetID(), Definition: catalog.JSON(st.Definition)}
 	t, err := s.targetOf(ctx, tx, st)
 	if err != nil || t == nil {

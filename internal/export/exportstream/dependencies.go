@@ -1,4 +1,4 @@
-package stream
+package exportstream
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
+
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
@@ -24,12 +26,12 @@ func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target
 		return err
 	}
 	tx.BeforeCommit(func(ctx context.Context) error {
-		return eachStream(ctx, tx, func(st *Stream) error {
-			d, err := s.draft(access.AsSluice(ctx), tx, st, st.input())
+		return eachStream(ctx, tx, func(st *stream.Stream) error {
+			d, err := s.streams.Draft(access.AsSluice(ctx), tx, st, st.Input())
 			if err != nil {
 				return err
 			}
-			if _, err := tx.Exec(ctx, "update stream set place = $2 where id = $1", st.ID, d.place); err != nil {
+			if _, err := tx.Exec(ctx, "update stream set place = $2 where id = $1", st.ID, d.Place); err != nil {
 				return err
 			}
 			if !moved {
@@ -38,16 +40,16 @@ func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target
 			return s.followTarget(ctx, tx, st)
 		}, "target_id = $1", t.ID)
 	})
-	return s.Engine.Reconnect(ctx, tx, t.ID, nextRun)
+	return s.controls.Reconnect(ctx, tx, t.ID, nextRun)
 }
 
 // checkRunningFile refuses another format for a file that has its name and may have been published.
-func (s *Service) checkRunningFile(ctx context.Context, tx *catalog.Tx, st *Stream, t *target.Target) error {
-	running, err := s.Engine.RunningFile(ctx, tx, st.ID)
+func (s *Service) checkRunningFile(ctx context.Context, tx *catalog.Tx, st *stream.Stream, t *target.Target) error {
+	running, err := delivery.RunningFile(ctx, tx, st.ID)
 	if err != nil || running == "" {
 		return err
 	}
-	feed, err := s.Compiler.Feed(st.Definition)
+	feed, err := s.compiler.Feed(st.Definition)
 	if err != nil {
 		return err
 	}
@@ -65,10 +67,10 @@ func (s *Service) KeysRetyped(tx *catalog.Tx, keys []field.Field) {
 		names[i] = key.Name
 	}
 	tx.BeforeCommit(func(ctx context.Context) error {
-		return eachStream(ctx, tx, func(st *Stream) error {
-			in := st.input()
-			in.retyped = true
-			_, err := s.update(access.AsSluice(ctx), tx, st, in)
+		return eachStream(ctx, tx, func(st *stream.Stream) error {
+			in := st.Input()
+			in.Retyped = true
+			_, err := s.streams.Save(access.AsSluice(ctx), tx, st, in)
 			return err
 		}, usesKey+" = any($1))", names)
 	})
@@ -78,8 +80,8 @@ func (s *Service) KeysRetyped(tx *catalog.Tx, keys []field.Field) {
 const usesKey = "exists (select from jsonb_array_elements(s.definition -> 'keys') key where key ->> 'name'"
 
 // eachStream calls work for the streams that meet a condition. A fault comes back as a conflict that names its stream.
-func eachStream(ctx context.Context, tx *catalog.Tx, work func(*Stream) error, condition string, args ...any) error {
-	streams, err := query(ctx, tx, condition+" order by name", args...)
+func eachStream(ctx context.Context, tx *catalog.Tx, work func(*stream.Stream) error, condition string, args ...any) error {
+	streams, err := stream.Query(ctx, tx, condition+" order by name", args...)
 	if err != nil {
 		return err
 	}
@@ -99,31 +101,31 @@ func eachStream(ctx context.Context, tx *catalog.Tx, work func(*Stream) error, c
 // HealthChanged implements target.Dependents. Unlike a person's stop, that of an
 // unhealthy target keeps the log and the queue, so that an event log loses nothing.
 func (s *Service) HealthChanged(ctx context.Context, tx *catalog.Tx, t *target.Target) error {
-	return eachStream(ctx, tx, func(st *Stream) error {
+	return eachStream(ctx, tx, func(st *stream.Stream) error {
 		if t.Health == target.Healthy {
 			return s.resume(ctx, tx, st, t)
 		}
-		if !slices.Contains([]Status{Streaming, Paused}, st.Status) {
+		if !slices.Contains([]stream.Status{stream.Streaming, stream.Paused}, st.Status) {
 			return nil
 		}
 		reason := fmt.Sprintf("target %q is unhealthy: %s", t.Name, *t.HealthMessage)
 		return errors.Join(
-			s.Engine.Hold(ctx, tx, st.ID),
-			s.Engine.Note(ctx, tx, st.ID, delivery.SeverityError, delivery.AreaHealth, "The stream has stopped, and keeps its queue, because "+reason),
-			setStatus(ctx, tx, st, "stop", Stopped, &reason))
+			s.controls.Hold(ctx, tx, st.ID),
+			delivery.Note(ctx, tx, st.ID, delivery.SeverityError, delivery.AreaHealth, "The stream has stopped, and keeps its queue, because "+reason),
+			setStatus(ctx, tx, st, "stop", stream.Stopped, &reason))
 	}, "target_id = $1", t.ID)
 }
 
-func (s *Service) resume(ctx context.Context, tx *catalog.Tx, st *Stream, t *target.Target) error {
+func (s *Service) resume(ctx context.Context, tx *catalog.Tx, st *stream.Stream, t *target.Target) error {
 	if st.StatusReason == nil {
 		return nil
 	}
-	err := s.Engine.Note(ctx, tx, st.ID, delivery.SeverityInfo, delivery.AreaHealth, fmt.Sprintf("Target %q is healthy again.", t.Name))
+	err := delivery.Note(ctx, tx, st.ID, delivery.SeverityInfo, delivery.AreaHealth, fmt.Sprintf("Target %q is healthy again.", t.Name))
 	switch {
 	case err != nil || !t.AutoResume || st.ResumeTo == nil:
 		return err
-	case *st.ResumeTo == Paused:
-		return setStatus(ctx, tx, st, "pause", Paused, nil)
+	case *st.ResumeTo == stream.Paused:
+		return setStatus(ctx, tx, st, "pause", stream.Paused, nil)
 	}
 	return s.start(ctx, tx, st)
 }

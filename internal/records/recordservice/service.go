@@ -22,12 +22,15 @@ import (
 
 // Service reads and writes golden records for the caller.
 type Service struct {
-	Pool     *pgxpool.Pool
-	Store    *record.Store
-	Importer *importer.Service
+	pool     *pgxpool.Pool
+	store    *record.Store
+	importer *importer.Service
 }
 
-func mayRead(ctx context.Context) error { return access.Require(ctx, access.Records, access.Informed) }
+// NewService returns the service.
+func NewService(pool *pgxpool.Pool, store *record.Store, imports *importer.Service) *Service {
+	return &Service{pool: pool, store: store, importer: imports}
+}
 
 func mayWrite(ctx context.Context) error {
 	return access.Require(ctx, access.Records, access.Consulted)
@@ -38,7 +41,7 @@ func (s *Service) Write(ctx context.Context, writes []record.Write) ([]record.Ou
 	if err := mayWrite(ctx); err != nil {
 		return nil, err
 	}
-	return s.Store.Write(ctx, writes)
+	return s.store.Write(ctx, writes)
 }
 
 // Delete deletes the records with the Ids or codes: all or, if one does not exist, none.
@@ -46,7 +49,7 @@ func (s *Service) Delete(ctx context.Context, references []string) ([]record.Out
 	if err := mayWrite(ctx); err != nil {
 		return nil, err
 	}
-	codes, err := s.Store.FindCodes(ctx, references)
+	codes, err := s.store.FindCodes(ctx, references)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +57,7 @@ func (s *Service) Delete(ctx context.Context, references []string) ([]record.Out
 	for i, code := range codes {
 		writes[i] = record.Write{Code: code, Delete: true}
 	}
-	return s.Store.Write(ctx, writes)
+	return s.store.Write(ctx, writes)
 }
 
 // Import starts importing a file.
@@ -62,7 +65,7 @@ func (s *Service) Import(ctx context.Context, fileName string, file io.Reader, o
 	if err := mayWrite(ctx); err != nil {
 		return nil, err
 	}
-	return s.Importer.Start(ctx, fileName, file, options)
+	return s.importer.Start(ctx, fileName, file, options)
 }
 
 // PreviewImport returns the start of a file as an import would read it.
@@ -75,35 +78,35 @@ func (s *Service) PreviewImport(ctx context.Context, fileName string, file io.Re
 
 // GetImport returns an import's progress or outcome.
 func (s *Service) GetImport(ctx context.Context, id string) (*importer.Import, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadRecords(ctx); err != nil {
 		return nil, err
 	}
-	return s.Importer.Get(ctx, id)
+	return s.importer.Get(ctx, id)
 }
 
 // Find returns the record with an Id or a code.
 func (s *Service) Find(ctx context.Context, reference string) (*record.Record, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadRecords(ctx); err != nil {
 		return nil, err
 	}
-	r, err := s.Store.FindOne(ctx, reference)
+	r, err := s.store.FindOne(ctx, reference)
 	return r, fault.At(err, "id")
 }
 
 // Get returns those of the records that exist, by Id.
 func (s *Service) Get(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]*record.Record, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadRecords(ctx); err != nil {
 		return nil, err
 	}
-	return s.Store.Get(ctx, ids)
+	return s.store.Get(ctx, ids)
 }
 
 // Fields returns the catalog that gives records' values their types.
 func (s *Service) Fields(ctx context.Context) (*field.Catalog, error) {
-	if err := mayRead(ctx); err != nil {
+	if err := access.MayReadRecords(ctx); err != nil {
 		return nil, err
 	}
-	return s.Store.Catalog(ctx, s.Pool)
+	return s.store.Catalog(ctx, s.pool)
 }
 
 // Listing is a page of records.
@@ -129,11 +132,11 @@ func (s *Service) List(ctx context.Context, node *filter.Node, search string, re
 			return nil, fault.At(fault.Invalid("%s", fault.List(err)[0].Message), "search")
 		}
 	}
-	cursor, err := s.Store.ReadCursor(ctx, request)
+	cursor, err := s.store.ReadCursor(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.Store.Collect(ctx, selection, cursor.At, cursor.After, request.First+1)
+	entries, err := s.store.Collect(ctx, selection, cursor.At, cursor.After, request.First+1)
 	if err != nil {
 		return nil, record.ExplainPruned(err)
 	}
@@ -141,10 +144,10 @@ func (s *Service) List(ctx context.Context, node *filter.Node, search string, re
 	for i := range entries {
 		positions[i] = entries[i].Position
 	}
-	records, more, err := s.Store.PageOfVersions(ctx, positions)
+	records, more, err := s.store.PageOfVersions(ctx, positions)
 	return &Listing{
 		Page:  page.OfFull(request, records, more, func(r *record.Record) any { return record.Cursor{At: cursor.At, After: r.Position} }),
-		Count: func(ctx context.Context) (int64, error) { return s.Store.CountSnapshot(ctx, selection, cursor.At) },
+		Count: func(ctx context.Context) (int64, error) { return s.store.CountSnapshot(ctx, selection, cursor.At) },
 	}, err
 }
 
@@ -162,19 +165,19 @@ func narrowed(node *filter.Node, isEmpty bool, search string) *filter.Node {
 // History returns a page of a record's versions, newest first.
 func (s *Service) History(ctx context.Context, r *record.Record, request page.Request) (page.Page[*record.Record], error) {
 	before := int64(math.MaxInt64)
-	if err := errors.Join(mayRead(ctx), request.Read(&before)); err != nil {
+	if err := errors.Join(access.MayReadRecords(ctx), request.Read(&before)); err != nil {
 		return page.Page[*record.Record]{}, err
 	}
-	versions, more, err := s.Store.History(ctx, r.ID, before, request.First+1)
+	versions, more, err := s.store.History(ctx, r.ID, before, request.First+1)
 	return page.OfFull(request, versions, more, func(v *record.Record) any { return v.Position }), err
 }
 
 // IncomingEdges returns a page of the edges that end at a record now, oldest first.
 func (s *Service) IncomingEdges(ctx context.Context, r *record.Record, request page.Request) (page.Page[record.IncomingEdge], error) {
 	var after record.EdgeCursor
-	if err := errors.Join(mayRead(ctx), request.Read(&after)); err != nil {
+	if err := errors.Join(access.MayReadRecords(ctx), request.Read(&after)); err != nil {
 		return page.Page[record.IncomingEdge]{}, err
 	}
-	edges, more, err := s.Store.IncomingNow(ctx, append([]string{string(r.Code)}, r.Codes...), after, request.First+1)
+	edges, more, err := s.store.IncomingNow(ctx, append([]string{string(r.Code)}, r.Codes...), after, request.First+1)
 	return page.OfFull(request, edges, more, func(e record.IncomingEdge) any { return e.Cursor() }), err
 }

@@ -1,10 +1,13 @@
-package stream
+package typedstream
 
 import (
 	"context"
 	"errors"
 	"io"
 	"time"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
@@ -48,7 +51,7 @@ type PreviewEvent struct {
 
 // Check refuses a caller who may not see records, and a preview past the limits.
 func (p Preview) Check(ctx context.Context) error {
-	if err := errors.Join(mayRead(ctx), mayReadRecords(ctx)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), access.MayReadRecords(ctx)); err != nil {
 		return err
 	}
 	if p.Count < 1 || p.Count > page.MaxSize {
@@ -96,23 +99,23 @@ func (s *Service) Preview(ctx context.Context, reference string, p Preview) (fun
 	if err := p.Check(ctx); err != nil {
 		return nil, err
 	}
-	st, err := LookupData(ctx, s.Pool, reference)
+	st, err := stream.LookupData(ctx, s.pool, reference)
 	if err != nil {
 		return nil, err
 	}
 	var after int64
 	if p.Start == streamlog.Latest {
-		if after, err = st.DataLog.Head(ctx, s.Pool); err != nil {
+		if after, err = st.DataLog.Head(ctx, s.pool); err != nil {
 			return nil, err
 		}
 	}
 	return p.Events(ctx, func(limit int) ([]PreviewRecord, error) {
-		entries, err := st.DataLog.Read(ctx, s.Pool, after, limit)
+		entries, err := st.DataLog.Read(ctx, s.pool, after, limit)
 		if err != nil {
 			return nil, err
 		}
 		// Read after the entries, the schema has all of their fields.
-		if st, err = LookupData(ctx, s.Pool, st.ID); err != nil {
+		if st, err = stream.LookupData(ctx, s.pool, st.ID); err != nil {
 			return nil, err
 		}
 		records := make([]PreviewRecord, len(entries))

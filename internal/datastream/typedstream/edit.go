@@ -1,10 +1,15 @@
-package stream
+package typedstream
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/catalog/stream"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
@@ -13,8 +18,8 @@ import (
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
-// updateData stores the edit of an append or change stream's log, and has what is attached follow it.
-func (s *Service) updateData(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) error {
+// Updated implements stream.Kind. It stores the edit of an append or change stream's log, and has what is attached follow it.
+func (s *Service) Updated(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft, _ stream.Input) error {
 	attached, err := catalog.Attached(ctx, tx, d.ID)
 	if err != nil {
 		return err
@@ -29,11 +34,7 @@ func (s *Service) updateData(ctx context.Context, tx *catalog.Tx, old *Stream, d
 	if d.DataLog.Version == old.DataLog.Version {
 		return d.DataLog.Save(ctx, tx)
 	}
-	ids := make([]string, len(attached))
-	for i, node := range attached {
-		ids[i] = node.ID
-	}
-	if err := s.Engine.Interrupt(ctx, tx, ids); err != nil {
+	if err := s.interruptAttached(ctx, tx, d.ID); err != nil {
 		return err
 	}
 	if err := checkConnections(ctx, tx, old, d, attached); err != nil {
@@ -47,8 +48,8 @@ func (s *Service) updateData(ctx context.Context, tx *catalog.Tx, old *Stream, d
 		return fault.At(err, "schema")
 	}
 	tx.BeforeCommit(func(ctx context.Context) error {
-		faults := []error{s.checkFeeders(ctx, tx, d.ID)}
-		for _, kind := range s.Attachments {
+		var faults []error
+		for _, kind := range s.attachments {
 			faults = append(faults, kind.SchemaChanged(access.AsSluice(ctx), tx, d.ID, broke))
 		}
 		return fault.At(errors.Join(faults...), "schema")
@@ -57,7 +58,7 @@ func (s *Service) updateData(ctx context.Context, tx *catalog.Tx, old *Stream, d
 }
 
 // noteExpiry asks before a shorter retention drops records.
-func noteExpiry(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) error {
+func noteExpiry(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft) error {
 	if d.DataLog.RetentionSeconds >= old.DataLog.RetentionSeconds {
 		return nil
 	}
@@ -70,7 +71,7 @@ func noteExpiry(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) erro
 
 // checkConnections refuses to remove a field under an active connection, and to rename one under an
 // active source, whose input has the old name. Sinks follow a new name, and pipelines know which fields they use.
-func checkConnections(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft, attached []*catalog.Node) error {
+func checkConnections(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft, attached []*catalog.Node) error {
 	lineage, err := catalog.ReadLineage(ctx, tx)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func activeConnections(nodes []*catalog.Node) []*catalog.Node {
 }
 
 // noteReplacedFields asks before a field that has values gives way to an empty or a computed one. That is often meant as a renaming.
-func noteReplacedFields(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) error {
+func noteReplacedFields(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft) error {
 	before, after := old.DataLog.Schema, d.DataLog.Schema
 	added := slices.DeleteFunc(after.Physical(), func(f schema.Field) bool { return f.Slot < before.Width })
 	for _, f := range before.Without(after) {
@@ -121,7 +122,7 @@ func noteReplacedFields(ctx context.Context, tx *catalog.Tx, old *Stream, d *dra
 }
 
 // checkStoredRecords refuses a schema that old records would not fit, unless there are none and nothing runs. It then reports true.
-func checkStoredRecords(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft, attached []*catalog.Node) (broke bool, err error) {
+func checkStoredRecords(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft, attached []*catalog.Node) (broke bool, err error) {
 	// The pruner deletes entries and then locks the log, so it has to be kept away first.
 	if _, err := old.DataLog.Pin(ctx, tx, streamlog.Earliest); err != nil {
 		return false, err
@@ -138,7 +139,7 @@ func checkStoredRecords(ctx context.Context, tx *catalog.Tx, old *Stream, d *dra
 	if breaks == nil {
 		return false, nil
 	}
-	running := slices.DeleteFunc(slices.Clone(attached), func(n *catalog.Node) bool { return !n.Active && n.Status != string(Streaming) })
+	running := slices.DeleteFunc(slices.Clone(attached), func(n *catalog.Node) bool { return !n.Active && n.Status != string(stream.Streaming) })
 	var remedy string
 	switch {
 	case !empty && len(running) > 0:
@@ -158,11 +159,11 @@ func checkStoredRecords(ctx context.Context, tx *catalog.Tx, old *Stream, d *dra
 }
 
 // withReturningFields returns the old schema with the removed fields that the draft brings back, as they are stored.
-func withReturningFields(ctx context.Context, tx *catalog.Tx, old *Stream, d *draft) (schema.Schema, error) {
+func withReturningFields(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft) (schema.Schema, error) {
 	stored := old.DataLog.Schema
 	stored.Fields = slices.Clone(stored.Fields)
 	for _, f := range d.DataLog.Schema.Without(old.DataLog.Schema) {
-		last, returns := d.fieldHistory.InSlot(f.Slot)
+		last, returns := d.FieldHistory.InSlot(f.Slot)
 		if !returns {
 			continue
 		}
@@ -180,4 +181,17 @@ func withReturningFields(ctx context.Context, tx *catalog.Tx, old *Stream, d *dr
 		stored.Fields = append(stored.Fields, last)
 	}
 	return stored, nil
+}
+
+// fieldHistory returns the physical fields of all saved definitions of an append or change stream.
+func fieldHistory(ctx context.Context, q database.Querier, id string) (schema.History, error) {
+	fields, err := database.Collect(ctx, q, pgx.RowTo[schema.Field], `select field from (
+			select distinct on (field -> 'slot', field -> 'name') field, version
+			from stream_definition, jsonb_array_elements(data_log -> 'schema' -> 'fields') field
+			where stream_id = $1 and field ->> 'kind' = $2 order by field -> 'slot', field -> 'name', version desc
+		) newest order by version desc`, id, schema.Physical)
+	if err != nil {
+		return nil, fmt.Errorf("read the stream's earlier fields: %w", err)
+	}
+	return fields, nil
 }
