@@ -15,23 +15,22 @@ const maxHeld = 1000
 
 // heldInstead returns, by the Id of each record that a synchronized stream has parked, the version that its target has, or nil.
 func (s *Service) heldInstead(ctx context.Context, streamID string, feed *transform.Feed) (map[string]*record.Record, error) {
-	reports, store := s.reports, s.store
-	ids, err := reports.ParkedKeys(ctx, streamID, maxHeld)
+	ids, err := s.reports.ParkedKeys(ctx, streamID, maxHeld)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
 	for i, key := range ids {
 		ids[i] = feed.RecordID(key)
 	}
-	positions, err := store.AllPositions(ctx, ids)
+	positions, err := s.store.AllPositions(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	exported, err := reports.ExportsAmong(ctx, streamID, positions)
+	exported, err := s.reports.ExportsAmong(ctx, streamID, positions)
 	if err != nil {
 		return nil, err
 	}
-	identities, err := store.Identify(ctx, slices.Collect(maps.Keys(exported)))
+	identities, err := s.store.Identify(ctx, slices.Collect(maps.Keys(exported)))
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +39,7 @@ func (s *Service) heldInstead(ctx context.Context, streamID string, feed *transf
 		last[identity.ID.String()] = max(last[identity.ID.String()], position)
 	}
 	maps.DeleteFunc(last, func(_ string, position int64) bool { return exported[position] == connector.Delete })
-	versions, err := store.Versions(ctx, slices.Collect(maps.Values(last)))
+	versions, err := s.store.Versions(ctx, slices.Collect(maps.Values(last)))
 	held := make(map[string]*record.Record, len(ids))
 	for _, id := range ids {
 		held[id] = nil
