@@ -23,25 +23,27 @@ var (
 	operatedTable = &table[applied]{empty: "Nothing matches.", header: appliedTable.header, row: appliedTable.row}
 )
 
-func errorOf[T any](_ T, err error) error { return err }
-
 // operate stops at the first refusal, and returns what it has done until then.
 func (a *app) operate(ctx context.Context, op operation, found []definition) (results []applied, err error) {
 	byKind := map[operation]map[string]func(id string) error{
 		operationActivate: {
-			"connection": func(id string) error { return errorOf(client.ActivateConnection(ctx, a.api, id, nil, false, false)) },
-			"pipeline":   func(id string) error { return errorOf(client.ActivatePipeline(ctx, a.api, id, nil, false, false)) },
+			"connection": func(id string) error {
+				return fault.ErrorOf(client.ActivateConnection(ctx, a.api, id, nil, false, false))
+			},
+			"pipeline": func(id string) error {
+				return fault.ErrorOf(client.ActivatePipeline(ctx, a.api, id, nil, false, false))
+			},
 		},
 		operationDeactivate: {
-			"connection": func(id string) error { return errorOf(client.DeactivateConnection(ctx, a.api, id)) },
-			"pipeline":   func(id string) error { return errorOf(client.DeactivatePipeline(ctx, a.api, id)) },
+			"connection": func(id string) error { return fault.ErrorOf(client.DeactivateConnection(ctx, a.api, id)) },
+			"pipeline":   func(id string) error { return fault.ErrorOf(client.DeactivatePipeline(ctx, a.api, id)) },
 		},
 		operationDelete: {
-			"connection": func(id string) error { return errorOf(client.DeleteConnection(ctx, a.api, id, false)) },
-			"pipeline":   func(id string) error { return errorOf(client.DeletePipeline(ctx, a.api, id, false)) },
-			"stream":     func(id string) error { return errorOf(client.DeleteStream(ctx, a.api, id, false)) },
-			"target":     func(id string) error { return errorOf(client.DeleteTarget(ctx, a.api, id)) },
-			"secret":     func(id string) error { return errorOf(client.DeleteSecret(ctx, a.api, id)) },
+			"connection": func(id string) error { return fault.ErrorOf(client.DeleteConnection(ctx, a.api, id, false)) },
+			"pipeline":   func(id string) error { return fault.ErrorOf(client.DeletePipeline(ctx, a.api, id, false)) },
+			"stream":     func(id string) error { return fault.ErrorOf(client.DeleteStream(ctx, a.api, id, false)) },
+			"target":     func(id string) error { return fault.ErrorOf(client.DeleteTarget(ctx, a.api, id)) },
+			"secret":     func(id string) error { return fault.ErrorOf(client.DeleteSecret(ctx, a.api, id)) },
 		},
 	}[op]
 	// The server lists a thing before those that depend on it.

@@ -2,12 +2,15 @@ package delivery
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -59,14 +62,13 @@ func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return err
 	}
-	for _, messages := range []struct{ table, column, condition string }{
-		{"reader_log", "message", "severity <> 'INFO' and strpos(message, 'which has been erased') = 0"},
-		{"parked", "reason", "true"},
-		{"reader", "last_error", "last_error <> ''"},
-		{"export_run", "error", "error is not null"},
-		{"verification", "error", "error is not null"}, // It may repeat the reader's.
+	for _, messages := range []database.Column{
+		{Table: "reader_log", Name: "message", Where: "severity <> 'INFO' and strpos(message, 'which has been erased') = 0"},
+		{Table: "parked", Name: "reason", Where: "true"},
+		{Table: "reader", Name: "last_error", Where: "last_error <> ''"},
+		{Table: "export_run", Name: "error", Where: "error is not null"},
 	} {
-		if err := redactColumn(ctx, tx, messages.table, messages.column, messages.condition, f.Redact); err != nil {
+		if err := messages.RewriteTexts(ctx, tx, f.Redact); err != nil {
 			return err
 		}
 	}
@@ -76,23 +78,36 @@ func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 	return unlinkParked(ctx, tx, f.Codes, f.Edges)
 }
 
-func redactColumn(ctx context.Context, tx pgx.Tx, table, column, condition string, redact func(string) string) error {
-	rows, err := tx.Query(ctx, fmt.Sprintf("select distinct %s from %s where %s", column, table, condition))
+// RedactDefinitions takes an erased record's values out of the definitions that are no longer in use: those of
+// export streams that have no queue, and those of abandoned loads.
+func RedactDefinitions(ctx context.Context, tx pgx.Tx, values []string) error {
+	batch := &pgx.Batch{}
+	batch.Queue("update reader set definition = null where log_id is null and position is null and role = 'sink' and "+catalog.Mentions("definition"), values)
+	// An abandoned load's definition is compiled again, which would fail with "[erased]" in place of a number.
+	// So its rules are removed instead. Dropping its staging copy takes only the name and the owner.
+	batch.Queue(`update abandoned_load set definition = definition - 'filter' - 'actions' #- '{export,mappings}' #- '{export,omit}'
+		where log_id is null and `+catalog.Mentions("definition"), values)
+	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "redact readers' definitions")
+}
+
+// RewriteState replaces a pipeline's state with what rewrite makes of it and of the pipeline's positions, by log.
+// It waits for a commit in progress, and the pipeline's next job reads the new state.
+func RewriteState(ctx context.Context, tx pgx.Tx, id string, rewrite func(state json.RawMessage, positions map[string]int64) (json.RawMessage, error)) error {
+	var state json.RawMessage
+	if err := tx.QueryRow(ctx, "update reader set revision = revision + 1 where id = $1 returning state", id).Scan(&state); err != nil {
+		return fmt.Errorf("lock reader %s: %w", id, err)
+	}
+	// This is a statement of its own, so that it sees the commit that the lock has waited for.
+	var positions map[string]int64
+	if err := tx.QueryRow(ctx, "select json_object_agg(log_id, position) from reader_input where reader_id = $1", id).Scan(&positions); err != nil {
+		return fmt.Errorf("read the positions of reader %s: %w", id, err)
+	}
+	state, err := rewrite(state, positions)
 	if err != nil {
 		return err
 	}
-	redacted := map[string]string{}
-	var text string
-	_, err = pgx.ForEachRow(rows, []any{&text}, func() error {
-		if clean := redact(text); clean != text {
-			redacted[text] = clean
-		}
-		return nil
-	})
-	if err == nil && len(redacted) > 0 {
-		_, err = tx.Exec(ctx, fmt.Sprintf("update %s set %s = $1::jsonb ->> %[2]s where %s and $1::jsonb ? %[2]s", table, column, condition), redacted)
-	}
-	return err
+	_, err = tx.Exec(ctx, "update reader set state = $2 where id = $1", id, state)
+	return fault.Wrap(err, "store a pipeline's state")
 }
 
 // unlinkParked takes the edges with one of the codes or Ids out of other records' parked events. A masked edge has only its Id to go by.

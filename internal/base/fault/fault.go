@@ -128,3 +128,14 @@ func rewrite(err error, edit func(*Error)) error {
 	}
 	return errors.Join(edited...)
 }
+
+// Wrap adds the operation that has failed to an error. It returns nil for nil, and a fault as it is, so that users read the same text.
+func Wrap(err error, operation string) error {
+	if _, isFault := errors.AsType[*Error](err); err == nil || isFault {
+		return err
+	}
+	return fmt.Errorf("%s: %w", operation, err)
+}
+
+// ErrorOf returns the error of a call whose result is not needed.
+func ErrorOf[T any](_ T, err error) error { return err }

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
@@ -96,4 +97,9 @@ func (s *Service) Restore(ctx context.Context, reference string, version int, ex
 		return nil, err
 	}
 	return s.Update(ctx, reference, expectedVersion, edit)
+}
+
+// RedactHistory takes an erased record's values out of the saved definitions.
+func RedactHistory(ctx context.Context, tx pgx.Tx, values []string) error {
+	return catalog.Redact(ctx, tx, database.Column{Table: "stream_definition", Name: "definition", Where: "true"}, values)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/datastream/pipeline/plan"
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/delivery"
 )
 
 // discarded is the fingerprint of a state that suits no plan.
@@ -60,31 +61,25 @@ func (p *Started) CopiesOf(logID string) (copies []string) {
 
 // Erase takes what the purges of its inputs have removed, by log, out of the pipeline, and marks what that gave in its output.
 func (p *Started) Erase(ctx context.Context, tx pgx.Tx, inputs map[string]*streamlog.Purge, output *streamlog.Purge) error {
-	// This waits for a step in progress, and has the next one read the state anew.
-	var stored json.RawMessage
-	if err := tx.QueryRow(ctx, "update reader set revision = revision + 1 where id = $1 returning state", p.ID).Scan(&stored); err != nil {
-		return err
-	}
-	state, err := run.ReadState(stored)
-	if err != nil {
-		return err
-	}
-	if !p.suited {
-		// Nothing can be taken back from another plan's tables. The activation that the pipeline needs would discard them anyway.
-		if state, err = run.Begin(ctx, tx, p.ID, p.Plan, maps.Clone(state.Starts)); err != nil {
-			return err
+	return delivery.RewriteState(ctx, tx, p.ID, func(stored json.RawMessage, positions map[string]int64) (json.RawMessage, error) {
+		state, err := run.ReadState(stored)
+		if err != nil {
+			return nil, err
 		}
-		state.Fingerprint = discarded
-	}
-	erasure := run.Erasure{ID: p.ID, Plan: p.Plan, State: &state, Inputs: inputs, Output: output}
-	if err := tx.QueryRow(ctx, "select json_object_agg(log_id, position) from reader_input where reader_id = $1", p.ID).Scan(&erasure.Positions); err != nil {
-		return err
-	}
-	if err := erasure.Run(ctx, tx); err != nil {
-		return fmt.Errorf("erase from pipeline %q: %w", p.Name, err)
-	}
-	_, err = tx.Exec(ctx, "update reader set state = $2 where id = $1", p.ID, state.JSON())
-	return err
+		if !p.suited {
+			// Nothing can be taken back from another plan's tables. The activation that the pipeline needs would discard them anyway.
+			state, err = run.Begin(ctx, tx, p.ID, p.Plan, maps.Clone(state.Starts))
+			if err != nil {
+				return nil, err
+			}
+			state.Fingerprint = discarded
+		}
+		erasure := run.Erasure{ID: p.ID, Plan: p.Plan, State: &state, Positions: positions, Inputs: inputs, Output: output}
+		if err := erasure.Run(ctx, tx); err != nil {
+			return nil, fmt.Errorf("erase from pipeline %q: %w", p.Name, err)
+		}
+		return state.JSON(), nil
+	})
 }
 
 // ForgetKeys has the pipeline forget that it wrote the keys which the purge of its output has deleted.

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -101,8 +100,7 @@ func (s *Service) Stop(ctx context.Context, reference string) (*stream.Stream, e
 		case stream.New:
 			return fault.Conflict("stream %q is NEW: it has never been started, so there is nothing to stop", st.Name)
 		case stream.Stopped:
-			_, err := tx.Exec(ctx, "update stream set resume_to = null where id = $1", st.ID)
-			return err
+			return stream.StayStopped(ctx, tx, st.ID)
 		}
 		tx.AfterCommit(func(ctx context.Context) error { return s.controls.AwaitDropped(ctx, st.ID) })
 		return errors.Join(s.controls.Clear(ctx, tx, st.ID), setStatus(ctx, tx, st, "stop", stream.Stopped, nil))
@@ -115,9 +113,7 @@ func (s *Service) awaitRest(tx *catalog.Tx, st *stream.Stream) {
 
 // setStatus stores and audits a status. A reason marks a stop that no person asked for.
 func setStatus(ctx context.Context, tx *catalog.Tx, st *stream.Stream, action string, status stream.Status, reason *string) error {
-	_, err := tx.Exec(ctx, `update stream set status = $2, status_reason = $3, resume_to = case when $3::text is not null then status end
-		where id = $1`, st.ID, status, reason)
-	if err != nil {
+	if err := stream.SetStatus(ctx, tx, st.ID, status, reason); err != nil {
 		return err
 	}
 	type state struct {

@@ -3,10 +3,11 @@ package exportstream
 import (
 	"context"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/export/filter"
@@ -42,4 +43,10 @@ func (s *Service) drop(ctx context.Context, st *stream.Stream, t *target.Target,
 	}
 	_, err := s.pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.StoredLocation(), container.Name)
 	return err
+}
+
+// RedactCopies drops the remembered filters that name an erased record's value. The container then counts as having had every record.
+func RedactCopies(ctx context.Context, tx pgx.Tx, values []string) error {
+	_, err := tx.Exec(ctx, "update stream_copy set selections = '[{}]' where "+catalog.Mentions("selections"), values)
+	return fault.Wrap(err, "redact the filters of streams' copies")
 }

@@ -7,11 +7,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/records/field"
@@ -31,7 +30,7 @@ func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target
 			if err != nil {
 				return err
 			}
-			if _, err := tx.Exec(ctx, "update stream set place = $2 where id = $1", st.ID, d.Place); err != nil {
+			if err := d.SavePlace(ctx, tx); err != nil {
 				return err
 			}
 			if !moved {

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/transform"
@@ -84,8 +83,7 @@ func (s *Service) Relink(ctx context.Context, reading transform.Definition, link
 
 func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *stream.Stream, links []transform.Link) error {
 	before := st.Definition.Links
-	st.Definition.Links = links
-	if _, err := tx.Exec(ctx, "update stream set definition = $2 where id = $1", st.ID, st.Definition); err != nil {
+	if err := st.SaveLinks(ctx, tx, links); err != nil {
 		return err
 	}
 	var sentences []string

@@ -128,3 +128,8 @@ func (s *Service) Prune(ctx context.Context, history time.Duration) error {
 	_, err := s.pool.Exec(ctx, "delete from verification v where finished_at < now() - $1::interval and id is distinct from "+lastEnded("v.stream_id"), history)
 	return err
 }
+
+// Forget takes an erased record's values out of the reasons why verifications have failed.
+func Forget(ctx context.Context, tx pgx.Tx, redact func(string) string) error {
+	return database.Column{Table: "verification", Name: "error", Where: "error is not null"}.RewriteTexts(ctx, tx, redact)
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/records/importer"
 	"github.com/sluice/sluice/internal/records/record"
 )
@@ -108,7 +109,7 @@ func (s *Service) noteHolders(ctx context.Context, tx pgx.Tx, all containers, id
 	return nil
 }
 
-// forget takes the record out of what export streams, records sinks and imports keep.
+// forget takes the record out of what export streams, records sinks, verifications and imports keep.
 func (s *Service) forget(ctx context.Context, tx pgx.Tx, traces *record.Traces) error {
 	writers, err := s.connections.WritersOf(ctx, tx, traces.Code)
 	if err != nil {
@@ -125,6 +126,9 @@ func (s *Service) forget(ctx context.Context, tx pgx.Tx, traces *record.Traces) 
 		forgotten.Writers = append(forgotten.Writers, writer.ID)
 	}
 	if err := s.purger.Forget(ctx, tx, forgotten); err != nil {
+		return err
+	}
+	if err := verify.Forget(ctx, tx, forgotten.Redact); err != nil {
 		return err
 	}
 	return importer.Forget(ctx, tx, traces.ID, forgotten.Redact)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/export/filter"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/record"
@@ -84,11 +85,11 @@ func pageReads(f fixture, start int64) map[string]func() error {
 		"a snapshot":       func() error { return fullPage(f.Snapshot(ctx, selection, head, start, pageRecords)) },
 		"changes":          func() error { return fullPage(f.Changes(ctx, selection, start, head, pageRecords)) },
 		"chosen records":   func() error { return fullPage(f.At(ctx, selection, head, 0, keys)) },
-		"current versions": func() error { return errorOf(f.Get(ctx, ids)) },
-		"membership":       func() error { return errorOf(f.Unselected(ctx, selection, head, keys)) },
-		"all positions":    func() error { return errorOf(f.AllPositions(ctx, keys)) },
-		"positions":        func() error { return errorOf(f.Positions(ctx, code("hub").ID(), pageRecords)) },
-		"in transit":       func() error { return errorOf(f.InTransit(ctx, head-10, head, keys)) },
+		"current versions": func() error { return fault.ErrorOf(f.Get(ctx, ids)) },
+		"membership":       func() error { return fault.ErrorOf(f.Unselected(ctx, selection, head, keys)) },
+		"all positions":    func() error { return fault.ErrorOf(f.AllPositions(ctx, keys)) },
+		"positions":        func() error { return fault.ErrorOf(f.Positions(ctx, code("hub").ID(), pageRecords)) },
+		"in transit":       func() error { return fault.ErrorOf(f.InTransit(ctx, head-10, head, keys)) },
 		"history": func() error {
 			_, _, err := f.History(ctx, code("hub").ID(), math.MaxInt64, pageRecords)
 			return err
@@ -98,7 +99,7 @@ func pageReads(f fixture, start int64) map[string]func() error {
 			return err
 		},
 		"incoming edges": func() error {
-			return errorOf(f.Incoming(ctx, []record.IncomingRequest{{Codes: hub, At: head}}, pageRecords))
+			return fault.ErrorOf(f.Incoming(ctx, []record.IncomingRequest{{Codes: hub, At: head}}, pageRecords))
 		},
 		"a page of incoming edges": func() error {
 			_, _, err := f.IncomingNow(ctx, hub, record.EdgeCursor{}, pageRecords)
@@ -116,9 +117,7 @@ func pageReads(f fixture, start int64) map[string]func() error {
 		"a prepared batch": func() error {
 			batch, err := f.Prepare(ctx, spokes(1000, 1000+pageRecords, "3"))
 			require.NoError(f, err)
-			return errorOf(f.Commit(ctx, batch))
+			return fault.ErrorOf(f.Commit(ctx, batch))
 		},
 	}
 }
-
-func errorOf[T any](_ T, err error) error { return err }

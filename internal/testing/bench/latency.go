@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 const (
@@ -22,7 +24,7 @@ func latency(r *rig) error {
 		r.apply("{kind: vocabulary, metadata: {name: tick}, spec: {keys: {n: integer}}}\n---\n"+
 			"{kind: stream, metadata: {name: ticks}, spec: {filter: {field: EntityType, op: equals, value: /Tick}, export: {target: warehouse, mappings: [{source: tick.n, name: n}]}}}"),
 		r.sluice(nil, "stream", "start", "ticks"), r.await("ticks"),
-		errorOf(r.warehouse.Exec(r.ctx, `create function tell() returns trigger language plpgsql as $$ begin perform pg_notify('ticks', new.n::text); return null; end $$;
+		fault.ErrorOf(r.warehouse.Exec(r.ctx, `create function tell() returns trigger language plpgsql as $$ begin perform pg_notify('ticks', new.n::text); return null; end $$;
 			create trigger tell after insert or update on ticks for each row execute function tell()`)))
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 func exportedColumns() []string {
@@ -93,7 +95,9 @@ func firstLoadIntoPostgres(r *rig) error {
 	}
 	// Sluice builds its key at the end, and so can whoever writes the COPY.
 	keyLast := into("the same, with the key last", "keyed_last", func() error {
-		alter := func(action string) error { return errorOf(r.warehouse.Exec(r.ctx, "alter table keyed_last "+action)) }
+		alter := func(action string) error {
+			return fault.ErrorOf(r.warehouse.Exec(r.ctx, "alter table keyed_last "+action))
+		}
 		return errors.Join(alter("drop constraint keyed_last_pkey"), r.pipe(flatten, "keyed_last"), alter(`add primary key ("Id")`))
 	})
 	err = r.race(r.records, r.load("loaded", "warehouse", r.sameAsCopied("loaded")),
@@ -119,7 +123,7 @@ func catchUp(r *rig) error {
 	if err != nil {
 		return err
 	}
-	exec := func(sql string) error { return errorOf(r.warehouse.Exec(r.ctx, sql)) }
+	exec := func(sql string) error { return fault.ErrorOf(r.warehouse.Exec(r.ctx, sql)) }
 	edition := 0
 	byHand := side{
 		name: "COPY and upsert",
@@ -130,7 +134,7 @@ func catchUp(r *rig) error {
 				return err
 			}
 			return errors.Join(r.sluice(nil, "stream", "pause", "loaded"), r.importRecords(file, "import"),
-				errorOf(r.flatten(edition)), exec("vacuum analyze copied, peer"))
+				fault.ErrorOf(r.flatten(edition)), exec("vacuum analyze copied, peer"))
 		},
 		work: func() error {
 			return errors.Join(exec("begin; create temporary table batch (like copied) on commit drop"), r.pipe(flatten, "batch"),

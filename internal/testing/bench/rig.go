@@ -213,5 +213,3 @@ func (r *rig) path(elements ...string) string {
 }
 
 func nothing() error { return nil }
-
-func errorOf[T any](_ T, err error) error { return err }
