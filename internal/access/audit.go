@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/base/value"
 )
 
-// Entry is one change in the audit log. Its names are those of the time.
+// Entry is one change in the audit log. It has the names that the user and the resource had at the time.
 type Entry struct {
 	ID int64
 	At time.Time
@@ -82,7 +82,7 @@ func (s *Service) entries(ctx context.Context, request page.Request, condition s
 	entries, err := database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Entry],
 		"select id, at, user_id, user_name, kind, resource_id, resource_name, action, before, after from audit where "+condition, args...)
 	if err != nil {
-		return page.Page[*Entry]{}, err
+		return page.Page[*Entry]{}, fault.Wrap(err, "read the audit log")
 	}
 	for _, e := range entries {
 		if From(ctx).Levels[e.Kind.claim()] < Informed {

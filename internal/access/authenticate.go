@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 const (
@@ -19,9 +21,9 @@ const (
 	tokenPrefix   = "sluice_"
 	sessionPrefix = "session_"
 
-	// cacheTime is how long an answer about a credential is trusted, and so how long a revocation takes to reach other servers.
+	// cacheTime is how long a credential's lookup is cached. A revocation takes that long to reach other servers.
 	cacheTime = 500 * time.Millisecond
-	// lookupTimeout keeps a database that does not answer from holding up callers, and the next tick.
+	// lookupTimeout keeps an unresponsive database from blocking requests, or the next check of watched credentials.
 	lookupTimeout = 10 * time.Second
 	// useResolution is how stale a token's last use may be. It spares a write for each request.
 	useResolution = time.Minute
@@ -30,7 +32,7 @@ const (
 // ErrUnauthenticated means that a credential is missing, unknown, expired or revoked, or that its user is disabled.
 var ErrUnauthenticated = errors.New("this needs a valid token; send it as \"Authorization: Bearer TOKEN\"")
 
-// digest is what is kept of a credential.
+// digest is a credential's SHA-256 hash. Only this is stored.
 type digest [sha256.Size]byte
 
 func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
@@ -61,7 +63,7 @@ func (s *Service) authenticate(ctx context.Context, secret, prefix string) (*Pri
 	}
 	hash := digestOf(secret)
 	p, err := s.recent.answer(hash, func() (*Principal, error) {
-		// Other requests share the answer, so this one's end must not cut it short.
+		// Other requests share this lookup, so it must not be cancelled with this request.
 		found, err := s.lookUp(context.WithoutCancel(ctx), [][]byte{hash[:]})
 		return found[hash], err
 	})
@@ -74,7 +76,7 @@ func (s *Service) authenticate(ctx context.Context, secret, prefix string) (*Pri
 	return p, nil
 }
 
-// lookUp returns the principals of those credentials that are good, and notes their use, in one statement.
+// lookUp returns the principals of the valid credentials among hashes, and records their last use, in one statement.
 func (s *Service) lookUp(ctx context.Context, hashes [][]byte) (map[digest]*Principal, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
@@ -91,7 +93,7 @@ func (s *Service) lookUp(ctx context.Context, hashes [][]byte) (map[digest]*Prin
 			not lately and exists (select from user_role where user_role.user_id = good.user_id and from_provider) from good`,
 		hashes, useResolution)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "look up credentials")
 	}
 	principals, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Principal, error) {
 		var p Principal
@@ -104,11 +106,10 @@ func (s *Service) lookUp(ctx context.Context, hashes [][]byte) (map[digest]*Prin
 	for _, p := range principals {
 		found[digest(p.credential)] = p
 	}
-	return found, err
+	return found, fault.Wrap(err, "look up credentials")
 }
 
-// recent holds the lookups of the last cacheTime. They are dropped all at once,
-// which bounds both their age and their number without any sweeping.
+// recent caches credential lookups. The whole cache is dropped every cacheTime, which bounds both its age and its size.
 type recent struct{ current atomic.Pointer[lookups] }
 
 type lookups struct {

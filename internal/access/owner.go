@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/catalog"
 )
 
-// Owner is what anyone who can read a thing may know of a user who owns it.
+// Owner is a user who owns a resource. It has only the details that anyone who can read the resource may see.
 type Owner struct {
 	ID, Name string
 	Disabled bool
@@ -29,7 +29,7 @@ func ownersOf(ctx context.Context, q database.Querier, kind Kind, ids ...string)
 	rows, err := q.Query(ctx, `select resource_id, id, name, disabled from owner join app_user on id = user_id
 		where kind = $1 and resource_id = any($2) order by since`, kind, ids)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the owners")
 	}
 	owners := map[string][]Owner{}
 	var id string
@@ -38,7 +38,7 @@ func ownersOf(ctx context.Context, q database.Querier, kind Kind, ids ...string)
 		owners[id] = append(owners[id], o)
 		return nil
 	})
-	return owners, err
+	return owners, fault.Wrap(err, "read the owners")
 }
 
 // AddOwner makes a user an owner of a stream, folder or target, and returns its owners.
@@ -48,7 +48,7 @@ func (s *Service) AddOwner(ctx context.Context, kind Kind, reference, user strin
 			return fault.At(fault.Conflict("user %q is disabled", u.Name), "user")
 		}
 		_, err := tx.Exec(ctx, "insert into owner (kind, resource_id, user_id) values ($1, $2, $3) on conflict do nothing", r.Kind, r.ID, u.ID)
-		return err
+		return fault.Wrap(err, "add the owner")
 	})
 }
 
@@ -62,7 +62,7 @@ func (s *Service) RemoveOwner(ctx context.Context, kind Kind, reference, user st
 			return fault.At(fault.Conflict("user %q is the last owner of %s %q; add another first", u.Name, r.Kind, r.Name), "user")
 		}
 		_, err := tx.Exec(ctx, "delete from owner where kind = $1 and resource_id = $2 and user_id = $3", r.Kind, r.ID, u.ID)
-		return err
+		return fault.Wrap(err, "remove the owner")
 	})
 }
 
@@ -93,7 +93,8 @@ func (s *Service) changeOwners(ctx context.Context, kind Kind, reference, user, 
 			return err
 		}
 		after, err := ownersOf(ctx, tx, kind, r.ID)
-		if owners = after[r.ID]; err != nil || slices.Equal(before[r.ID], owners) {
+		owners = after[r.ID]
+		if err != nil || slices.Equal(before[r.ID], owners) {
 			return err
 		}
 		return Audit(ctx, tx, r, action, ownerNames(before[r.ID]), ownerNames(owners))
@@ -109,11 +110,12 @@ func ownedForChange(ctx context.Context, tx *catalog.Tx, kind Kind, reference st
 		return r, fault.At(fault.Invalid("a %s has no owners", kind), "kind")
 	}
 	r.Kind = kind
-	if r.ID, err = catalog.Table(kind).Find(ctx, tx, reference); err != nil {
+	r.ID, err = catalog.Table(kind).Find(ctx, tx, reference)
+	if err != nil {
 		return r, err
 	}
 	if err := tx.QueryRow(ctx, "select name from "+string(kind)+" where id = $1", r.ID).Scan(&r.Name); err != nil {
-		return r, err
+		return r, fault.Wrap(err, "read the resource's name")
 	}
 	return r, RequireChange(ctx, tx, r)
 }

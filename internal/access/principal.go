@@ -49,7 +49,7 @@ type Principal struct {
 	// credential is the hash of the stored token or session that the principal came with, if any.
 	credential []byte
 	expires    *time.Time
-	// rolesLapsed says that the user has had roles from the identity provider, and has not signed in for too long.
+	// rolesLapsed says that the user's roles from the identity provider have expired, because the last sign-in is too old.
 	rolesLapsed bool
 }
 
@@ -60,7 +60,7 @@ func With(ctx context.Context, p *Principal) context.Context {
 	return context.WithValue(ctx, principalKey{}, p)
 }
 
-// From returns who ctx acts for: if nobody, a principal that may do nothing.
+// From returns the principal of ctx. If there is none, it returns one with no rights.
 func From(ctx context.Context) *Principal {
 	if p, ok := ctx.Value(principalKey{}).(*Principal); ok {
 		return p

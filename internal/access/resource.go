@@ -58,7 +58,7 @@ func RequireChange(ctx context.Context, q database.Querier, r Resource) error {
 	})
 }
 
-// RequireChangeAmong is RequireChange with another source of r's owners, which it asks only if they matter.
+// RequireChangeAmong is like RequireChange, but gets r's owners from a function. It calls that only if ownership matters.
 func RequireChangeAmong(ctx context.Context, r Resource, owners func() ([]Owner, error)) error {
 	caller, claim := From(ctx), r.Kind.claim()
 	if err := Require(ctx, claim, Consulted); err != nil || caller.Levels[claim] == Accountable {
@@ -75,7 +75,7 @@ func RequireChangeAmong(ctx context.Context, r Resource, owners func() ([]Owner,
 func Created(ctx context.Context, tx pgx.Tx, r Resource, definition any) error {
 	if user := From(ctx).UserID; user != "" {
 		if _, err := tx.Exec(ctx, "insert into owner (kind, resource_id, user_id) values ($1, $2, $3)", r.Kind, r.ID, user); err != nil {
-			return err
+			return fault.Wrap(err, "add the first owner")
 		}
 	}
 	return Audit(ctx, tx, r, "create", nil, definition)
@@ -84,7 +84,7 @@ func Created(ctx context.Context, tx pgx.Tx, r Resource, definition any) error {
 // Deleted audits the deletion of r and forgets its owners.
 func Deleted(ctx context.Context, tx pgx.Tx, r Resource, definition any) error {
 	if _, err := tx.Exec(ctx, "delete from owner where kind = $1 and resource_id = $2", r.Kind, r.ID); err != nil {
-		return err
+		return fault.Wrap(err, "remove the owners")
 	}
 	return Audit(ctx, tx, r, "delete", definition, nil)
 }
@@ -94,5 +94,5 @@ func Audit(ctx context.Context, tx pgx.Tx, r Resource, action string, before, af
 	caller := From(ctx)
 	_, err := tx.Exec(ctx, `insert into audit (user_id, user_name, kind, resource_id, resource_name, action, before, after)
 		values (nullif($1, ''), $2, $3, $4, $5, $6, $7, $8)`, caller.UserID, caller.Name, r.Kind, r.ID, r.Name, action, before, after)
-	return err
+	return fault.Wrap(err, "write the audit log")
 }

@@ -31,8 +31,9 @@ type RoleInput struct {
 func (r *Role) resource() Resource { return Resource{Kind: KindRole, ID: r.ID, Name: r.Name} }
 
 func queryRoles(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Role, error) {
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Role],
+	roles, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Role],
 		"select id, name, description, levels, built_in from role where "+condition, args...)
+	return roles, fault.Wrap(err, "read the roles")
 }
 
 // Roles returns all roles, by name.
@@ -80,10 +81,10 @@ func (s *Service) DeleteRole(ctx context.Context, reference string) (*Role, erro
 		users, err := database.Collect(ctx, tx, pgx.RowTo[string],
 			"select name from app_user where id in (select user_id from user_role where role_id = $1) order by name", r.ID)
 		if err != nil {
-			return err
+			return fault.Wrap(err, "list the role's users")
 		}
 		if _, err := tx.Exec(ctx, "delete from role where id = $1", r.ID); err != nil {
-			return err
+			return fault.Wrap(err, "delete the role")
 		}
 		return Audit(ctx, tx, r.resource(), "delete", struct {
 			RoleInput
@@ -116,5 +117,5 @@ func (r *Role) save(ctx context.Context, tx *catalog.Tx) error {
 	r.Levels = highest(r.Levels)
 	_, err := tx.Exec(ctx, `insert into role (id, name, description, levels) values ($1, $2, $3, $4)
 		on conflict (id) do update set name = $2, description = $3, levels = $4`, r.ID, r.Name, r.Description, r.Levels)
-	return err
+	return fault.Wrap(err, "save the role")
 }

@@ -30,16 +30,17 @@ func New(pool *pgxpool.Pool, definitions *catalog.Catalog, adminToken string, lo
 
 func mayInspect(ctx context.Context) error { return Require(ctx, Administration, Informed) }
 
-// mayGrant guards all that gives anybody access. Whoever passes could give themselves anything, so no lower level does.
+// mayGrant guards every change that gives someone access. It needs the highest level, because whoever may grant access can grant
+// themselves anything.
 func mayGrant(ctx context.Context) error { return Require(ctx, Administration, Accountable) }
 
-// change runs a change to who may do what. This server obeys it at once, and the others within cacheTime.
+// change runs a change to users, roles or tokens. It takes effect on this server at once, and on the others within cacheTime.
 func change[T any](ctx context.Context, s *Service, work func(*catalog.Tx) (*T, error)) (*T, error) {
 	defer s.recent.forget()
 	return catalog.Make(ctx, s.catalog, work)
 }
 
-// grant is change for what only mayGrant allows.
+// grant is like change, but first requires mayGrant.
 func grant[T any](ctx context.Context, s *Service, work func(*catalog.Tx) (*T, error)) (*T, error) {
 	if err := mayGrant(ctx); err != nil {
 		return nil, err

@@ -16,8 +16,8 @@ import (
 // SessionTime is how long a sign-in lasts.
 const SessionTime = 12 * time.Hour
 
-// providerRoleDays is how long after a sign-in its roles count for the user's tokens.
-// Sluice does not hear of someone's removal at the provider, except that they sign in no more.
+// providerRoleDays is how long roles from the identity provider last after a sign-in. The provider does not tell Sluice when it
+// removes someone, so their roles have to expire.
 const providerRoleDays = 30
 
 // signedInLately is the SQL for "the roles that user u has from the provider still count".
@@ -30,7 +30,7 @@ type Identity struct {
 	Name string
 	// Email is "" unless the provider has verified it.
 	Email string
-	// Roles are the ids or names of the roles that the person has by the provider's word.
+	// Roles are the ids or names of the roles that the provider's claims give the person.
 	Roles []string
 }
 
@@ -51,7 +51,7 @@ func (s *Service) SignIn(ctx context.Context, identity Identity) (string, error)
 		}
 		_, err = tx.Exec(ctx, `with ended as (delete from credential where name is null and expires_at < now())
 			insert into credential (id, hash, user_id, expires_at) values ($1, $2, $3, now() + $4::interval)`, rand.Text(), hash, u.ID, SessionTime)
-		return u, err
+		return u, fault.Wrap(err, "create the session")
 	})
 	if err != nil {
 		return "", err
@@ -86,7 +86,7 @@ func (s *Service) link(ctx context.Context, tx *catalog.Tx, identity Identity) (
 	batch.Queue("update app_user set issuer = $2, subject = $3, signed_in_at = now() where id = $1", id, identity.Issuer, identity.Subject)
 	queueRoles(&batch, id, roleIDs, true)
 	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "link the user to the sign-in")
 	}
 	return auditUser(ctx, tx, id, old)
 }
@@ -106,7 +106,7 @@ func (s *Service) knownRoles(ctx context.Context, tx *catalog.Tx, references []s
 	return ids, nil
 }
 
-// match returns the user that has signed in with an identity before, or else the one that waits for its address, or nil.
+// match returns the user who has signed in with this identity before, or else the unlinked user with its e-mail address, or nil.
 func match(ctx context.Context, tx *catalog.Tx, identity Identity) (*User, error) {
 	users, err := queryUsers(ctx, tx, "(issuer, subject) = ($1, $2)", identity.Issuer, identity.Subject)
 	if len(users) > 0 {
@@ -115,7 +115,8 @@ func match(ctx context.Context, tx *catalog.Tx, identity Identity) (*User, error
 	if err != nil {
 		return nil, err
 	}
-	// Only ASCII letters are folded: Unicode folds some other characters to them, and those addresses are other people's.
+	// Ignore case for ASCII letters only. Unicode folds some other characters to ASCII ones, which would match another person's
+	// address.
 	users, err = queryUsers(ctx, tx, `lower(email collate "C") = lower($1 collate "C")`, identity.Email)
 	if len(users) == 0 {
 		return nil, err
@@ -139,7 +140,7 @@ func enrol(ctx context.Context, tx *catalog.Tx, identity Identity) (string, erro
 		}
 		var free bool
 		if err := tx.QueryRow(ctx, "select "+UserTable.Reference("$1")+" is null", name).Scan(&free); err != nil {
-			return "", err
+			return "", fault.Wrap(err, "check the user's name")
 		}
 		if free {
 			in.Name = name
@@ -154,5 +155,5 @@ func (s *Service) SignOut(ctx context.Context, session string) error {
 	defer s.recent.forget()
 	hash := digestOf(session)
 	_, err := s.pool.Exec(ctx, "delete from credential where hash = $1 and name is null", hash[:])
-	return err
+	return fault.Wrap(err, "end the session")
 }

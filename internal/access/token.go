@@ -22,7 +22,7 @@ const (
 	maxTokens = 100
 )
 
-// Token is what is known of an API token. Its secret is not.
+// Token describes an API token. It does not contain the token's secret.
 type Token struct {
 	ID         string     `json:"-"`
 	Name       string     `json:"name"`
@@ -37,15 +37,16 @@ type TokenInput struct {
 	Name string
 	// User is an id or name, or "" for the caller.
 	User string
-	// ExpiresAt is nil for never. See CreateToken for when it is brought forward.
+	// ExpiresAt is nil for a token that never expires. CreateToken may shorten it.
 	ExpiresAt *time.Time
 }
 
 func (t *Token) resource() Resource { return Resource{Kind: KindToken, ID: t.ID, Name: t.Name} }
 
 func tokensOf(ctx context.Context, q database.Querier, u *User) ([]*Token, error) {
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Token], `select id, name, $2::text, created_at, expires_at, last_used_at
+	tokens, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Token], `select id, name, $2::text, created_at, expires_at, last_used_at
 		from credential where user_id = $1 and name is not null order by name`, u.ID, u.Name)
+	return tokens, fault.Wrap(err, "read the tokens")
 }
 
 // Tokens returns a user's tokens, by name. user is an id or name, or "" for the caller.
@@ -73,13 +74,14 @@ func (s *Service) CreateToken(ctx context.Context, in TokenInput) (*Token, strin
 		if limit != nil && (t.ExpiresAt == nil || t.ExpiresAt.After(*limit)) {
 			t.ExpiresAt = limit
 		}
-		if t.ID, err = credentialTable.NewID(ctx, tx); err != nil {
+		t.ID, err = credentialTable.NewID(ctx, tx)
+		if err != nil {
 			return nil, err
 		}
 		err = tx.QueryRow(ctx, "insert into credential (id, hash, user_id, name, expires_at, made_with) values ($1, $2, $3, $4, $5, $6) returning created_at",
 			t.ID, hash, u.ID, t.Name, t.ExpiresAt, madeWith).Scan(&t.CreatedAt)
 		if err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "create the token")
 		}
 		return t, Audit(ctx, tx, t.resource(), "create", nil, t)
 	})
@@ -89,8 +91,8 @@ func (s *Service) CreateToken(ctx context.Context, in TokenInput) (*Token, strin
 	return t, secret, nil
 }
 
-// makerOf returns the id and the expiry of the token that a new token of u depends on. There is none if the caller
-// is another user, or has come with a session or the built-in token.
+// makerOf returns the id and the expiry of the caller's token, if a new token for u must depend on it. It returns nils if the
+// caller is another user, or uses a session or the built-in token.
 func makerOf(ctx context.Context, tx *catalog.Tx, u *User) (id *string, expiresAt *time.Time, err error) {
 	caller := From(ctx)
 	if caller.credential == nil {
@@ -102,7 +104,7 @@ func makerOf(ctx context.Context, tx *catalog.Tx, u *User) (id *string, expiresA
 		return nil, nil, fault.Forbidden("your token or session has ended")
 	}
 	if err != nil || !isToken || u.ID != caller.UserID {
-		return nil, nil, err
+		return nil, nil, fault.Wrap(err, "read the caller's token")
 	}
 	return id, expiresAt, nil
 }
@@ -135,7 +137,8 @@ func (s *Service) RevokeToken(ctx context.Context, user, reference string) (*Tok
 		var found *Token
 		var names []string
 		for _, t := range tokens {
-			if names = append(names, t.Name); t.ID == reference || t.Name == reference && found == nil {
+			names = append(names, t.Name)
+			if t.ID == reference || t.Name == reference && found == nil {
 				found = t
 			}
 		}
@@ -143,7 +146,7 @@ func (s *Service) RevokeToken(ctx context.Context, user, reference string) (*Tok
 			return nil, fault.NotFound("user %q has no token %s%s", u.Name, fault.Quote(reference), fault.Suggest(reference, names))
 		}
 		if _, err := tx.Exec(ctx, "delete from credential where id = $1", found.ID); err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "revoke the token")
 		}
 		return found, auditRevoked(ctx, tx, u, tokens)
 	})

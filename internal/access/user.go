@@ -91,8 +91,9 @@ func aboutUser(err error) error {
 
 func queryUsers(ctx context.Context, q database.Querier, condition string, args ...any) ([]*User, error) {
 	const roles = "(select jsonb_agg(r order by r.name) from role r join user_role on role_id = r.id where user_id = u.id and "
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[User], "select id, name, coalesce(email, ''), disabled, subject is not null, created_at, "+
+	users, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[User], "select id, name, coalesce(email, ''), disabled, subject is not null, created_at, "+
 		roles+"not from_provider), "+roles+"from_provider and "+signedInLately+") from app_user u where "+condition, args...)
+	return users, fault.Wrap(err, "read the users")
 }
 
 func lookupUser(ctx context.Context, q database.Querier, reference string) (*User, error) {
@@ -112,7 +113,7 @@ func (s *Service) Me(ctx context.Context) (*User, error) {
 	return s.subject(ctx, s.pool, "", mayInspect)
 }
 
-// subject returns the user that a call is about: the caller for "", and another only if may allows it.
+// subject returns the user that a call is about. "" means the caller. For any other user, the check may must pass.
 func (s *Service) subject(ctx context.Context, q database.Querier, reference string, may func(context.Context) error) (*User, error) {
 	caller := From(ctx)
 	if caller.UserID == "" {
@@ -203,7 +204,8 @@ func saveUser(ctx context.Context, tx *catalog.Tx, id string, in UserInput) erro
 	roleIDs := make([]string, len(in.Roles))
 	for i, reference := range in.Roles {
 		var err error
-		if roleIDs[i], err = roleTable.Find(ctx, tx, reference); err != nil {
+		roleIDs[i], err = roleTable.Find(ctx, tx, reference)
+		if err != nil {
 			problems = append(problems, fault.At(err, "roles", i))
 			break
 		}
@@ -222,7 +224,7 @@ func saveUser(ctx context.Context, tx *catalog.Tx, id string, in UserInput) erro
 	if in.Unlink || in.Disabled {
 		batch.Queue("delete from credential where user_id = $1 and name is null", id)
 	}
-	return tx.SendBatch(ctx, &batch).Close()
+	return fault.Wrap(tx.SendBatch(ctx, &batch).Close(), "save the user")
 }
 
 // queueRoles replaces the roles that a user has from one source.

@@ -57,7 +57,7 @@ func (s *Service) Watch(ctx context.Context, p *Principal) context.Context {
 
 // Run serves Watch until ctx ends, with one query a tick for all watchers and none without any.
 func (s *Service) Run(ctx context.Context) {
-	// While the database is away, watchers stay: they can read nothing either.
+	// If the database is unreachable, watchers are not cancelled. They cannot read anything in that time anyway.
 	upkeep.Chore{Name: "checking the credentials of open connections", Interval: watchInterval, Do: s.review}.Repeat(ctx, s.log)
 }
 

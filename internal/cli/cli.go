@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Env is what the command has of the process around it.
+// Env is the command's standard streams, environment and version.
 type Env struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

@@ -106,8 +106,8 @@ func (a *app) activateConnectionCommand() *cobra.Command {
 	f := a.connections()
 	cmd := f.verb("activate", `Activate a connection.
 
-The first time it starts at --start-position, earliest by default, and later where it
-was. 'sluice connection wait' returns once it has caught up.`, func(ctx context.Context, id string) error {
+The first time it starts at --start-position, earliest by default, and later it resumes
+from its position. 'sluice connection wait' returns once it has caught up.`, func(ctx context.Context, id string) error {
 		var given *client.StartPosition
 		if start != "" {
 			given = &start
@@ -116,7 +116,7 @@ was. 'sluice connection wait' returns once it has caught up.`, func(ctx context.
 		return f.report("Activated", result.ActivateConnection.Connection, result.ActivateConnection.Notices, err)
 	})
 	enumFlag(cmd, &start, client.AllStartPosition, "start-position", "where to start")
-	cmd.Flags().BoolVar(&force, "force", false, "discard its place, and start anew")
+	cmd.Flags().BoolVar(&force, "force", false, "discard its position, and start over")
 	confirmFlag(cmd, &confirmed)
 	a.acceptWithoutEffect(cmd.Flags(), "task-count", "task-size", "tasks")
 	return cmd

@@ -28,8 +28,8 @@ func (a *app) createConnectionCommand() *cobra.Command {
 		use: "create",
 		help: `Create a connection, which does nothing until it is activated.
 
-Without --stream-id it makes a stream too, with its fields or those that the source
-finds. With both, the fields must match the stream's. A secret property takes the
+Without --stream-id it makes a stream too, from --field or from the fields that the source
+finds. With --stream-id, any --field must match that stream. A secret property takes the
 secret itself, or the name of one from 'sluice secret'.`,
 		examples: []string{
 			"sluice connection create --name orders-in --type source --connector rest --stream-id orders",
@@ -37,10 +37,12 @@ secret itself, or the name of one from 'sluice secret'.`,
 			"sluice connection create --name cities --connector postgres-cdc --prop url=postgres://app@127.0.0.1:5432/geo --prop table=cities",
 		},
 		run: func(ctx context.Context, _ []string) (err error) {
-			if input.Properties, err = settings.pairs(); err != nil {
+			input.Properties, err = settings.pairs()
+			if err != nil {
 				return err
 			}
-			if input.Schema = fields.over(nil); direction != "" {
+			input.Schema = fields.over(nil)
+			if direction != "" {
 				input.Type = &direction
 			}
 			if newStream != nil {
@@ -73,11 +75,12 @@ func (a *app) updateConnectionCommand() *cobra.Command {
 		use: "update CONNECTION",
 		help: `Change a connection.
 
-Only the named properties change, and --prop NAME= removes one. A connection that now
-reads or writes another place starts anew. Its schema is its stream's, which --field must match.`,
+Only the named properties change, and --prop NAME= removes one. If the edit changes
+where the connection reads or writes, it starts over. Any --field must match its stream's schema.`,
 		examples: []string{"sluice connection update orders-in --prop parse-error-policy=IGNORE"},
 		run: func(ctx context.Context, args []string) (err error) {
-			if input.Properties, err = settings.pairs(); err != nil {
+			input.Properties, err = settings.pairs()
+			if err != nil {
 				return err
 			}
 			input.Schema = fields.over(nil)

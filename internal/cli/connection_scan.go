@@ -19,7 +19,7 @@ import (
 // scan has the flags that choose and name what a scan has found.
 type scan struct {
 	include, exclude map[string]*regexp.Regexp
-	// template makes the names of what is named: streams for a source, and tables or the like for a sink.
+	// named is the name that template produces: a stream's for a source, and a table's or the like for a sink.
 	named, template string
 }
 
@@ -42,7 +42,8 @@ The YAML has the properties as they are given, so give a password as the name of
 				"--include-pattern stream-name=^shop- --output-resource-name-template 'table-name=raw-{stream-name}'",
 		},
 		run: func(ctx context.Context, _ []string) (err error) {
-			if input.Properties, err = settings.pairs(); err != nil {
+			input.Properties, err = settings.pairs()
+			if err != nil {
 				return err
 			}
 			documentsOf := s.source
@@ -68,7 +69,8 @@ The YAML has the properties as they are given, so give a password as the name of
 	patternFlag(cmd, s.exclude, "exclude-pattern", "no tables or streams")
 	cmd.Flags().Var(parsedValue{"string", func(text string) (err error) {
 		var ok bool
-		if s.named, s.template, ok = strings.Cut(text, "="); !ok {
+		s.named, s.template, ok = strings.Cut(text, "=")
+		if !ok {
 			err = errors.New("write it as stream-name=shop-{table-name} or, for a sink, table-name=raw-{stream-name}")
 		}
 		return err
@@ -115,7 +117,7 @@ func (s scan) nameOf(resource client.Pairs) string {
 type (
 	object = map[string]any
 
-	// document is one of a manifest.
+	// document is one YAML document of a manifest.
 	document struct {
 		Kind        string `json:"kind"`
 		Metadata    object `json:"metadata"`
@@ -204,5 +206,5 @@ func connectionDocument(name, direction string, input client.ScanInput, mappings
 	return document{"connection", object{"name": literal(name)}, "v2", spec}
 }
 
-// literal keeps apply from taking a part of text for a variable.
+// literal escapes ${NAME} in text, so that apply does not read it as a variable.
 func literal(text string) string { return variableReference.ReplaceAllString(text, "$$$0") }

@@ -10,10 +10,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// rawControls are the characters that the encoders may leave as they are, and a terminal obeys.
+// rawControls matches the control characters that the encoders may leave unescaped, and that a terminal would act on.
 var rawControls = regexp.MustCompile(`[\x{7f}-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
-// escapeRawControls is for JSON or YAML that has them only between double quotes.
+// escapeRawControls escapes rawControls in JSON or YAML. They must occur only inside double-quoted strings.
 func escapeRawControls(encoded []byte) []byte {
 	return rawControls.ReplaceAllFunc(encoded, func(control []byte) []byte {
 		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])

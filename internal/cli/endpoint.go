@@ -50,7 +50,7 @@ func (e *endpoint) connect() error {
 	return nil
 }
 
-// forget has the next request find the server anew. A local one may come back at another address.
+// forget makes the next request look for the server again. A local one may come back at another address.
 func (e *endpoint) forget() { e.client = nil }
 
 func (e *endpoint) locate() (url, token string) {

@@ -23,7 +23,7 @@ const (
 // errReported fails a command that has already said why.
 var errReported = errors.New("already reported")
 
-// usageError is a command line that makes no sense, whatever the server holds.
+// usageError is a mistake in the command line itself. It gives exit status 2.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -36,7 +36,8 @@ func optionalFlag[S ~string](cmd *cobra.Command, text **S, name, usage string) {
 
 func limitFlag(cmd *cobra.Command, limit *int) {
 	cmd.Flags().Var(parsedValue{"int", func(text string) (err error) {
-		if *limit, err = strconv.Atoi(text); err != nil || *limit < 1 {
+		*limit, err = strconv.Atoi(text)
+		if err != nil || *limit < 1 {
 			return errors.New("give a whole number above 0")
 		}
 		return nil
@@ -46,7 +47,8 @@ func limitFlag(cmd *cobra.Command, limit *int) {
 func timeoutFlag(cmd *cobra.Command, timeout *time.Duration, fallback time.Duration) {
 	*timeout = fallback
 	cmd.Flags().Var(parsedValue{"duration", func(text string) (err error) {
-		if *timeout, err = time.ParseDuration(text); err != nil || *timeout <= 0 {
+		*timeout, err = time.ParseDuration(text)
+		if err != nil || *timeout <= 0 {
 			return errors.New("give a length of time with its unit, such as 90s or 5m")
 		}
 		return nil

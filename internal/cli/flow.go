@@ -29,7 +29,7 @@ func isIncomplete(figures client.FlowFigures) bool {
 	return slices.Contains(figures.Indicators, client.StreamIndicatorIncomplete)
 }
 
-// flowState is the state for people, which does not show one that lacks rows as plainly running.
+// flowState returns the state to print. It marks a connection or pipeline that is running but lacks rows.
 func flowState(view flowView) string {
 	state := string(view.GetActualState())
 	if isIncomplete(view.GetMonitoring()) {
@@ -38,7 +38,7 @@ func flowState(view flowView) string {
 	return state
 }
 
-// flows is how to reach connections or pipelines. The functions that read give nil if there is no such thing.
+// flows has the API calls for connections or for pipelines. The functions that read return nil if the thing does not exist.
 type flows[T any, P interface {
 	*T
 	flowView
@@ -161,7 +161,7 @@ func (f flows[T, P]) report(done string, one *T, notices []string, err error) er
 }
 
 func (f flows[T, P]) deactivateCommand() *cobra.Command {
-	cmd := f.verb("deactivate", "Deactivate a "+f.noun()+", which keeps its place.", func(ctx context.Context, id string) error {
+	cmd := f.verb("deactivate", "Deactivate a "+f.noun()+", which keeps its position.", func(ctx context.Context, id string) error {
 		one, err := f.deactivate(ctx, id)
 		return f.report("Deactivated", one, nil, err)
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/cli/client"
 )
 
-// neighbour is a node as another's row names it.
+// neighbour is a node as it appears in another node's row.
 type neighbour struct {
 	Kind client.LineageKind `json:"kind"`
 	ID   string             `json:"id"`
@@ -64,7 +64,8 @@ func (a *app) lineageCommand() *cobra.Command {
 			}
 			if len(args) > 0 {
 				names := mapped(rows, func(r *lineageRow) string { return r.Name })
-				if rows = slices.DeleteFunc(rows, func(r *lineageRow) bool { return r.Id != args[0] && r.Name != args[0] }); len(rows) == 0 {
+				rows = slices.DeleteFunc(rows, func(r *lineageRow) bool { return r.Id != args[0] && r.Name != args[0] })
+				if len(rows) == 0 {
 					return fault.NotFound("nothing in the lineage is named %s%s", fault.Quote(args[0]), fault.Suggest(args[0], names))
 				}
 			}

@@ -30,8 +30,8 @@ func (a *app) applyCommand() *cobra.Command {
 		use: "apply FILE...",
 		help: `Create or update what YAML files define.
 
-The kinds are vocabulary, secret, target, stream, connection and pipeline. All of it
-is applied or none, by kind and name, in the order of its dependencies.
+The kinds are vocabulary, secret, target, stream, connection and pipeline. Documents
+are matched by kind and name, and saved in dependency order. If one fails, none is saved.
 ${NAME} stands for an environment variable, and an unset one is refused. A secret
 that is left out is kept. An edit that reprocesses a stream shows its plan first.
 FILE may be - for standard input.`,
@@ -43,8 +43,8 @@ FILE may be - for standard input.`,
 	return cmd
 }
 
-// announceApply plans only if something is updated, as a plan reads the records of every stream in the files.
-// It leaves it to the apply to say why that is refused.
+// announceApply prints the plan of an apply. It plans only if something would be updated, because a plan reads the records of
+// every stream in the files. It ignores refusals, which the apply itself reports.
 func (a *app) announceApply(ctx context.Context, input client.ApplyInput) {
 	if a.out.format != formatText {
 		return

@@ -27,7 +27,8 @@ func (a *app) applyInput(paths []string) (input client.ApplyInput, err error) {
 		a.expand(content, variables)
 		for _, file := range secretFiles(content) {
 			file = a.expand(file, variables)
-			if variables["file:"+file], err = a.readSecret(file); err != nil {
+			variables["file:"+file], err = a.readSecret(file)
+			if err != nil {
 				return input, fault.Invalid("%s: value_file: %v", displayName(path), err)
 			}
 		}
@@ -54,7 +55,7 @@ func (a *app) readText(path string) (string, error) {
 	} else {
 		content, err = os.ReadFile(path)
 	}
-	// JSON would replace the bad bytes without a word.
+	// Encoding as JSON would silently replace invalid bytes.
 	if err == nil && !utf8.Valid(content) {
 		err = fault.Invalid("%s is not UTF-8 text; save it as UTF-8", displayName(path))
 	}

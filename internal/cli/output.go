@@ -118,7 +118,7 @@ func (t *table[T]) write(columns *tabwriter.Writer, item T, index int) error {
 	return nil
 }
 
-// listed makes a whole list, or the error that came in its place, printable as a table.
+// listed turns a list, or the error from fetching it, into the sequence that table.print takes.
 func listed[T any](items []T, err error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		if err != nil {

@@ -25,7 +25,7 @@ var parkedTable = &table[client.ParkedRecord]{
 	},
 }
 
-// parking is how to reach the parked records of a kind of thing.
+// parking has the API calls for the parked records of streams, connections or pipelines.
 type parking struct {
 	noun, example string
 	// list returns nil if there is no such thing.

@@ -76,13 +76,14 @@ func (a *app) activatePipelineCommand() *cobra.Command {
 	f := a.pipelines()
 	cmd := f.verb("activate", `Activate a pipeline.
 
-The first time it starts at the start positions, earliest by default, and later where it was.`, func(ctx context.Context, id string) error {
+The first time it starts at the start positions, earliest by default.
+Later it resumes from its position.`, func(ctx context.Context, id string) error {
 		if everywhere != "" {
 			p, err := f.get(ctx, id)
 			if p == nil {
 				return cmp.Or(err, notFound("pipeline", id))
 			}
-			// The named positions follow, and so count.
+			// The positions for named streams come later in the list, so they take precedence.
 			starts = append(mapped(p.Inputs, func(input client.Name) client.StartPositionInput {
 				return client.StartPositionInput{Stream: string(input), Position: everywhere}
 			}), starts...)
@@ -101,7 +102,7 @@ The first time it starts at the start positions, earliest by default, and later 
 		}
 		return err
 	}}, "start-position", "earliest or latest, for every input or as `STREAM=POSITION` (repeatable)")
-	cmd.Flags().BoolVar(&force, "force", false, "discard its places, its state and its parked records")
+	cmd.Flags().BoolVar(&force, "force", false, "discard its positions, its state and its parked records")
 	confirmFlag(cmd, &confirmed)
 	a.acceptWithoutEffect(cmd.Flags(), "task-count", "task-size", "tasks")
 	return cmd

@@ -25,7 +25,8 @@ func (a *app) createPipelineCommand() *cobra.Command {
 		help:     "Create a pipeline, which does nothing until it is activated.\n\nSQL is one INSERT INTO … SELECT, or - for standard input.",
 		examples: []string{`sluice pipeline create --name totals --create-output "insert into totals select country, sum(total) as total from orders group by country"`},
 		run: func(ctx context.Context, args []string) (err error) {
-			if input.Sql, err = a.statement(args[0]); err != nil {
+			input.Sql, err = a.statement(args[0])
+			if err != nil {
 				return err
 			}
 			result, err := client.CreatePipeline(ctx, a.api, input)
@@ -46,8 +47,10 @@ func (a *app) updatePipelineCommand() *cobra.Command {
 		help:     "Change a pipeline's name, description or SQL.\n\nSQL may be - for standard input. It keeps its state if the new statement can take that over.",
 		examples: []string{`sluice pipeline update totals --description "By country"`, "sluice pipeline update totals -"},
 		run: func(ctx context.Context, args []string) (err error) {
-			if input.Sql = optionalArg(args, 1); input.Sql != nil {
-				if *input.Sql, err = a.statement(args[1]); err != nil {
+			input.Sql = optionalArg(args, 1)
+			if input.Sql != nil {
+				*input.Sql, err = a.statement(args[1])
+				if err != nil {
 					return err
 				}
 			}

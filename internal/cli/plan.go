@@ -99,7 +99,7 @@ func planLines(p client.StreamPlan) details {
 	return lines
 }
 
-// quoted keeps a missing value apart from every text.
+// quoted formats a value so that a missing one cannot be mistaken for any text.
 func quoted(value *string) string {
 	if value == nil {
 		return "null"

@@ -46,7 +46,8 @@ func printPreview[T any](out *printer, responses iter.Seq2[T, error], eventOf fu
 			seen++
 		}
 		if event.End != nil {
-			if ending = "ended"; *event.End == client.PreviewEndTimeout {
+			ending = "ended"
+			if *event.End == client.PreviewEndTimeout {
 				ending = "timed out"
 			}
 			break

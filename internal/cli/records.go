@@ -88,7 +88,7 @@ func (s *selection) condition() *client.FilterInput {
 	return &client.FilterInput{All: []client.FilterInput{*s.filter, ofType}}
 }
 
-// asWritten takes the group that condition added out of the paths in err.
+// asWritten corrects the paths in err to match the filter as the user wrote it, without the group that condition added.
 func (s *selection) asWritten(err error) error {
 	for _, f := range fault.List(err) {
 		if s.entityType != "" && len(f.Path) >= 3 && slices.Equal(f.Path[:3], []string{"filter", "all", "0"}) {

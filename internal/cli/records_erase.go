@@ -19,7 +19,7 @@ func (a *app) eraseCommand() *cobra.Command {
 
 Its values are purged from every version, data stream, pipeline, log and parked entry.
 It is deleted from synchronized targets and sinks whatever their status, and cannot be
-written again until that is lifted. The report lists the copies that Sluice cannot reach
+written again until the erasure is lifted. The report lists the copies that Sluice cannot reach
 and the linked records. "sluice records erasure" shows it again. It cannot be undone,
 so it needs --yes.`,
 		examples: []string{"sluice records erase '/Customer#import:2' --yes"},

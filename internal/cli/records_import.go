@@ -48,7 +48,8 @@ for standard input, with --format.`,
 	flags.StringArrayVar(&input.Nulls, "null", nil, "a `TEXT` that means no value, such as N/A (repeatable)")
 	flags.BoolVar(&input.SkipBadRows, "skip-bad-rows", false, "store the good rows and list the others")
 	flags.Var(parsedValue{"null", func(word string) error {
-		if input.NullBadCells = word == "null"; !input.NullBadCells {
+		input.NullBadCells = word == "null"
+		if !input.NullBadCells {
 			return errors.New("the only choice is null")
 		}
 		return nil
@@ -134,7 +135,8 @@ func (a *app) followImport(ctx context.Context, id string, bar *progress) (curre
 		if err != nil {
 			return false, err
 		}
-		if current = found.RecordImport; current == nil {
+		current = found.RecordImport
+		if current == nil {
 			return false, notFound("import", id)
 		}
 		switch current.State {
@@ -167,14 +169,14 @@ func (a *app) reportImport(path string, result *client.Import, dryRun bool) erro
 		a.out.notef("Note: %s", notice)
 	}
 	for _, problem := range result.Problems {
-		place := path
+		where := path
 		if problem.Line > 0 {
-			place += ":" + number(problem.Line)
+			where += ":" + number(problem.Line)
 		}
 		if problem.Column != "" {
-			place += ": column " + fault.Quote(problem.Column)
+			where += ": column " + fault.Quote(problem.Column)
 		}
-		a.out.notef("%s: %s", place, problem.Message)
+		a.out.notef("%s: %s", where, problem.Message)
 	}
 	if more := result.ProblemCount - int64(len(result.Problems)); more > 0 {
 		a.out.notef("%s: and %s", path, counted(more, "more problem"))

@@ -18,16 +18,17 @@ func (a *app) setRecordCommand() *cobra.Command {
 		use: "set CODE [KEY=VALUE...]",
 		help: `Create or change one record.
 
-What is not named stays, unless --replace is given. KEY=VALUE is read as the key's
-type, and makes an unknown key a text. KEY:=VALUE takes JSON, and gives an unknown
-key the value's type.`,
+Values that you do not name are kept, unless --replace is given. KEY=VALUE is read as
+the key's type; a new key gets the type text. KEY:=VALUE takes JSON; a new key gets
+the JSON value's type.`,
 		examples: []string{
 			"sluice records set '/Customer#crm:42' customer.Country=Germany customer.Seats:=12 --name Köhler",
 			"sluice records set '/Customer#crm:42' --unset customer.Fax --tag vip --edge '/ServedBy=/Employee#hr:3'",
 		},
 		run: func(ctx context.Context, args []string) (err error) {
 			input.Code = args[0]
-			if input.Properties, err = recordProperties(args[1:], unset); err != nil {
+			input.Properties, err = recordProperties(args[1:], unset)
+			if err != nil {
 				return err
 			}
 			for _, edge := range edges {

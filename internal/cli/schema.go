@@ -39,7 +39,8 @@ func (s *schemaFlags) addTo(cmd *cobra.Command) {
 	field := func(flag, form, usage string, fill func(*client.SchemaFieldInput, *string)) {
 		add(flag, usage+", as `"+form+"` (repeatable)", func(text string) error {
 			name, rest, _ := strings.Cut(text, "=")
-			if rest = strings.TrimSpace(rest); rest == "" {
+			rest = strings.TrimSpace(rest)
+			if rest == "" {
 				return errors.New("write it as " + form)
 			}
 			s.fields = append(s.fields, client.SchemaFieldInput{Name: strings.TrimSpace(name)})
@@ -74,7 +75,7 @@ func (s *schemaFlags) addTo(cmd *cobra.Command) {
 	})
 }
 
-// over returns a saved schema, or none, with the flags laid over it. It returns nil if no flag was given.
+// over applies the flags to a saved schema, which may be nil. It returns nil if no flag was given.
 func (s *schemaFlags) over(saved *client.Schema) *client.SchemaInput {
 	if !s.given {
 		return nil
@@ -173,7 +174,8 @@ func storageFlags(cmd *cobra.Command, retentionSeconds **int64, partitions **int
 	}}, "retention", "how long it keeps records (default 7d)")
 	cmd.Flags().Var(parsedValue{"int", func(text string) error {
 		count, err := strconv.Atoi(text)
-		if *partitions = &count; err != nil {
+		*partitions = &count
+		if err != nil {
 			return errors.New("give a whole number")
 		}
 		return nil

@@ -63,7 +63,7 @@ func (a *app) setSecretCommand() *cobra.Command {
 	return cmd
 }
 
-// readSecret leaves out the last line break, which editors add and nobody means as part of a secret.
+// readSecret reads a secret from a file. It drops a final line break, which editors add.
 func (a *app) readSecret(path string) (string, error) {
 	text, err := a.readText(path)
 	return strings.TrimRight(text, "\r\n"), err

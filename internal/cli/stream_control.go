@@ -85,7 +85,7 @@ func (a *app) controlCommand(c control) *cobra.Command {
 	return cmd
 }
 
-// answerGrace is how long after its timeout the server may take to say so.
+// answerGrace is how long to wait, beyond a timeout, for the server to report that timeout.
 const answerGrace = 10 * time.Second
 
 func awaiting(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {

@@ -71,7 +71,7 @@ is left out is removed. To give a field another name and keep its values, use --
 				}
 			}
 			if input.Filter != nil {
-				// It is for the update itself to say why it is refused.
+				// Ignore a refused plan: the update reports the same refusal.
 				if planned, err := client.PlanUpdate(ctx, a.api, args[0], input); err == nil {
 					a.announce(planned.PlanUpdate.Plans)
 				}

@@ -109,7 +109,7 @@ shows its plan first.`,
 			if err != nil {
 				return err
 			}
-			// Without --plan, it is for the restore itself to say why it is refused.
+			// Without --plan, ignore a refused plan: the restore reports the same refusal.
 			switch planned, err := client.PlanRestore(ctx, a.api, args[0], *version); {
 			case plan && err != nil:
 				return err

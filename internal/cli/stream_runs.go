@@ -73,7 +73,8 @@ func (a *app) runExportCommand() *cobra.Command {
 			ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 				fmt.Errorf("export run %s is not done after %s; it goes on, and 'sluice stream runs' shows it", run.Id, timeout))
 			defer cancel()
-			if run, err = a.followRun(ctx, args[0], run.Id); err != nil {
+			run, err = a.followRun(ctx, args[0], run.Id)
+			if err != nil {
 				return err
 			}
 			if run.State == client.ExportRunStateCancelled {
@@ -94,7 +95,8 @@ func (a *app) runExportCommand() *cobra.Command {
 func (a *app) followRun(ctx context.Context, stream, id string) (run *client.ExportRun, err error) {
 	var shown string
 	err = poll(ctx, func() (bool, error) {
-		if run, err = a.findRun(ctx, stream, id); err != nil {
+		run, err = a.findRun(ctx, stream, id)
+		if err != nil {
 			return false, err
 		}
 		if run.State == client.ExportRunStateDone || run.State == client.ExportRunStateCancelled {

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/cli/client"
 )
 
-// verification is one with its findings.
+// verification is a verification together with its findings.
 type verification struct {
 	client.Verification
 	Findings []client.Finding `json:"findings"`
@@ -82,7 +82,8 @@ func (a *app) followVerification(ctx context.Context, id string) (v *verificatio
 	bar := newProgress(a.out.stderr)
 	defer bar.clear()
 	err = poll(ctx, func() (bool, error) {
-		if v, err = a.getVerification(ctx, id); err != nil {
+		v, err = a.getVerification(ctx, id)
+		if err != nil {
 			return false, err
 		}
 		bar.show("Verifying", v.Checked, 0)
@@ -212,7 +213,8 @@ func (a *app) scheduleVerificationCommand() *cobra.Command {
 		},
 		run: func(ctx context.Context, args []string) error {
 			wanted := &input
-			if input.Schedule = args[1]; strings.EqualFold(args[1], "never") {
+			input.Schedule = args[1]
+			if strings.EqualFold(args[1], "never") {
 				wanted = nil
 			}
 			result, err := client.ScheduleVerification(ctx, a.api, args[0], wanted)

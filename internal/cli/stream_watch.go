@@ -32,12 +32,13 @@ If the server goes away, it waits for it to come back.`,
 	})
 }
 
-// watch outlasts a restart of the server, but fails if there is none to begin with.
+// watch reconnects if the server restarts. It fails if the first connection does.
 func (a *app) watch(ctx context.Context, stream string) error {
 	connected := false
 	return poll(ctx, func() (done bool, err error) {
 		shown, err := a.showFigures(ctx, stream)
-		if connected = connected || shown; !connected || !errors.Is(err, client.ErrUnreachable) {
+		connected = connected || shown
+		if !connected || !errors.Is(err, client.ErrUnreachable) {
 			return true, err
 		}
 		if shown {
@@ -84,7 +85,7 @@ func (a *app) followLog(ctx context.Context, stream string, where *client.LogWhe
 	return nil
 }
 
-// unlessInterrupted is for commands that have no other way to end.
+// unlessInterrupted treats Ctrl-C as success, for commands that run until they are interrupted.
 func unlessInterrupted(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return nil
@@ -136,14 +137,14 @@ func wholeSeconds(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
 }
 
-// panel is lines on a terminal that are drawn over.
+// panel is a block of terminal lines that is redrawn in place.
 type panel struct {
 	terminal *os.File
 	height   int
 }
 
 func (p *panel) draw(lines []string) error {
-	// A line that wrapped would spoil the count of those to go back over.
+	// A wrapped line would make the next redraw move up too few lines.
 	const wrapOff, wrapOn, lineUp, clearBelow = "\x1b[?7l", "\x1b[?7h", "\x1b[A", "\x1b[J"
 	_, err := fmt.Fprint(p.terminal, strings.Repeat(lineUp, p.height), "\r", clearBelow, wrapOff, strings.Join(mapped(lines, escape), "\n"), "\n", wrapOn)
 	p.height = len(lines)

@@ -24,14 +24,15 @@ func (p props) pairs() ([]client.PairInput, error) {
 	pairs := make([]client.PairInput, len(p))
 	for i, prop := range p {
 		var ok bool
-		if pairs[i].Name, pairs[i].Value, ok = strings.Cut(prop, "="); !ok {
+		pairs[i].Name, pairs[i].Value, ok = strings.Cut(prop, "=")
+		if !ok {
 			return nil, usagef("write each --prop as NAME=VALUE") // Not quoted, as it may be a secret.
 		}
 	}
 	return pairs, nil
 }
 
-// over returns the settings of a saved target, or none, with these laid over them.
+// over applies these settings to those of a saved target, which may be nil.
 func (p props) over(saved *client.Target) ([]client.PairInput, error) {
 	settings := map[string]string{}
 	var secrets []string
@@ -83,7 +84,8 @@ see a command's arguments: to keep a secret from them, use 'sluice apply' and ${
 			"sluice target create --name drop --connector file --prop url=nightly --prop format=csv --prop schedule=daily",
 		},
 		run: func(ctx context.Context, _ []string) (err error) {
-			if input.Properties, err = settings.over(nil); err != nil {
+			input.Properties, err = settings.over(nil)
+			if err != nil {
 				return err
 			}
 			created, err := client.CreateTarget(ctx, a.api, input)
@@ -128,7 +130,8 @@ given again with a new host, port, scheme or TLS setting.`,
 				}
 				// The version keeps the settings read here from undoing someone else's edit.
 				input.ExpectedVersion = &saved.Version
-				if input.Properties, err = settings.over(saved); err != nil {
+				input.Properties, err = settings.over(saved)
+				if err != nil {
 					return err
 				}
 			}
@@ -176,16 +179,19 @@ func (a *app) testTargetCommand() *cobra.Command {
 		},
 		run: func(ctx context.Context, args []string) (err error) {
 			var saved *client.Target
-			switch input.Target = optionalArg(args, 0); {
+			input.Target = optionalArg(args, 0)
+			switch {
 			case input.Target != nil:
-				if saved, err = a.getTarget(ctx, args[0]); err != nil {
+				saved, err = a.getTarget(ctx, args[0])
+				if err != nil {
 					return err
 				}
 				input.Connector = cmp.Or(input.Connector, string(saved.Connector))
 			case input.Connector == "":
 				return usagef("give a saved target or --connector")
 			}
-			if input.Properties, err = settings.over(saved); err != nil {
+			input.Properties, err = settings.over(saved)
+			if err != nil {
 				return err
 			}
 			tested, err := client.TestTarget(ctx, a.api, input)

@@ -69,7 +69,8 @@ func (a *app) getVocabularyCommand() *cobra.Command {
 func findNamed[T any](kind, name string, items []T, nameOf func(*T) string) (*T, error) {
 	names := make([]string, len(items))
 	for i := range items {
-		if names[i] = nameOf(&items[i]); strings.EqualFold(names[i], name) {
+		names[i] = nameOf(&items[i])
+		if strings.EqualFold(names[i], name) {
 			return &items[i], nil
 		}
 	}

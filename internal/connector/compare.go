@@ -15,17 +15,16 @@ import (
 // published, synchronized container of golden records, and returns ErrLost if
 // that has gone. It changes nothing and does not hold up a Write.
 type Comparer interface {
-	// Compare returns how the container differs from rows, in their order. They have
-	// distinct keys and whole edge lists, and a Delete stands for a record that should
-	// not be there. A value is the same if it is what writing it would have left.
-	// Timestamp, which only says when a row was made, is left out.
+	// Compare returns the rows that differ from the container, in the order given. The rows have distinct keys and whole edge lists.
+	// A Delete row stands for a record that should be absent. A value counts as equal if writing it would have stored what the
+	// container holds. Timestamp is not compared.
 	Compare(ctx context.Context, container Container, rows []Row) ([]Difference, error)
-	// Keys returns up to limit of the keys under which the container holds anything, in
-	// an order of its own, and where to go on. The first after and the last next are "".
+	// Keys returns a page of up to limit keys that the container holds, in any stable order, and the cursor of the next page. Pass
+	// "" as after for the first page. next is "" on the last page.
 	Keys(ctx context.Context, container Container, after string, limit int) (keys []string, next string, err error)
 }
 
-// DifferenceKind says how a record is wrong. Kinds are stored.
+// DifferenceKind says how a record is wrong. Its values are stored in the database.
 type DifferenceKind string
 
 // The kinds of difference.
@@ -35,7 +34,7 @@ const (
 	Different DifferenceKind = "DIFFERENT"
 )
 
-// Difference is a row, by its index, that the container does not hold as it is.
+// Difference is a row that the container does not hold correctly. Index is its index among the compared rows.
 type Difference struct {
 	Index int
 	Kind  DifferenceKind
@@ -43,7 +42,7 @@ type Difference struct {
 	Fields []string
 }
 
-// SameValue reports whether a target's spelling of a value means the same as a canonical text.
+// SameValue reports whether held, a value as a target formats it, equals Sluice's canonical text.
 func SameValue(t value.Type, canonical, held string) bool {
 	switch {
 	case canonical == held:

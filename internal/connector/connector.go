@@ -11,16 +11,14 @@ import (
 	"time"
 )
 
-// Connector is one kind of target. None of its methods reaches the outside.
+// Connector is one kind of target. None of its methods contacts the outside system.
 type Connector interface {
 	Spec() Spec
-	// Locate checks settings, which have passed Spec.Resolve, and names the place
-	// that they lead to, without credentials. Streams reprocess when it changes.
-	// A fault's path is the setting's name.
+	// Locate checks settings, which have passed Spec.Resolve, and returns the location that they point to, without credentials.
+	// Streams reprocess when the location changes. A fault's path is the setting's name.
 	Locate(settings Settings) (string, error)
-	// Validate refuses a container that the target cannot hold as it is; names
-	// are never altered to fit. A fault's path is "name", or "columns" and an
-	// index. A fault about two columns is at the later one and names both.
+	// Validate refuses a container that the target cannot hold. Names are never altered to fit. A fault's path is "name", or
+	// "columns" and an index. A fault about two columns has the later one's index, and names both.
 	Validate(settings Settings, container Container) error
 	// Connect returns a BatchTarget or, if Spec.Scheduled, a FileTarget. It dials on first use.
 	Connect(ctx context.Context, settings Settings) (Target, error)
@@ -36,17 +34,15 @@ type Target interface {
 	Close()
 }
 
-// BatchTarget takes changes as they happen. For one container the engine calls
-// Begin, Stage for each batch of the full load, Publish, and from then on Write,
-// until the next load begins. Any call may come from another process than the
-// one before, and may be repeated after a crash, so a target keeps what it
-// needs to know in the outside system.
+// BatchTarget takes changes as they happen. For each container, the engine calls Begin, then Stage for each batch of the load,
+// then Publish. After that it calls Write, until the next load begins. Any call may come from a different process, and may be
+// repeated after a crash. So a target keeps its state in the outside system, not in memory.
 //
-// Stage and Write return nil once the target holds the batch durably. A
-// transactional target may leave that to Publish: if it loses a staged batch, it
-// loses the token with it, and the load starts again. See
-// RefusedError, ThrottledError, ErrFenced and ErrLost for the rest; any other
-// error is the target's, and the engine tries again with back-off.
+// Stage and Write return nil once the target holds the batch durably. A transactional target may put off durability until
+// Publish: if it loses a staged batch, it also loses the token, and the load starts again.
+//
+// RefusedError, ThrottledError, ErrFenced and ErrLost have special meanings. After any other error, the engine retries with
+// back-off.
 type BatchTarget interface {
 	Target
 	// Inspect changes nothing. It returns the fault of Container.NotOurs if the
@@ -65,8 +61,8 @@ type BatchTarget interface {
 	// Write applies live changes. In Synchronized mode a key occurs at most once
 	// in a batch, any change but Delete is an upsert, and deleting an absent key is no error.
 	Write(ctx context.Context, container Container, batch Batch) error
-	// Drop removes the container and all that belongs to it, if it is this
-	// owner's. One that is absent, or cannot be removed by nature, is no error.
+	// Drop removes the container and its side tables or indexes, if this owner created them. It returns nil if the container is
+	// absent, or is of a kind that cannot be removed, such as a topic.
 	Drop(ctx context.Context, container Container) error
 }
 
@@ -119,29 +115,28 @@ type Load struct {
 	// Replace discards what the container held. Otherwise the load is appended
 	// to an event log, which gains any columns that it lacks and loses no row and no column.
 	Replace bool
-	// FormerColumns names the columns that Sluice may have made before it began
-	// to note them in the target. It counts only where there is no such note.
+	// FormerColumns names the columns that Sluice may have created before it began to record its columns in the target. It is used
+	// only if the target has no such record.
 	FormerColumns []string
 }
 
-// Checkpoint is what a target knows of a container's last step.
+// Checkpoint is what a target remembers of the last write to a container.
 type Checkpoint struct {
-	// Token is that step's To. It is "" if the container is missing or not yet
-	// this owner's, and always for a target that is not Spec.Transactional.
+	// Token is that write's Fence.To. It is "" if the container is missing or belongs to someone else. It is always "" for a target
+	// that is not Spec.Transactional.
 	Token string
 	// LoadID is set by a target that keeps no token and yet knows which load it last published for this owner.
 	LoadID string
 }
 
-// Fence fences a write. A transactional target compares its token with From and
-// sets it to To in the write's own transaction, which makes delivery exactly
-// once. Other targets ignore it.
+// Fence keeps a write from being applied twice. A transactional target writes only if its token equals From, and sets the token
+// to To in the same transaction. That makes delivery exactly once. Other targets ignore the fence.
 type Fence struct{ From, To string }
 
 // Batch is the rows of one write, in log order.
 type Batch struct {
 	Fence Fence
 	Rows  []Row
-	// Overwrite marks a repair. Its rows replace what someone else has put under their keys since their Position.
+	// Overwrite marks a repair. Its rows replace the target's, even if someone else has changed those since.
 	Overwrite bool
 }

@@ -40,8 +40,8 @@ type Container struct {
 	Codes, Outgoing, Incoming bool
 	// PartitionKey names the columns of an append stream whose equal values should share a partition.
 	PartitionKey []string
-	// IDForm changes whenever records go out under other Ids, as when a mask has those encrypted.
-	// CodeForm does the same for codes and for the Ids of edges. Both are "" if nothing is hidden.
+	// IDForm changes whenever the same records are exported under other Ids, as when a mask causes Ids to be encrypted. CodeForm
+	// does the same for codes and edge Ids. Both are "" if nothing is hidden.
 	IDForm, CodeForm string `json:",omitempty"`
 }
 
@@ -86,8 +86,8 @@ func BuiltinColumns(mode Mode) []Column {
 	return columns
 }
 
-// NotOurs is the fault for an existing container, or a part of one, that
-// another stream made or that Sluice did not. kind is "table", say.
+// NotOurs returns the fault for an existing container, or a part of one, that this stream did not create. kind is a word such as
+// "table".
 func (c Container) NotOurs(kind, name string) error {
 	return fault.At(fault.Conflict(
 		"%s %q exists and this stream did not make it; choose another name, or set take_over to replace its contents",

@@ -9,15 +9,15 @@ import (
 
 // Eraser is a BatchTarget that can delete a record from a synchronized container at any time.
 type Eraser interface {
-	// Erase deletes the record from all that the container's owner has made under its name, in whatever
-	// shape, the staging copy of a load included. It takes no step, and leaves the token as it is.
-	// A container that is absent, or another's, is no error.
+	// Erase deletes the record from everything that the owner has created under the container's name, including side tables and a
+	// load's staging copy. It takes no Fence, and does not change the token. It returns nil if the container is absent or belongs to
+	// someone else.
 	Erase(ctx context.Context, container Container, erasure Erasure) error
 }
 
-// Erasure is a golden record that must go.
+// Erasure describes a golden record to delete from a target.
 type Erasure struct {
-	// Key is its Id, and Position the log's head once it was erased.
+	// Key is its Id. Position is the end of the record log just after the erasure.
 	Key      string
 	Position int64
 	// Edges has the Ids of its edges at either end. A target with Spec.EdgeChanges deletes them from the other records too.
@@ -35,7 +35,8 @@ func (e Erasure) Row(container Container) Row {
 	return row
 }
 
-// CanEmpty reports whether what a target was sent can be taken back, as from a table and not from a file, a topic or an endpoint.
+// CanEmpty reports whether Sluice can remove what it has sent. That is true of a table, but not of a file, a topic or an
+// endpoint.
 func (s Spec) CanEmpty() bool {
 	return !s.Scheduled && !s.NeedsDeletes && slices.Contains(s.Modes, Synchronized)
 }

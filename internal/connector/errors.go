@@ -6,13 +6,12 @@ import (
 	"time"
 )
 
-// ErrFenced means that a transactional target's token is not Fence.From: the step
-// has landed before, or another worker has taken over. Nothing was written.
-var ErrFenced = errors.New("the target has moved on from this step")
+// ErrFenced means that a transactional target's token is not Fence.From. Either this write was already applied, or another worker
+// has taken over. Nothing was written.
+var ErrFenced = errors.New("this write was already applied, or another worker has taken over")
 
-// ErrLost means that the container, or the load's staging copy, has gone from
-// the target. The engine loads anew.
-var ErrLost = errors.New("the container has gone from the target")
+// ErrLost means that the container, or the load's staging copy, no longer exists. The engine starts a new load.
+var ErrLost = errors.New("the container no longer exists in the target")
 
 // RefusedError lists the rows of a batch that the target will not take, however
 // often they are sent. The engine parks them.

@@ -23,8 +23,8 @@ type Row struct {
 	// several fields. From an append stream it is unique. Order holds among rows with the same key.
 	Key    string `json:"key"`
 	Change Change `json:"change"`
-	// Position is the log position as of which the row is true. For one key and one
-	// load it never falls, and an equal position means an equal state.
+	// Position is the position in the log at which the row had these values. Within one key and one load it never decreases, and
+	// equal positions mean equal values.
 	Position int64 `json:"position"`
 	// EventID is the same on redelivery. It is "" in Synchronized mode.
 	EventID string `json:"eventId,omitempty"`
@@ -36,10 +36,10 @@ type Row struct {
 	Incoming Edges    `json:"incoming,omitzero"`
 }
 
-// Edges is a record's edges in one direction: all of them or, with Partial, what changed.
+// Edges is a record's edges in one direction. It lists all of them or, if Partial is set, only those that changed.
 type Edges struct {
-	// Partial occurs only in an Update, for a target with Spec.EdgeChanges. Edges
-	// in neither list stay. Otherwise Present replaces all that the record had.
+	// Partial is set only in an Update, for a target with Spec.EdgeChanges. Edges that are in neither list are then unchanged.
+	// Without Partial, Present replaces all of the record's edges.
 	Partial bool `json:"partial,omitempty"`
 	// Present, when Partial, holds new edges and those whose properties changed.
 	Present []Edge `json:"present,omitempty"`

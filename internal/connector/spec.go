@@ -16,7 +16,7 @@ type Spec struct {
 	Name        string
 	Title       string
 	Description string
-	// ContainerKind is what a stream's target name names: "table".
+	// ContainerKind is what this connector calls a container, such as "table".
 	ContainerKind string
 	Modes         []Mode
 	Settings      []Setting
@@ -135,7 +135,8 @@ func (s Setting) resolve(text string) (string, error) {
 		choices = []string{"true", "false"}
 		fallthrough
 	case KindChoice:
-		if text = strings.ToLower(text); !slices.Contains(choices, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(choices, text) {
 			return "", fault.Invalid("%s is not one of %s", fault.Quote(text), strings.Join(choices, ", "))
 		}
 	case KindText, KindMultiline, KindURL:

@@ -12,12 +12,12 @@ type Surveyor interface {
 type Survey struct {
 	// Rows counts the rows of the container, if it is its owner's.
 	Rows int64
-	// KeptColumns names the columns that someone else has added to it. A load leaves them, with their values.
+	// KeptColumns names the columns that someone else has added. A load keeps them and their values.
 	KeptColumns []string
 	// Foreign lists the tables or indexes that the container needs and that its owner did not make.
 	// With TakeOver, Begin keeps a copy of each before it empties it.
 	Foreign []Foreign
-	// Obstacles says, in a sentence each, what would keep the load from being published: a view on a column that goes, say.
+	// Obstacles has a sentence for each thing that would block the load, such as a view on a column that is to be dropped.
 	Obstacles []string
 }
 
@@ -30,7 +30,7 @@ type Foreign struct {
 	Copy string
 }
 
-// Screener is a Connector that knows, without asking the target, of rows that it would refuse.
+// Screener is a Connector that can tell, without asking the target, that a row would be refused.
 type Screener interface {
 	// Screen returns a function that says why a row does not fit the container, or "".
 	// The container has passed Validate. The function is safe for concurrent use.
@@ -39,7 +39,7 @@ type Screener interface {
 
 // Sleeper is a Target that may pause while nobody uses it, and that a Check would keep awake.
 type Sleeper interface {
-	// Reach is as much of Check as leaves the target asleep. The periodic health
-	// check uses it while the target is healthy and no write to it is failing.
+	// Reach checks as much as it can without waking the target. The periodic health check uses it in place of Check, while the
+	// target is healthy and no write to it is failing.
 	Reach(ctx context.Context) error
 }

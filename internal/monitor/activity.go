@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -20,7 +21,7 @@ type Span struct {
 
 // Activity returns what a stream did in the last minutes, in steps, oldest first. The last step is not over yet.
 func (s *Service) Activity(ctx context.Context, id string, minutes, stepMinutes int) ([]Span, error) {
-	if err := errors.Join(mayReadStreams(ctx), checkSteps(minutes, stepMinutes)); err != nil {
+	if err := errors.Join(access.MayReadStreams(ctx), checkSteps(minutes, stepMinutes)); err != nil {
 		return nil, err
 	}
 	now, step := time.Now(), time.Duration(stepMinutes)*time.Minute

@@ -25,7 +25,7 @@ type Figures struct {
 	LagSeconds      float64
 	// HeldLogBytes is the log that a source makes its database keep. It is nil for all else, and if the database does not answer.
 	HeldLogBytes *int64
-	// unanswered says that a source's outside system has not said how far behind the source is.
+	// unanswered says that a source's outside system did not report its lag.
 	unanswered bool
 	// Load is nil unless a first load or a reprocess is to be done.
 	Load *Load
@@ -49,7 +49,7 @@ type Load struct {
 
 func stages(total delivery.Counts, lately delivery.Stint) Stages {
 	stage := func(count, recent int64) Stage {
-		// A span that has only just begun would make much of a single batch.
+		// Use a minimum span. In a very short one, a single batch would give a huge rate.
 		return Stage{count, rounded(float64(recent) / max(lately.Span, sampleGap).Seconds())}
 	}
 	return Stages{
@@ -78,7 +78,8 @@ func (s *Service) WatchFigures(ctx context.Context, reference string) (Subscript
 	}
 	return func() (*Figures, error) {
 		figures, err := next()
-		// They were read for all subscribers. Only a streaming stream's reason comes from its delivery.
+		// The figures are shared among subscribers, so copy them before hiding the reason from this one. Only a streaming stream's
+		// reason can quote a target's error.
 		if err == nil && figures.Status == stream.Streaming && figures.NotExportingReason != nil {
 			figures = new(*figures)
 			figures.NotExportingReason = new(access.Reason(ctx, *figures.NotExportingReason))
@@ -145,14 +146,15 @@ func newFigures(now time.Time, status stream.Status, p *delivery.Progress, backl
 	return f
 }
 
-// stints returns what each reader has done lately: since an earlier reading by
-// this server or, failing that, by the counts that are stored for each minute.
+// stints returns each reader's recent counts, for computing rates. It uses an earlier reading by this server if there is one, and
+// otherwise the counts that are stored for each minute.
 func (s *Service) stints(ctx context.Context, now time.Time, progress map[string]*delivery.Progress) (map[string]delivery.Stint, error) {
 	stints := make(map[string]delivery.Stint, len(progress))
 	var unread []string
 	for id, p := range progress {
 		var known bool
-		if stints[id], known = s.meter.read(id, sample{now, p.Counts}); !known {
+		stints[id], known = s.meter.read(id, sample{now, p.Counts})
+		if !known {
 			unread = append(unread, id)
 		}
 	}

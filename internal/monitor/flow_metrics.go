@@ -39,7 +39,8 @@ type flowReading struct {
 }
 
 func (s *Service) readFlows(ctx context.Context) (r flowReading, err error) {
-	if r.flows, err = lifecycle.All(ctx, s.pool); err == nil {
+	r.flows, err = lifecycle.All(ctx, s.pool)
+	if err == nil {
 		r.figures, err = s.FlowFigures(ctx, r.flows)
 	}
 	return r, err

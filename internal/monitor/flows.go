@@ -16,14 +16,15 @@ import (
 func (s *Service) FlowFigures(ctx context.Context, flows []*lifecycle.Flow) (map[string]*Figures, error) {
 	statuses := make(map[string]stream.Status, len(flows))
 	for _, f := range flows {
-		if statuses[f.ID] = stream.Stopped; f.Active {
+		statuses[f.ID] = stream.Stopped
+		if f.Active {
 			statuses[f.ID] = stream.Streaming
 		}
 	}
 	figures, progress, err := s.measure(ctx, statuses)
 	var sources []string
 	for _, f := range flows {
-		// Of connections, only a source that has been activated has a state.
+		// Among connections, only a source that has been activated has a State.
 		if p := progress[f.ID]; f.Kind == access.KindConnection && p != nil && p.State != nil {
 			sources = append(sources, f.ID)
 		}
@@ -48,13 +49,13 @@ func (s *Service) FlowFigures(ctx context.Context, flows []*lifecycle.Flow) (map
 
 // Lineage returns everything that data flows through.
 func (s *Service) Lineage(ctx context.Context) (*catalog.Lineage, error) {
-	if err := mayReadStreams(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
 	return catalog.ReadLineage(ctx, s.pool)
 }
 
-// Pulse is what a node of the lineage is doing. Its fields are nil where the node has no such thing.
+// Pulse is the state and the rate of a node of the lineage. A field is nil if it does not apply to the node.
 type Pulse struct {
 	State     *string
 	PerSecond *float64
@@ -93,7 +94,8 @@ func (s *Service) Pulses(ctx context.Context, nodes []*catalog.Node) (map[string
 	return pulses, err
 }
 
-// runsIncomplete reports whether a state would show a node as plainly running, although it lacks rows. st is nil for a connection or a pipeline.
+// runsIncomplete reports whether a node is running but lacks rows, and so must be shown as INCOMPLETE. st is nil for a connection
+// or a pipeline.
 func runsIncomplete(state string, st *stream.Stream, p *delivery.Progress) bool {
 	if st != nil {
 		return state == string(stream.Streaming) && st.IsIncomplete(p)

@@ -14,8 +14,8 @@ import (
 const (
 	// MaxPendingLines is how many lines wait for a slow subscriber before the oldest are dropped.
 	MaxPendingLines = 5000
-	// recordLines is how many lines about exported records one poll hands out, to all subscribers
-	// together. A load makes them far faster than they could be sent. Messages do not count.
+	// recordLines limits the lines about exported records that one poll sends, across all subscribers. A load produces them far
+	// faster than they can be sent. Other log messages are not limited.
 	recordLines = 3000
 )
 
@@ -33,7 +33,7 @@ type logWatcher struct {
 	// start gets the id of the entry that the watcher's new lines come after.
 	start *mailbox[int64]
 	box   *mailbox[LogUpdate]
-	// log, which a stream's watchers share, is how far its log has been read.
+	// log is how far the stream's log has been read. All watchers of the stream share it.
 	log *tail
 }
 
@@ -148,7 +148,8 @@ func shareOfRecordLines(watchers []*logWatcher, entries map[string][]*delivery.L
 	return max(recordLines/max(takers, 1), 1)
 }
 
-// expand returns the lines of each entry, by its id: all messages, and each stream's newest records up to share.
+// expand returns the lines of each log entry, by the entry's id. It includes all messages, but at most share record lines for
+// each stream, the newest.
 func (s *Service) expand(ctx context.Context, entries map[string][]*delivery.LogEntry, share int) (map[int64]*LogUpdate, error) {
 	updates := map[int64]*LogUpdate{}
 	var stored []*delivery.LogLine

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// rateWindow is what rates are the mean of. Counts move a batch at a time, so a shorter one would jump.
+	// rateWindow is the period over which rates are averaged. Counts rise a batch at a time, so rates over a shorter period would
+	// jump.
 	rateWindow = 5 * time.Second
-	// A sample is of use from sampleGap until sampleLife after it was taken.
+	// A sample is used only while its age is between sampleGap and sampleLife.
 	sampleGap  = time.Second / 2
 	sampleLife = time.Minute
 )

@@ -62,7 +62,7 @@ func incomplete(f *Figures) float64 { return oneIf(slices.Contains(f.Indicators,
 
 // Metrics reads every stream and target, and returns them with this process's own metrics.
 func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
-	if err := mayReadStreams(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
 	streams, err := s.streams.All(ctx)

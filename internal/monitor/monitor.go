@@ -1,8 +1,7 @@
 // Package monitor shows what streams and targets are doing: on request, live, and to Prometheus.
 //
-// Whoever watches need not be on the server that does the work, so all of it is
-// read from the database. Each topic polls once for all its subscribers, and not
-// at all without any. A poll only fills mailboxes, so no subscriber can hold it up.
+// A subscriber may be connected to any server, so everything is read from the database. Each topic polls once for all its
+// subscribers, and does not poll if it has none. A poll only fills mailboxes, so a slow subscriber cannot delay it.
 package monitor
 
 import (
@@ -32,7 +31,7 @@ const (
 	quietInterval = time.Second / 4 // For what seldom changes.
 )
 
-// Service is one server's hub.
+// Service provides the figures, subscriptions and metrics of one server.
 type Service struct {
 	streams *stream.Service
 	targets *target.Service
@@ -73,9 +72,8 @@ func (s *Service) Run(ctx context.Context) {
 	topics.Wait()
 }
 
-// Subscription waits for the next event and returns it. The first is the present
-// state. An error ends it. So does the end of the context that it was made with,
-// which is what frees it.
+// Subscription waits for the next event and returns it. The first event is the current state. An error ends the subscription.
+// Cancel the context that it was made with to end it and free its resources.
 type Subscription[T any] func() (T, error)
 
 // subscribe adds a watcher to a topic until ctx ends.
@@ -122,10 +120,6 @@ func (s *Service) countSubscriptions() (count int) {
 		count += n
 	}
 	return count
-}
-
-func mayReadStreams(ctx context.Context) error {
-	return access.MayReadStreams(ctx)
 }
 
 func deleted(r access.Resource) error {

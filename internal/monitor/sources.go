@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// lagInterval is how long a source's answer serves everyone who asks.
+	// lagInterval is how long a source's lag is cached.
 	lagInterval = 2 * time.Second
 	// lagPatience is how long figures wait for a new answer before they use the last one.
 	lagPatience = time.Second
-	// lagLifetime is how long an answer is kept that nobody asks for.
+	// lagLifetime is how long an unused cache entry is kept.
 	lagLifetime = 10 * time.Minute
 )
 
@@ -25,7 +25,7 @@ type Sources interface {
 	SourceLag(ctx context.Context, id string) (*source.Lag, error)
 }
 
-// lagCache keeps a slow or dead source from delaying the figures of all, and asks none more than once at a time.
+// lagCache keeps a slow or dead source from delaying everyone's figures. It has at most one request in flight for each source.
 type lagCache struct {
 	sources Sources
 	mu      sync.Mutex
@@ -33,7 +33,7 @@ type lagCache struct {
 }
 
 type lagAnswer struct {
-	// lag is the last one known, and askedAt is when the last question was put. answered is closed once that has its answer.
+	// lag is the last known lag. askedAt is when the latest request started, and answered is closed when that request ends.
 	lag      *source.Lag
 	askedAt  time.Time
 	answered chan struct{}
@@ -58,7 +58,7 @@ func (c *lagCache) read(ctx context.Context, ids []string) map[string]*source.La
 	return lags
 }
 
-// ask puts a new question for each connection whose answer is too old.
+// ask starts a request for each connection whose cached lag is too old.
 func (c *lagCache) ask(ctx context.Context, ids []string) map[string]*lagAnswer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -98,7 +98,7 @@ func (c *lagCache) fetch(ctx context.Context, id string, answer *lagAnswer) {
 	answer.lag = lag
 }
 
-// addLag puts into a source's figures what it has yet to read outside. lag may be nil.
+// addLag adds a source's lag in its outside system to its figures. lag may be nil.
 func (f *Figures) addLag(lag *source.Lag, isReading bool) {
 	if lag == nil {
 		return
@@ -107,7 +107,7 @@ func (f *Figures) addLag(lag *source.Lag, isReading bool) {
 	if lag.Records != nil {
 		f.Backlog = *lag.Records
 	}
-	// A source that does not read may be behind by all the time since it did, unless it is known to have nothing to read.
+	// If a source is not reading, its lag is the time since it last read, unless it is known to have nothing to read.
 	if !isReading && !lag.ReadAt.IsZero() && (lag.Records == nil || *lag.Records > 0) {
 		f.LagSeconds = rounded(f.At.Sub(lag.ReadAt).Seconds())
 	}

@@ -14,11 +14,11 @@ type stateWatcher[T any] struct {
 	about access.Resource
 	box   *mailbox[T]
 	last  T
-	// lastAt is zero until the greeting.
+	// lastAt is zero until the first state has been sent.
 	lastAt time.Time
 }
 
-// newStateTopic makes a topic of read, which returns the state of each of the ids that exists.
+// newStateTopic returns a topic that polls with read. read returns the state of each id that still exists.
 func newStateTopic[T any](name string, interval time.Duration, read func(ctx context.Context, ids []string) (map[string]T, error),
 	equal func(a, b T) bool,
 ) *topic[*stateWatcher[T]] {
@@ -54,14 +54,14 @@ func watchState[T any](ctx context.Context, s *Service, t *topic[*stateWatcher[T
 	return func() (T, error) { return w.box.take(ctx) }, nil
 }
 
-// rowState is what counts as a change to a row of a list. It includes the row's identity.
+// rowState reduces a row to the fields that count as a change. They include the row's id.
 type rowState[T any, S comparable] func(T) S
 
 func (state rowState[T, S]) equal(a, b []T) bool {
 	return slices.EqualFunc(a, b, func(x, y T) bool { return state(x) == state(y) })
 }
 
-// changes turns whole lists into the first of them, and then the rows that are new or have changed.
+// changes turns a subscription to whole lists into one that yields the first list, and then only new or changed rows.
 func (state rowState[T, S]) changes(lists Subscription[[]T], err error) (Subscription[[]T], error) {
 	if err != nil {
 		return nil, err
@@ -77,7 +77,8 @@ func (state rowState[T, S]) changes(lists Subscription[[]T], err error) (Subscri
 			sent = make(map[S]bool, len(rows))
 			var changed []T
 			for _, row := range rows {
-				if sent[state(row)] = true; !before[state(row)] {
+				sent[state(row)] = true
+				if !before[state(row)] {
 					changed = append(changed, row)
 				}
 			}

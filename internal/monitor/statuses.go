@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog/stream"
 )
@@ -23,13 +24,14 @@ type Change struct {
 type statusWatcher struct {
 	greeting *mailbox[[]Change]
 	changes  *mailbox[[]Change]
-	// start is where the audit log stood for the greeting. audit, which all watchers share, is how far it has been read.
+	// start is the audit log's position when the watcher got its first state. audit is how far that log has been read; all watchers
+	// share it.
 	start, audit *tail
 }
 
 // WatchStatuses yields every stream as it is, and then each creation, change of status and deletion, in order.
 func (s *Service) WatchStatuses(ctx context.Context) (Subscription[[]Change], error) {
-	if err := mayReadStreams(ctx); err != nil {
+	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
 	w := &statusWatcher{greeting: newMailbox[[]Change](), changes: newMailbox[[]Change]()}
@@ -85,7 +87,7 @@ func (s *Service) pollStatuses(ctx context.Context, watchers []*statusWatcher) e
 	return nil
 }
 
-// readChanges moves the tail only if it succeeds.
+// readChanges reads new changes from the audit log. It advances audit only if it succeeds.
 func (s *Service) readChanges(ctx context.Context, audit *tail) ([]Change, error) {
 	known := audit.known()
 	entries, err := s.streams.Changes(ctx, audit.floor, known)

@@ -6,21 +6,21 @@ import (
 	"time"
 )
 
-// A row is looked for until one with a higher id has been known for lateness, or lateRows such rows are known.
+// A row that commits late is still found, until a row with a higher id has been known for lateness, or lateRows such rows are
+// known.
 const (
 	lateness = time.Minute
 	lateRows = 1000
 )
 
-// tail is a place in a table whose ids are taken in one order and may commit in
-// another. What is new is above the floor and not known. The floor trails behind,
-// so that a row that commits late is still found.
+// tail is a position in a table whose rows may commit out of id order. A row is new if its id is above floor and not yet known.
+// floor trails the newest id, so that a row that commits late is still found.
 type tail struct {
 	floor int64
 	since map[int64]time.Time // When each id above the floor became known.
 }
 
-// newTail returns the place after a table's newest ids.
+// newTail returns the position after a table's newest ids.
 func newTail(newest ...int64) *tail {
 	t := &tail{since: map[int64]time.Time{}}
 	for _, id := range newest {

@@ -9,8 +9,8 @@ import (
 
 const pollTimeout = time.Minute
 
-// topic polls for all its watchers at once. greet and poll run on one goroutine,
-// so what only they touch of a watcher needs no lock. One that fails is tried again.
+// topic polls for all its watchers at once. greet and poll run on one goroutine, so watcher fields that only they use need no
+// lock. If either fails, it is tried again.
 type topic[W comparable] struct {
 	name     string
 	interval time.Duration

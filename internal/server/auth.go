@@ -70,7 +70,7 @@ func (s *services) identify(r *http.Request) (*access.Principal, error) {
 	if session == "" {
 		return nil, access.ErrUnauthenticated
 	}
-	if !s.site.sent(r) {
+	if !s.site.mayUseCookies(r) {
 		return nil, errCrossSite
 	}
 	return s.Access.AuthenticateSession(r.Context(), session)

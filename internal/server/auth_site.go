@@ -13,7 +13,7 @@ const (
 	attemptCookie = "sluice_signin"
 )
 
-// site is the server as browsers know it: its origin and its cookies.
+// site holds the server's public origin, and reads and writes its cookies.
 type site struct {
 	origin     string
 	secure     bool
@@ -31,11 +31,11 @@ func newSite(publicURL string) (*site, error) {
 	return s, s.protection.AddTrustedOrigin(s.origin)
 }
 
-// sent reports whether a request may use the cookies: no page of another origin has sent it.
-// SameSite alone would trust other ports and sibling domains.
-func (s *site) sent(r *http.Request) bool {
+// mayUseCookies reports whether a request may use the cookies, which it may unless a page of another origin sent it. SameSite
+// alone would trust other ports and sibling domains.
+func (s *site) mayUseCookies(r *http.Request) bool {
 	if r.Header.Get("Upgrade") != "" {
-		// The protection passes every GET, and a WebSocket's replies can be read from any origin.
+		// Check WebSockets separately. CrossOriginProtection allows every GET, and any origin can read a WebSocket's replies.
 		return r.Header.Get("Origin") == s.origin
 	}
 	return s.protection.Check(r) == nil

@@ -91,7 +91,8 @@ func (o *options) logger(out io.Writer) (*slog.Logger, error) {
 }
 
 func (o *options) run(ctx context.Context, stdout, stderr io.Writer) (err error) {
-	if o.Log, err = o.logger(stderr); err != nil {
+	o.Log, err = o.logger(stderr)
+	if err != nil {
 		return err
 	}
 	s, err := Start(ctx, o.Config)
@@ -99,7 +100,7 @@ func (o *options) run(ctx context.Context, stdout, stderr io.Writer) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	// A server whose user has no data directory of their own still serves; only the CLI cannot find it.
+	// The server can run without announcing itself. The CLI then just cannot find it automatically.
 	if withdraw, err := s.dir.Announce(s.URL, s.config.AdminToken); err == nil {
 		defer withdraw()
 	} else {

@@ -50,14 +50,16 @@ func (c *Config) complete() (dir *datadir.Dir, err error) {
 	if c.HealthInterval < 0 || c.History < 0 {
 		return nil, errors.New("the health interval and the history cannot be negative")
 	}
-	if dir, err = datadir.Open(cmp.Or(c.DataDir, datadir.Default())); err != nil {
+	dir, err = datadir.Open(cmp.Or(c.DataDir, datadir.Default()))
+	if err != nil {
 		return nil, fmt.Errorf("open the data directory: %w", err)
 	}
 	c.Listen, c.ExportDir = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.ExportDir, dir.Path("exports"))
 	c.HealthInterval, c.History = cmp.Or(c.HealthInterval, DefaultHealthInterval), cmp.Or(c.History, DefaultHistory)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	if c.AdminToken == "" {
-		if c.AdminToken, err = dir.AdminToken(); err != nil {
+		c.AdminToken, err = dir.AdminToken()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/access/secret"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/upkeep"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector/target"
@@ -24,14 +25,13 @@ const (
 	keyPatience = 30 * time.Second
 )
 
-// keyKeeper moves the stored secrets to this server's key once no running
-// server has another. Until then all servers seal under the stored key, so a
-// rolling restart changes the key without any server failing to read a secret.
+// keyKeeper re-encrypts the stored secrets with this server's key, once every running server has that key. Until then all servers
+// encrypt with the old key. So a rolling restart can change the key, and no server fails to read a secret.
 type keyKeeper struct {
 	pool    *pgxpool.Pool
 	catalog *catalog.Catalog
 	box     *secret.Box
-	// resealers seal what they keep again.
+	// resealers re-encrypt the secrets of each service that stores some.
 	resealers []func(context.Context, *catalog.Tx) error
 	log       *slog.Logger
 	serverID  string
@@ -63,10 +63,10 @@ func newKeyKeeper(pool *pgxpool.Pool, definitions *catalog.Catalog, box *secret.
 	}
 }
 
-// join enters the server among the key holders. It fails if the key has just been changed to one that the server lacks.
+// join records which key this server has. It fails if the secrets have just moved to a key that the server lacks.
 func (k *keyKeeper) join(ctx context.Context) error {
 	k.waiting = true
-	if err := k.step(ctx); err != nil {
+	if err := k.heartbeat(ctx); err != nil {
 		return err
 	}
 	if k.waiting {
@@ -75,30 +75,31 @@ func (k *keyKeeper) join(ctx context.Context) error {
 	return nil
 }
 
-// run keeps the server among the key holders until ctx ends.
+// run repeats the heartbeat until ctx ends, and then removes the server's row from key_holder.
 func (k *keyKeeper) run(ctx context.Context) {
-	upkeep.Chore{Name: "looking after the secret key", Interval: keyInterval, Do: k.step}.Repeat(ctx, k.log)
+	upkeep.Chore{Name: "looking after the secret key", Interval: keyInterval, Do: k.heartbeat}.Repeat(ctx, k.log)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	_, _ = k.pool.Exec(ctx, "delete from key_holder where server_id = $1", k.serverID) // Otherwise the row goes stale.
 }
 
-func (k *keyKeeper) step(ctx context.Context) error {
+func (k *keyKeeper) heartbeat(ctx context.Context) error {
 	_, err := k.pool.Exec(ctx, "insert into key_holder (server_id, fingerprint) values ($1, $2) on conflict (server_id) do update set seen_at = now()",
 		k.serverID, k.box.Fingerprint())
 	if err != nil {
-		return err
+		return fault.Wrap(err, "record this server's key")
 	}
 	if time.Since(k.lastSeen) > keyPatience/2 {
 		k.steadySince = time.Now()
 	}
 	k.lastSeen = time.Now()
-	// After an outage of the database every server has been silent, and needs time to be heard again.
+	// Remove silent servers only after a steady period. After a database outage every server looks silent, and needs time to report
+	// again.
 	if time.Since(k.steadySince) > keyPatience/2 {
 		_, err = k.pool.Exec(ctx, "delete from key_holder where seen_at < now() - $1::interval", keyPatience)
 	}
 	if err != nil || !k.waiting {
-		return err
+		return fault.Wrap(err, "remove stopped servers")
 	}
 	return k.catalog.Change(ctx, func(tx *catalog.Tx) error { return k.rotate(ctx, tx) })
 }
@@ -115,7 +116,7 @@ func (k *keyKeeper) rotate(ctx context.Context, tx *catalog.Tx) error {
 	var others bool
 	err = tx.QueryRow(ctx, "select exists (select from key_holder where fingerprint <> $1)", k.box.Fingerprint()).Scan(&others)
 	if err != nil || others {
-		return err
+		return fault.Wrap(err, "look for servers with another key")
 	}
 	if err := tx.ResealInstallation(ctx, k.box); err != nil {
 		return err

@@ -34,7 +34,7 @@ type Server struct {
 	tls      *tls.Config
 	services *services
 	failed   chan error
-	// closers undo the start, last first.
+	// closers stop what start has started. They run in reverse order.
 	closers []func(context.Context) error
 }
 
@@ -48,10 +48,12 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
-	if s.dir, err = s.config.complete(); err != nil {
+	s.dir, err = s.config.complete()
+	if err != nil {
 		return err
 	}
-	if s.tls, err = s.config.loadTLS(); err != nil {
+	s.tls, err = s.config.loadTLS()
+	if err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen)
@@ -66,7 +68,8 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.services, err = newServices(ctx, s.config, pool); err != nil {
+	s.services, err = newServices(ctx, s.config, pool)
+	if err != nil {
 		return err
 	}
 	stop, err := s.services.start(ctx)

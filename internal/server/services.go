@@ -71,7 +71,8 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 		return nil, err
 	}
 	s.Access = access.New(pool, definitions, config.AdminToken, config.Log)
-	if s.queue, err = jobs.NewQueue(pool, atLeast(config.Log, slog.LevelWarn)); err != nil {
+	s.queue, err = jobs.NewQueue(pool, atLeast(config.Log, slog.LevelWarn))
+	if err != nil {
 		return nil, err
 	}
 	s.store = record.NewStore(pool, func() { s.engine.Wake() })
@@ -97,7 +98,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Features = feature.NewService(pool, definitions)
 	s.Monitor = monitor.NewService(pool, s.Streams, s.Targets, s.Connections, reports, config.Log)
 
-	// These calls point up, from a service to those that depend on it.
+	// These calls register services with the services that they depend on, so they cannot be constructor arguments.
 	s.Streams.SetKinds(s.Exports, s.TypedStreams)
 	s.TypedStreams.Attach(s.Exports, s.Connections, s.Pipelines)
 	s.Targets.Notify(s.Exports, s.Connections)

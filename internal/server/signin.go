@@ -42,7 +42,8 @@ func signInFlags(flags *pflag.FlagSet, c *Config) {
 
 // prepareSignIn checks the settings for browsers.
 func (s *services) prepareSignIn() (err error) {
-	if s.site, err = newSite(s.config.PublicURL); err != nil {
+	s.site, err = newSite(s.config.PublicURL)
+	if err != nil {
 		return err
 	}
 	if c := s.config.OIDC; c.Issuer != "" || c.ClientID != "" {
@@ -54,10 +55,10 @@ func (s *services) prepareSignIn() (err error) {
 func (s *services) signInRoutes(mux *http.ServeMux) {
 	mux.HandleFunc("GET "+signInPath, func(w http.ResponseWriter, r *http.Request) { s.showSignIn(w, r, http.StatusOK, "") })
 	mux.HandleFunc("GET "+signInPath+"/state", s.signInState)
-	mux.Handle("POST /signout", s.site.protection.Handler(s.browserStep(s.signOut)))
+	mux.Handle("POST /signout", s.site.protection.Handler(s.redirecting(s.signOut)))
 	if s.provider != nil {
-		mux.Handle("GET "+startPath, s.browserStep(s.beginSignIn))
-		mux.Handle("GET "+callbackPath, s.browserStep(s.finishSignIn))
+		mux.Handle("GET "+startPath, s.redirecting(s.beginSignIn))
+		mux.Handle("GET "+callbackPath, s.redirecting(s.finishSignIn))
 	}
 }
 
@@ -78,11 +79,11 @@ func (s *services) startURL() string {
 	return s.site.origin + startPath
 }
 
-// browserStep sends the browser to where step says, or shows what went wrong.
-func (s *services) browserStep(step func(http.ResponseWriter, *http.Request) (string, error)) http.Handler {
+// redirecting runs handle and redirects the browser to the URL that it returns. On an error it shows the sign-in page.
+func (s *services) redirecting(handle func(http.ResponseWriter, *http.Request) (string, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		next, err := step(w, r)
+		next, err := handle(w, r)
 		switch faults := fault.List(err); {
 		case err == nil:
 			http.Redirect(w, r, next, http.StatusSeeOther)
@@ -120,7 +121,7 @@ func (s *services) finishSignIn(w http.ResponseWriter, r *http.Request) (string,
 		return "", err
 	}
 	s.site.set(w, sessionCookie, session, access.SessionTime)
-	// Behind the origin and a slash, no text can lead to another site.
+	// Putting the origin and a slash in front keeps next from redirecting to another site.
 	if next := kept.Get("next"); strings.HasPrefix(next, "/") {
 		return s.site.origin + next, nil
 	}

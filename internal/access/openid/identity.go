@@ -55,7 +55,8 @@ func (p *Provider) identity(ctx context.Context, provider *oidc.Provider, token 
 	lacksGroups := len(p.groupRoles) > 0 && groups == nil
 	if lacksGroups || !emailSaid {
 		info, err := userInfo(ctx, provider, token.Subject, tokens)
-		// Going on without the groups would take roles away. Without an address, a person only matches no waiting user.
+		// Fail if the groups are unknown, since signing in without them would remove roles. A missing address is harmless: the person
+		// just matches no user by e-mail.
 		if err != nil && lacksGroups && !signed.withholds(groupsClaim) {
 			return access.Identity{}, err
 		}

@@ -68,7 +68,7 @@ func New(config Config, redirectURL string) (*Provider, error) {
 	return p, nil
 }
 
-// Attempt is what the browser keeps, and nobody else knows all of, between Begin and Finish.
+// Attempt holds the random values of one sign-in. The browser keeps them in a cookie between Begin and Finish.
 type Attempt struct{ State, Nonce, Verifier string }
 
 // Begin returns the provider's page to send a person to.
@@ -117,7 +117,8 @@ func (p *Provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config
 	provider := p.discovered.Load()
 	if provider == nil {
 		var err error
-		if provider, err = oidc.NewProvider(ctx, p.config.Issuer); err != nil {
+		provider, err = oidc.NewProvider(ctx, p.config.Issuer)
+		if err != nil {
 			return nil, nil, fmt.Errorf("discover the provider: %w", err)
 		}
 		p.discovered.Store(provider)

@@ -18,8 +18,8 @@ import (
 const (
 	minKeyLength = 16
 
-	// format leads every sealed value. It stands for AES-256-GCM under a key
-	// from HKDF-SHA-256, laid out as nonce, ciphertext, tag.
+	// format is the first byte of every sealed value. 1 means AES-256-GCM under a key from HKDF-SHA-256, laid out as nonce,
+	// ciphertext, tag.
 	format     byte = 1
 	keyPurpose      = "sluice stored secrets 1"
 	keyBytes        = 32
@@ -64,7 +64,7 @@ func (b *Box) WithPrevious(previous *Box) *Box {
 	return &Box{aead: b.aead, fingerprint: b.fingerprint, previous: previous}
 }
 
-// Fingerprint tells the key that b seals under from others, without giving it away.
+// Fingerprint identifies b's key without revealing it.
 func (b *Box) Fingerprint() string { return b.fingerprint }
 
 // Seal encrypts plain. Equal values give different results.

@@ -31,7 +31,7 @@ func refusal(data json.RawMessage) error {
 	return Faults(refused)
 }
 
-// Faults returns userErrors as an error, or nil. Only a query's need this.
+// Faults returns userErrors as an error, or nil. It is needed only for queries, since MakeRequest does this for mutations.
 func Faults(refused []UserError) error {
 	faults := make([]error, len(refused))
 	for i, e := range refused {

@@ -43,7 +43,7 @@ func (u Upload) attach(request *http.Request, operation []byte) error {
 	return nil
 }
 
-// readError tells a file that cannot be read from a server that cannot be reached.
+// readError marks a failure to read the file, so that it is not reported as an unreachable server.
 type readError struct{ error }
 
 type fileReader struct{ io.Reader }

@@ -27,7 +27,7 @@ func (p *Pairs) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Clearable is a text in an edit. The empty one is sent as null, which removes.
+// Clearable is an optional text in an edit. "" is sent as null, which removes the value.
 type Clearable string
 
 // MarshalJSON writes the text, or null.
@@ -79,7 +79,8 @@ type TargetState FlowState
 func (s *TargetState) UnmarshalJSON(data []byte) error {
 	var active bool
 	err := json.Unmarshal(data, &active)
-	if *s = TargetState(FlowStateStopped); active {
+	*s = TargetState(FlowStateStopped)
+	if active {
 		*s = TargetState(FlowStateRunning)
 	}
 	return err

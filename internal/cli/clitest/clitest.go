@@ -14,11 +14,11 @@ import (
 
 const variable = "SLUICE_TEST_ACT_AS_SLUICE"
 
-// AsSluice makes a test binary that calls Main the sluice command, if it is in its environment.
+// AsSluice is the environment setting that makes a test binary act as the sluice command. Its TestMain must call Main.
 const AsSluice = variable + "=1"
 
-// ServerEnv is the environment of such a binary as a server. It gets a home of its
-// own to announce itself in, or the commands of whoever runs the tests would find it.
+// ServerEnv returns the environment for running such a binary as a server. It has its own home directory, so that the developer's
+// own CLI does not find that server.
 func ServerEnv(tb testing.TB) []string {
 	home := tb.TempDir()
 	return append(os.Environ(), AsSluice, "SLUICE_DATA_DIR="+tb.TempDir(), "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)

@@ -55,7 +55,7 @@ func keepsSecretsOutOfErrors(s *stream) {
 	s.onlyIf(tried, "settings with a URL")
 }
 
-// replay makes a step again from another process, as after a crash that lost its answer.
+// replay repeats a call from another process, as after a crash that lost its result.
 func (s *stream) replay(again call) {
 	s.t.Helper()
 	s.reconnect()
@@ -101,7 +101,7 @@ func ignoresAStaleWorker(s *stream) {
 	s.verify()
 }
 
-// outlast requires that try fails during an outage in a way that the engine retries, and succeeds after it.
+// outlast requires that try fails with a retryable error during an outage, and succeeds after it.
 func (s *stream) outlast(try func(context.Context) error) {
 	s.t.Helper()
 	s.system.Outage.Cut()

@@ -36,7 +36,7 @@ func Locate(c connector.Connector, settings connector.Settings) (string, error) 
 	return c.Locate(resolved)
 }
 
-// RequireFault requires one fault, at the path given with dots between its steps, that says the given words.
+// RequireFault requires one fault, at the path given with dots between its parts, that says the given words.
 func RequireFault(tb testing.TB, err error, path, says string) {
 	tb.Helper()
 	faults := fault.List(err)

@@ -46,13 +46,15 @@ func (s *stream) heldKeys() (all []string) {
 	for after := ""; ; {
 		keys, next, err := s.comparer().Keys(s.t.Context(), s.container, after, len(s.published)/3+1)
 		s.must(err)
-		if all, after = append(all, keys...), next; after == "" {
+		all, after = append(all, keys...), next
+		if after == "" {
 			return slices.Sorted(slices.Values(all))
 		}
 	}
 }
 
-// readBack requires that the connector itself finds all that has been sent, and nothing else. So no case may raise a false alarm.
+// readBack requires that the connector's own Compare and Keys find all that was sent, and nothing else. This shows that no case
+// in the suite causes a false finding.
 func (s *stream) readBack() {
 	s.t.Helper()
 	if !s.spec.Verifiable || s.eventLog() || !hasID(s.container) {

@@ -112,17 +112,17 @@ func (s *stream) requireNoSecret(text string) {
 	}
 }
 
-// call is one step, which can be made again with the same arguments.
+// call is one call to the target, which can be repeated with the same arguments.
 type call func(ctx context.Context) error
 
-// step makes a call with the next token, and moves on to that token if it succeeds.
-func (s *stream) step(ctx context.Context, do func(context.Context, connector.Fence) error) (call, error) {
-	step := connector.Fence{From: s.token, To: rand.Text()}
-	err := do(ctx, step)
+// withFence makes a call with the next fence, and advances the token if the call succeeds.
+func (s *stream) withFence(ctx context.Context, do func(context.Context, connector.Fence) error) (call, error) {
+	fence := connector.Fence{From: s.token, To: rand.Text()}
+	err := do(ctx, fence)
 	if err == nil && s.spec.Transactional {
-		s.token = step.To
+		s.token = fence.To
 	}
-	return func(ctx context.Context) error { return do(ctx, step) }, err
+	return func(ctx context.Context) error { return do(ctx, fence) }, err
 }
 
 func (s *stream) inspect() string {
@@ -145,8 +145,8 @@ func (s *stream) tryBegin(replace bool) (call, error) {
 	if s.spec.NeedsDeletes && !s.eventLog() {
 		s.unsent = maps.Clone(s.published)
 	}
-	return s.step(s.t.Context(), func(ctx context.Context, step connector.Fence) error {
-		return s.batches().Begin(ctx, container, load, step)
+	return s.withFence(s.t.Context(), func(ctx context.Context, fence connector.Fence) error {
+		return s.batches().Begin(ctx, container, load, fence)
 	})
 }
 
@@ -159,8 +159,8 @@ func (s *stream) begin(replace bool) call {
 
 func (s *stream) tryStage(ctx context.Context, rows ...connector.Row) (call, error) {
 	container, load := s.container, s.load
-	again, err := s.step(ctx, func(ctx context.Context, step connector.Fence) error {
-		return s.batches().Stage(ctx, container, load, connector.Batch{Fence: step, Rows: rows})
+	again, err := s.withFence(ctx, func(ctx context.Context, fence connector.Fence) error {
+		return s.batches().Stage(ctx, container, load, connector.Batch{Fence: fence, Rows: rows})
 	})
 	for _, row := range s.landed(rows, err) {
 		s.apply(s.staged, row)
@@ -186,8 +186,8 @@ func (s *stream) publish() call {
 		s.stage(deletes...)
 	}
 	container, load := s.container, s.load
-	again, err := s.step(s.t.Context(), func(ctx context.Context, step connector.Fence) error {
-		return s.batches().Publish(ctx, container, load, step)
+	again, err := s.withFence(s.t.Context(), func(ctx context.Context, fence connector.Fence) error {
+		return s.batches().Publish(ctx, container, load, fence)
 	})
 	s.must(err)
 	s.published = s.staged
@@ -206,8 +206,8 @@ func (s *stream) reload(rows ...connector.Row) {
 
 func (s *stream) tryWrite(ctx context.Context, rows ...connector.Row) (call, error) {
 	container := s.container
-	again, err := s.step(ctx, func(ctx context.Context, step connector.Fence) error {
-		return s.batches().Write(ctx, container, connector.Batch{Fence: step, Rows: rows})
+	again, err := s.withFence(ctx, func(ctx context.Context, fence connector.Fence) error {
+		return s.batches().Write(ctx, container, connector.Batch{Fence: fence, Rows: rows})
 	})
 	s.apply(s.published, s.landed(rows, err)...)
 	return again, err
@@ -223,8 +223,8 @@ func (s *stream) write(rows ...connector.Row) call {
 // overwrite is the write of a repair.
 func (s *stream) overwrite(rows ...connector.Row) {
 	s.t.Helper()
-	_, err := s.step(s.t.Context(), func(ctx context.Context, step connector.Fence) error {
-		return s.batches().Write(ctx, s.container, connector.Batch{Fence: step, Rows: rows, Overwrite: true})
+	_, err := s.withFence(s.t.Context(), func(ctx context.Context, fence connector.Fence) error {
+		return s.batches().Write(ctx, s.container, connector.Batch{Fence: fence, Rows: rows, Overwrite: true})
 	})
 	s.must(err)
 	s.apply(s.published, rows...)

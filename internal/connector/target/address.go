@@ -19,7 +19,7 @@ var addressSettings = []string{
 	"tls", "security_protocol", "encryption", "ca_certificate", "sasl_mechanism", "authentication",
 }
 
-// harmlessParameters are the parameters of a database's or a bucket's URL that are known to have no say in that. All others count.
+// harmlessParameters are the URL parameters that are known not to affect the Address. Any other parameter is part of it.
 var harmlessParameters = []string{
 	"user", "dbname", "database", "application_name", "app name", "options", "connect_timeout", "packet size",
 	"prefix", "ssetype", "kmskeyid", "request_checksum_calculation",
@@ -44,7 +44,8 @@ func Address(spec connector.Spec, settings connector.Settings) string {
 			// Neither letter case nor the order of brokers matters.
 			text = strings.Join(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.ReplaceAll(text, " ", "")), ",")), ",")
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			parts.Set(setting.Name, text)
 		}
 	}
@@ -78,8 +79,8 @@ func (u secretURL) address() string {
 	return server + "?" + strings.Join(parameters, "&")
 }
 
-// leadsElsewhere reports whether someone else could get the rows than with the old settings. That is wider than
-// a new Location, which leaves out standby servers, TLS and a webhook's query so that those reprocess nothing.
+// leadsElsewhere reports whether the new settings could send rows to someone else. This is stricter than comparing Locations. A
+// Location ignores standby servers, TLS and a webhook's query, so that changing those does not reprocess.
 func (t *Target) leadsElsewhere(old *Target) bool {
 	if t.Spec.Name != old.Spec.Name || t.Location != old.Location || Address(t.Spec, t.given) != Address(old.Spec, old.given) {
 		return true
@@ -92,7 +93,8 @@ func (t *Target) leadsElsewhere(old *Target) bool {
 	return query != oldQuery
 }
 
-// authorizeLocation refuses a move by a caller who may not read records, and notes who has chosen the location. old may be nil.
+// authorizeLocation refuses a change of location unless the caller may read records. It also records whether the caller may, for
+// mayReceive. old is nil for a new target.
 func (t *Target) authorizeLocation(ctx context.Context, old *Target) error {
 	if old != nil && !t.leadsElsewhere(old) {
 		t.locatedByReader = old.locatedByReader
@@ -106,8 +108,8 @@ func (t *Target) authorizeLocation(ctx context.Context, old *Target) error {
 	return fault.About(denial, "changing where a target's rows go")
 }
 
-// mayReceive refuses to send rows to a target unless either the caller or the person who chose its location may read records.
-// Otherwise someone who may not could create a target, point a stream at it, and read the rows there.
+// mayReceive refuses to send rows to a target unless the caller, or the person who chose its location, may read records.
+// Otherwise someone without that right could create a target, point a stream at it, and read the rows there.
 func (t *Target) mayReceive(ctx context.Context) error {
 	if t.locatedByReader {
 		return nil

@@ -45,7 +45,7 @@ func Inline(id string, version int, kind connector.Connector, given connector.Se
 	return t, t.locate()
 }
 
-// Connect is Open for a target that is at hand.
+// Connect is like Open, for a target that is already loaded.
 func (s *Service) Connect(ctx context.Context, t *Target) (delivery.Destination, error) {
 	c := &s.connections
 	c.mu.Lock()
@@ -58,7 +58,8 @@ func (s *Service) Connect(ctx context.Context, t *Target) (delivery.Destination,
 		if err != nil {
 			return delivery.Destination{}, err
 		}
-		if shared = (&connection{target: target}); c.open == nil {
+		shared = (&connection{target: target})
+		if c.open == nil {
 			c.open = map[connectionKey]*connection{}
 		}
 		c.open[key] = shared

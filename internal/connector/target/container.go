@@ -21,7 +21,7 @@ func (t *Target) settings() connector.Settings {
 	return settings
 }
 
-// use connects for the length of one call.
+// use opens a connection, passes it to call, and closes it.
 func (t *Target) use(ctx context.Context, call func(connector.Target) error) error {
 	target, err := t.connector.Connect(ctx, t.settings())
 	if err != nil {
@@ -31,7 +31,7 @@ func (t *Target) use(ctx context.Context, call func(connector.Target) error) err
 	return call(target)
 }
 
-// probeKey identifies a question to the target with its present settings.
+// probeKey is the cache key for catalog.Tx.Probe. It identifies a request and the settings that it was made with.
 func (t *Target) probeKey(question ...any) string {
 	return fmt.Sprintf("%q %q %#v", t.Spec.Name, t.given, question)
 }
@@ -59,13 +59,14 @@ func (t *Target) RequireOurs(tx *catalog.Tx, container connector.Container) erro
 	return nil
 }
 
-// RequireFree refuses a container, at its place, that another stream or connection than ownID writes, or that is not ours.
+// RequireFree refuses a container if a stream or connection other than ownID writes to the same place, or if RequireOurs refuses
+// it.
 func (t *Target) RequireFree(ctx context.Context, tx *catalog.Tx, ownID string, place uuid.UUID, container connector.Container) error {
 	others, err := database.Collect(ctx, tx, pgx.RowToAddrOfStructByPos[catalog.Node], `select * from lineage_node
 		where id in (select id from stream where place = $1 union all select id from connection where place = $1) and id <> $2`, place, ownID)
 	switch {
 	case err != nil:
-		return err
+		return fault.Wrap(err, "look for other writers of the container")
 	case len(others) == 0:
 		return t.RequireOurs(tx, container)
 	case t.Spec.Scheduled:

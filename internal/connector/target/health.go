@@ -35,7 +35,7 @@ func (t *Target) check(ctx context.Context) error { return t.checkWith(ctx, full
 
 func fullCheck(ctx context.Context, target connector.Target) error { return target.Check(ctx) }
 
-// gentleCheck leaves a target asleep if it is one that can sleep.
+// gentleCheck checks a target without waking it, if it is a connector.Sleeper.
 func gentleCheck(ctx context.Context, target connector.Target) error {
 	if sleeper, ok := target.(connector.Sleeper); ok {
 		return sleeper.Reach(ctx)
@@ -43,7 +43,7 @@ func gentleCheck(ctx context.Context, target connector.Target) error {
 	return target.Check(ctx)
 }
 
-// checkWith uses a connection of its own, since a pooled one would outlive a changed password.
+// checkWith runs a check on a new connection, because a pooled one keeps working after its password has changed.
 func (t *Target) checkWith(ctx context.Context, check func(context.Context, connector.Target) error) error {
 	ctx, cancel := context.WithTimeout(ctx, catalog.ProbeTimeout)
 	defer cancel()
@@ -56,8 +56,8 @@ func (t *Target) checkWith(ctx context.Context, check func(context.Context, conn
 
 func (t *Target) probeHealth(tx *catalog.Tx) error { return tx.Probe(t.probeKey("check"), t.check) }
 
-// Test tries settings without saving them. reference, unless "", is the target
-// whose secrets stand in for those left out. A failure is a fault.
+// Test tries settings without saving them. If reference names a target, its stored secrets fill in those that are left out. A
+// failure is a fault.
 func (s *Service) Test(ctx context.Context, reference string, in Input) error {
 	if err := access.Require(ctx, access.Targets, access.Consulted); err != nil {
 		return err
@@ -65,7 +65,8 @@ func (s *Service) Test(ctx context.Context, reference string, in Input) error {
 	var old *Target
 	var err error
 	if reference != "" {
-		if old, err = s.Lookup(ctx, s.pool, reference); err != nil {
+		old, err = s.Lookup(ctx, s.pool, reference)
+		if err != nil {
 			return fault.At(err, "target")
 		}
 		if err := access.RequireChange(ctx, s.pool, old.Resource()); err != nil {
@@ -76,7 +77,8 @@ func (s *Service) Test(ctx context.Context, reference string, in Input) error {
 	if err != nil {
 		return err
 	}
-	if err = t.check(ctx); err != nil && fault.List(err) == nil {
+	err = t.check(ctx)
+	if err != nil && fault.List(err) == nil {
 		return fault.Conflict("%v", err)
 	}
 	return fault.At(err, "properties")
@@ -105,7 +107,7 @@ func (s *Service) checkPeriodically(ctx context.Context, id string) error {
 	var writeFails bool
 	err = s.pool.QueryRow(ctx, "select exists (select from reader where target_id = $1 and sending and last_error <> '')", id).Scan(&writeFails)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "look for failing writes")
 	}
 	// Only a full check can tell that a failure is over. An unhealthy target always has a message.
 	check := gentleCheck
@@ -122,8 +124,8 @@ func (s *Service) checkPeriodically(ctx context.Context, id string) error {
 	})
 }
 
-// RequireUsable is asked before a target is chosen or started to. It refuses one that the caller may not send to, and an
-// unhealthy one. It checks that again first, so that whoever has just mended it need not wait for the next check.
+// RequireUsable is called before a stream chooses a target or starts sending to it. It refuses a target that the caller may not
+// send to, or that is unhealthy. It rechecks an unhealthy target first, so that someone who has just fixed it need not wait.
 func (s *Service) RequireUsable(ctx context.Context, tx *catalog.Tx, t *Target) error {
 	if err := t.mayReceive(ctx); err != nil {
 		return err
@@ -150,7 +152,7 @@ func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 			health = case when $2 is null then 'HEALTHY' when failures + 1 >= $3 then 'UNHEALTHY' else health end
 		where id = $1`, t.ID, message, failuresToUnhealthy)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "store the health check")
 	}
 	now, err := s.byID(ctx, tx, t.ID)
 	if err != nil {
@@ -158,11 +160,12 @@ func (s *Service) record(ctx context.Context, tx *catalog.Tx, t *Target, verdict
 	}
 	tell := now.Health != t.Health
 	if !tell && verdict == nil && now.AutoResume {
-		// Streams also wait for a healthy target if auto_resume was off when it recovered, or if they have been given it since they stopped.
+		// Streams can still be stopped although the target is healthy. Either auto_resume was off when it recovered, or they were moved
+		// to this target after they stopped.
 		err = tx.QueryRow(ctx, "select exists (select from stream where target_id = $1 and resume_to is not null)", t.ID).Scan(&tell)
 	}
 	if err != nil || !tell {
-		return now, err
+		return now, fault.Wrap(err, "look for streams to resume")
 	}
 	for _, dependents := range s.dependents {
 		err = errors.Join(err, dependents.HealthChanged(access.AsSluice(ctx), tx, now))
@@ -204,11 +207,11 @@ func (s *Service) Checks(ctx context.Context, t *Target, request page.Request) (
 	}
 	checks, err := database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[HealthCheck],
 		"select id, checked_at, message from target_check where target_id = $1 and id < $2 order by id desc limit $3", t.ID, before, request.First+1)
-	return page.Of(request, checks, func(c *HealthCheck) any { return c.ID }), err
+	return page.Of(request, checks, func(c *HealthCheck) any { return c.ID }), fault.Wrap(err, "read the health checks")
 }
 
 // Prune deletes the checks that are older than history.
 func (s *Service) Prune(ctx context.Context, history time.Duration) error {
 	_, err := s.pool.Exec(ctx, "delete from target_check where checked_at < now() - $1::interval", history)
-	return err
+	return fault.Wrap(err, "prune the health checks")
 }

@@ -62,7 +62,8 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, in Input) (*Target,
 	}
 	var old *Target
 	if id != "" {
-		if old, err = s.forChange(ctx, tx, id); err != nil {
+		old, err = s.forChange(ctx, tx, id)
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -76,7 +77,7 @@ func (s *Service) Delete(ctx context.Context, reference string) (*Target, error)
 			return nil, err
 		}
 		if _, err := tx.Exec(ctx, "delete from target where id = $1", t.ID); err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "delete the target")
 		}
 		return t, access.Deleted(ctx, tx, t.Resource(), t.audited())
 	})
@@ -88,7 +89,7 @@ func (s *Service) requireUnused(ctx context.Context, tx *catalog.Tx, t *Target, 
 	if err == nil && len(users) > 0 {
 		return fault.Conflict("target %q cannot %s while these streams or connections use it: %s", t.Name, to, strings.Join(users, ", "))
 	}
-	return err
+	return fault.Wrap(err, "list what uses the target")
 }
 
 func (s *Service) change(ctx context.Context, reference string, change func(*catalog.Tx, *Target) (*Target, error)) (*Target, error) {
@@ -121,14 +122,16 @@ func (s *Service) draft(old *Target, in Input) (*Target, error) {
 	t := &Target{Name: in.Name, Description: in.Description, AutoResume: in.AutoResume, connector: kind, Spec: kind.Spec()}
 	var stored connector.Settings
 	if old != nil {
-		if t.ID = old.ID; old.Spec.Name == in.Connector {
+		t.ID = old.ID
+		if old.Spec.Name == in.Connector {
 			stored = old.given
 		}
 	}
 	if err := CheckProperties(in.Properties); err != nil {
 		return nil, err
 	}
-	if t.given, err = KeepSecrets(t.Spec, in.Properties, stored); err != nil {
+	t.given, err = KeepSecrets(t.Spec, in.Properties, stored)
+	if err != nil {
 		return nil, fault.At(err, "properties")
 	}
 	return t, fault.At(t.locate(), "properties")
@@ -173,7 +176,8 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Target, in Input
 	var verdict error
 	if newSettings {
 		// A target that answers and refuses a setting will not get better by itself.
-		if verdict = t.probeHealth(tx); fault.List(verdict) != nil {
+		verdict = t.probeHealth(tx)
+		if fault.List(verdict) != nil {
 			return nil, "", fault.At(verdict, "properties")
 		}
 	}
@@ -181,7 +185,8 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Target, in Input
 		t, err = s.insert(ctx, tx, t, verdict)
 		return t, catalog.Created, err
 	}
-	if t, err = s.update(ctx, tx, old, t); err != nil || !newSettings {
+	t, err = s.update(ctx, tx, old, t)
+	if err != nil || !newSettings {
 		return t, catalog.Updated, err
 	}
 	for _, dependents := range s.dependents {
@@ -193,7 +198,7 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Target, in Input
 	return t, catalog.Updated, err
 }
 
-// Reseal seals every target's settings again, in the change that has replaced the sealing key.
+// Reseal re-encrypts every target's settings. It runs in the transaction that replaces the secret key.
 func (s *Service) Reseal(ctx context.Context, tx *catalog.Tx) error {
 	targets, err := s.query(ctx, tx, "true")
 	if err != nil {
@@ -205,26 +210,27 @@ func (s *Service) Reseal(ctx context.Context, tx *catalog.Tx) error {
 			return err
 		}
 		if _, err := tx.Exec(ctx, "update target set settings = $2 where id = $1", t.ID, sealed); err != nil {
-			return err
+			return fault.Wrap(err, "store the re-encrypted settings")
 		}
 	}
 	return nil
 }
 
 func (s *Service) insert(ctx context.Context, tx *catalog.Tx, t *Target, verdict error) (_ *Target, err error) {
-	if t.ID, err = Table.NewID(ctx, tx); err != nil {
+	t.ID, err = Table.NewID(ctx, tx)
+	if err != nil {
 		return nil, err
 	}
 	sealed, err := tx.Seal(ctx, s.box, catalog.JSON(t.given))
 	if err != nil {
 		return nil, err
 	}
-	// A new target takes its first verdict: it is unhealthy unless that check passed.
+	// A new target starts as unhealthy. record makes it healthy if its first check passed.
 	t.Health = Unhealthy
 	_, err = tx.Exec(ctx, `insert into target (id, name, description, connector, settings, location, auto_resume, health, located_by_reader)
 		values ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.StoredLocation(), t.AutoResume, t.Health, t.locatedByReader)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "create the target")
 	}
 	if err := access.Created(ctx, tx, t.Resource(), t.audited()); err != nil {
 		return nil, err
@@ -246,7 +252,7 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old, t *Target) (*
 		located_by_reader = $8, version = version + 1, updated_at = now() where id = $1`,
 		t.ID, t.Name, t.Description, t.Spec.Name, sealed, t.StoredLocation(), t.AutoResume, t.locatedByReader)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "update the target")
 	}
 	if err := access.Audit(ctx, tx, t.Resource(), "update", old.audited(), t.audited()); err != nil {
 		return nil, err

@@ -33,7 +33,8 @@ type secretURL struct {
 
 func splitURL(spec connector.Spec, text string) secretURL {
 	u := secretURL{text: text, isWebhook: isWebhook(spec)}
-	if u.parsed, _ = url.Parse(text); u.parsed == nil {
+	u.parsed, _ = url.Parse(text)
+	if u.parsed == nil {
 		return u
 	}
 	u.userIsSecret = u.isWebhook && u.parsed.User != nil && u.password() == ""
@@ -94,14 +95,14 @@ func (u secretURL) public() string {
 	return public.String()
 }
 
-// urlEdit is a URL that is typed over a stored one.
+// urlEdit is a URL that a user has entered to replace a stored one.
 type urlEdit struct {
 	typed, stored secretURL
 	// moved says that the settings have another Address now, and newPassword that one is given in its own setting.
 	moved, newPassword bool
 }
 
-// merge returns the typed URL with the stored secrets that it lacks. It refuses if one of them was given for another place.
+// merge returns the typed URL with the stored secrets that it lacks. It refuses if one of them was given for another address.
 func (e urlEdit) merge() (string, error) {
 	if e.typed.parsed == nil || e.stored.public() == e.stored.text {
 		return e.typed.text, nil
@@ -122,7 +123,8 @@ func (e urlEdit) merge() (string, error) {
 	return merged.String(), nil
 }
 
-// changesEndpoint is moved, or a new path for a webhook, whose keys belong to the path.
+// changesEndpoint reports whether the address has changed. For a webhook, a new path counts too, since its keys belong to the
+// path.
 func (e urlEdit) changesEndpoint() bool {
 	return e.moved || e.typed.isWebhook && e.typed.parsed.Path != e.stored.parsed.Path
 }

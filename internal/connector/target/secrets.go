@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/httpcall"
 )
 
-// passwordSetting is the setting that a URL's password is another way to give.
+// passwordSetting is the setting that can be given in place of a password in the URL.
 const passwordSetting = "password"
 
 // notSent is the middle of each sentence that asks for a secret again.
@@ -54,7 +54,7 @@ func (s Settings) For(spec connector.Spec, mayChange func() error) (Settings, er
 	return s, nil
 }
 
-// PublicLocation is the Location for messages, which people read who may not see a webhook's path.
+// PublicLocation returns the Location with a webhook's path hidden. Use it in messages, which anyone may read.
 func (t *Target) PublicLocation() string {
 	if isWebhook(t.Spec) {
 		return httpcall.HidePath(t.Location)

@@ -17,7 +17,8 @@ type Contents struct {
 // IsOwners reports whether the container exists, and its owner made it.
 func (c Contents) IsOwners() bool { return c.Checkpoint != connector.Checkpoint{} || c.Rows > 0 }
 
-// Contents asks the target. One that cannot be emptied has nothing to lose, and is not asked.
+// Contents reads what the target holds under a container's name. A target that cannot be emptied has nothing to lose, so it is
+// not asked.
 func (t *Target) Contents(ctx context.Context, container connector.Container, load connector.Load) (contents Contents, err error) {
 	if !t.Spec.CanEmpty() {
 		return contents, nil
@@ -27,7 +28,8 @@ func (t *Target) Contents(ctx context.Context, container connector.Container, lo
 	anyOwner := container
 	anyOwner.TakeOver = true // So that someone else's container is described, and not refused.
 	err = t.use(ctx, func(target connector.Target) (err error) {
-		if contents.Checkpoint, err = target.(connector.BatchTarget).Inspect(ctx, anyOwner); err != nil {
+		contents.Checkpoint, err = target.(connector.BatchTarget).Inspect(ctx, anyOwner)
+		if err != nil {
 			return err
 		}
 		if surveyor, ok := target.(connector.Surveyor); ok {
@@ -41,7 +43,7 @@ func (t *Target) Contents(ctx context.Context, container connector.Container, lo
 	return contents, nil
 }
 
-// ContentsIn is Contents for a change, which must return the error as it is.
+// ContentsIn is Contents for use inside a catalog change. The caller must return its error unchanged, as catalog.Ask requires.
 func (t *Target) ContentsIn(tx *catalog.Tx, container connector.Container) (Contents, error) {
 	return catalog.Ask(tx, t.probeKey("contents", container), func(ctx context.Context) (Contents, error) {
 		return t.Contents(ctx, container, connector.Load{Replace: true})

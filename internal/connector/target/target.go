@@ -51,7 +51,8 @@ func (t *Target) Resource() access.Resource {
 	return access.Resource{Kind: access.KindTarget, ID: t.ID, Name: t.Name}
 }
 
-// Dependents is what sends to targets. Its methods run in the change that calls for them.
+// Dependents is a service whose streams or connections send to targets. Its methods run in the transaction that changes the
+// target.
 type Dependents interface {
 	// SettingsChanged is told whether the location changed too.
 	SettingsChanged(ctx context.Context, tx *catalog.Tx, t *Target, moved bool) error
@@ -82,7 +83,7 @@ func NewService(
 	}
 }
 
-// Notify names what sends to targets. These depend on the service, so they are made after it.
+// Notify registers the Dependents. They are not arguments of NewService, because they need this service to be constructed.
 func (s *Service) Notify(dependents ...Dependents) { s.dependents = dependents }
 
 // Specs describes the connectors.
@@ -106,8 +107,9 @@ func (s *Service) connectorNamed(name string) (connector.Connector, error) {
 }
 
 func (s *Service) query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Target, error) {
-	return database.Collect(ctx, q, s.scan, `select id, name, description, connector, settings, location, auto_resume, version,
+	targets, err := database.Collect(ctx, q, s.scan, `select id, name, description, connector, settings, location, auto_resume, version,
 		created_at, updated_at, health, health_message, checked_at, located_by_reader from target where `+condition, args...)
+	return targets, fault.Wrap(err, "read the targets")
 }
 
 func (s *Service) scan(row pgx.CollectableRow) (*Target, error) {
@@ -119,7 +121,8 @@ func (s *Service) scan(row pgx.CollectableRow) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.connector, err = s.connectorNamed(kind); err != nil {
+	t.connector, err = s.connectorNamed(kind)
+	if err != nil {
 		return nil, err
 	}
 	t.Spec = t.connector.Spec()
@@ -188,4 +191,12 @@ func (s *Service) List(ctx context.Context, request page.Request) (page.Page[*Ta
 	}
 	targets, err := s.query(ctx, s.pool, "name > $1 order by name limit $2", after, request.First+1)
 	return page.Of(request, targets, func(t *Target) any { return t.Name }), err
+}
+
+// All returns every target, by name.
+func (s *Service) All(ctx context.Context) ([]*Target, error) {
+	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
+		return nil, err
+	}
+	return s.query(ctx, s.pool, "true order by name")
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// An announcement is a file, named so that the newest sorts last, with a lock
-// file beside it. It counts only while the lock is held: the system lets go of
-// that however the server ends, whereas a process id or a port may be reused.
+// An announcement is a file that says where a server runs. The newest one's name sorts last. It counts only while the lock file
+// beside it is held. The operating system releases that lock however the server ends, whereas a process id or a port may be
+// reused.
 type announcement struct {
 	URL   string `json:"url"`
 	Token string `json:"token"`
@@ -106,7 +106,7 @@ func sweep(folder string) []announcement {
 		if !ok {
 			continue
 		}
-		// The probe is shared, so that two of them do not take each other for the server.
+		// Take a shared lock, so that two processes that probe at once do not mistake each other for the server.
 		lock := flock.New(stem + lockSuffix)
 		dead, err := lock.TryRLock()
 		if err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// dropPrivileges picks the account that runs PostgreSQL in root's stead, and gives it a way to the cluster.
+// dropPrivileges picks the account that runs PostgreSQL when Sluice runs as root, and gives it access to the cluster.
 func (h *host) dropPrivileges() error {
 	data := h.cluster.Path(dataFolder)
 	info, err := os.Stat(data)
@@ -24,7 +24,8 @@ func (h *host) dropPrivileges() error {
 	if exists && owner(info).Uid != 0 {
 		h.account = owner(info)
 	} else {
-		if h.account, err = unprivilegedAccount(); err != nil {
+		h.account, err = unprivilegedAccount()
+		if err != nil {
 			return err
 		}
 		if exists { // Root has copied it here, from a backup perhaps.
@@ -44,7 +45,8 @@ func (h *host) dropPrivileges() error {
 	}
 	if closed := h.barrier(h.base); closed != "" {
 		var ok bool
-		if h.base, ok = inheritedFolder(); !ok {
+		h.base, ok = inheritedFolder()
+		if !ok {
 			return fault.Invalid("PostgreSQL cannot run as root, and no other account can reach %s, as %s is private; "+
 				"let other accounts pass through it (chmod o+x), or run Sluice as an ordinary user", h.cluster.Path(), closed)
 		}

@@ -50,7 +50,8 @@ var firstNumber = regexp.MustCompile(`\d+`)
 // major version, or for a new cluster if that is 0.
 func findBinaries(ctx context.Context, chosen string, major int, log *slog.Logger) (dir string, release func(), err error) {
 	if chosen != "" {
-		if dir, err = filepath.Abs(chosen); err != nil {
+		dir, err = filepath.Abs(chosen)
+		if err != nil {
 			return "", nil, err
 		}
 		return dir, func() {}, checkBinaries(ctx, dir, major)

@@ -31,7 +31,8 @@ const (
 type cluster struct{ *datadir.Dir }
 
 func lockCluster(ctx context.Context, path string) (c cluster, unlock func(), err error) {
-	if c.Dir, err = datadir.Open(path); err != nil {
+	c.Dir, err = datadir.Open(path)
+	if err != nil {
 		return c, nil, err
 	}
 	patience, cancel := context.WithTimeout(ctx, lockPatience)
@@ -67,8 +68,7 @@ func (c cluster) major() (int, error) {
 	return major, nil
 }
 
-// create runs initdb to one side and then renames the result, so that the data
-// folder is either whole or absent, wherever the work is interrupted.
+// create runs initdb in a separate folder and then renames it. So the data folder is complete or absent, even after a crash.
 func (c cluster) create(ctx context.Context, host *host, durable bool, log *slog.Logger) error {
 	password, err := c.Secret(passwordFile)
 	if err != nil {
@@ -107,7 +107,7 @@ func (c cluster) create(ctx context.Context, host *host, durable bool, log *slog
 	return datadir.Rename(c.Path(initFolder, dataFolder), c.Path(dataFolder))
 }
 
-// password returns the one that the cluster was made with: a new one would not let anybody in.
+// password returns the cluster's password. It never generates a new one, which the cluster would not accept.
 func (c cluster) password() (string, error) {
 	if _, err := os.Stat(c.Path(passwordFile)); errors.Is(err, fs.ErrNotExist) {
 		return "", fault.Conflict("%s is missing; restore it, or write the password of the role %q to it", c.Path(passwordFile), superuser)

@@ -102,7 +102,8 @@ func (h *host) socketFolder() (socketFolder, error) {
 	path := h.cluster.Path(runFolder)
 	if len(path) > maxSocketFolder || strings.Contains(path, ",") { // Both sides read a comma as a list.
 		var err error
-		if h.temporary, err = os.MkdirTemp("/tmp", "sluice-"); err != nil { // TMPDIR may be as long.
+		h.temporary, err = os.MkdirTemp("/tmp", "sluice-")
+		if err != nil { // TMPDIR may be as long.
 			return socketFolder{}, err
 		}
 		return socketFolder{forClient: h.temporary, forServer: h.temporary}, h.handOver(h.temporary)

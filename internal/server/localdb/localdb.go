@@ -128,7 +128,8 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 		return err
 	}
 	args := append([]string{"-D", host.path(dataFolder)}, settingArgs(cfg.Settings, listen)...)
-	if s.postgres, err = spawn(host.command("postgres", args...), s.log); err != nil {
+	s.postgres, err = spawn(host.command("postgres", args...), s.log)
+	if err != nil {
 		return err
 	}
 	return s.awaitReady(ctx, c)
@@ -141,7 +142,8 @@ func (s *Server) listen(c cluster, host *host, port int) (map[string]string, err
 		return nil, fmt.Errorf("create a folder for PostgreSQL's socket: %w", err)
 	}
 	if port == 0 && socket.forClient == "" {
-		if port, err = FreePort(); err != nil {
+		port, err = FreePort()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -28,7 +28,7 @@ type process struct {
 	err  error // Set before done is closed.
 }
 
-// socketFolder is one folder under the names by which each side reaches it. Both are empty on Windows.
+// socketFolder has the paths by which the client and the server reach the socket's folder. Both are empty on Windows.
 type socketFolder struct{ forClient, forServer string }
 
 func spawn(cmd *exec.Cmd, log *slog.Logger) (*process, error) {

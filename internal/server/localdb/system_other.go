@@ -4,7 +4,7 @@ package localdb
 
 import "syscall"
 
-// dieWithParent is not to be had here. After a crash, the next start calls stopOrphan.
+// dieWithParent is not supported here. After a crash, the next start calls stopOrphan.
 func dieWithParent(*syscall.SysProcAttr) {}
 
 // stopOrphan shuts down the postgres that a killed Sluice left running, which leads its own group.

@@ -57,7 +57,8 @@ func TestEveryExampleRunsAgainstTheDemo(t *testing.T) {
 		var text strings.Builder
 		formatter.NewFormatter(&text).FormatQueryDocument(&ast.QueryDocument{Operations: ast.OperationList{example}})
 		var result servertest.JSON
-		switch kinds[example.Operation] = true; example.Operation {
+		kinds[example.Operation] = true
+		switch example.Operation {
 		case ast.Query:
 			result = demo.Query(t, text.String())
 		case ast.Mutation:

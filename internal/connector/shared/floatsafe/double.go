@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// Parse returns the float for a canonical number, and whether it gives all of the number's digits back.
+// Parse converts a canonical number to a float, and reports whether the float keeps all of its digits.
 func Parse(number string) (f float64, fits bool) {
 	f, err := strconv.ParseFloat(number, 64)
 	if err != nil || f == 0 {
 		return f, err == nil && digitsOf(number) == ""
 	}
 	digits := digitsOf(number)
-	// The shortest text is not always the nearest of its length, and PostgreSQL's not always the shortest.
+	// Accept both the shortest text of f and f rounded to the same number of digits. PostgreSQL may print either.
 	return f, digits == digitsOf(strconv.FormatFloat(f, 'e', -1, 64)) || digits == digitsOf(strconv.FormatFloat(f, 'e', len(digits)-1, 64))
 }
 

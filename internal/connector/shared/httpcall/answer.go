@@ -26,7 +26,7 @@ func RetryAfter(header http.Header) time.Duration {
 	if err != nil {
 		return 0
 	}
-	// The date is by the other side's clock.
+	// Measure from the response's own Date, since the other server's clock may differ from ours.
 	now, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
 		now = time.Now()
@@ -39,7 +39,7 @@ func Basic(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 
-// Quoter prepares a server's words for an error. Servers like to repeat the request.
+// Quoter makes a server's response safe to quote in an error. Responses often repeat the request, secrets included.
 type Quoter struct{ secrets *strings.Replacer }
 
 // NewQuoter hides the secrets, also as a URL or JSON would spell them.

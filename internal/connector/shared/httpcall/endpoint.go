@@ -25,7 +25,7 @@ const SettingURL = "url"
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
-// Endpoint is a checked URL and whom to trust there.
+// Endpoint is a validated URL with its TLS configuration.
 type Endpoint struct {
 	URL *url.URL
 	tls *tls.Config
@@ -41,7 +41,7 @@ func ParseEndpoint(settings connector.Settings, example string) (Endpoint, error
 	return Endpoint{URL: parsed, tls: config}, errors.Join(fault.At(urlErr, SettingURL), tlsErr)
 }
 
-// parseURL never repeats text, in which a password may be anywhere if it is malformed.
+// parseURL never quotes text in an error, because a malformed URL may have a password anywhere.
 func parseURL(text, example string) (*url.URL, error) {
 	parsed, err := url.Parse(text)
 	if err != nil || defaultPorts[parsed.Scheme] == "" || parsed.Hostname() == "" || parsed.Fragment != "" {
@@ -61,8 +61,8 @@ func (e Endpoint) Location() string {
 
 // Transport returns a new pool of connections, made by Dialer.
 func (e Endpoint) Transport() *http.Transport {
-	// A proxy resolves names out of Dialer's sight. Plain HTTP, which metadata
-	// services speak, therefore never goes through one.
+	// A proxy resolves host names itself, so Dialer cannot check the address. Metadata services speak plain HTTP, so plain HTTP
+	// never goes through a proxy.
 	proxy := httpproxy.FromEnvironment()
 	proxy.HTTPProxy = ""
 	proxyFor := proxy.ProxyFunc()

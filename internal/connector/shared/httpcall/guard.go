@@ -30,8 +30,8 @@ var (
 	nat64 = netip.MustParsePrefix("64:ff9b::/96")
 )
 
-// Dialer refuses link-local and metadata addresses. It looks after name
-// resolution, so a name that changes its answer gains nothing.
+// Dialer refuses link-local and metadata addresses. It checks the address after name resolution, so DNS rebinding cannot bypass
+// it.
 func Dialer() *net.Dialer {
 	return &net.Dialer{
 		Timeout: connectTimeout,

@@ -2,7 +2,8 @@ package httpcall
 
 import "strings"
 
-// WebhookConnector is the name of the connector whose URL is often all that is needed to call the endpoint.
+// WebhookConnector is the name of the http connector. Its URL needs special care, because it is often the endpoint's only
+// credential.
 const WebhookConnector = "http"
 
 // HiddenPath stands in for a webhook's path and query, for those who may not see them.

@@ -102,10 +102,10 @@ func Parse(settings connector.Settings) (Cluster, error) {
 	return Cluster{Location: strings.Join(brokers, ","), options: options, password: settings[SettingPassword]}, nil
 }
 
-// Options returns those of a client of the cluster, followed by more.
+// Options returns the client options for the cluster, followed by more.
 func (c Cluster) Options(more ...kgo.Opt) []kgo.Opt { return slices.Concat(c.options, more) }
 
-// Ping signs in, and returns a fault if a setting is why it cannot.
+// Ping signs in. It returns a fault if a wrong setting prevents that.
 func (c Cluster) Ping(ctx context.Context, client *kgo.Client) error {
 	err := client.Ping(ctx)
 	_, closed := errors.AsType[*kgo.ErrFirstReadEOF](err)
@@ -121,7 +121,7 @@ func (c Cluster) Ping(ctx context.Context, client *kgo.Client) error {
 	return tlssetting.Explain(c.WithoutPassword(err), SettingBrokers, SettingTLS)
 }
 
-// WithoutPassword guards against a broker that repeats the password when it refuses it.
+// WithoutPassword removes the password from err. A broker may repeat a password that it rejects.
 func (c Cluster) WithoutPassword(err error) error {
 	if errors.Is(err, kerr.SaslAuthenticationFailed) && c.password != "" {
 		return errors.New(strings.ReplaceAll(err.Error(), c.password, "***"))
@@ -129,8 +129,8 @@ func (c Cluster) WithoutPassword(err error) error {
 	return err
 }
 
-// parseBrokers sorts them, so that their order is not part of the location. It
-// never repeats text, which may be a connection string pasted in the wrong place.
+// parseBrokers returns the brokers sorted, so that their order does not affect the location. It never quotes text in an error,
+// because someone may have pasted a connection string there.
 func parseBrokers(text string) ([]string, error) {
 	var brokers []string
 	for broker := range strings.SplitSeq(strings.ToLower(text), ",") {

@@ -16,11 +16,11 @@ import (
 const (
 	// defaultTombstoneRetention is Kafka's own.
 	defaultTombstoneRetention = 24 * time.Hour
-	// maxTombstoneRetention stands for any longer one, which may not fit in a Duration.
+	// maxTombstoneRetention caps the setting, which could otherwise overflow a Duration.
 	maxTombstoneRetention = 100 * 365 * 24 * time.Hour
 )
 
-// TopicSettings says what a topic drops.
+// TopicSettings describes when a topic discards records.
 type TopicSettings struct {
 	// Shown is false if the user may not see the settings, or the brokers do not offer them. The others are then Kafka's defaults.
 	Shown     bool
@@ -31,7 +31,7 @@ type TopicSettings struct {
 	TombstoneRetention time.Duration
 }
 
-// DescribeTopic asks for a topic's settings. It returns an error only if asking again may give an answer.
+// DescribeTopic reads a topic's settings. It returns an error only for failures that are worth retrying.
 func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (TopicSettings, error) {
 	settings := TopicSettings{Expires: true, TombstoneRetention: defaultTombstoneRetention}
 	topics, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, name)

@@ -26,7 +26,8 @@ const (
 
 const connectTimeout = 5 * time.Second
 
-// urlParameters leaves out passfile and service, which would lend a target the server's own credentials.
+// urlParameters lists the allowed parameters. It omits passfile and service, which would let a target use the server's own
+// credentials.
 var urlParameters = []string{
 	"host", "port", "user", "password", "dbname", "application_name", "options", "connect_timeout", "target_session_attrs",
 	"sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslsni", "sslnegotiation", "channel_binding",
@@ -48,7 +49,7 @@ func Config(address, password string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// parseURL never repeats text, in which a password may be anywhere if it is malformed.
+// parseURL never quotes text in an error, because a malformed URL may have a password anywhere.
 func parseURL(text string) (*pgxpool.Config, error) {
 	malformed := fault.Invalid("write the URL as postgres://user@host:5432/database, and put the password in its own setting or percent-encode it")
 	parsed, err := url.Parse(text)
@@ -78,7 +79,7 @@ func parseURL(text string) (*pgxpool.Config, error) {
 		}
 		return nil, malformed
 	}
-	// pgx falls back on PGPASSWORD and ~/.pgpass, which are not the target's to send.
+	// pgx falls back on PGPASSWORD and ~/.pgpass. Those are the server's own secrets, and must not be sent to a target.
 	password, _ := parsed.User.Password()
 	if password == "" && query.Get("password") == "" {
 		config.ConnConfig.Password = ""
@@ -99,7 +100,7 @@ func Explain(err error, urlSetting, passwordSetting string) error {
 	return err
 }
 
-// ServerError returns what the server said in err, which is empty if err is not from a server.
+// ServerError returns the PostgreSQL error in err, or an empty one if there is none.
 func ServerError(err error) *pgconn.PgError {
 	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return said

@@ -1,6 +1,6 @@
-// Package progress lets a target that takes rows one by one get through a batch
-// over several calls. The engine repeats a failed batch whole, so a target too
-// slow to take it in one call would otherwise be sent the same first rows for ever.
+// Package progress lets a target that takes rows one by one finish a batch over several calls. The engine repeats a failed batch
+// from its start. Without this package, a target that is too slow to take a batch in one call would get the same first rows for
+// ever.
 package progress
 
 import (
@@ -10,15 +10,15 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Memo remembers what became of the rows in each stream's last batch, if that
-// batch failed. Losing it costs only repeats. The zero Memo is ready, and safe for concurrent use.
+// Memo remembers which rows were delivered or refused in each stream's last batch, if that batch failed. If it is lost, those
+// rows are only sent again. The zero Memo is ready, and safe for concurrent use.
 type Memo struct {
 	failed sync.Map // From owner to failedBatch.
 }
 
 type failedBatch struct {
-	place    string
-	outcomes map[rowID]outcome
+	destination string
+	outcomes    map[rowID]outcome
 }
 
 type rowID struct {
@@ -39,7 +39,7 @@ type Batch struct {
 	outcomes []outcome
 }
 
-// Pending returns those rows from index from up to to that have neither landed nor been refused.
+// Pending returns the indexes in [from, to) of the rows that are neither delivered nor refused.
 func (b *Batch) Pending(from, to int) (indexes []int) {
 	for i := from; i < to; i++ {
 		if !b.outcomes[i].settled {
@@ -57,19 +57,19 @@ func (b *Batch) Refuse(index int, reason string) {
 	b.outcomes[index] = outcome{settled: true, refusal: reason}
 }
 
-// Send calls send, which settles every pending row or fails, and returns what
-// Stage or Write should. place must change whenever rows sent earlier are no longer there.
-func (m *Memo) Send(owner, place string, rows []connector.Row, send func(*Batch) error) error {
+// Send calls send, which must deliver or refuse every pending row, or fail. It returns the result for Stage or Write. destination
+// must change whenever the rows that were sent earlier are no longer in the target.
+func (m *Memo) Send(owner, destination string, rows []connector.Row, send func(*Batch) error) error {
 	batch := &Batch{Rows: rows, outcomes: make([]outcome, len(rows))}
 	remembered, _ := m.failed.LoadAndDelete(owner)
-	if earlier, ok := remembered.(failedBatch); ok && earlier.place == place {
+	if earlier, ok := remembered.(failedBatch); ok && earlier.destination == destination {
 		for i := range rows {
 			batch.outcomes[i] = earlier.outcomes[idOf(&rows[i])]
 		}
 	}
 	if err := send(batch); err != nil {
 		if !errors.Is(err, connector.ErrLost) {
-			m.failed.Store(owner, failedBatch{place, batch.settled()})
+			m.failed.Store(owner, failedBatch{destination, batch.settled()})
 		}
 		return err
 	}

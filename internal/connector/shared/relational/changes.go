@@ -13,14 +13,14 @@ import (
 type Changes struct {
 	// Deletions is empty in an event log. A load, which starts from nothing, may skip it.
 	Deletions []Deletion
-	// Rows have a value for each of the table's columns. Only a synchronized
-	// Records table may still hold their keys, and needs an upsert.
+	// Rows have a value for each of the table's columns. A synchronized Records table may already hold their keys, so it needs an
+	// upsert.
 	Rows [][]value.Value
 }
 
 // Deletion removes the rows that match any of Keys.
 type Deletion struct {
-	// Columns are the first of the table's Key, or all of it.
+	// Columns are the table's Key, or a prefix of it.
 	Columns []string
 	// Keys have a value for each of Columns. There is at least one.
 	Keys [][]value.Value

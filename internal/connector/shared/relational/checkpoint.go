@@ -36,15 +36,17 @@ const (
 	stagedAppend Method = "append"
 )
 
-// Note is what Sluice has made of one table.
+// Note records what Sluice has created in one table. It is stored with the checkpoint.
 type Note struct {
 	Mode connector.Mode `json:"mode"`
 	// Columns names the columns that Sluice created. It drops no others.
 	Columns []string `json:"columns"`
 	KeyForm string   `json:"key_form,omitempty"`
-	// Required names a column, added by hand, for which a new row would have no value. It counts during a Replacing load.
+	// Required names a column that was added by hand, and for which a new row would have no value. It is used only during a
+	// Replacing load.
 	Required string `json:"required,omitempty"`
-	// Protected says that a row may have a user's values or children. It counts during a Replacing load too.
+	// Protected says that rows may have values in a user's columns, or be referred to by a foreign key. It is used only during a
+	// Replacing load.
 	Protected bool `json:"protected,omitempty"`
 }
 
@@ -86,12 +88,13 @@ func (c *Checkpoint) RefusesNewRows(container connector.Container) string {
 		column, container.Name)
 }
 
-// Admit fails unless the step may go on: in the given load, or in none, and with all of its tables.
-func (c *Checkpoint) Admit(container connector.Container, loadID string, step connector.Fence) error {
+// Admit checks that a write may go ahead. The token must match the fence, the current load must be loadID ("" for a live write),
+// and all tables must exist.
+func (c *Checkpoint) Admit(container connector.Container, loadID string, fence connector.Fence) error {
 	switch {
 	case !c.Owns(container, container.Name):
 		return connector.ErrLost
-	case c.Token != step.From:
+	case c.Token != fence.From:
 		return connector.ErrFenced
 	case c.LoadID != loadID, c.Method == stagedAppend:
 		return connector.ErrLost
@@ -114,8 +117,8 @@ func (c *Checkpoint) destinations(container connector.Container) (names []string
 	return names
 }
 
-// CheckTable refuses something that exists under the name of one of the
-// container's tables, unless it is a table that the container may use.
+// CheckTable is called when the name of one of the container's tables is in use. It refuses unless that is a table which the
+// owner created or may take over.
 func (c *Checkpoint) CheckTable(container connector.Container, schema, name string, isTable bool) error {
 	switch {
 	case !isTable:

@@ -8,12 +8,13 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// RecordColumn returns the index of the column that says whose a row is.
+// RecordColumn returns the index of the column that holds the record's Id.
 func (t Table) RecordColumn() int {
 	return slices.IndexFunc(t.Columns, func(c connector.Column) bool { return c.Name == t.Key[0] })
 }
 
-// Comparison is connector.Comparer's Compare. It is shown the tables' rows one at a time, and keeps none.
+// Comparison implements connector.Comparer's Compare for SQL targets. It sees the tables' rows one at a time, and keeps none in
+// memory.
 type Comparison struct {
 	rows    []connector.Row
 	indexes map[string]int
@@ -48,8 +49,8 @@ func (c *Comparison) Keys() []string {
 // Ids are in lower case, and truth values are true and false.
 type Cells [][]byte
 
-// Table compares one table, whose rows with the Keys read passes to see. stored
-// returns what a column of the records table makes of a canonical text.
+// Table compares one table. read must call see for each of the table's rows that belongs to one of Keys. stored returns the text
+// that a column of the records table would store for a canonical text.
 func (c *Comparison) Table(t Table, stored func(column int, text string) string, read func(see func(Cells)) error) error {
 	recordColumn := t.RecordColumn()
 	each := func(see func(index int, cells Cells)) error {
@@ -64,7 +65,7 @@ func (c *Comparison) Table(t Table, stored func(column int, text string) string,
 		return each(func(index int, cells Cells) { c.compareRecord(t, stored, index, cells) })
 	}
 
-	// For each row, how many more of it there should be than there are.
+	// lacking counts, for each expected row, how many copies of it have not been seen yet.
 	type sideRow struct {
 		index int
 		cells string
@@ -124,7 +125,7 @@ func (c *Comparison) compareRecord(t Table, stored func(int, string) string, ind
 	}
 }
 
-// same allows for a time that its column has cut.
+// same is connector.SameValue, but accepts a time that was truncated to its column's precision.
 func same(t value.Type, canonical, stored, held string) bool {
 	if t == value.DateTime && stored != canonical {
 		canonical, _ = value.Parse(t, stored) // It is a time with fewer digits.
@@ -153,7 +154,7 @@ func (c *Comparison) Differences() (differences []connector.Difference) {
 	return differences
 }
 
-// KeyPage is the result of connector.Comparer's Keys, for Ids that were read in order up to a limit.
+// KeyPage returns the keys and the next cursor for connector.Comparer's Keys, given Ids that were read in order up to limit.
 func KeyPage(keys []string, limit int) (_ []string, next string) {
 	if len(keys) == limit {
 		next = keys[limit-1]
@@ -161,7 +162,7 @@ func KeyPage(keys []string, limit int) (_ []string, next string) {
 	return keys, next
 }
 
-// Holds fails unless the container's owner has all of its tables.
+// Holds returns connector.ErrLost unless all of the container's tables exist and belong to its owner.
 func (c *Checkpoint) Holds(container connector.Container) error {
 	for _, table := range Tables(container) {
 		if !c.Owns(container, table.Name) {

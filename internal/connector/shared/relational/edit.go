@@ -7,19 +7,19 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Found is what goes by the name of one of a container's tables at present.
+// Found describes the database object that currently has the name of one of a container's tables.
 type Found struct {
 	// IsTable is false for a view, an index or the like.
 	IsTable bool
 	Columns []FoundColumn
-	// Key is its primary key, and HasKey says that this is the one that it should have.
+	// Key is its primary key. HasKey says that this matches the key that the container needs.
 	Key    []string
 	HasKey bool
 	// LosesKey says that the values of its key would not survive the change to their new types.
 	LosesKey bool
 	// Referenced says that a foreign key points to it.
 	Referenced bool
-	// HasTriggers says that a user's trigger, rule or policy has a say in writes to it.
+	// HasTriggers says that a user's trigger, rule or policy can affect writes to it.
 	HasTriggers bool
 }
 
@@ -32,10 +32,10 @@ type FoundColumn struct {
 	Required bool
 }
 
-// Edit is what a step does to one table.
+// Edit is the planned change to one table, in a load or an Extend.
 type Edit struct {
 	Table
-	// Index is the table's place in Tables, or -1 if the container no longer has it.
+	// Index is the table's index in Tables, or -1 if the container no longer has it.
 	Index int
 	// Found is nil if there is no such table yet.
 	Found *Found
@@ -44,7 +44,7 @@ type Edit struct {
 	Copy    string
 	// Own names the present columns that Sluice may change or drop.
 	Own []string
-	// Kept has the columns that were added by hand, by the names that they have once Renames are done.
+	// Kept has the columns that were added by hand, under their names after Renames.
 	Kept []FoundColumn
 	// Renames has the columns that were added by hand and whose names the container now needs.
 	Renames []Rename
@@ -52,8 +52,8 @@ type Edit struct {
 	HoldsEvents bool
 	// Appends says that all rows and columns stay, with their values.
 	Appends bool
-	// Updates says that the rows that stay are updated where they are. Deleting and inserting
-	// them would lose their values in Kept columns, and cascade into a user's tables.
+	// Updates says that existing rows are updated in place. Deleting and reinserting them would lose their values in Kept columns,
+	// and could cascade into a user's tables.
 	Updates bool
 	// KeepsKey says that the primary key stays as it is.
 	KeepsKey bool
@@ -89,13 +89,14 @@ func (e Edit) builtOn() bool {
 	return e.owned() && (len(e.Filled()) > 0 || e.Found.Referenced || e.Found.HasTriggers)
 }
 
-// examine works out whose a table and its columns are.
+// examine reads a table, and works out whether Sluice or a user created it and each of its columns.
 func (s Site) examine(ctx context.Context, table Table, index int, load connector.Load) (e Edit, err error) {
 	e = Edit{Table: table, Index: index}
 	if index >= 0 {
 		e.wanted = s.Editor.Columns(index)
 	}
-	if e.Found, err = s.Editor.Find(ctx, table.Name); err != nil || e.Found == nil {
+	e.Found, err = s.Editor.Find(ctx, table.Name)
+	if err != nil || e.Found == nil {
 		return e, err
 	}
 	e.Foreign = !s.At.Owns(s.Container, table.Name)
@@ -129,13 +130,13 @@ func (s Site) examineKey(e *Edit) {
 	// Sluice gives an append sink's table no key, so one on its columns is a user's too.
 	usersKey = usersKey || len(e.Key) == 0 && sameMode && s.hasAll(e.wanted, e.Found.Key)
 	e.KeepsKey = e.Found.HasKey || usersKey
-	// The new key must tell apart all the rows that the old one did.
+	// The new key must distinguish all rows that the old key did.
 	asFine := e.KeepsKey || s.hasAll(e.Key, e.Found.Key)
 	e.matchable = len(e.Key) > 0 && sameMode && asFine && s.hasAll(e.Own, e.Key) && !e.Found.LosesKey && e.formerKeyForm == e.KeyForm
 	e.Updates = e.matchable && e.builtOn()
 }
 
-// inferNote stands in for the note of a table that version 0.1.0 made.
+// inferNote reconstructs the Note of a table that version 0.1.0 created, since that version stored none.
 func (s Site) inferNote(e Edit, load connector.Load) Note {
 	has := func(name string) bool {
 		return slices.ContainsFunc(e.Found.Columns, func(c FoundColumn) bool { return c.Name == name })
@@ -143,7 +144,8 @@ func (s Site) inferNote(e Edit, load connector.Load) Note {
 	note := Note{Mode: connector.Synchronized, Columns: slices.Clone(e.wanted)}
 	switch {
 	case e.Part == Records && len(load.FormerColumns) > 0 && slices.ContainsFunc(e.Columns, isPersistHash):
-		// An export stream gains columns only by a load, which writes a note. So a mapping that is no former column is new.
+		// An export stream gains columns only in a load, and a load writes a note. So a mapping that is not in FormerColumns is new,
+		// and Sluice has not created its column.
 		note.Columns = slices.Clone(load.FormerColumns)
 		for _, column := range connector.BuiltinColumns(connector.Synchronized) {
 			note.Columns = append(note.Columns, column.Name)

@@ -8,7 +8,8 @@ type Purge struct {
 	IDs           []string
 }
 
-// Purges returns what an erasure does to the tables that the container's owner has made, whatever parts it has now.
+// Purges returns the deletions that erase a record. It covers every table that the owner has created, even one that the container
+// no longer uses.
 func (c *Checkpoint) Purges(container connector.Container, erasure connector.Erasure) (purges []Purge) {
 	edgeColumns := map[Part]string{
 		OutgoingEdges: connector.ColumnID, IncomingEdges: connector.ColumnID, OutgoingProperties: ColumnEdgeID, IncomingProperties: ColumnEdgeID,

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Catalog answers questions about a container's tables in one dialect.
+// Catalog reads the state of a container's tables. Each SQL connector implements it.
 type Catalog interface {
 	// Columns names the columns that table i of Tables is to have.
 	Columns(i int) []string
@@ -19,11 +19,11 @@ type Catalog interface {
 	// HasRows reports whether a table has any, or may have some that Sluice cannot see.
 	HasRows(ctx context.Context, table string) (bool, error)
 	CountRows(ctx context.Context, table string) (int64, error)
-	// Obstacles says, in a sentence each, what in the database is in the way of an edit to a table that exists.
+	// Obstacles returns a sentence for each database object that would block an edit to an existing table.
 	Obstacles(ctx context.Context, e Edit) ([]string, error)
 }
 
-// Editor changes a container's tables in one dialect. All that it is asked to do commits together.
+// Editor changes a container's tables. Each SQL connector implements it. All of an Editor's changes commit together.
 type Editor interface {
 	Catalog
 	// KeepCopy keeps the contents of a foreign table under the name e.Copy. The table is cleared or dropped next.
@@ -43,12 +43,13 @@ type Editor interface {
 	DropStaging()
 	// DropTable drops a table that exists.
 	DropTable(ctx context.Context, name string) error
-	// Save records next, and takes its tables from any other container that had
-	// them. Tables may repeat a name, or have one that has just been dropped.
+	// Save stores next as the checkpoint, and removes its tables from any other container's checkpoint. next.Tables may repeat a
+	// name, or include a table that has just been dropped.
 	Save(next Checkpoint)
 }
 
-// Site is a container as one step finds it, after Checkpoint.CheckTable has passed its tables.
+// Site is a container's state within one transaction. It holds the load logic that SQL connectors share. Its tables must have
+// passed Checkpoint.CheckTable.
 type Site struct {
 	Container connector.Container
 	At        *Checkpoint
@@ -56,7 +57,7 @@ type Site struct {
 	Rules     Rules
 }
 
-// successor returns a checkpoint with that token and no load, and with the tables and notes that are the owner's now.
+// successor returns the next checkpoint. It has the given token, no load, and the owner's current tables and notes.
 func (s Site) successor(token string) Checkpoint {
 	next := Checkpoint{Token: token, Notes: map[string]Note{}}
 	if s.At.Owner == s.Container.Owner {
@@ -66,9 +67,9 @@ func (s Site) successor(token string) Checkpoint {
 	return next
 }
 
-// Begin is connector.BatchTarget's.
-func (s Site) Begin(ctx context.Context, load connector.Load, step connector.Fence) error {
-	if step.From != s.At.TokenFor(s.Container) {
+// Begin implements connector.BatchTarget's Begin.
+func (s Site) Begin(ctx context.Context, load connector.Load, fence connector.Fence) error {
+	if fence.From != s.At.TokenFor(s.Container) {
 		return connector.ErrFenced
 	}
 	s.Editor.DropStaging()
@@ -79,7 +80,7 @@ func (s Site) Begin(ctx context.Context, load connector.Load, step connector.Fen
 	if err := s.check(ctx, p, func(e Edit) bool { return e.Foreign || p.method != Replacing }); err != nil {
 		return err
 	}
-	next := s.successor(step.To)
+	next := s.successor(fence.To)
 	next.LoadID, next.Method = load.ID, p.method
 	for _, e := range p.edits {
 		if err := s.prepare(ctx, e, &next); err != nil {
@@ -122,9 +123,9 @@ func (s Site) record(e Edit, next *Checkpoint) {
 	next.Tables, next.Notes[e.Name] = append(next.Tables, e.Name), s.noteAfter(e)
 }
 
-// Publish is connector.BatchTarget's, for a step that has been admitted.
-func (s Site) Publish(ctx context.Context, load connector.Load, step connector.Fence) error {
-	next := s.successor(step.To)
+// Publish implements connector.BatchTarget's Publish. The fence must have passed Checkpoint.Admit.
+func (s Site) Publish(ctx context.Context, load connector.Load, fence connector.Fence) error {
+	next := s.successor(fence.To)
 	if !s.At.Staged() {
 		s.Editor.Save(next)
 		return nil
@@ -156,7 +157,7 @@ func (s Site) Publish(ctx context.Context, load connector.Load, step connector.F
 	return nil
 }
 
-// Extend is connector.Extender's.
+// Extend implements connector.Extender's Extend.
 func (s Site) Extend(ctx context.Context) error {
 	if err := s.At.Holds(s.Container); err != nil {
 		return err
@@ -187,7 +188,7 @@ func (s Site) Extend(ctx context.Context) error {
 	return nil
 }
 
-// Abandon is connector.Stager's. It reports whether the load has left anything.
+// Abandon implements connector.Stager's Abandon. It reports whether the load had left anything to drop.
 func (s Site) Abandon(load connector.Load) bool {
 	if s.At.Owner != s.Container.Owner || s.At.LoadID != load.ID || !s.At.Staged() {
 		return false

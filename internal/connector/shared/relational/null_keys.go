@@ -20,3 +20,8 @@ func (t Table) HasNullKey(row *connector.Row) bool {
 func (t Table) AnyNullKey(rows []connector.Row) bool {
 	return slices.ContainsFunc(rows, func(row connector.Row) bool { return t.HasNullKey(&row) })
 }
+
+// WritesNullKey reports whether a row is written, not deleted, and has null in its key.
+func (t Table) WritesNullKey(row connector.Row) bool {
+	return row.Change != connector.Delete && t.HasNullKey(&row)
+}

@@ -7,12 +7,12 @@ type Claim struct {
 	// Row is an index into the batch.
 	Row    int
 	Wanted bool
-	// Index and Value are equal for the claims that the database takes for the same.
+	// Index numbers the unique index, and Value the value in it. Values that the database treats as equal have the same number.
 	Index, Value int
 }
 
-// writeOrder returns the rows' indexes in groups. A group comes after all that give up a value for it.
-// It has several rows only if they wait for each other, and so must be written together.
+// writeOrder returns the rows' indexes in groups, in an order in which they can be written. A row that wants a unique value comes
+// after the row that gives it up. Rows that wait for each other form one group, and must be written together.
 func writeOrder(rows []connector.Row, claims []Claim) [][]int {
 	holders := map[[2]int]int{}
 	for _, claim := range claims {

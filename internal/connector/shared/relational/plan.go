@@ -30,7 +30,8 @@ func (s Site) plan(ctx context.Context, load connector.Load, method Method) (p p
 		p.edits = append(p.edits, e)
 	}
 	if p.method == "" {
-		if p.method, err = s.chooseMethod(ctx, p); err != nil {
+		p.method, err = s.chooseMethod(ctx, p)
+		if err != nil {
 			return p, err
 		}
 	}
@@ -52,7 +53,7 @@ func (s Site) plan(ctx context.Context, load connector.Load, method Method) (p p
 	return p, s.nameCopies(ctx, p.edits)
 }
 
-// unwanted names the tables that Sluice made under the container's name, that are not among wanted, and that the container may drop.
+// unwanted names the tables to drop: those that Sluice created for this container and that are not in wanted.
 func (s Site) unwanted(wanted []Table) (names []string) {
 	if s.At.Owner != s.Container.Owner && !s.Container.TakeOver {
 		return nil
@@ -109,7 +110,7 @@ func (s Site) obstacles(ctx context.Context, p plan, e Edit) (obstacles []string
 	return obstacles, err
 }
 
-// lossOfRows returns the obstacle to an edit, given that the table has rows, or "".
+// lossOfRows describes what an edit would destroy if the table has rows, or returns "".
 func (s Site) lossOfRows(p plan, e Edit) string {
 	const otherwise = "choose another table name, or turn keep_history off to discard them"
 	switch {
@@ -131,7 +132,8 @@ func (s Site) lossOfRows(p plan, e Edit) string {
 	return ""
 }
 
-// check refuses a plan that has obstacles. It asks the database about the edits that are due, since a user may yet clear the way for others.
+// check refuses a plan that has obstacles. It looks for blocking database objects only for the edits that are due now. A user
+// still has time to remove those that block later edits.
 func (s Site) check(ctx context.Context, p plan, due func(Edit) bool) error {
 	obstacles, err := s.allObstacles(ctx, p, due)
 	if err != nil || len(obstacles) == 0 {

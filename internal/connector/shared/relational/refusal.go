@@ -15,7 +15,7 @@ const searchTime = 3 * time.Second
 
 var errSearchTime = errors.New("the search for refused rows has had its time")
 
-// Screen returns a RefusedError for the rows of which misfit has something to say, or nil.
+// Screen returns a RefusedError for the rows for which misfit gives a reason, or nil if there are none.
 func Screen(rows []connector.Row, misfit func(*connector.Row) string) error {
 	var refused []connector.Refusal
 	for i := range rows {
@@ -36,10 +36,10 @@ func Refuse(refused []connector.Refusal) error {
 }
 
 // RefuseAll is Refuse for rows that have the same reason.
-func RefuseAll(places []int, reason string) error {
-	refused := make([]connector.Refusal, len(places))
-	for i, place := range places {
-		refused[i] = connector.Refusal{Index: place, Reason: reason}
+func RefuseAll(indexes []int, reason string) error {
+	refused := make([]connector.Refusal, len(indexes))
+	for i, index := range indexes {
+		refused[i] = connector.Refusal{Index: index, Reason: reason}
 	}
 	return Refuse(refused)
 }
@@ -51,9 +51,9 @@ type Trial struct {
 	Swapping []connector.Row
 }
 
-// Sift tries rows in ever smaller parts, and returns a RefusedError if a part that cannot be divided is
-// refused. It tries a row after those that give up a unique value for it, and never separates rows that swap values.
-// attempt returns the server's reason if it refuses a part, and otherwise counts the part as written.
+// Sift finds the rows that the database refuses, by trying ever smaller parts of the batch. It returns them as a RefusedError. It
+// follows writeOrder, so it never separates rows that swap unique values. attempt returns the server's reason if a part is
+// refused. Otherwise the part counts as written.
 func Sift(container connector.Container, rows []connector.Row, claims []Claim, attempt func(Trial) (reason string, err error)) error {
 	groups := writeOrder(rows, claims)
 	deadline, found := time.Now().Add(searchTime), false
@@ -63,7 +63,7 @@ func Sift(container connector.Container, rows []connector.Row, claims []Claim, a
 		}
 		reason, err := attempt(trialOf(rows, groups[from:to]))
 		found = found || reason != "" && to-from == 1
-		// The user knows a table by its own name, also while a staging copy stands in for it.
+		// Name the real table in the reason, not its staging copy.
 		return strings.ReplaceAll(reason, Records.Staging(container.Name), container.Name), err
 	})
 	if err != nil && !errors.Is(err, errSearchTime) {

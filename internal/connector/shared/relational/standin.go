@@ -11,10 +11,11 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// A load deletes the rows that it has not staged. A record that is refused is still in the stream, though, and its row may
-// carry a user's values and children. So a stand-in is staged for it. The old values cannot stay, as the edit may mask them.
+// A load deletes every row that it has not staged. But a refused record is still in the stream, and its row may have values in a
+// user's columns, or be referred to by a foreign key. So Sluice stages a stand-in: the row with its mapped columns set to null.
+// The old values cannot stay, because the edit may be masking them.
 
-// NeedsStandIns reports whether the load under way would destroy something of a user's with the row of a refused record.
+// NeedsStandIns reports whether deleting a refused record's row in the current load could destroy a user's data.
 func (c *Checkpoint) NeedsStandIns() bool {
 	return c.Method == Replacing && slices.ContainsFunc(slices.Collect(maps.Values(c.Notes)), func(n Note) bool { return n.Protected })
 }
@@ -55,18 +56,18 @@ func blanked(container connector.Container, row connector.Row, keeps func(column
 	return row
 }
 
-// CannotStandIn is the fault for a stand-in that the table refuses too, for that reason.
+// CannotStandIn returns the fault for a stand-in that the table also refuses.
 func CannotStandIn(container connector.Container, reason string) error {
 	return fault.Conflict("table %q refuses a record, and deleting its row would lose what you have added to it: %s; "+
 		"correct the record or the constraint, or delete the row, and then reprocess", container.Name,
 		strings.ReplaceAll(reason, Records.Staging(container.Name), container.Name))
 }
 
-// Select returns the rows whose indexes are among places or, if among is false, the others.
-func Select(rows []connector.Row, places []int, among bool) (selected []connector.Row) {
+// Select returns the rows at the given indexes or, if among is false, all other rows.
+func Select(rows []connector.Row, indexes []int, among bool) (selected []connector.Row) {
 	listed := make([]bool, len(rows))
-	for _, place := range places {
-		listed[place] = true
+	for _, index := range indexes {
+		listed[index] = true
 	}
 	for i, row := range rows {
 		if listed[i] == among {

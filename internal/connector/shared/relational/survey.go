@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Survey is connector.Surveyor's. The site's tables need not have passed CheckTable.
+// Survey implements connector.Surveyor's Survey. The site's tables need not have passed CheckTable.
 func (s Site) Survey(ctx context.Context, load connector.Load) (survey connector.Survey, err error) {
 	p, err := s.plan(ctx, load, "")
 	if err != nil {
@@ -43,7 +43,8 @@ func (s Site) describe(ctx context.Context, e Edit, survey *connector.Survey) (e
 	}
 	names := map[string]string{}
 	for _, rename := range e.Renames {
-		if names[rename.To] = rename.From; s.Container.TakeOver {
+		names[rename.To] = rename.From
+		if s.Container.TakeOver {
 			names[rename.To] = fmt.Sprintf("%s (renamed to %s)", rename.From, rename.To)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Part says which of a container's tables is meant. It follows the container's name in the table's.
+// Part identifies one of a container's tables. The table's name is the container's name followed by the Part.
 type Part string
 
 // The parts.
@@ -50,7 +50,7 @@ type Table struct {
 	// Key is the primary key. A side table's starts with EntityId, so that it
 	// also finds a record's rows. An append stream's table has none.
 	Key []string
-	// KeyForm changes whenever the same rows get other values in their key.
+	// KeyForm changes whenever the same rows get different key values, as when Ids become encrypted.
 	KeyForm string
 }
 

@@ -58,7 +58,8 @@ func (s Site) nameCopies(ctx context.Context, edits []Edit) error {
 	return nil
 }
 
-// setAside keeps what others have put in the way of an edit. The edit has passed the check for obstacles.
+// setAside copies a table that is being taken over, and renames a user's columns whose names are now needed. The edit must have
+// passed check.
 func (s Site) setAside(ctx context.Context, e Edit) error {
 	if e.Foreign {
 		if err := s.Editor.KeepCopy(ctx, e); err != nil {

@@ -10,11 +10,11 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Rules are what one database asks of a container.
+// Rules are one database's limits on names and columns.
 type Rules struct {
 	Product    string
 	MaxColumns int
-	// Fold makes names equal that the database takes for the same.
+	// Fold normalizes a name, so that names that the database treats as equal compare equal.
 	Fold func(name string) string
 	// CheckName is given valid text that is not empty. kind is "table", say.
 	CheckName func(kind, name string) error
@@ -22,7 +22,7 @@ type Rules struct {
 	CheckColumn func(connector.Column) error
 }
 
-// Validate is connector.Connector's.
+// Validate implements connector.Connector's Validate.
 func (r Rules) Validate(container connector.Container) error {
 	faults := []error{fault.At(r.validateTableNames(container), "name")}
 	seen := map[string]string{}
@@ -43,7 +43,7 @@ func (r Rules) validateTableNames(container connector.Container) error {
 	if name := r.Fold(container.Name); strings.HasPrefix(name, CheckpointTable) || strings.HasPrefix(name, StagingPrefix) {
 		return fault.Invalid("names that start with %s or %s are Sluice's own; choose another", CheckpointTable, StagingPrefix)
 	}
-	// Keys need no room: the database finds each a free name.
+	// Constraint names need no check, because the database chooses them.
 	for _, table := range Tables(container) {
 		if err := r.ValidateName("table", table.Name); err != nil {
 			return err

@@ -31,8 +31,8 @@ func Config(settings connector.Settings) (*tls.Config, error) {
 	return config, nil
 }
 
-// Explain turns a handshake that a setting made fail into a fault at CA's name,
-// at the setting that names the host, or at the one that turns TLS on. Other errors pass through.
+// Explain turns a TLS handshake failure into a fault at the setting to correct: CA, hostSetting, or switchSetting, which turns
+// TLS on. It returns other errors unchanged.
 func Explain(err error, hostSetting, switchSetting string) error {
 	if wrongHost, ok := errors.AsType[x509.HostnameError](err); ok {
 		return fault.At(fault.Invalid("%v; use a host name that the server's certificate has", wrongHost), hostSetting)

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// earlier is a published index of the owner's, which a load replaces or follows.
+// earlier is a published index of this stream. A new load either replaces it or, in an event log, is added beside it.
 type earlier struct {
 	index
 	layout layout
@@ -26,7 +26,8 @@ func (c *client) earlierIndexes(ctx context.Context, found indexes, load connect
 			continue
 		}
 		e := earlier{index: index}
-		if e.layout, err = c.layoutOf(ctx, index.name); err != nil {
+		e.layout, err = c.layoutOf(ctx, index.name)
+		if err != nil {
 			return nil, err
 		}
 		e.added = slices.DeleteFunc(e.layout.names(), func(name string) bool { return e.made(name, found.container, load) })
@@ -40,7 +41,7 @@ var documentMembers = []string{
 	connector.MemberCodes, connector.MemberOutgoing, connector.MemberOutgoingTruncated, connector.MemberIncoming, connector.MemberIncomingTruncated,
 }
 
-// made reports whether Sluice made a field. An index of release 0.1.0 has no note of that.
+// made reports whether Sluice created a field. Version 0.1.0 did not record its fields, so for its indexes this is inferred.
 func (e earlier) made(name string, container connector.Container, load connector.Load) bool {
 	if e.Fields != nil {
 		return slices.Contains(e.Fields, name)
@@ -56,12 +57,12 @@ func (e earlier) made(name string, container connector.Container, load connector
 	return field["ignore_above"] == float64(maxKeywordLength) || keyword["ignore_above"] == float64(maxKeywordLength)
 }
 
-// additions returns the definitions, by path, that give a new layout the fields and subfields that were added to this index.
+// additions returns the fields and subfields that users added to this index and that fit into the layout to, by path.
 func (e earlier) additions(to layout) object {
 	additions := object{}
 	for _, name := range e.added {
 		field := e.layout.fields[name]
-		// A field of the type alias cannot outlast the one that it stands for.
+		// An alias field can be kept only if the field that it points to is kept.
 		standsFor, isAlias := field["path"].(string)
 		if to.hasRoomFor(name) && (!isAlias || to.types()[standsFor] != "") {
 			additions[name] = field
@@ -80,8 +81,8 @@ func (e earlier) additions(to layout) object {
 	return additions
 }
 
-// keepAddedFields gives a load's index the definitions that were added to the index before it.
-// What a template has given the new index already stays as the template has it.
+// keepAddedFields copies the field definitions that users added to the previous index into a load's index. Definitions from an
+// index template take precedence.
 func (c *client) keepAddedFields(ctx context.Context, from []earlier, name string) error {
 	for _, e := range from {
 		if !e.leads() {
@@ -119,7 +120,7 @@ func (c *client) filledFields(ctx context.Context, index string, of layout, name
 		if !exists || typeOf(field) == "alias" {
 			continue
 		}
-		// No plain search finds the values of these, so any document may have one.
+		// A field that is not searchable cannot be counted, so assume that every document has a value.
 		query := object{"exists": object{"field": name}}
 		if !isSearchable(field) {
 			query = object{"match_all": object{}}
@@ -148,8 +149,8 @@ type successor struct {
 	sent []string
 }
 
-// lostFields returns the added fields whose values would go with an index. Values
-// that the cluster makes by itself, as with an ingest pipeline, come again in its successor.
+// lostFields returns the added fields whose values would be lost with the old index. Values that the cluster generates, as with
+// an ingest pipeline, are not lost, because the new index gets them too.
 func (c *client) lostFields(ctx context.Context, e earlier, next successor) ([]string, error) {
 	if next.name == "" && e.piped {
 		return nil, nil

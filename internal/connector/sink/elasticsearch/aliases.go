@@ -42,23 +42,23 @@ func (a *actions) detach(alias, index string) {
 	*a = append(*a, object{"remove": object{"index": index, "alias": alias}})
 }
 
-// retire takes all aliases from one index and marks it as replaced. Another gets those that users have made.
+// retire removes all aliases from an index and marks it as replaced. The aliases that users made move to the index to.
 func (a *actions) retire(from index, to string) {
 	for _, alias := range slices.Sorted(maps.Keys(from.aliases)) {
 		a.detach(alias, from.name)
 	}
 	a.attach(replacedAlias(from.name), from.name, nil)
-	a.hand(from, to)
+	a.handOver(from, to)
 }
 
-// hand gives another index the aliases that users have made, for an index that goes.
-func (a *actions) hand(from index, to string) {
+// handOver gives the index to the aliases that users made on an index that is being removed.
+func (a *actions) handOver(from index, to string) {
 	for _, alias := range from.usersAliases() {
 		a.attach(alias, to, from.aliases[alias])
 	}
 }
 
-// share is hand for an index that stays. An alias has only one write index.
+// share is handOver for an index that stays. It omits is_write_index, since an alias can have only one write index.
 func (a *actions) share(from index, to string) {
 	for _, alias := range from.usersAliases() {
 		definition := maps.Clone(from.aliases[alias])

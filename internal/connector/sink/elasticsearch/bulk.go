@@ -33,9 +33,9 @@ const (
 	maxStalls = 4
 )
 
-// aliasGuard ends a request of deletes alone. require_alias does not apply to
-// deletes, and a versioned one creates a missing index unless another action in
-// its request forbids that. This one updates a document that never exists, as no key has a NUL.
+// aliasGuard is appended to a request that has only deletes, to keep it from creating a missing index. require_alias does not
+// apply to deletes, and a versioned delete creates the index unless another action in the request forbids that. The guard updates
+// a document that never exists, since no key contains a NUL.
 const aliasGuard = `{"update":{"_id":"\u0000"}}` + "\n" + `{"doc":{}}` + "\n"
 
 // bulk sends one batch to one alias.
@@ -45,7 +45,7 @@ type bulk struct {
 	eventLog  bool
 	documents *connector.Documents
 	batch     *progress.Batch
-	// raised is set in a repair, and has how far each row's version must be above that of its position.
+	// raised is set only in a repair. It has the amount to add to each row's usual version.
 	raised []int64
 }
 
@@ -53,7 +53,7 @@ type bulk struct {
 func (t *target) send(ctx context.Context, container connector.Container, alias, index string, given connector.Batch) error {
 	var raised []int64
 	if given.Overwrite {
-		// What landed in an earlier call may have been changed since.
+		// Do not skip rows that an earlier call delivered: someone may have changed them since.
 		raised, index = make([]int64, len(given.Rows)), given.Fence.To
 	}
 	return t.progress.Send(container.Owner, index, given.Rows, func(batch *progress.Batch) error {
@@ -76,7 +76,8 @@ func (b bulk) run(ctx context.Context) error {
 			return err
 		}
 		before := len(pending)
-		if pending = b.batch.Pending(0, len(b.batch.Rows)); len(pending) < before {
+		pending = b.batch.Pending(0, len(b.batch.Rows))
+		if len(pending) < before {
 			stalls = 0
 		} else {
 			// A circuit breaker also answers 429, to a request that is too large for it.
@@ -106,8 +107,8 @@ func (b bulk) refuseBadIDs() {
 	}
 }
 
-// round sends each row at most once. A failure starts no more requests, but
-// cancels none, whose answers would be lost.
+// round sends each row at most once. After a failure it starts no more requests. It lets running ones finish, so that their
+// results are not lost.
 func (b bulk) round(ctx context.Context, rows []int, size int) error {
 	var requests errgroup.Group
 	requests.SetLimit(concurrentRequests)
@@ -176,7 +177,7 @@ func (b bulk) post(ctx context.Context, rows []int) error {
 	return err
 }
 
-// settle returns an error if the row's result says more about the cluster than about the row.
+// settle marks a row as delivered or refused. It returns an error instead if the cause is the cluster and not the row.
 func (b bulk) settle(row int, result itemResult) error {
 	status := result.Status
 	switch {

@@ -62,7 +62,8 @@ func TestLosesNoItemToAFailureOrAThrottle(t *testing.T) {
 	var requests [][]string
 	source := newSource()
 	stage := bulkMock(t, source, func(w http.ResponseWriter, names []string) {
-		switch requests = append(requests, names); len(requests) {
+		requests = append(requests, names)
+		switch len(requests) {
 		case 1:
 			w.WriteHeader(http.StatusInternalServerError)
 		case 2:

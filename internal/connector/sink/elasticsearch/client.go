@@ -24,7 +24,7 @@ const maxAnswerBytes = 64 << 20
 
 var errUnreadable = errors.New("the answer is not an Elasticsearch or OpenSearch server's")
 
-// client uses the plain transport, as the root package's client refuses OpenSearch.
+// client calls the cluster's REST API. It uses the low-level transport, because Elastic's full client refuses OpenSearch.
 type client struct {
 	config      config
 	transport   esapi.Transport

@@ -44,7 +44,8 @@ func (t *target) Compare(ctx context.Context, container connector.Container, row
 				difference.Kind = connector.Missing
 			default:
 				wanted = documents.Append(wanted[:0], &chunk[i])
-				if difference.Kind, difference.Fields = connector.Different, differingMembers(wanted, document.Source); difference.Fields == nil {
+				difference.Kind, difference.Fields = connector.Different, differingMembers(wanted, document.Source)
+				if difference.Fields == nil {
 					continue
 				}
 			}
@@ -105,8 +106,8 @@ func aroundTimestamp(document []byte) (before, after []byte) {
 	return before, after
 }
 
-// keyOrder needs nothing kept on the server between pages. Sorting by _id is
-// turned off in most clusters, and a document made by hand may lack Id or have another's.
+// keyOrder is the sort order for paging through documents, with no state on the server. Most clusters forbid sorting by _id.
+// _seq_no breaks ties, because a document added by hand may lack Id or repeat one.
 var keyOrder = []object{{connector.ColumnID: object{"missing": ""}}, {"_seq_no": "asc"}}
 
 // Keys implements connector.Comparer.
@@ -138,7 +139,8 @@ func (t *target) Keys(ctx context.Context, container connector.Container, after 
 		return nil, "", fmt.Errorf("list the documents of %q: %w", container.Name, err)
 	}
 	for _, hit := range answer.Hits.Hits {
-		if keys = append(keys, hit.ID); len(keys) == limit {
+		keys = append(keys, hit.ID)
+		if len(keys) == limit {
 			next = string(hit.Sort)
 		}
 	}

@@ -36,7 +36,7 @@ func (c *client) prepare(ctx context.Context, found indexes, load connector.Load
 	}
 	err = c.keepAddedFields(ctx, before, name)
 	if fault.Has(err, fault.CodeConflict) {
-		// The next attempt has to make the index anew, or it would not get the template that the user is asked for.
+		// Delete the index. The user is asked to add a template, which applies only if the next attempt creates the index again.
 		var undo actions
 		undo.delete(name)
 		return errors.Join(err, c.apply(ctx, undo))
@@ -77,7 +77,7 @@ func (c *client) create(ctx context.Context, container connector.Container, name
 	return nil
 }
 
-// reservedName completes a sentence that starts with "the".
+// reservedName explains that a template reserves the container's index names. The caller puts "the" before it.
 func reservedName(container connector.Container) string {
 	return fmt.Sprintf("cluster has an index template that keeps the names %q for data streams, as Elasticsearch does with those that start with "+
 		"logs-, metrics- or synthetics-; choose another name, or add a template of a higher priority for these", container.Name+indexInfix+"*")

@@ -35,7 +35,8 @@ type stamp struct {
 	Fields []string `json:"fields,omitempty"`
 }
 
-// index is one that has the container's name, has it as an alias, or is named like a load's.
+// index is an index related to a container: it has the container's name, has that name as an alias, or is named like one of its
+// loads.
 type index struct {
 	name, uuid string
 	stamp
@@ -49,8 +50,8 @@ type index struct {
 	aliases map[string]aliasDefinition
 }
 
-// retired reports whether the index is the owner's, and has been replaced. An event log's needs the
-// mark of that, because one whose alias was removed by hand has events that cannot be sent again.
+// retired reports whether the index belongs to the owner and has been replaced. An event log's index must also have
+// replacedAlias. Otherwise someone may just have removed its alias by hand, and its events could not be sent again.
 func (i index) retired() bool {
 	_, marked := i.aliases[replacedAlias(i.name)]
 	return i.ours && !i.visible && !i.staging && (marked || i.Mode != connector.EventLog)
@@ -59,12 +60,13 @@ func (i index) retired() bool {
 // published reports whether the index has a complete load of the owner's that has not been replaced.
 func (i index) published() bool { return i.ours && !i.staging && !i.retired() }
 
-// outlasts reports whether the index stays beside that of a load.
+// outlasts reports whether the index is kept after the load, as an event log's earlier indexes are.
 func (i index) outlasts(load connector.Load) bool {
 	return i.published() && i.Mode == connector.EventLog && !load.Replace
 }
 
-// leads reports whether a published index is the newest, or may be, as the alias that would tell has gone.
+// leads reports whether a published index may be the newest. If its alias has been removed, there is no way to tell, so it
+// counts.
 func (i index) leads() bool { return i.written || !i.visible }
 
 // indexes is all that a cluster holds under one container's name.

@@ -13,7 +13,7 @@ import (
 
 // layout is an index's mapping in the server's own terms, with whatever templates and people have added to it.
 type layout struct {
-	// fields has each field's definition, by its dotted path. Plain objects are only steps of those paths.
+	// fields has each field's definition, by its dotted path. Plain objects have no entry, and appear only as parts of paths.
 	fields map[string]object
 	// runtime has the fields that are computed at search time, and meta the mapping's _meta.
 	runtime, meta object

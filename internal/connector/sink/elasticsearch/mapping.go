@@ -130,14 +130,14 @@ func pathConflict(outer, inner string) error {
 }
 
 func validateFieldName(name string) error {
-	steps := strings.Split(name, ".")
+	parts := strings.Split(name, ".")
 	switch {
-	case slices.ContainsFunc(steps, func(step string) bool { return strings.TrimSpace(step) == "" }):
+	case slices.ContainsFunc(parts, func(part string) bool { return strings.TrimSpace(part) == "" }):
 		return fault.Invalid("the field name %s is blank, or blank before or after a dot; rename it", fault.Quote(name))
 	case name[0] == '_':
 		return fault.Invalid("Elasticsearch names its own fields with a leading underscore; rename %s", fault.Quote(name))
-	case len(steps) > maxDepth:
-		return fault.Invalid("the field name %s has %d parts between dots and at most %d fit; rename it", fault.Quote(name), len(steps), maxDepth)
+	case len(parts) > maxDepth:
+		return fault.Invalid("the field name %s has %d parts between dots and at most %d fit; rename it", fault.Quote(name), len(parts), maxDepth)
 	}
 	return nil
 }

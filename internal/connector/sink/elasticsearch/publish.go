@@ -29,14 +29,15 @@ func (t *target) Publish(ctx context.Context, container connector.Container, loa
 		if err := t.swap(ctx, found, load); err != nil {
 			return t.unblock(ctx, found, err)
 		}
-		if found, err = t.lookUp(ctx, container); err != nil {
+		found, err = t.lookUp(ctx, container)
+		if err != nil {
 			return err
 		}
 	}
 	return t.deleteRetired(ctx, found)
 }
 
-// finish makes a load's index ready for readers, unless showing it would lose or falsify something.
+// finish makes a load's index ready for readers. It refuses if switching to it would lose values or break an alias's filter.
 func (c *client) finish(ctx context.Context, found indexes, load connector.Load) error {
 	if err := found.usable(); err != nil {
 		return err
@@ -48,7 +49,8 @@ func (c *client) finish(ctx context.Context, found indexes, load connector.Load)
 	}
 	loaded, _ := found.named(name)
 	next := successor{name: name, sent: loaded.Fields}
-	if next.layout, err = c.layoutOf(ctx, name); err != nil {
+	next.layout, err = c.layoutOf(ctx, name)
+	if err != nil {
 		return err
 	}
 	obstacles, err := c.obstacles(ctx, before, load, next)
@@ -69,7 +71,7 @@ func (c *client) finish(ctx context.Context, found indexes, load connector.Load)
 	return c.refresh(ctx, name)
 }
 
-// swap shows readers a load's index, in one step.
+// swap atomically points the container's alias at a load's index.
 func (c *client) swap(ctx context.Context, found indexes, load connector.Load) error {
 	alias, name := found.container.Name, indexName(found.container, load)
 	var changes actions

@@ -40,7 +40,8 @@ func TestListsDocumentsMadeByHandWhateverTheirId(t *testing.T) {
 	for after := ""; ; {
 		keys, next, err := s.target.(connector.Comparer).Keys(t.Context(), s.container, after, 1)
 		require.NoError(t, err)
-		if all, after = append(all, keys...), next; after == "" {
+		all, after = append(all, keys...), next
+		if after == "" {
 			break
 		}
 	}

@@ -40,12 +40,13 @@ func (t *target) Survey(ctx context.Context, container connector.Container, load
 		if e.leads() {
 			next.add("", e.additions(next))
 		}
-		// A replaced index hands on only the definitions of such fields. Their values would be an obstacle.
+		// Added fields count as kept only if their index stays. If it is replaced, their values are reported as an obstacle.
 		if e.outlasts(load) {
 			survey.KeptColumns = append(survey.KeptColumns, e.added...)
 		}
 	}
-	if survey.Obstacles, err = t.obstacles(ctx, before, load, successor{layout: next}); err != nil {
+	survey.Obstacles, err = t.obstacles(ctx, before, load, successor{layout: next})
+	if err != nil {
 		return survey, err
 	}
 	if t.isForDataStreams(ctx, indexName(container, load)) {

@@ -18,8 +18,8 @@ import (
 // unblockTimeout bounds the request that lets others write to their index again after a take-over has failed.
 const unblockTimeout = 30 * time.Second
 
-// keptName is where someone else's index is found after a take-over. Only one that has the container's
-// own name has to move, because the alias needs that name. The privileges for a load cover the new one.
+// keptName returns the name of someone else's index after a take-over. The name changes only if the alias needs it. The new name
+// matches NAME-sluice-*, so Sluice's privileges cover it.
 func keptName(container connector.Container, foreign index) string {
 	if foreign.name != container.Name {
 		return foreign.name
@@ -27,7 +27,7 @@ func keptName(container connector.Container, foreign index) string {
 	return container.Name + indexInfix + "kept-" + strings.ToLower(foreign.uuid)
 }
 
-// setAside adds the changes that free the container's name from someone else's index, and keeps what that holds.
+// setAside adds the actions that free the container's name from someone else's index, without losing its documents.
 func (c *client) setAside(ctx context.Context, found indexes, foreign index, changes *actions) error {
 	container := found.container
 	if foreign.name != container.Name {
@@ -35,7 +35,7 @@ func (c *client) setAside(ctx context.Context, found indexes, foreign index, cha
 		if !madeFor(container, foreign.name, foreign.stamp) {
 			return nil
 		}
-		// Without its alias, the stream that made it would take it for a replaced index, and delete it.
+		// Clear the owner. Otherwise the stream that made this index would see it as replaced, and delete it.
 		held, err := c.layoutOf(ctx, foreign.name)
 		if err != nil {
 			return err
@@ -54,12 +54,13 @@ func (c *client) setAside(ctx context.Context, found indexes, foreign index, cha
 	if err := c.clone(ctx, foreign.name, kept); err != nil {
 		return err
 	}
-	changes.hand(foreign, kept)
+	changes.handOver(foreign, kept)
 	changes.delete(foreign.name)
 	return nil
 }
 
-// clone leaves the original blocked for writes, which the server requires, and so that the copy misses none.
+// clone copies an index. It blocks writes to the original, as the server requires, and leaves them blocked so that the copy
+// misses none.
 func (c *client) clone(ctx context.Context, name, to string) error {
 	err := c.change(ctx, esapi.IndicesAddBlockRequest{Index: []string{url.PathEscape(name)}, Block: "write"})
 	var result struct {

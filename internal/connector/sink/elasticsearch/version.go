@@ -19,8 +19,9 @@ func (b bulk) version(row int) int64 {
 	return version
 }
 
-// raise leaves a repaired row to be sent again, just above the version that it met. Only a conflict tells
-// that of a deleted document. The row stays below the next position, so a late repair undoes no change.
+// raise handles a version conflict in a repair. It leaves the row pending, with a version just above the document's. The conflict
+// message is the only way to learn a deleted document's version. The new version stays below that of the next position, so a late
+// repair cannot undo a later change.
 func (b bulk) raise(row int, conflict *problem) {
 	var held int64
 	if conflict != nil {

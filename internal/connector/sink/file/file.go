@@ -64,13 +64,13 @@ func (Connector) Spec() connector.Spec {
 	}
 }
 
-// Locate implements connector.Connector. The format, schedule and names are not part of the place.
+// Locate implements connector.Connector. The format, schedule and names are not part of the location.
 func (c Connector) Locate(settings connector.Settings) (string, error) {
-	_, place, err := c.parse(settings)
+	_, location, err := c.parse(settings)
 	if err != nil {
 		return "", err
 	}
-	return place.String(), nil
+	return location.String(), nil
 }
 
 // Validate implements connector.Connector.
@@ -92,23 +92,24 @@ func (Connector) Screen(settings connector.Settings, container connector.Contain
 
 // Connect implements connector.Connector.
 func (c Connector) Connect(ctx context.Context, settings connector.Settings) (connector.Target, error) {
-	t, place, err := c.parse(settings)
+	t, location, err := c.parse(settings)
 	if err != nil {
 		return nil, err
 	}
-	if t.store, err = place.Open(ctx); err != nil {
+	t.store, err = location.Open(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// parse returns a target that still lacks its store, and the place to open for it.
-func (c Connector) parse(settings connector.Settings) (*target, store.Place, error) {
-	place, placeErr := store.Parse(c.ExportDir, settings)
+// parse returns a target without its store, and the location from which to open the store.
+func (c Connector) parse(settings connector.Settings) (*target, store.Location, error) {
+	location, locationErr := store.Parse(c.ExportDir, settings)
 	times, scheduleErr := schedule.Parse(settings[settingSchedule], settings[settingTimeZone])
 	names, namesErr := parseNamePattern(settings[settingNamePattern], settings[settingFormat])
-	return &target{format: formatOf(settings), schedule: times, names: names}, place, errors.Join(
-		placeErr,
+	return &target{format: formatOf(settings), schedule: times, names: names}, location, errors.Join(
+		locationErr,
 		scheduleErr,
 		fault.At(namesErr, settingNamePattern),
 	)

@@ -78,7 +78,7 @@ func (p *namePattern) addVariable(text, extension string) error {
 	name, option, _ := strings.Cut(text, ":")
 	switch strings.ToLower(name) {
 	case "streamid":
-		// N and D are ways to write a GUID, and all the same for a stream's eight digits.
+		// N and D are .NET formats for a GUID. They make no difference to a stream's eight-digit id.
 		if !slices.Contains([]string{"", "N", "D"}, strings.ToUpper(option)) {
 			return fault.Invalid("{StreamId} has no format %s; leave it out", fault.Quote(option))
 		}
@@ -121,8 +121,9 @@ func parseCase(option string) (func(string) string, error) {
 	return nil, fault.Invalid("%s is not a letter case; write ToUpper or ToLower", fault.Quote(option))
 }
 
-// tellsTimesApart tries the times that a pattern confuses if it lacks a field, counts only twelve
-// hours, has a weekday for the day, or runs fields without padding together, as 1 11 and 11 1.
+// tellsTimesApart reports whether the pattern gives different names to different seconds. Its sample times catch the usual
+// mistakes: a missing field, a 12-hour clock, a weekday in place of the day, and unpadded fields that run together (1 11 and 11
+// 1).
 func (p *namePattern) tellsTimesApart() bool {
 	base := [6]int{2001, 1, 1, 1, 1, 1}
 	times := [][6]int{base, {2029, 1, 1, 1, 1, 1}, {2001, 10, 1, 1, 1, 1}, {2001, 1, 8, 1, 1, 1}, {2001, 1, 1, 13, 1, 1}}
@@ -149,7 +150,7 @@ func (p *namePattern) expand(values nameValues) string {
 	return name.String()
 }
 
-// name checks the mode each time, since a target's pattern can change under its streams.
+// name returns a file's name. It checks each time that the pattern suits the mode, since a target's pattern can be edited later.
 func (p *namePattern) name(streamID string, container connector.Container, dataTime time.Time) (string, error) {
 	if container.Mode == connector.EventLog && !p.unique() {
 		return "", fault.Invalid("two files of an event log could get the same name, which would lose events; "+

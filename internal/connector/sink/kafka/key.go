@@ -8,27 +8,27 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// messageKeys returns what makes the keys of a container's messages: a JSON object of a data stream's
-// key columns, nothing for an append stream without a partition key, and otherwise the row's Key.
+// messageKeys returns a function that builds a row's message key. For a data stream, the key is a JSON object of its key columns,
+// or nil if it has none. Otherwise it is the row's Key. The function is not safe for concurrent use.
 func messageKeys(container connector.Container) func(*connector.Row) []byte {
-	var places []int
+	var keyColumns []int
 	for i, column := range container.Columns {
 		if column.Key && !column.Builtin || slices.Contains(container.PartitionKey, column.Name) {
-			places = append(places, i)
+			keyColumns = append(keyColumns, i)
 		}
 	}
 	switch {
-	case len(places) > 0:
-		// By name, so that a row keeps its key, and its tombstone finds it, when the fields are reordered.
-		slices.SortFunc(places, func(a, b int) int { return strings.Compare(container.Columns[a].Name, container.Columns[b].Name) })
+	case len(keyColumns) > 0:
+		// Sort by name, so that reordering the fields does not change a row's key. Its tombstone must have the same key.
+		slices.SortFunc(keyColumns, func(a, b int) int { return strings.Compare(container.Columns[a].Name, container.Columns[b].Name) })
 		var keyed connector.Container
-		for _, place := range places {
-			keyed.Columns = append(keyed.Columns, container.Columns[place])
+		for _, column := range keyColumns {
+			keyed.Columns = append(keyed.Columns, container.Columns[column])
 		}
-		documents, key := connector.NewDocuments(keyed), connector.Row{Values: make([]value.Value, len(places))}
+		documents, key := connector.NewDocuments(keyed), connector.Row{Values: make([]value.Value, len(keyColumns))}
 		return func(row *connector.Row) []byte {
-			for i, place := range places {
-				key.Values[i] = row.Values[place]
+			for i, column := range keyColumns {
+				key.Values[i] = row.Values[column]
 			}
 			return documents.Append(nil, &key)
 		}

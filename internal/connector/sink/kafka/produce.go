@@ -13,14 +13,14 @@ import (
 )
 
 func (t *target) send(ctx context.Context, container connector.Container, loadID string, rows []connector.Row) error {
-	// The producer retries in silence until the deadline. A plain request says what is wrong.
+	// The producer retries without an error until the deadline. A metadata request reports the cause at once.
 	if !t.working.Load() {
 		if _, err := t.exists(ctx, container.Name); err != nil {
-			return t.withoutPassword(err)
+			return t.cluster.WithoutPassword(err)
 		}
 	}
 	return t.progress.Send(container.Owner, container.Name+"/"+loadID, rows, func(batch *progress.Batch) error {
-		// A broker refuses a record's neighbours with it, so only a record that fails alone is to blame.
+		// A broker refuses a whole batch for one bad record, so bisect to find the records that fail alone.
 		refused, err := connector.Bisect(len(rows), func(from, to int) (string, error) {
 			return t.produce(ctx, container, batch, batch.Pending(from, to))
 		})
@@ -32,7 +32,7 @@ func (t *target) send(ctx context.Context, container connector.Container, loadID
 	})
 }
 
-// produce returns a reason if some of the rows failed for what is in them.
+// produce sends the rows. It returns a reason if the broker refused some of them for their size or content.
 func (t *target) produce(ctx context.Context, container connector.Container, batch *progress.Batch, rows []int) (reason string, err error) {
 	documents, keyOf := connector.NewDocuments(container), messageKeys(container)
 	records := make([]*kgo.Record, len(rows))
@@ -86,10 +86,10 @@ func (t *target) explain(ctx context.Context, topic string, err error) error {
 	case errors.Is(err, kerr.UnknownTopicID): // It was deleted, and perhaps created again.
 		return errors.Join(connector.ErrLost, t.renewClient())
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		// One broker that has just restarted says this too, and a new load is dear.
+		// A broker that has just restarted gives this error too. A new load is expensive, so confirm that the topic is gone.
 		if exists, err := t.exists(ctx, topic); err == nil && !exists {
 			return errors.Join(connector.ErrLost, t.renewClient())
 		}
 	}
-	return fmt.Errorf("produce to topic %q: %w", topic, t.withoutPassword(err))
+	return fmt.Errorf("produce to topic %q: %w", topic, t.cluster.WithoutPassword(err))
 }

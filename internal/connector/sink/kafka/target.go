@@ -23,10 +23,11 @@ var _ connector.BatchTarget = (*target)(nil)
 
 func (t *target) Close() { t.client.Load().Close() }
 
-// renewClient makes the target forget a deleted topic: a client refuses one that
-// it knew under another id. Other streams' writes in flight fail, and are repeated.
-// Purging just the topic would restart its sequence numbers under the same producer
-// id, and a broker that did still have it would drop new records as repeats.
+// renewClient replaces the client after a topic was deleted, because a client refuses a topic that it knew under another id.
+// Other streams' writes in flight fail, and are repeated.
+//
+// Purging only that topic from the client is unsafe. It would restart the sequence numbers under the same producer id, and a
+// broker that still had the topic would drop new records as duplicates.
 func (t *target) renewClient() error {
 	client, err := kgo.NewClient(t.options...)
 	if err != nil {
@@ -38,7 +39,7 @@ func (t *target) renewClient() error {
 	return nil
 }
 
-// Check signs in anew, as an open connection outlives its password.
+// Check uses a new connection, because an open one keeps working after its password has changed.
 func (t *target) Check(ctx context.Context) error {
 	client, err := kgo.NewClient(t.options...)
 	if err != nil {
@@ -47,8 +48,6 @@ func (t *target) Check(ctx context.Context) error {
 	defer client.Close()
 	return t.cluster.Ping(ctx, client)
 }
-
-func (t *target) withoutPassword(err error) error { return t.cluster.WithoutPassword(err) }
 
 // A topic is never emptied or removed, so it needs no owner and has nothing to swap.
 
@@ -63,7 +62,7 @@ func (*target) Publish(context.Context, connector.Container, connector.Load, con
 func (*target) Drop(context.Context, connector.Container) error { return nil }
 
 func (t *target) Begin(ctx context.Context, container connector.Container, _ connector.Load, _ connector.Fence) error {
-	return t.withoutPassword(t.ensureTopic(ctx, container))
+	return t.cluster.WithoutPassword(t.ensureTopic(ctx, container))
 }
 
 func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {

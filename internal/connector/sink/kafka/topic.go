@@ -39,8 +39,8 @@ func (t *target) ensureTopic(ctx context.Context, container connector.Container)
 	}
 }
 
-// refuseCompaction keeps an event log out of a topic that would drop all but each record's last event.
-// Many users may write to a topic but not see its settings, so a topic that does not tell is taken as it is.
+// refuseCompaction refuses a compacted topic for an event log, since it would keep only each record's last event. Many users may
+// write to a topic but not read its settings, so a topic with unreadable settings is accepted.
 func (t *target) refuseCompaction(ctx context.Context, container connector.Container) error {
 	if !slices.ContainsFunc(container.Columns, func(c connector.Column) bool { return c.Builtin && c.Name == connector.ColumnEventID }) {
 		return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// carefulWriter writes a batch in parts, to find the rows that the server refuses. In tables that
-// a user has customised, it also updates rows where they are, and makes sure that each write has had its effect.
+// carefulWriter is the slow path. It writes a batch in parts, to find the rows that the server refuses. In tables that a user has
+// customised, it also updates rows in place, and checks that each write took effect.
 type carefulWriter struct {
 	tx         *transaction
 	container  connector.Container
@@ -23,7 +23,8 @@ type carefulWriter struct {
 }
 
 func (w *carefulWriter) deliver(ctx context.Context, rows []connector.Row) (err error) {
-	if w.shapes, err = readShapes(ctx, w.tx, w.tables...); err != nil {
+	w.shapes, err = readShapes(ctx, w.tx, w.tables...)
+	if err != nil {
 		return err
 	}
 	if slices.Contains(w.shapes, nil) {
@@ -35,20 +36,21 @@ func (w *carefulWriter) deliver(ctx context.Context, rows []connector.Row) (err 
 	if reason := w.at.RefusesNewRows(w.container); reason != "" {
 		live := w.tables[0]
 		live.Name = live.live
-		places, err := absentRows(ctx, w.tx, live, rows)
-		if err := cmp.Or(err, relational.RefuseAll(places, reason)); err != nil {
+		indexes, err := absentRows(ctx, w.tx, live, rows)
+		if err := cmp.Or(err, relational.RefuseAll(indexes, reason)); err != nil {
 			return err
 		}
 	}
 	var claims []relational.Claim
 	if w.updates() {
-		// Side rows are deleted without knowing how many there are, so a hidden one would never be missed.
+		// Sluice does not know how many side rows a delete should remove, so it would not notice a hidden one.
 		for i := 1; i < len(w.tables); i++ {
 			if err := w.requireVisible(ctx, i); err != nil {
 				return asFault(err)
 			}
 		}
-		if claims, err = readClaims(ctx, w.tx, w.tables[0], w.shapes[0], rows); err != nil {
+		claims, err = readClaims(ctx, w.tx, w.tables[0], w.shapes[0], rows)
+		if err != nil {
 			return err
 		}
 	}
@@ -126,8 +128,9 @@ func (w *carefulWriter) delete(ctx context.Context, i int, changes relational.Ch
 	return nil
 }
 
-// numberedSource returns the rows that are no Delete, and the name of a further column that has their indexes.
-func (t table) numberedSource(rows []connector.Row) (s source, place string) {
+// numberedSource returns the rows to write, with an extra column that has each row's index in the batch. It also returns that
+// column's name. Synchronized deletes are left out.
+func (t table) numberedSource(rows []connector.Row) (s source, indexColumn string) {
 	name := "place"
 	for slices.Contains(t.columnNames(), name) {
 		name += "_"

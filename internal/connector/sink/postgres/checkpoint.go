@@ -13,10 +13,11 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// The tables that Sluice made are recorded as regclass. That is an OID, which a
-// table made again by hand does not have; but pg_dump writes it as a name, so
-// it is right again in a restored database. A marker in a table's comment would
-// also vouch for one table restored alone, whose rows the token does not describe.
+// The tables that Sluice created are recorded as regclass, which is an OID. A table that someone recreates by hand has another
+// OID, so it is not mistaken for Sluice's. pg_dump writes a regclass as a name, so it stays correct in a restored database.
+//
+// A marker in the table's comment would not do. It would survive a restore of that one table, whose rows then no longer match the
+// token.
 const createCheckpoint = `
 	create table if not exists %s (
 		container text primary key,
@@ -59,20 +60,21 @@ func (t *target) createCheckpointTable(ctx context.Context) error {
 		}
 		addNotes := t.checkpointSQL("alter table %s add column notes jsonb")
 		tx.queue(addNotes)
-		if err = tx.flush(ctx); serverError(err).Code == codeNoPrivilege {
+		err = tx.flush(ctx)
+		if serverError(err).Code == codeNoPrivilege {
 			return fault.Conflict("table %q needs a new column, and belongs to another user; as that user, run: %s", relational.CheckpointTable, addNotes)
 		}
 		return err
 	})
 }
 
-// readCheckpoint works before there is a checkpoint table. It waits for a step
-// that is under way, and no other runs until the transaction ends.
+// readCheckpoint reads and locks the container's checkpoint. It waits for a write in progress, and blocks others until the
+// transaction ends. It works even if the checkpoint table does not exist yet.
 func (t *target) readCheckpoint(ctx context.Context, tx *transaction, container connector.Container) (*relational.Checkpoint, error) {
 	return t.findCheckpoint(ctx, tx, container, func() { t.queueLock(tx, container) })
 }
 
-// peekAtCheckpoint is readCheckpoint for a caller that changes nothing. It holds up no step.
+// peekAtCheckpoint is readCheckpoint without the lock, for a caller that changes nothing.
 func (t *target) peekAtCheckpoint(ctx context.Context, tx *transaction, container connector.Container) (*relational.Checkpoint, error) {
 	return t.findCheckpoint(ctx, tx, container, func() {})
 }
@@ -88,20 +90,19 @@ func (t *target) findCheckpoint(ctx context.Context, tx *transaction, container 
 	return found, tx.flush(ctx)
 }
 
-// queueLock is a statement of its own, so that the next one sees the tables
-// that were made by the step that it waited for.
+// queueLock locks the checkpoint's row. The lock is a separate statement, so that the next statement sees any tables created by
+// the transaction that it waited for.
 func (t *target) queueLock(tx *transaction, container connector.Container) *pgx.QueuedQuery {
 	tx.container = container.Name
-	// Only a writer that has lost its turn can hold it, and a frozen one is ended once this wait is over.
+	// Only a writer that has lost its lease can be holding the lock. If it is frozen, transact ends its session after this timeout.
 	tx.queue("set local lock_timeout = '500ms'")
 	locking := tx.queue(t.checkpointSQL("select from %s where container = $1 for update"), container.Name)
 	tx.queue("set local lock_timeout = '5s'")
 	return locking
 }
 
-// queueStep compares and sets the token. The next flush fills in the result, and
-// fails unless the step is admitted.
-func (t *target) queueStep(tx *transaction, container connector.Container, loadID string, step connector.Fence) *relational.Checkpoint {
+// queueFence compares and sets the token. The next flush fills in the returned checkpoint, and fails if Checkpoint.Admit does.
+func (t *target) queueFence(tx *transaction, container connector.Container, loadID string, fence connector.Fence) *relational.Checkpoint {
 	t.queueLock(tx, container).Fn = func(results pgx.BatchResults) error {
 		_, err := results.Exec()
 		if serverError(err).Code == codeUnknownTable {
@@ -114,9 +115,9 @@ func (t *target) queueStep(tx *transaction, container connector.Container, loadI
 		if err := scanCheckpoint(row, found); err != nil {
 			return err
 		}
-		return found.Admit(container, loadID, step)
+		return found.Admit(container, loadID, fence)
 	})
-	tx.queue(t.checkpointSQL("update %s set token = $2 where container = $1"), container.Name, step.To)
+	tx.queue(t.checkpointSQL("update %s set token = $2 where container = $1"), container.Name, fence.To)
 	return found
 }
 
@@ -127,14 +128,15 @@ func destinations(at *relational.Checkpoint, tables []table) []table {
 	}
 	copies := make([]table, len(tables))
 	for i, table := range tables {
-		if copies[i] = table.whileLoading(); at.Staged() {
+		copies[i] = table.whileLoading()
+		if at.Staged() {
 			copies[i] = copies[i].stagingCopy()
 		}
 	}
 	return copies
 }
 
-// queueSave records next, and takes its tables from any other container that had them.
+// queueSave stores next as the checkpoint, and removes its tables from any other container's checkpoint.
 func (t *target) queueSave(tx *transaction, container connector.Container, next relational.Checkpoint) {
 	identifiers := make([]string, len(next.Tables))
 	for i, name := range next.Tables {

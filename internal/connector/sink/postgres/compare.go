@@ -13,8 +13,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// readSettings fix the spelling of values. They also keep reads on the primary
-// keys: a table that has just been loaded has no statistics, and would be scanned for each page.
+// readSettings fix the text format of values. They also force reads to use the primary keys: a table that has just been loaded
+// has no statistics, and would be scanned for each page.
 const readSettings = `select set_config('timezone', 'UTC', true), set_config('datestyle', 'ISO', true),
 	set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)`
 
@@ -69,14 +69,15 @@ func (t *target) Compare(ctx context.Context, container connector.Container, row
 func (t table) heldSQL() string {
 	columns := make([]string, len(t.Columns))
 	for i, column := range t.Columns {
-		if columns[i] = quote(column.Name); t.types[i].base == "boolean" {
+		columns[i] = quote(column.Name)
+		if t.types[i].base == "boolean" {
 			columns[i] += "::text"
 		}
 	}
 	return fmt.Sprintf("select %s from %s where %s = any($1::uuid[])", strings.Join(columns, ", "), t.identifier(), quote(t.Key[0]))
 }
 
-// respell gives times their canonical text, in place, which spares parsing them. Any odd one is left to be parsed.
+// respell rewrites UTC times in place to Sluice's canonical text, which saves parsing them. Other times are left to be parsed.
 func (t table) respell(cells relational.Cells) relational.Cells {
 	const day = len(time.DateOnly)
 	for i, cell := range cells {

@@ -12,9 +12,12 @@ import (
 // errCustomised ends a fast write to tables that may need a careful one.
 var errCustomised = errors.New("a user has customised the tables")
 
-// selectCustomised finds what the fast writes cannot cope with. COPY fails under row security, and a policy, a rule or a trigger
-// can leave a row unwritten without an error. An upsert checks the defaults of added columns, even for a row that exists. A side
-// table's rows are deleted and inserted, which loses added columns and cascades.
+// selectCustomised reports whether the tables need carefulWriter. The fast path cannot cope with any of these:
+//
+// Row security makes COPY fail. A policy, a rule or a trigger can skip a row without an error. An upsert checks the defaults of
+// added columns, even for a row that exists. A side table's rows are deleted and reinserted, which loses added columns and
+// cascades.
+//
 // $1 maps each table to Sluice's columns, $2 says that they are synchronized, and $3 names the records' table.
 const selectCustomised = `
 	select exists (
@@ -26,7 +29,8 @@ const selectCustomised = `
 			or $2 and exists (select from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped and attgenerated = ''
 				and (is_side or attnotnull or atthasdef) and not columns ? attname::text))`
 
-// selectTouched is false only if selectCustomised is, and is much quicker to plan. $1 names a table, and $2 counts Sluice's columns in it.
+// selectTouched is a rough form of selectCustomised that is much quicker to plan. It has false positives, but no false negatives.
+// $1 names a table, and $2 counts Sluice's columns in it.
 const selectTouched = `select relhasrules or relrowsecurity or relhastriggers or relnatts <> $2 from pg_class where oid = to_regclass($1)`
 
 func queueCustomised(tx *transaction, tables []table) *pgx.QueuedQuery {
@@ -37,8 +41,8 @@ func queueCustomised(tx *transaction, tables []table) *pgx.QueuedQuery {
 	return tx.queue(selectCustomised, jsonText(columns), tables[0].Mode == connector.Synchronized, tables[0].identifier())
 }
 
-// queueGuard fails a fast write with errCustomised where a careful one may be needed. Staging copies never need one.
-// The quick question is for tables that have not been examined, since it would raise the same false alarm each time.
+// queueGuard fails a fast write with errCustomised if it may need carefulWriter. Staging copies never do. Tables that have been
+// examined get the exact query, since the rough one would repeat its false positive on every write.
 func queueGuard(tx *transaction, at *relational.Checkpoint, tables []table, examined bool) {
 	judge := func(row pgx.Row) error {
 		var customised bool

@@ -13,13 +13,13 @@ import (
 type dependent struct {
 	// Name is as PostgreSQL describes it: "index by_name".
 	Name string
-	// IsFixed says that its columns can neither go nor change their type. IsReference marks a foreign key that points to them.
+	// IsFixed says that it keeps its columns from being dropped or retyped. IsReference marks a foreign key that points to them.
 	IsFixed, IsReference bool
 	Columns              []string
 }
 
-// selectDependents is the SQL for those of the table c, as JSON. Its primary key k is Sluice's.
-// Before PostgreSQL 15 a generated column depends on others itself, and since then its expression does.
+// selectDependents selects the dependents of the table c as JSON. It skips the primary key k, which is Sluice's. Before
+// PostgreSQL 15, pg_depend lists a generated column itself; since then it lists the column's expression.
 const selectDependents = `(
 	select json_agg(used order by name) from (
 		select case when r.oid is not null then pg_describe_object(d.refclassid, r.ev_class, 0)
@@ -58,8 +58,8 @@ func (d dependent) firstOf(columns []string) (column string, found bool) {
 	return "", false
 }
 
-// blockingDependents names what is in the way of a reshape. That includes an index or a constraint that
-// covers both a column that goes and one that stays, which PostgreSQL would drop without a word.
+// blockingDependents names the objects that block a reshape. That includes an index or a constraint that covers both a dropped
+// column and one that stays, which PostgreSQL would drop silently.
 func (s *shape) blockingDependents(t table, edit relational.Edit) (obstacles []string) {
 	dropped, retyped := s.changedColumns(t, edit)
 	for _, d := range s.Dependents {
@@ -75,8 +75,8 @@ func (s *shape) blockingDependents(t table, edit relational.Edit) (obstacles []s
 
 // explainRetyping names what may not suit a column's new type, such as an index on an expression. The server's error does not.
 func (s *shape) explainRetyping(err error, t table, edit relational.Edit) error {
-	said := serverError(err)
-	if !strings.HasPrefix(said.Code, "42") || said.Code == codeNoPrivilege {
+	pgErr := serverError(err)
+	if !strings.HasPrefix(pgErr.Code, "42") || pgErr.Code == codeNoPrivilege {
 		return err
 	}
 	_, retyped := s.changedColumns(t, edit)
@@ -89,16 +89,16 @@ func (s *shape) explainRetyping(err error, t table, edit relational.Edit) error 
 	if names == nil {
 		return err
 	}
-	return fault.Conflict("%s", blocked(t.live, said.Message+" ("+strings.Join(names, "; ")+")"))
+	return fault.Conflict("%s", blocked(t.live, pgErr.Message+" ("+strings.Join(names, "; ")+")"))
 }
 
 // explainDependents names the views and other objects that stand in the way of a change to a table.
 func explainDependents(err error, table string) error {
-	said := serverError(err)
-	if said.Code != codeDependentObjects && said.Code != codeNotSupported {
+	pgErr := serverError(err)
+	if pgErr.Code != codeDependentObjects && pgErr.Code != codeNotSupported {
 		return err
 	}
-	return fault.Conflict("%s", blocked(table, said.Message+" ("+strings.ReplaceAll(said.Detail, "\n", "; ")+")"))
+	return fault.Conflict("%s", blocked(table, pgErr.Message+" ("+strings.ReplaceAll(pgErr.Detail, "\n", "; ")+")"))
 }
 
 func blocked(table, cause string) string {

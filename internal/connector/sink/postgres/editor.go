@@ -19,14 +19,15 @@ type editor struct {
 	tx        *transaction
 	container connector.Container
 	tables    []table
-	// shapes has what went by each name when it was first asked about, or nil for nothing.
+	// shapes caches each table's shape as it was first read. A nil entry means that the name is free.
 	shapes map[string]*shape
 }
 
 func (e *editor) readTables(ctx context.Context) (err error) {
 	// Values that change their type must not depend on the server's time zone or style of dates.
 	e.tx.queue("select set_config('timezone', 'UTC', true), set_config('datestyle', 'ISO', true)")
-	if e.tables, err = e.target.tables(e.container); err != nil {
+	e.tables, err = e.target.tables(e.container)
+	if err != nil {
 		return err
 	}
 	shapes, err := readShapes(ctx, e.tx, e.tables...)
@@ -59,7 +60,7 @@ func (e *editor) Find(ctx context.Context, name string) (*relational.Found, erro
 	return e.shapes[name].found(e.table(name)), nil
 }
 
-// NameIsTaken counts types, as each table has one of its name.
+// NameIsTaken also looks at types, because each table has a type of the same name.
 func (e *editor) NameIsTaken(ctx context.Context, name string) (bool, error) {
 	return e.tx.ask(ctx, "select to_regclass($1) is not null or to_regtype($1) is not null", quote(e.target.schema, name))
 }
@@ -93,7 +94,8 @@ func (e *editor) Obstacles(ctx context.Context, edit relational.Edit) ([]string,
 	var err error
 	switch {
 	case edit.Appends:
-		if obstacle, err = alteredColumn(ctx, e.tx, table, from, edit); obstacle != "" {
+		obstacle, err = alteredColumn(ctx, e.tx, table, from, edit)
+		if obstacle != "" {
 			obstacle = fmt.Sprintf("column %q of table %q holds earlier events that do not fit in %s; export the field under a new name, or turn keep_history off",
 				obstacle, table.Name, table.typeOf(obstacle))
 		}

@@ -12,12 +12,12 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// hiddenWrite says that a policy, a rule or a trigger has kept a write from having its effect, or would, without an error.
+// hiddenWrite is the error for a write that a policy, a rule or a trigger has silently suppressed, or could.
 type hiddenWrite string
 
 func (h hiddenWrite) Error() string { return string(h) }
 
-// asFault is for a hiddenWrite that is no single row's.
+// asFault turns a hiddenWrite into a fault. Use it where no single row can be parked for it.
 func asFault(err error) error {
 	if hidden, ok := errors.AsType[hiddenWrite](err); ok {
 		return fault.Conflict("%s", hidden.Error())
@@ -36,7 +36,8 @@ func ignored(tx *transaction, t table, verb string) hiddenWrite {
 
 // deleteSurely deletes the rows that meet a condition, and fails if any can still be seen.
 func deleteSurely(ctx context.Context, tx *transaction, t table, condition string, args arguments) (deleted int64, err error) {
-	if deleted, err = tx.exec(ctx, fmt.Sprintf("delete from %s where %s", t.identifier(), condition), args...); err != nil {
+	deleted, err = tx.exec(ctx, fmt.Sprintf("delete from %s where %s", t.identifier(), condition), args...)
+	if err != nil {
 		return 0, err
 	}
 	remains, err := tx.ask(ctx, fmt.Sprintf("select exists (select from %s where %s)", t.identifier(), condition), args...)
@@ -46,7 +47,7 @@ func deleteSurely(ctx context.Context, tx *transaction, t table, condition strin
 	return deleted, err
 }
 
-// delete looks for what remains only if something could.
+// delete deletes the rows that meet a condition. It checks the result only if the table could suppress the delete.
 func (s *shape) delete(ctx context.Context, tx *transaction, t table, condition string, args arguments) (err error) {
 	if s.intercepts() {
 		_, err = deleteSurely(ctx, tx, t, condition, args)
@@ -56,7 +57,8 @@ func (s *shape) delete(ctx context.Context, tx *transaction, t table, condition 
 	return err
 }
 
-// requireAllRowsVisible is for work that takes a row that it cannot see for one that is not there.
+// requireAllRowsVisible fails if row security may hide rows. Call it before work that would mistake a hidden row for an absent
+// one.
 func requireAllRowsVisible(ctx context.Context, tx *transaction, t table) error {
 	hides, err := hidesRows(ctx, tx, t)
 	if hides {
@@ -91,7 +93,8 @@ func hidesRows(ctx context.Context, tx *transaction, t table) (bool, error) {
 	return !holds && err == nil, err
 }
 
-// holdsForAllRows reports whether one of the conditions has an alternative that is true without a look at the row, such as current_user = 'sluice'.
+// holdsForAllRows reports whether one of the conditions is true for every row. It looks for an OR branch that is true and names
+// no column, such as current_user = 'sluice'.
 func holdsForAllRows(ctx context.Context, tx *transaction, conditions ...string) (bool, error) {
 	for _, condition := range conditions {
 		for _, alternative := range alternatives(condition) {

@@ -13,7 +13,7 @@ func (t *target) site(tx *transaction, container connector.Container, at *relati
 	return relational.Site{Container: container, At: at, Editor: e, Rules: rules}, e
 }
 
-// checkedSite looks at the container's tables, and refuses any that is not its to use.
+// checkedSite reads the container's tables, and refuses any that the owner may not use.
 func (t *target) checkedSite(ctx context.Context, tx *transaction, container connector.Container, at *relational.Checkpoint) (relational.Site, error) {
 	site, e := t.site(tx, container, at)
 	if err := e.readTables(ctx); err != nil {
@@ -63,7 +63,7 @@ func (t *target) Inspect(ctx context.Context, container connector.Container) (fo
 }
 
 // Begin implements connector.BatchTarget.
-func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
+func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
 	if err := t.createCheckpointTable(ctx); err != nil {
 		return err
 	}
@@ -77,17 +77,17 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 		if err != nil {
 			return err
 		}
-		return site.Begin(ctx, load, step)
+		return site.Begin(ctx, load, fence)
 	})
 }
 
 // Publish implements connector.BatchTarget.
-func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
+func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
 	if err := t.createCheckpointTable(ctx); err != nil { // Version 0.1.0 may have begun the load.
 		return err
 	}
 	return t.transact(ctx, func(tx *transaction) error {
-		site, err := t.checkedSite(ctx, tx, container, t.queueStep(tx, container, load.ID, step))
+		site, err := t.checkedSite(ctx, tx, container, t.queueFence(tx, container, load.ID, fence))
 		if err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func (t *target) Publish(ctx context.Context, container connector.Container, loa
 		if records := e.tables[0]; !site.At.Staged() && len(records.Key) > 0 && len(e.shapes[records.Name].Key) == 0 {
 			tx.queue(records.addKeySQL())
 		}
-		return site.Publish(ctx, load, step)
+		return site.Publish(ctx, load, fence)
 	})
 }
 

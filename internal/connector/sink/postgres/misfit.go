@@ -55,7 +55,8 @@ func (t *table) misfitOfValues(row *connector.Row) string {
 		case !columnType.holdsKey(v.Text):
 			return fmt.Sprintf("the time in the key column %q is finer than the microseconds that PostgreSQL keeps", column.Name)
 		case family(columnType.base) == typeText:
-			if keyBytes += 4 + len(v.Text); keyBytes > maxKeyBytes {
+			keyBytes += 4 + len(v.Text)
+			if keyBytes > maxKeyBytes {
 				return fmt.Sprintf("the value of column %q takes the key past the %d bytes that PostgreSQL allows", column.Name, maxKeyBytes)
 			}
 		}

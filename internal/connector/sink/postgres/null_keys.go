@@ -30,31 +30,32 @@ func allowNullKeys(ctx context.Context, tx *transaction, t table, found *shape) 
 	return tx.flush(ctx)
 }
 
-// addNullKeySQL also names rows by all their columns for logical replication, which can use no key that takes null.
+// addNullKeySQL adds a key that allows null. It also sets replica identity full, because logical replication cannot use such a
+// key.
 func (t table) addNullKeySQL() string {
 	return fmt.Sprintf("alter table %s %s, add unique nulls not distinct (%s), replica identity full",
 		t.identifier(), each(t.Key, "alter column %s drop not null", ", "), quoteAll(t.Key))
 }
 
-// admitNullKeys makes the first of the writer's tables ready for the rows. If the server refuses that, it refuses those with null keys.
+// admitNullKeys alters the records table to allow null keys, if the rows need that. If the server refuses, the rows with null
+// keys are refused.
 func (w *carefulWriter) admitNullKeys(ctx context.Context, rows []connector.Row) error {
 	records := &w.tables[0]
-	writesNullKey := func(row connector.Row) bool { return row.Change != connector.Delete && records.HasNullKey(&row) }
 	records.nullKeys = records.AnyNullKey(rows)
-	if !slices.ContainsFunc(rows, writesNullKey) {
+	if !slices.ContainsFunc(rows, records.WritesNullKey) {
 		return nil
 	}
 	err := w.tx.try(ctx, func() error { return allowNullKeys(ctx, w.tx, *records, w.shapes[0]) })
-	said := serverError(err)
-	if said.Code != codeDependentObjects && !strings.HasPrefix(said.Code, "42") {
+	pgErr := serverError(err)
+	if pgErr.Code != codeDependentObjects && !strings.HasPrefix(pgErr.Code, "42") {
 		return err
 	}
 	return relational.Screen(rows, func(row *connector.Row) string {
-		if !writesNullKey(*row) {
+		if !records.WritesNullKey(*row) {
 			return ""
 		}
 		return fmt.Sprintf("the row's key is null, so the primary key of table %q must become UNIQUE NULLS NOT DISTINCT, "+
-			"which needs PostgreSQL 15 and has failed: %s", records.live, said.Message)
+			"which needs PostgreSQL 15 and has failed: %s", records.live, pgErr.Message)
 	})
 }
 
@@ -64,7 +65,7 @@ func (t table) isDeleted(args *arguments, deletion relational.Deletion) string {
 	if !slices.ContainsFunc(deletion.Keys, func(key []value.Value) bool { return slices.Contains(key, value.Value{}) }) {
 		return fmt.Sprintf("(%s) in (%s)", quoteAll(deletion.Columns), keys)
 	}
-	// A column that has its schema before it is the table's, whatever that is called.
+	// Qualify each column with its schema, so that it means the table's column even if the table has the alias's name.
 	same := make([]string, len(deletion.Columns))
 	for i, name := range deletion.Columns {
 		same[i] = fmt.Sprintf(sameOrNull, quote(t.schema, t.Name, name), "sluice_deleted."+quote(name))

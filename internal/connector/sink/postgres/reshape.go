@@ -11,8 +11,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// reshape alters a table from its present shape to t's, so that views, grants and indexes stay with it. It changes only
-// Sluice's own columns. Unless the edit appends, the caller is about to write every row anew, and then to run the returned actions.
+// reshape alters a table in place to match t, so that its views, grants and indexes are kept. It changes only Sluice's own
+// columns. Unless the edit appends, the caller must then rewrite every row, and run the returned ALTER TABLE actions afterwards.
 func reshape(ctx context.Context, tx *transaction, t table, from *shape, edit relational.Edit) (afterwards []string, err error) {
 	if !edit.KeepsKey && from.KeyConstraint != "" {
 		tx.queue(fmt.Sprintf("alter table %s drop constraint %s", t.identifier(), quote(from.KeyConstraint)))

@@ -47,8 +47,8 @@ func (w rowWrite) run(ctx context.Context) error {
 	return w.confirm(ctx, updated+inserted == w.count && !w.shape.HasRules)
 }
 
-// confirm reads the rows back. A trigger may adjust the values of a row that it lets through, so if
-// the server has counted all rows as written, only a record's key, version and hash have to be as they were sent.
+// confirm reads the rows back, to check that they were written. counted says that the server reported all of them as written. In
+// that case only the key, version and hash are compared, because a trigger may adjust other values.
 func (w rowWrite) confirm(ctx context.Context, counted bool) error {
 	t := w.table
 	var compared []string

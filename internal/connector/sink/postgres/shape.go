@@ -63,7 +63,7 @@ const selectShape = `
 		and (contype = 'p' or contype = 'u' and starts_with(pg_get_constraintdef(oid), 'UNIQUE NULLS NOT DISTINCT')) order by contype, oid limit 1) k on true
 	where c.oid = to_regclass($1)) shape`
 
-// readShapes returns what goes by the names of tables at present: nil where there is nothing.
+// readShapes reads the current shape of each table. An entry is nil if nothing has that name.
 func readShapes(ctx context.Context, tx *transaction, tables ...table) ([]*shape, error) {
 	shapes := make([]*shape, len(tables))
 	for i, table := range tables {
@@ -88,7 +88,7 @@ func (s *shape) column(name string) foundColumn {
 	return foundColumn{}
 }
 
-// intercepts reports whether a write to the table can be left undone without an error.
+// intercepts reports whether a trigger, a rule or a policy could silently suppress a write to the table.
 func (s *shape) intercepts() bool { return s.HasBeforeTriggers || s.HasRules || s.RowSecurity }
 
 func (s *shape) found(t table) *relational.Found {
@@ -102,11 +102,13 @@ func (s *shape) found(t table) *relational.Found {
 	return found
 }
 
-// comparableKey returns the key's columns as expressions that can be compared between the table as it is and as t has it.
+// comparableKey returns SQL expressions for the key's columns. A column whose type is changing is cast to text, so that old and
+// new rows can be compared.
 func (s *shape) comparableKey(t table) []string {
 	expressions := make([]string, len(t.Table.Key))
 	for i, name := range t.Table.Key {
-		if expressions[i] = quote(name); family(s.column(name).Type) != family(t.typeOf(name).base) {
+		expressions[i] = quote(name)
+		if family(s.column(name).Type) != family(t.typeOf(name).base) {
 			expressions[i] += "::text"
 		}
 	}

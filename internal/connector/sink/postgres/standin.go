@@ -11,14 +11,15 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// stageStandIns keeps the load from deleting the rows of refused records, where that matters. It leaves the token as it is.
+// stageStandIns stages relational.StandIns for refused records, so that the load does not delete their rows. It does not change
+// the token.
 func (t *target) stageStandIns(ctx context.Context, container connector.Container, loadID, token string, refused []connector.Row) error {
 	tables, err := t.tables(container)
 	if err != nil {
 		return err
 	}
 	err = t.transact(ctx, func(tx *transaction) error {
-		at := t.queueStep(tx, container, loadID, connector.Fence{From: token, To: token})
+		at := t.queueFence(tx, container, loadID, connector.Fence{From: token, To: token})
 		if err := tx.flush(ctx); err != nil || !at.NeedsStandIns() {
 			return err
 		}
@@ -53,7 +54,7 @@ func (t *target) stageStandIns(ctx context.Context, container connector.Containe
 }
 
 // absentRows returns the indexes of the rows whose keys a table does not hold. The key's type may be about to change.
-func absentRows(ctx context.Context, tx *transaction, t table, rows []connector.Row) (places []int, err error) {
+func absentRows(ctx context.Context, tx *transaction, t table, rows []connector.Row) (indexes []int, err error) {
 	shapes, err := readShapes(ctx, tx, t)
 	if err != nil {
 		return nil, err
@@ -61,13 +62,13 @@ func absentRows(ctx context.Context, tx *transaction, t table, rows []connector.
 	if shapes[0] == nil {
 		return nil, connector.ErrLost
 	}
-	given, place := t.numberedSource(rows)
+	given, indexColumn := t.numberedSource(rows)
 	var matches []string
 	for _, expression := range shapes[0].comparableKey(t) {
 		matches = append(matches, fmt.Sprintf("existing.%[1]s = given.%[1]s", expression))
 	}
 	tx.queue(fmt.Sprintf("select array(select %s from %s where not exists (select from %s existing where %s))",
-		place, given.from, t.identifier(), strings.Join(matches, " and ")), given.args...).QueryRow(func(row pgx.Row) error { return row.Scan(&places) })
+		indexColumn, given.from, t.identifier(), strings.Join(matches, " and ")), given.args...).QueryRow(func(row pgx.Row) error { return row.Scan(&indexes) })
 	err = tx.flush(ctx)
-	return places, err
+	return indexes, err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// PostgreSQL checks a unique index after each row, so rows that exchange values cannot simply be updated.
-// Deleting and inserting them would lose added columns and cascade, so they step aside to spare values first.
+// PostgreSQL checks a unique index after each row, so rows that exchange values cannot simply be updated. Deleting and
+// reinserting them would lose added columns, and could cascade. So they get temporary values first.
 
 // uniqueIndex is a unique index or constraint that a user has added.
 type uniqueIndex struct {
@@ -22,12 +22,12 @@ type uniqueIndex struct {
 	Expressions, Columns []string
 	Condition            string
 	NullsAreEqual        bool
-	// Drop and Create make it anew. They are empty for a partitioned index, whose parts would be lost.
+	// Drop and Create are the statements that rebuild it. They are empty for a partitioned index, whose parts would be lost.
 	Drop   string
 	Create []string
 }
 
-// selectUniques is the SQL for those of the table c, whose key is the constraint k, as JSON.
+// selectUniques selects the unique indexes of the table c as JSON, apart from its key k.
 const selectUniques = `(
 	select json_agg(json_build_object('name', x.relname, 'condition', coalesce(pg_get_expr(indpred, indrelid), 'true'),
 		'nullsareequal', to_jsonb(i) -> 'indnullsnotdistinct',
@@ -52,7 +52,7 @@ func readClaims(ctx context.Context, tx *transaction, t table, s *shape, rows []
 	if len(s.Uniques) == 0 || len(rows) < 2 {
 		return nil, nil
 	}
-	given, place := t.numberedSource(rows)
+	given, indexColumn := t.numberedSource(rows)
 	var plain, generated []string
 	for _, column := range s.Columns {
 		switch name := quote(column.Name); {
@@ -67,7 +67,7 @@ func readClaims(ctx context.Context, tx *transaction, t table, s *shape, rows []
 	wanted := fmt.Sprintf("select *%s from (select %s) next", strings.Join(generated, ""), strings.Join(plain, ", "))
 	for i, index := range s.Uniques {
 		err := tx.try(ctx, func() error {
-			tx.queue(index.claimsSQL(t, given, place, wanted), given.args...).Query(func(found pgx.Rows) error {
+			tx.queue(index.claimsSQL(t, given, indexColumn, wanted), given.args...).Query(func(found pgx.Rows) error {
 				claim := relational.Claim{Index: i}
 				_, err := pgx.ForEachRow(found, []any{&claim.Row, &claim.Wanted, &claim.Value}, func() error {
 					claims = append(claims, claim)
@@ -85,7 +85,7 @@ func readClaims(ctx context.Context, tx *transaction, t table, s *shape, rows []
 	return claims, nil
 }
 
-func (u uniqueIndex) claimsSQL(t table, given source, place, wanted string) string {
+func (u uniqueIndex) claimsSQL(t table, given source, indexColumn, wanted string) string {
 	values := strings.Join(u.Expressions, ", ")
 	condition := u.Condition
 	if !u.NullsAreEqual {
@@ -99,30 +99,30 @@ func (u uniqueIndex) claimsSQL(t table, given source, place, wanted string) stri
 		from %[3]s left join %[4]s existing on %[5]s cross join lateral (
 			select false, %[6]s from (select existing.*) held where existing.%[7]s is not null and %[8]s
 			union all select true, %[6]s from (%[9]s) wanted where %[8]s) claim (wanted, %[10]s)`,
-		place, each(names, "claim.%s", ", "), given.from, t.identifier(), t.sameKey(), values, quote(t.Table.Key[0]), condition, wanted, quoteAll(names))
+		indexColumn, each(names, "claim.%s", ", "), given.from, t.identifier(), t.sameKey(), values, quote(t.Table.Key[0]), condition, wanted, quoteAll(names))
 }
 
-// detour gets an index out of the way of a write.
+// detour is a way to keep a unique index from blocking a write: SQL to run before the write, and after it.
 type detour struct {
 	before string
 	args   arguments
 	after  []string
 }
 
-// runMakingRoom is run for rows among which the moving ones may exchange unique values.
+// runMakingRoom is like run, but lets the moving rows exchange unique values.
 func (w rowWrite) runMakingRoom(ctx context.Context, moving source) error {
 	return w.runPast(ctx, moving, w.shape.Uniques)
 }
 
-// runPast takes the first detour that the table allows, for each of the indexes that turns out to be in the way.
+// runPast tries the write. If one of the indexes blocks it, it tries again with the first detour that the table allows.
 func (w rowWrite) runPast(ctx context.Context, moving source, indexes []uniqueIndex) error {
 	err := w.tx.try(ctx, func() error { return w.run(ctx) })
-	said := serverError(err)
-	i := slices.IndexFunc(indexes, func(u uniqueIndex) bool { return u.Name == said.ConstraintName })
-	if i < 0 && len(indexes) > 0 && said.TableName != w.table.Name { // A partition has an index of its own.
+	pgErr := serverError(err)
+	i := slices.IndexFunc(indexes, func(u uniqueIndex) bool { return u.Name == pgErr.ConstraintName })
+	if i < 0 && len(indexes) > 0 && pgErr.TableName != w.table.Name { // A partition has an index of its own.
 		i = 0
 	}
-	if said.Code != codeNotUnique || i < 0 || !w.updates {
+	if pgErr.Code != codeNotUnique || i < 0 || !w.updates {
 		return err
 	}
 	for _, way := range w.detours(indexes[i], moving) {
@@ -145,7 +145,7 @@ func (w rowWrite) runPast(ctx context.Context, moving source, indexes []uniqueIn
 	return err
 }
 
-// detours lists the ways past an index, the gentlest first: null, a value that no row has, and making the index anew.
+// detours lists the ways past an index, least disruptive first: a null, a value that no row has, and rebuilding the index.
 func (w rowWrite) detours(index uniqueIndex, moving source) (ways []detour) {
 	t := w.table
 	columns := slices.DeleteFunc(slices.Clone(index.Columns), func(name string) bool {
@@ -154,9 +154,9 @@ func (w rowWrite) detours(index uniqueIndex, moving source) (ways []detour) {
 	isGenerated := func(name string) bool { return w.shape.column(name).Generated != "" }
 	if len(columns) > 0 && !slices.ContainsFunc(index.Columns, isGenerated) {
 		if !w.shape.ValuesReferenced { // A null would cascade into the rows that refer to the value, and cut them off.
-			ways = append(ways, t.stepAside(columns, moving, func(string) string { return "null" }))
+			ways = append(ways, t.setSpareValues(columns, moving, func(string) string { return "null" }))
 		}
-		ways = append(ways, t.stepAside(columns, moving, func(name string) string { return t.spareValue(name, moving) }))
+		ways = append(ways, t.setSpareValues(columns, moving, func(name string) string { return t.spareValue(name, moving) }))
 	}
 	if index.Drop != "" {
 		ways = append(ways, detour{before: index.Drop, after: append([]string{"set constraints all immediate"}, index.Create...)})
@@ -164,8 +164,8 @@ func (w rowWrite) detours(index uniqueIndex, moving source) (ways []detour) {
 	return ways
 }
 
-// stepAside gives spare values to those of the columns that the moving rows are about to change.
-func (t table) stepAside(columns []string, moving source, spare func(column string) string) detour {
+// setSpareValues returns the detour that gives temporary values to the columns that the moving rows are about to change.
+func (t table) setSpareValues(columns []string, moving source, spare func(column string) string) detour {
 	const changes = "existing.%[1]s::text is distinct from given.%[1]s::text"
 	assignments := make([]string, len(columns))
 	for i, name := range columns {

@@ -17,10 +17,11 @@ import (
 // table is one of a container's tables as it should be, and the SQL that writes to it.
 type table struct {
 	relational.Table
-	// Key is the index's, which a table may lack while it is loaded. Rows are still told apart by Table.Key.
+	// Key is the primary key constraint's columns. It is nil while a table is loaded without one. Table.Key still identifies the
+	// rows.
 	Key    []string
 	schema string
-	// Name is one of these two: the table's own, or its staging copy's.
+	// live is the table's own name, and staging that of its staging copy. Table.Name is one of the two.
 	live, staging string
 	types         []columnType
 	// nullKeys is set if the key takes null.
@@ -53,8 +54,8 @@ func (t table) stagingCopy() table {
 	return t
 }
 
-// whileLoading leaves out a key that Sluice has made, of which a load has each value once.
-// Sorting them all at the end takes a fraction of the time of inserting each into an index.
+// whileLoading returns the table without its primary key, if that is Id or EventId, which never repeat in a load. Building the
+// index at the end is much faster than inserting each row into it.
 func (t table) whileLoading() table {
 	if t.Part == relational.Records && !slices.ContainsFunc(t.Columns, func(c connector.Column) bool { return c.Key && !c.Builtin }) {
 		t.Key = nil
@@ -62,8 +63,8 @@ func (t table) whileLoading() table {
 	return t
 }
 
-// toLoad is whileLoading for a table that is about to be made. Under a publication it needs
-// its key from the start: subscribers name rows by it, and PostgreSQL deletes none without one.
+// toLoad is whileLoading for a table that is about to be created. If the database has a publication, the table keeps its key:
+// subscribers identify rows by it, and PostgreSQL refuses deletes without one.
 func (t table) toLoad(ctx context.Context, tx *transaction) (table, error) {
 	if published, err := tx.ask(ctx, "select exists (select from pg_publication)"); published || err != nil {
 		return t, err
@@ -152,7 +153,7 @@ func (t table) deletedKeys(args *arguments, deletion relational.Deletion) string
 	for i, name := range deletion.Columns {
 		types[i] = t.typeOf(name)
 	}
-	// A key that the table cannot hold is not in it, and cut to fit it could be another row's.
+	// Skip keys that do not fit the columns. They cannot be in the table, and if truncated they could match another row.
 	return args.unnest(types, slices.DeleteFunc(slices.Clone(deletion.Keys), func(key []value.Value) bool {
 		return !slices.EqualFunc(types, key, func(t columnType, v value.Value) bool { return !v.Present || t.holdsKey(v.Text) })
 	}))

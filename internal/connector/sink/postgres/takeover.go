@@ -39,8 +39,8 @@ func (e *editor) KeepCopy(ctx context.Context, edit relational.Edit) error {
 	return restrictReaders(ctx, e.tx, kept, original)
 }
 
-// selectRestrictions returns the statements after which nobody can read more of the new table $1 than of the original $2.
-// Default privileges may have opened it to others. Row security without a policy leaves it to its owner.
+// selectRestrictions returns the statements that limit readers of the new table $1 to those of the original $2. Default
+// privileges may have granted others access. Row security without a policy limits it to its owner.
 const selectRestrictions = `
 	select array(
 		select distinct format('revoke all on %s from %s', made.oid::regclass, case grantee when 0 then 'public' else grantee::regrole::text end)

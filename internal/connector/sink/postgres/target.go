@@ -43,7 +43,7 @@ var (
 
 func (t *target) Close() { t.pool.Close() }
 
-// Check signs in anew, as a pooled connection outlives its password.
+// Check uses a new connection, because a pooled one keeps working after its password has changed.
 func (t *target) Check(ctx context.Context) error {
 	config := t.pool.Config().ConnConfig
 	conn, err := pgx.ConnectConfig(ctx, config)

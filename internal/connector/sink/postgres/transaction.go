@@ -37,9 +37,11 @@ func (t *target) transact(ctx context.Context, work func(*transaction) error) er
 
 	tx := &transaction{conn: conn.Conn(), queued: &pgx.Batch{}}
 	tx.queue("begin isolation level read committed")
-	// A frozen Sluice must not keep its locks, nor a waiting one hold up the readers behind it.
+	// The first timeout frees the locks of a frozen Sluice. The second keeps a waiting Sluice from blocking the readers queued
+	// behind it.
 	tx.queue("select set_config('idle_in_transaction_session_timeout', '5s', true), set_config('lock_timeout', '5s', true)")
-	if err = work(tx); err == nil {
+	err = work(tx)
+	if err == nil {
 		tx.queue("commit")
 		err = tx.flush(ctx)
 	}

@@ -122,7 +122,7 @@ func family(name string) string {
 	}
 }
 
-// holdsKey is fits for a key, where two times that are cut to the same one would be one row.
+// holdsKey is like fits, but also refuses a time that would be truncated. Two such keys could become one row.
 func (t columnType) holdsKey(text string) bool { return t.fits(text) && t.input(text) == text }
 
 // input returns a canonical text as PostgreSQL is to read it. It would round

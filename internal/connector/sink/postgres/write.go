@@ -69,8 +69,8 @@ func copyChanges(ctx context.Context, tx *transaction, t table, changes relation
 	return nil
 }
 
-// deliver commits a batch's step with what send writes. If the tables need more care than
-// that, or the server refuses it, the batch is written carefully instead.
+// deliver commits the batch's fence together with what send writes. It falls back on carefulWriter if the tables are customised,
+// or if the server refuses a row.
 func (t *target) deliver(ctx context.Context, container connector.Container, loadID string, batch connector.Batch,
 	send func(*transaction, *relational.Checkpoint, []table) error,
 ) error {
@@ -82,7 +82,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	verdict, examined := t.customised.Load(container.Name)
 	if customised, _ := verdict.(bool); misfits == nil && !customised && !tables[0].AnyNullKey(batch.Rows) {
 		err = t.transact(ctx, func(tx *transaction) error {
-			at := t.queueStep(tx, container, loadID, batch.Fence)
+			at := t.queueFence(tx, container, loadID, batch.Fence)
 			queueGuard(tx, at, tables, examined)
 			return send(tx, at, tables)
 		})
@@ -90,9 +90,9 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 			return err
 		}
 	}
-	// No row may be to blame: COPY fails on an event that the log already has.
+	// The careful write may succeed with no row refused. For example, COPY fails on an event that the log already has.
 	return t.transact(ctx, func(tx *transaction) error {
-		at := t.queueStep(tx, container, loadID, batch.Fence)
+		at := t.queueFence(tx, container, loadID, batch.Fence)
 		tx.queue("set constraints all immediate")
 		var customised bool
 		queueCustomised(tx, tables).QueryRow(func(row pgx.Row) error { return row.Scan(&customised) })
@@ -115,11 +115,11 @@ func refusal(err error) string {
 	if hidden, ok := errors.AsType[hiddenWrite](err); ok {
 		return hidden.Error()
 	}
-	said := serverError(err)
-	inClass := func(class string) bool { return strings.HasPrefix(said.Code, class) }
-	byUser := said.Routine == "exec_stmt_raise" || said.Routine == "ExecWithCheckOptions"
-	if said.SeverityUnlocalized == "FATAL" || !byUser && !slices.ContainsFunc([]string{"21", "22", "23", "54", "P0"}, inClass) {
+	pgErr := serverError(err)
+	inClass := func(class string) bool { return strings.HasPrefix(pgErr.Code, class) }
+	byUser := pgErr.Routine == "exec_stmt_raise" || pgErr.Routine == "ExecWithCheckOptions"
+	if pgErr.SeverityUnlocalized == "FATAL" || !byUser && !slices.ContainsFunc([]string{"21", "22", "23", "54", "P0"}, inClass) {
 		return ""
 	}
-	return fmt.Sprintf("%s (SQLSTATE %s)", said.Message, said.Code)
+	return fmt.Sprintf("%s (SQLSTATE %s)", pgErr.Message, pgErr.Code)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// recordMapper makes the writes of a container's rows. Its numbers are indexes of columns.
+// recordMapper converts a container's rows to record writes. Its int fields are column indexes.
 type recordMapper struct {
 	field.Naming
 	columns []connector.Column
@@ -49,7 +49,8 @@ func newRecordMapper(settings connector.Settings, container connector.Container)
 			faults = append(faults, fault.At(fault.Invalid("it would have the same key as field %q, as keys ignore letter case", names[earlier]), "columns", i))
 		}
 		faults = append(faults, fault.At(field.CheckKeyName(key), "columns", i))
-		if names, m.keys = append(names, column.Name), append(m.keys, key); column.Key {
+		names, m.keys = append(names, column.Name), append(m.keys, key)
+		if column.Key {
 			m.key = append(m.key, i)
 		}
 	}
@@ -99,8 +100,8 @@ func (m *recordMapper) recipe() record.Recipe {
 	return recipe
 }
 
-// write merges a row into its record. A deleted row takes its vocabulary's values away, as a
-// snapshot import does, so the record goes unless another source still has values there.
+// write converts a row to a write that merges it into its record. A deleted row clears its vocabulary's values, as a snapshot
+// import does. The record is then deleted, unless another source still has values in it.
 func (m *recordMapper) write(row *connector.Row) (w record.Write, err error) {
 	parts := make([]string, len(m.key))
 	for i, column := range m.key {
@@ -112,7 +113,8 @@ func (m *recordMapper) write(row *connector.Row) (w record.Write, err error) {
 			return w, fmt.Errorf("the key field %q is null or empty", m.columns[column].Name)
 		}
 	}
-	if w.Code, err = field.NewCode(m.EntityType, m.Origin, field.JoinKey(parts)); err != nil {
+	w.Code, err = field.NewCode(m.EntityType, m.Origin, field.JoinKey(parts))
+	if err != nil {
 		return w, err
 	}
 	for _, edge := range m.edges {
@@ -124,7 +126,8 @@ func (m *recordMapper) write(row *connector.Row) (w record.Write, err error) {
 	}
 	w.Properties = make([]record.Property, len(m.columns))
 	for i, v := range row.Values {
-		if w.Properties[i].Key = m.keys[i]; v.Present {
+		w.Properties[i].Key = m.keys[i]
+		if v.Present {
 			w.Properties[i].Input = value.Input{Text: v.Text, Type: m.columns[i].Type}
 		}
 	}
@@ -143,7 +146,7 @@ func (m *recordMapper) write(row *connector.Row) (w record.Write, err error) {
 	return w, nil
 }
 
-// identity is a value as part of a code, in which 7.00 is 7.
+// identity returns a column's value for use in a code. A whole number loses its decimals, so 7.00 becomes 7.
 func (m *recordMapper) identity(row *connector.Row, column int) string {
 	text := row.Values[column].Text
 	if whole, fraction, _ := strings.Cut(text, "."); m.columns[column].Type == value.Number && strings.Trim(fraction, "0") == "" {

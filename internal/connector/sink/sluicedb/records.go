@@ -56,7 +56,7 @@ func naming(settings connector.Settings) (field.Naming, error) {
 	return n, err
 }
 
-// Locate implements connector.Connector. Any setting changes what the records get, so all are part of the place.
+// Locate implements connector.Connector. Every setting affects the records, so all are part of the location.
 func (Records) Locate(settings connector.Settings) (string, error) {
 	n, err := naming(settings)
 	return fmt.Sprintf("%s#%s as %s %q", n.EntityType, n.Origin, n.Vocabulary, []string{settings["key"], settings["name"], settings["edges"]}), err

@@ -96,7 +96,7 @@ func (s Stream) Connect(context.Context, connector.Settings) (connector.Target, 
 func (s Stream) write(ctx context.Context, container connector.Container, rows []connector.Row, fence func(pgx.Tx) error) error {
 	var log *streamlog.Log
 	if err := s.Pool.QueryRow(ctx, "select "+streamlog.JSON("(select id from stream where name = $1)"), container.Name).Scan(&log); err != nil {
-		return err
+		return fault.Wrap(err, "look up the stream")
 	}
 	if log == nil {
 		return fmt.Errorf("there is no append or change stream %q", container.Name)
@@ -104,7 +104,8 @@ func (s Stream) write(ctx context.Context, container connector.Container, rows [
 	fields := make([]schema.Field, len(container.Columns))
 	for i, column := range container.Columns {
 		var found bool
-		if fields[i], found = log.Schema.Field(column.Name); !found {
+		fields[i], found = log.Schema.Field(column.Name)
+		if !found {
 			return fmt.Errorf("stream %q has no field %q", container.Name, column.Name)
 		}
 	}

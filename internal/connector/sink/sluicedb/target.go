@@ -1,5 +1,5 @@
-// Package sluicedb holds the connectors whose target is Sluice's own database: the
-// golden records, and append and change streams. A batch and its step commit together.
+// Package sluicedb holds the connectors whose target is Sluice's own database: the golden records, and append and change streams.
+// A batch and its fence commit together.
 package sluicedb
 
 import (
@@ -11,18 +11,19 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// target is a connector.BatchTarget but for how it writes. Neither kind of container
-// can be emptied or dropped, so a load is written as it comes.
+// target implements connector.BatchTarget for both connectors, which differ only in write. Neither can empty or drop its
+// container, so a load is written directly.
 type target struct {
 	pool *pgxpool.Pool
-	// write stores rows in a transaction that it has first given to fence.
+	// write stores rows in one transaction. It must call fence first, in that transaction.
 	write func(ctx context.Context, container connector.Container, rows []connector.Row, fence func(pgx.Tx) error) error
 }
 
-// readerOf returns the id that an owner's mark ends with.
+// readerOf returns the id of the stream or connection that owns a container. It is the last part of Container.Owner.
 func readerOf(container connector.Container) string { return path.Base(container.Owner) }
 
 func (t target) Check(ctx context.Context) error { return t.pool.Ping(ctx) }
@@ -32,31 +33,31 @@ func (target) Close() {}
 func (t target) Inspect(ctx context.Context, container connector.Container) (checkpoint connector.Checkpoint, err error) {
 	err = t.pool.QueryRow(ctx, "select coalesce((select token from inner_step where reader_id = $1 and container = $2), '')",
 		readerOf(container), container.Name).Scan(&checkpoint.Token)
-	return checkpoint, err
+	return checkpoint, fault.Wrap(err, "read the token")
 }
 
-func swapToken(ctx context.Context, q database.Querier, container connector.Container, step connector.Fence) error {
+func swapToken(ctx context.Context, q database.Querier, container connector.Container, fence connector.Fence) error {
 	sql := "update inner_step set token = $4 where reader_id = $1 and container = $2 and token = $3"
-	if step.From == "" {
+	if fence.From == "" {
 		sql = "insert into inner_step select $1, $2, $4 where $3 = '' on conflict do nothing"
 	}
-	swapped, err := q.Exec(ctx, sql, readerOf(container), container.Name, step.From, step.To)
+	swapped, err := q.Exec(ctx, sql, readerOf(container), container.Name, fence.From, fence.To)
 	if err == nil && swapped.RowsAffected() == 0 {
 		return connector.ErrFenced
 	}
-	return err
+	return fault.Wrap(err, "set the token")
 }
 
-func (t target) Begin(ctx context.Context, container connector.Container, _ connector.Load, step connector.Fence) error {
-	return swapToken(ctx, t.pool, container, step)
+func (t target) Begin(ctx context.Context, container connector.Container, _ connector.Load, fence connector.Fence) error {
+	return swapToken(ctx, t.pool, container, fence)
 }
 
 func (t target) Stage(ctx context.Context, container connector.Container, _ connector.Load, batch connector.Batch) error {
 	return t.Write(ctx, container, batch)
 }
 
-func (t target) Publish(ctx context.Context, container connector.Container, _ connector.Load, step connector.Fence) error {
-	return swapToken(ctx, t.pool, container, step)
+func (t target) Publish(ctx context.Context, container connector.Container, _ connector.Load, fence connector.Fence) error {
+	return swapToken(ctx, t.pool, container, fence)
 }
 
 func (t target) Write(ctx context.Context, container connector.Container, batch connector.Batch) error {
@@ -71,7 +72,8 @@ func convertRows[T any](rows []connector.Row, convert func(*connector.Row) (T, e
 	var refused []connector.Refusal
 	for i := range rows {
 		var err error
-		if converted[i], err = convert(&rows[i]); err != nil {
+		converted[i], err = convert(&rows[i])
+		if err != nil {
 			refused = append(refused, connector.Refusal{Index: i, Reason: err.Error()})
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// ownedTable lists the tables that Sluice made, by object_id: a table made again
-// by hand has another, and a database restored from a backup has the same.
+// ownedTable lists the tables that Sluice created, by object_id. A table that someone recreates by hand gets another id. A
+// database restored from a backup keeps the same ids.
 const ownedTable = relational.CheckpointTable + "_tables"
 
 // notesTable has each container's relational.Notes as JSON. Version 0.1.0 did not make it.
@@ -35,7 +35,7 @@ if object_id(@noted) is null create table %[3]s (
   container nvarchar(128) collate Latin1_General_BIN2 not null primary key,
   notes nvarchar(max) not null);`
 
-	// A comparison with an nvarchar(max) would not seek.
+	// The key is declared with a length, because a comparison with an nvarchar(max) cannot use an index seek.
 	declareKey = `declare @key nvarchar(128) = @container;`
 
 	selectState = `select 'object', place, id, table_id,
@@ -59,7 +59,7 @@ end;`
 	hasMoved = `not exists (select 1 from %[1]s where container = @key and owner = @seen_owner and token = @seen_token)
   or exists (select 1 from openjson(@seen_tables) with (name nvarchar(1000)) seen
     where not exists (select 1 from %[2]s where container = @key and table_id = object_id(seen.name)))`
-	// A checkpoint without ownedTable counts for nothing.
+	// A checkpoint counts only if ownedTable has rows for it too.
 	hasAppeared = `exists (select 1 from %[1]s where container = @key) and exists (select 1 from %[2]s where container = @key)`
 
 	updateToken = `update %[1]s set token = @token where container = @key;`
@@ -134,7 +134,8 @@ func (t *target) containerScript(container connector.Container) *script {
 	return s
 }
 
-// readState waits for a step that is under way, and works before there is a checkpoint table.
+// readState reads the container's checkpoint and tables, after waiting for any write in progress. It works even if the checkpoint
+// table does not exist yet.
 func (t *target) readState(ctx context.Context, container connector.Container) (*state, error) {
 	var names []string
 	for _, part := range relational.Parts {
@@ -153,10 +154,10 @@ func (t *target) readState(ctx context.Context, container connector.Container) (
 	for _, row := range rows {
 		switch row[0] {
 		case "object":
-			place, _ := strconv.Atoi(row[1])
-			nameOf[row[2]], found.isTable[names[place]] = names[place], row[3] != ""
+			i, _ := strconv.Atoi(row[1])
+			nameOf[row[2]], found.isTable[names[i]] = names[i], row[3] != ""
 			columns, _ := strconv.Atoi(row[4])
-			found.traits[names[place]] = traits{columns: columns, referenced: isSet(row[5]), intercepted: isSet(row[6]), filtered: isSet(row[7])}
+			found.traits[names[i]] = traits{columns: columns, referenced: isSet(row[5]), intercepted: isSet(row[6]), filtered: isSet(row[7])}
 		case "notes":
 			found.keepsNotes = true
 			if err := json.Unmarshal([]byte(cmp.Or(row[1], "null")), &found.Notes); err != nil {

@@ -40,7 +40,8 @@ func (t *target) Compare(ctx context.Context, container connector.Container, row
 				cells := make(relational.Cells, len(table.described.Columns))
 				return scan(ctx, t.pool, table.heldSQL(), []any{text("keys", string(keys))}, func(fields []sql.NullString) {
 					for i, field := range fields {
-						if cells[i] = nil; field.Valid {
+						cells[i] = nil
+						if field.Valid {
 							cells[i] = []byte(field.String)
 						}
 					}
@@ -62,7 +63,8 @@ func (t *target) Compare(ctx context.Context, container connector.Container, row
 func (t table) heldSQL() string {
 	columns := make([]string, len(t.described.Columns))
 	for i, column := range t.columns[:len(columns)] {
-		switch columns[i] = "existing." + quote(column.name); column.columnType.base {
+		columns[i] = "existing." + quote(column.name)
+		switch column.columnType.base {
 		case typeGUID:
 			columns[i] = guidText(columns[i])
 		case typeDate:

@@ -134,7 +134,8 @@ func (s session) query(statement string, args ...any) (all []map[string]string) 
 			if !field.Valid {
 				continue
 			}
-			switch row[column.Name()] = field.String; column.DatabaseTypeName() {
+			row[column.Name()] = field.String
+			switch column.DatabaseTypeName() {
 			case "UNIQUEIDENTIFIER":
 				var id mssql.UniqueIdentifier
 				require.NoError(s.t, id.Scan([]byte(field.String)))

@@ -20,7 +20,7 @@ type editor struct {
 	shapes map[string]*shape
 	// moved names the tables that the script gives another name.
 	moved []string
-	// surveying says that the script will not be run, and so cannot find what is in the way.
+	// surveying says that the script will not be run. Obstacles that running it would reveal must then be looked up.
 	surveying bool
 }
 
@@ -47,7 +47,8 @@ func (e *editor) table(name string) table {
 	return e.at.target.named(name)
 }
 
-// ownShape returns a table's shape with the columns marked that are not Sluice's. It is nil if the table has to be made.
+// ownShape returns a table's shape, with the columns that Sluice did not create marked as theirs. It is nil if the table has to
+// be created.
 func (e *editor) ownShape(edit relational.Edit) *shape {
 	if edit.Found == nil || edit.Foreign {
 		return nil
@@ -71,7 +72,8 @@ func (e *editor) Find(ctx context.Context, name string) (_ *relational.Found, er
 	if !isTable {
 		return &relational.Found{}, nil
 	}
-	if e.shapes[name], err = e.at.target.readShape(ctx, e.table(name)); err != nil {
+	e.shapes[name], err = e.at.target.readShape(ctx, e.table(name))
+	if err != nil {
 		return nil, err
 	}
 	if e.shapes[name].keyTakesNull {

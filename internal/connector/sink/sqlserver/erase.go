@@ -21,7 +21,7 @@ func (t *target) Erase(ctx context.Context, container connector.Container, erasu
 		if len(purges) == 0 {
 			return nil
 		}
-		// The script does not look at the token, which a running stream changes all the time.
+		// The script ignores the token, which a running stream changes all the time.
 		s := t.newScript(container.Name)
 		for i, purge := range purges {
 			ids, _ := json.Marshal(purge.IDs) // Strings always encode.

@@ -33,9 +33,9 @@ var (
 	errorsOfLogin = []int32{18456, 18470, 18486, 18487, 18488}
 	// Azure SQL is busy, or at a limit of its tier.
 	errorsOfThrottling = []int32{10928, 10929, 40501, 49918, 49919, 49920}
-	// What a server that does not know OPENJSON makes of it.
+	// A server without OPENJSON reports one of these.
 	errorsOfSyntax = []int32{102, 195, 208, 319}
-	// A constraint, an index or a view holds on to a column, a key or a table.
+	// A constraint, an index or a view depends on a column, a key or a table.
 	errorsOfDependents = []int32{3725, 3726, 3729, 4922, 5074, 15336, errorBrokenView}
 	// A name is taken, by the database's collation or by something that the user cannot see.
 	errorsOfNames = []int32{2705, 2714}
@@ -55,7 +55,7 @@ func serverErrors(err error) []mssql.Error {
 }
 
 // said reports whether the server raised one of numbers.
-func said(err error, numbers ...int32) bool {
+func hasError(err error, numbers ...int32) bool {
 	return slices.ContainsFunc(serverErrors(err), func(e mssql.Error) bool { return slices.Contains(numbers, e.Number) })
 }
 
@@ -69,7 +69,7 @@ func message(err error) string {
 
 // refusal returns the server's reason if err is about the rows. Otherwise it returns "".
 func refusal(err error) string {
-	if said(err, errorMoved, errorBusy, errorDeadlock) {
+	if hasError(err, errorMoved, errorBusy, errorDeadlock) {
 		return ""
 	}
 	for _, e := range serverErrors(err) {

@@ -66,7 +66,7 @@ func (f *fixture) set(change func()) {
 	change()
 }
 
-// stands says that the stream's last step has landed, in a load with that method or in none.
+// stands says that the stream's last write has committed, in a load with that method or in none.
 func (f *fixture) stands(method relational.Method) {
 	at := relational.Checkpoint{Owner: f.Container.Owner, Token: f.Token, Method: method}
 	if method != "" {

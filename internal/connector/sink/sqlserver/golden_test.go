@@ -282,7 +282,7 @@ func TestSendsTheStatementsOnFile(t *testing.T) {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
 			requests := run(t).server.take()
-			if scenario != "reprocess" { // Its file has the queries that every step starts with.
+			if scenario != "reprocess" { // Its file has the queries that every write starts with.
 				requests = slices.DeleteFunc(requests, func(r request) bool { return survey.MatchString(r.sql) })
 			}
 			path, sent := filepath.Join("testdata", scenario+".sql"), transcript(requests)

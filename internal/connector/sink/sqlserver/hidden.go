@@ -39,9 +39,9 @@ func throwHidden(message string) string {
 	return fmt.Sprintf("  throw %d, %s, 1;", errorHiddenWrite, literal(strings.ReplaceAll(message, "%", "%%")))
 }
 
-// explainHidden makes a fault of a hidden write that is no single row's.
+// explainHidden turns a suppressed write into a fault. Use it where no single row can be parked for it.
 func explainHidden(err error) error {
-	if said(err, errorHiddenWrite) {
+	if hasError(err, errorHiddenWrite) {
 		return fault.Conflict("%s", message(err))
 	}
 	return err
@@ -69,8 +69,9 @@ func (t table) deleteSQL(clauses string, intercepted bool) string {
 	return fmt.Sprintf("delete existing %[1]s;\nif exists (select 1 %[1]s)\n%[2]s", rows, t.failAsIgnored("deletion"))
 }
 
-// confirmSQL fails unless the table holds the rows of source. A trigger may adjust the values of a row that it lets
-// through. So where the key shows that a row has arrived, or for an update a record's hash, nothing else is compared.
+// confirmSQL returns a statement that fails unless the table holds the rows of source. A trigger may adjust a row's values, so it
+// compares as little as it can: the key after an insert, and the key and the hash after an update. Without those it compares
+// every column.
 func (t table) confirmSQL(source string, updated bool) string {
 	isHash := func(c column) bool { return c.builtin && c.name == connector.ColumnPersistHash }
 	compared := t.columns
@@ -82,7 +83,8 @@ func (t table) confirmSQL(source string, updated bool) string {
 	list := func(alias string) string {
 		expressions := make([]string, len(compared))
 		for i, c := range compared {
-			if expressions[i] = alias + "." + quote(c.name); c.columnType.isText() || c.columnType.base == typeChar {
+			expressions[i] = alias + "." + quote(c.name)
+			if c.columnType.isText() || c.columnType.base == typeChar {
 				expressions[i] += " collate " + keyCollation
 			}
 		}

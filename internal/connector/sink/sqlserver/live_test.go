@@ -43,12 +43,12 @@ func TestLiveCheckNamesTheSettingAtFault(t *testing.T) {
 
 func TestLiveOneOfManyWorkersWinsEachStep(t *testing.T) {
 	l := newLive(t, connector.EventLog, name)
-	race := func(step func(worker *relationaltest.Stream) error) {
+	race := func(call func(worker *relationaltest.Stream) error) {
 		workers, errs := make([]relationaltest.Stream, 4), make([]error, 4)
 		var running sync.WaitGroup
 		for i := range workers {
 			workers[i] = l.Stream
-			running.Go(func() { errs[i] = step(&workers[i]) })
+			running.Go(func() { errs[i] = call(&workers[i]) })
 		}
 		running.Wait()
 		won := 0

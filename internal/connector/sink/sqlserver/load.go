@@ -39,25 +39,25 @@ func (t *target) Survey(ctx context.Context, container connector.Container, load
 }
 
 // Begin implements connector.BatchTarget.
-func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
+func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
 	return t.edit(ctx, container, func(e *editor) error {
 		if err := e.at.prepare(ctx); err != nil {
 			return err
 		}
-		return e.site().Begin(ctx, load, step)
+		return e.site().Begin(ctx, load, fence)
 	})
 }
 
 // Publish implements connector.BatchTarget.
-func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, step connector.Fence) error {
+func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
 	return t.edit(ctx, container, func(e *editor) error {
-		if err := e.at.Admit(container, load.ID, step); err != nil {
+		if err := e.at.Admit(container, load.ID, fence); err != nil {
 			return err
 		}
 		if err := e.at.prepare(ctx); err != nil {
 			return err
 		}
-		return e.site().Publish(ctx, load, step)
+		return e.site().Publish(ctx, load, fence)
 	})
 }
 
@@ -92,7 +92,7 @@ func (t *target) Abandon(ctx context.Context, container connector.Container, loa
 	})
 }
 
-// edit runs the script that plan writes, unless plan takes it away.
+// edit runs the script that plan builds. plan can set e.script to nil to run nothing.
 func (t *target) edit(ctx context.Context, container connector.Container, plan func(*editor) error) error {
 	err := retry(ctx, func() error {
 		e, err := t.newEditor(ctx, container)
@@ -106,15 +106,15 @@ func (t *target) edit(ctx context.Context, container connector.Container, plan f
 		return err
 	})
 	switch {
-	case said(err, errorsOfDependents...):
+	case hasError(err, errorsOfDependents...):
 		return fault.Conflict("the tables of %q cannot be changed: %s Drop or change what depends on them", container.Name, message(err))
-	case said(err, errorsOfNames...):
+	case hasError(err, errorsOfNames...):
 		return fault.Conflict("the tables of %q cannot be made: %s Choose another name", container.Name, message(err))
 	}
 	return explainHidden(err)
 }
 
-// checkTables refuses any of the container's tables that is not its to use.
+// checkTables refuses any of the container's tables that the owner may not use.
 func (at *state) checkTables() error {
 	for _, table := range relational.Tables(at.container) {
 		if isTable, exists := at.isTable[table.Name]; exists {

@@ -22,8 +22,8 @@ import (
 
 const (
 	loginTimeout = 15 * time.Second
-	// tokenScope is fixed. The driver's azuread package would fetch a token for
-	// whatever the server names, and so lend it Sluice's identity for all of Azure.
+	// tokenScope is fixed. The driver's azuread package would fetch a token for any scope that the server names, which would let
+	// that server act as Sluice anywhere in Azure.
 	tokenScope = "https://database.windows.net/.default"
 )
 
@@ -58,7 +58,8 @@ type login struct {
 }
 
 func newLogin(settings connector.Settings) (l login, err error) {
-	if l.config, err = parseSettings(settings); err == nil {
+	l.config, err = parseSettings(settings)
+	if err == nil {
 		l.credential, err = newCredential(settings)
 	}
 	return l, err
@@ -69,7 +70,7 @@ func (login) Driver() driver.Driver { return &mssql.Driver{} }
 func (l login) Connect(ctx context.Context) (driver.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	// The driver's handshake heeds no context, so its socket is closed under it.
+	// The driver's handshake ignores the context, so a timeout has to close its socket.
 	abandoned, abandon := context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, abandon)()
 
@@ -119,13 +120,13 @@ func (l login) explain(err error) error {
 		return at(settingEncryption, "the server's certificate is not trusted (%s); set ca_certificate, use the certificate's host name, or set encryption to unverified", certificate)
 	case strings.Contains(err.Error(), "server does not support encryption"):
 		return at(settingEncryption, "the server does not offer encryption; give it a certificate, or set encryption to off")
-	case said(err, errorCannotOpenDatabase, errorOtherDatabase, errorUnknownDatabase):
+	case hasError(err, errorCannotOpenDatabase, errorOtherDatabase, errorUnknownDatabase):
 		return at(settingURL, "%s Correct the database in the URL, or give the login a user in it", message(err))
-	case said(err, errorFirewall):
+	case hasError(err, errorFirewall):
 		return at(settingURL, "%s", message(err))
-	case said(err, errorsOfLogin...) && l.credential != nil:
+	case hasError(err, errorsOfLogin...) && l.credential != nil:
 		return at(settingAuthentication, "%s In the database, run: create user [the identity's name] from external provider", message(err))
-	case said(err, errorsOfLogin...):
+	case hasError(err, errorsOfLogin...):
 		return at(settingPassword, "%s Correct the password, or the user in the URL", message(err))
 	}
 	return fmt.Errorf("sign in to SQL Server: %w", err)

@@ -70,7 +70,8 @@ func misfit(columns []column, row []value.Value) (_ *column, problem string) {
 		case c.columnType.isTime() && c.columnType.cuts(v.Text):
 			return c, "is too fine a time for a key of " + c.columnType.String()
 		default:
-			if keyBytes += c.columnType.bytes(v.Text); keyBytes > maxKeyBytes {
+			keyBytes += c.columnType.bytes(v.Text)
+			if keyBytes > maxKeyBytes {
 				return c, fmt.Sprintf("takes the key past the %d bytes that SQL Server allows", maxKeyBytes)
 			}
 		}

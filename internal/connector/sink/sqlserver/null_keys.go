@@ -33,7 +33,7 @@ func (t table) keyConstraint() string {
 	return "primary key (" + quoteAll(t.key) + ")"
 }
 
-// findNullKey takes a unique constraint on t's key for the key of a table that has no primary key.
+// findNullKey treats a unique constraint on t's key columns as the table's key, if the table has no primary key.
 func (s *shape) findNullKey(t table) {
 	i := slices.IndexFunc(s.uniques, func(u index) bool { return u.filter == "" && slices.Equal(u.columns, t.key) })
 	if s.key.name != "" || i < 0 || !t.mayGetNullKeys() {
@@ -44,17 +44,14 @@ func (s *shape) findNullKey(t table) {
 	s.dependents = slices.DeleteFunc(s.dependents, func(d dependent) bool { return d.name == "index "+s.key.name })
 }
 
-// admitNullKeys returns the Records table as the rows need it, and alters it if it is not so yet.
-// If the server refuses that, it refuses the rows with null keys.
+// admitNullKeys alters the Records table to allow null keys, if the rows need that, and returns the table as it then is. If the
+// server refuses, the rows with null keys are refused.
 func (at *state) admitNullKeys(ctx context.Context, records table, rows []connector.Row) (table, error) {
 	if !records.described.AnyNullKey(rows) {
 		return records, nil
 	}
 	records = records.withNullKeys()
-	writesNullKey := func(row connector.Row) bool {
-		return row.Change != connector.Delete && records.described.HasNullKey(&row)
-	}
-	if !slices.ContainsFunc(rows, writesNullKey) {
+	if !slices.ContainsFunc(rows, records.described.WritesNullKey) {
 		return records, nil
 	}
 	destination := records
@@ -74,18 +71,18 @@ func (at *state) admitNullKeys(ctx context.Context, records table, rows []connec
 	}
 	s.addNested(alter + "add " + records.keyConstraint() + ";")
 	_, err = s.run(ctx)
-	if !said(err, errorsOfDependents...) {
+	if !hasError(err, errorsOfDependents...) {
 		return records, err
 	}
 	return records, relational.Screen(rows, func(row *connector.Row) string {
-		if !writesNullKey(*row) {
+		if !records.described.WritesNullKey(*row) {
 			return ""
 		}
 		return fmt.Sprintf("the row's key is null, so the primary key of table %q must become a unique constraint, which has failed: %s", records.name, message(err))
 	})
 }
 
-// followStaging has a table's key take null if that of its staging copy has come to. It reports whether that changes the key.
+// followStaging makes a table's key allow null if its staging copy's does. It reports whether that changes the key.
 func (e *editor) followStaging(ctx context.Context, i int) (changed bool, err error) {
 	if !e.tables[i].mayGetNullKeys() || e.tables[i].nullKeys {
 		return false, nil

@@ -13,7 +13,7 @@ import (
 type columnChanges struct {
 	// dropped includes those that are added again in another type. gone does not.
 	dropped, gone []string
-	// altered leaves out texts that only grow longer, which nothing is in the way of.
+	// altered leaves out text columns that only grow longer, since nothing blocks that.
 	altered []string
 	// any is also set by a column that is added.
 	any bool
@@ -50,7 +50,8 @@ func (e *editor) Obstacles(ctx context.Context, edit relational.Edit) (obstacles
 	case edit.Foreign:
 		return e.viewObstacles(ctx, t)
 	case edit.Appends:
-		if obstacles = historyObstacles(t, from); obstacles != nil {
+		obstacles = historyObstacles(t, from)
+		if obstacles != nil {
 			return obstacles, nil
 		}
 	default:

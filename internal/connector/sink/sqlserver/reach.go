@@ -18,8 +18,8 @@ func isAzureSQL(host string) bool {
 	return slices.ContainsFunc(azureDomains, func(domain string) bool { return strings.HasSuffix(strings.ToLower(host), domain) })
 }
 
-// Reach implements connector.Sleeper. Any sign-in resumes a serverless Azure SQL database, and only a
-// sign-in could tell whether a database is serverless. So of Azure SQL it asks only that it takes a connection.
+// Reach implements connector.Sleeper. For Azure SQL it only opens a TCP connection. Any sign-in wakes a serverless database, and
+// only a sign-in could tell whether the database is serverless.
 func (t *target) Reach(ctx context.Context) error {
 	config := t.login.config
 	name := config.Host

@@ -12,8 +12,8 @@ import (
 // placeholder keeps a table from having no column, for the moment between dropping and adding.
 const placeholder = "[sluice placeholder]"
 
-// keeps returns what a column becomes if it is altered, not made anew, to be wanted.
-// A user's collation stays, as does a user's NOT NULL on a mapped column. Those of a key are Sluice's.
+// keeps returns the definition that turns this column into wanted, and whether ALTER COLUMN can do that without losing values. A
+// user's collation stays, as does a user's NOT NULL on a mapped column. On a key column, Sluice decides both.
 func (had foundColumn) keeps(wanted column) (column, bool) {
 	ok := wanted.columnType.holdsAllOf(had.columnType) && had.collatesAs(wanted)
 	if !had.inKey {
@@ -27,8 +27,8 @@ func (had foundColumn) collatesAs(wanted column) bool {
 	return wanted.collation == "" || strings.EqualFold(had.collation, wanted.collation)
 }
 
-// reshape alters a table from its present shape to t's, so that views, grants and indexes stay with it. It changes
-// only Sluice's own columns. Unless the edit appends, the caller is about to write every row anew.
+// reshape alters a table in place to match t, so that its views, grants and indexes are kept. It changes only Sluice's own
+// columns. Unless the edit appends, the caller must then rewrite every row.
 func reshape(s *script, t table, from *shape, edit relational.Edit) {
 	alter := "alter table " + t.identifier() + " "
 	var constraints, dropped, alterations []string
@@ -67,20 +67,20 @@ func reshape(s *script, t table, from *shape, edit relational.Edit) {
 		constraints = append(constraints, from.key.name)
 	}
 
-	step := func(needed bool, action string) {
+	alterIf := func(needed bool, action string) {
 		if needed {
 			s.addNested(alter + action + ";")
 		}
 	}
 	for _, name := range constraints {
-		step(true, "drop constraint "+quote(name))
+		alterIf(true, "drop constraint "+quote(name))
 	}
-	step(len(kept) == 0, "add "+placeholder+" bit null")
-	step(len(dropped) > 0, "drop column "+quoteAll(dropped))
-	step(len(added) > 0, "add"+definitions(added))
-	step(len(kept) == 0, "drop column "+placeholder)
+	alterIf(len(kept) == 0, "add "+placeholder+" bit null")
+	alterIf(len(dropped) > 0, "drop column "+quoteAll(dropped))
+	alterIf(len(added) > 0, "add"+definitions(added))
+	alterIf(len(kept) == 0, "drop column "+placeholder)
 	s.addNested(alterations...)
-	step(newKey && len(t.key) > 0, "add "+t.keyConstraint())
+	alterIf(newKey && len(t.key) > 0, "add "+t.keyConstraint())
 }
 
 // createStaging makes t's staging copy. It has the live table's constraints and unique

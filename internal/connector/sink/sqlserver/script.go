@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// frame makes a script all or nothing, and the only one on its container.
-// XACT_ABORT covers a cancelled request, and CATCH an error in a nested statement.
+// frame wraps a script in a transaction, and locks its container against other scripts. XACT_ABORT rolls back a cancelled
+// request, and CATCH an error in a nested statement.
 const frame = `set nocount on;
 set xact_abort on;
 set lock_timeout 5000;
@@ -16,7 +16,7 @@ begin try
 begin transaction;
 declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
-if @locked < 0 throw %d, 'Another step has held this table for 5 s.', 1;
+if @locked < 0 throw %d, 'Another write has held this table for 5 s.', 1;
 
 %s
 
@@ -47,7 +47,7 @@ func (s *script) add(statement string, args ...any) {
 	s.args = append(s.args, args...)
 }
 
-// addNested adds statements that are compiled only when their turn comes, and so see the columns added before.
+// addNested adds statements that are compiled only when they run, so they can use columns that the script has added.
 func (s *script) addNested(statements ...string) {
 	if len(statements) > 0 {
 		name := fmt.Sprint("sql", len(s.statements))

@@ -77,7 +77,8 @@ func declaredSettings() []connector.Setting {
 	}
 }
 
-// urlParameters leaves out those of the driver's that read the server's files, log rows or change the login.
+// urlParameters lists the allowed parameters. It omits those that make the driver read the server's files, log rows or change the
+// login.
 var urlParameters = []string{msdsn.Database, msdsn.AppName, msdsn.HostNameInCertificate, msdsn.MultiSubnetFailover, msdsn.PacketSize}
 
 // movedParameters are those that have a setting instead.
@@ -106,7 +107,7 @@ func parseSettings(settings connector.Settings) (msdsn.Config, error) {
 	return config, errors.Join(schemaErr, checkSignIn(settings, config), fault.At(trust(settings[settingCertificate], config), settingCertificate))
 }
 
-// parseURL never repeats text, in which a password may be anywhere if it is malformed.
+// parseURL never quotes text in an error, because a malformed URL may have a password anywhere.
 func parseURL(text, encryption string) (config msdsn.Config, err error) {
 	malformed := fault.Invalid("write the URL as %s, and put the password in its own setting or percent-encode it", exampleURL)
 	parsed, err := url.Parse(text)
@@ -131,11 +132,13 @@ func parseURL(text, encryption string) (config msdsn.Config, err error) {
 	}
 
 	// A named instance's port is looked up.
-	if parsed.Path = strings.TrimSuffix(parsed.Path, "/"); parsed.Path == "" && parsed.Port() == "" {
+	parsed.Path = strings.TrimSuffix(parsed.Path, "/")
+	if parsed.Path == "" && parsed.Port() == "" {
 		parsed.Host = net.JoinHostPort(parsed.Hostname(), defaultPort)
 	}
 	parsed.RawQuery = query.Encode() + "&" + encryption
-	if config, err = msdsn.Parse(parsed.String()); err != nil {
+	config, err = msdsn.Parse(parsed.String())
+	if err != nil {
 		return config, fault.Invalid("the URL cannot be used: %v", err)
 	}
 	if config.Database == "" {

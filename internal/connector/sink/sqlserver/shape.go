@@ -28,7 +28,7 @@ type shape struct {
 	dependents  []dependent
 }
 
-// dependent is an index, a constraint or a computed column, which holds on to the columns that it uses.
+// dependent is an index, a constraint or a computed column. It keeps the columns that it uses from being dropped or altered.
 type dependent struct {
 	// name is "index by_name", say. Its expression has each of those columns between brackets.
 	name, expression string
@@ -111,7 +111,8 @@ func parseColumn(row []string) foundColumn {
 	t := columnType{base: cmp.Or(typeAliases[row[2]], row[2])}
 	switch t.base {
 	case typeNVarchar, "nchar":
-		if t.size = bytes; bytes != unlimited {
+		t.size = bytes
+		if bytes != unlimited {
 			t.size /= 2
 		}
 	case typeVarchar, typeChar, "varbinary", "binary":
@@ -131,8 +132,8 @@ func parseColumn(row []string) foundColumn {
 	}
 }
 
-// counterparts maps the name of each of t's columns to the column that stands
-// for it now, if any. That may differ in letter case.
+// counterparts maps the name of each of t's columns to the existing column for it, if there is one. The names may differ in
+// letter case.
 func (s *shape) counterparts(t table) map[string]foundColumn {
 	wanted := map[string]string{}
 	for _, column := range t.columns {

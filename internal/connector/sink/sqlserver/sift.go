@@ -14,23 +14,24 @@ import (
 
 // The columns that queries add to a batch's rows.
 const (
-	// columnPlace has a row's index in its batch.
-	columnPlace  = "sluice: place in the batch"
-	columnWanted = "sluice: value is wanted"
+	// columnRowIndex has a row's index in its batch.
+	columnRowIndex = "sluice: place in the batch"
+	columnWanted   = "sluice: value is wanted"
 )
 
-// sift returns a RefusedError for the rows to blame for a batch that the server has refused, or nil if it finds none.
+// sift finds the rows that made the server refuse a batch. It returns them as a RefusedError, or nil if it finds none.
 func (at *state) sift(ctx context.Context, tables []table, rows []connector.Row) (err error) {
 	if len(rows) == 0 {
 		return nil
 	}
 	var claims []relational.Claim
 	if at.LoadID == "" && at.container.Mode == connector.Synchronized {
-		if claims, err = at.target.readClaims(ctx, tables[0], rows); err != nil {
+		claims, err = at.target.readClaims(ctx, tables[0], rows)
+		if err != nil {
 			return err
 		}
 	}
-	// A trial leaves nothing, so each repeats the rows that passed: two may clash in a unique index.
+	// Each trial is rolled back. So it must repeat the rows that have passed, in case one conflicts with them in a unique index.
 	var passed []connector.Row
 	return relational.Sift(at.container, rows, claims, func(trial relational.Trial) (string, error) {
 		rows := slices.Concat(passed, trial.Rows)
@@ -45,7 +46,8 @@ func (at *state) sift(ctx context.Context, tables []table, rows []connector.Row)
 	})
 }
 
-// numbered returns a table expression for the rows that are no Delete, with columnPlace, and its parameter. It is "" if there are none.
+// numbered returns a table expression for the rows to write, with columnRowIndex, and its parameter. Synchronized deletes are
+// left out. It returns "" if no row remains.
 func (t table) numbered(rows []connector.Row) (source string, parameter any) {
 	var values [][]value.Value
 	for i, row := range rows {
@@ -57,7 +59,7 @@ func (t table) numbered(rows []connector.Row) (source string, parameter any) {
 		return "", nil
 	}
 	document := newBatchDocument()
-	source = document.add(append(slices.Clip(t.columns), column{name: columnPlace, columnType: columnType{base: typeInt}}), values)
+	source = document.add(append(slices.Clip(t.columns), column{name: columnRowIndex, columnType: columnType{base: typeInt}}), values)
 	return source, document.parameter()
 }
 
@@ -108,6 +110,6 @@ select 'claim', %[1]s, %[2]s, dense_rank() over (order by %[3]s) from (
 select given.%[1]s, 0 as %[2]s, %[4]s from %[6]s as given join %[7]s as existing on %[8]s
 union all
 select given.%[1]s, 1, %[5]s from %[6]s as given left join %[7]s as existing on %[8]s) as claims%[9]s;`,
-		quote(columnPlace), quote(columnWanted), quoteAll(unique.columns), strings.Join(held, ", "), strings.Join(wanted, ", "),
+		quote(columnRowIndex), quote(columnWanted), quoteAll(unique.columns), strings.Join(held, ", "), strings.Join(wanted, ", "),
 		source, t.identifier(), t.sameRow(), where)
 }

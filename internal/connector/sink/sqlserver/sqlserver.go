@@ -1,9 +1,8 @@
 // Package sqlserver exports to tables in SQL Server and Azure SQL, exactly once.
 //
-// No transaction spans two requests. Each step reads where the container stands,
-// and then sends one script that checks that this is still so, makes the change
-// and commits. SQL Server has no timeout for an idle transaction, so this is
-// what keeps a frozen Sluice from holding locks.
+// No transaction spans two requests. Each write first reads the container's state. It then sends one script that checks that the
+// state is unchanged, makes the change and commits. SQL Server has no timeout for an idle transaction, so this is what keeps a
+// frozen Sluice from holding locks.
 package sqlserver
 
 import (
@@ -105,7 +104,8 @@ func checkRowSize(container connector.Container) error {
 	bits := (header + (len(columns)+bitsPerByte-1)/bitsPerByte) * bitsPerByte
 	for i, column := range columns {
 		columnType, _ := storedType(column) // A wrong type has its own fault.
-		if bits += columnType.fixedBits() + bitsPerByte*columnType.pointerBytes(); bits > maxRowBytes*bitsPerByte {
+		bits += columnType.fixedBits() + bitsPerByte*columnType.pointerBytes()
+		if bits > maxRowBytes*bitsPerByte {
 			return fault.At(fault.Limit("with column %q a row needs more than the %d bytes that SQL Server allows; export fewer fields, or choose smaller types",
 				column.Name, maxRowBytes), "columns", i)
 		}

@@ -10,7 +10,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// stageStandIns keeps the load from deleting the rows of refused records. It leaves the token as it is.
+// stageStandIns stages relational.StandIns for refused records, so that the load does not delete their rows. It does not change
+// the token.
 func (at *state) stageStandIns(ctx context.Context, tables []table, refused []connector.Row) error {
 	t, live, staging := at.target, tables[0], tables[0].stagingCopy()
 	staged, err := t.readShape(ctx, staging)
@@ -45,10 +46,10 @@ func (t *target) absentRows(ctx context.Context, table table, rows []connector.R
 		return nil, nil
 	}
 	found, err := request(ctx, t.pool, fmt.Sprintf("set lock_timeout 5000;\nselect 'absent', given.%s from %s as given\nwhere not exists (select 1 from %s as existing where %s);",
-		quote(columnPlace), source, table.identifier(), table.sameRow()), parameter)
-	places := make([]int, len(found))
+		quote(columnRowIndex), source, table.identifier(), table.sameRow()), parameter)
+	indexes := make([]int, len(found))
 	for i, row := range found {
-		places[i], _ = strconv.Atoi(row[1])
+		indexes[i], _ = strconv.Atoi(row[1])
 	}
-	return places, err
+	return indexes, err
 }

@@ -101,13 +101,13 @@ func (t table) changes(rows []connector.Row) relational.Changes {
 	if len(t.columns) == len(t.described.Columns) {
 		return t.described.Changes(rows)
 	}
-	var places []int
+	var keyColumns []int
 	for _, name := range t.key[:len(t.key)-1] {
-		places = append(places, slices.Index(t.columnNames(), name))
+		keyColumns = append(keyColumns, slices.Index(t.columnNames(), name))
 	}
 	changes, ordinal := t.described.Changes(rows), 0
 	for i, row := range changes.Rows {
-		if i == 0 || slices.ContainsFunc(places, func(place int) bool { return row[place] != changes.Rows[i-1][place] }) {
+		if i == 0 || slices.ContainsFunc(keyColumns, func(k int) bool { return row[k] != changes.Rows[i-1][k] }) {
 			ordinal = 0
 		}
 		changes.Rows[i] = append(row, value.Of(strconv.Itoa(ordinal)))
@@ -163,7 +163,8 @@ func (t table) insertSQL(source string) string {
 	return fmt.Sprintf("insert into %s (%[2]s)\nselect %[2]s\nfrom %s as given", t.identifier(), quoteAll(t.columnNames()), source)
 }
 
-// sameRow is matches for what identifies a row in the container. In a side table that is a text, whose Ordinal may change.
+// sameRow returns the condition that "existing" and "given" are the same row. In a side table it compares the text and not
+// Ordinal, which may change.
 func (t table) sameRow() string {
 	var conditions []string
 	for _, c := range t.named(t.described.Key) {

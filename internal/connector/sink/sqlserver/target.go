@@ -36,7 +36,7 @@ func (t *target) Close() { _ = t.pool.Close() }
 
 var schemaPermissions = []string{"alter", "select", "insert", "update", "delete"}
 
-// Check signs in anew, as a pooled connection outlives its password.
+// Check uses a new connection, because a pooled one keeps working after its password has changed.
 func (t *target) Check(ctx context.Context) error {
 	fresh := sql.OpenDB(t.login)
 	defer func() { _ = fresh.Close() }()
@@ -71,7 +71,7 @@ func (t *target) Check(ctx context.Context) error {
 	}
 
 	_, err = request(ctx, fresh, "select c0 from openjson(@batch) with (c0 int);", text("batch", "[]"))
-	if said(err, errorsOfSyntax...) {
+	if hasError(err, errorsOfSyntax...) {
 		return fault.At(fault.Invalid("the database has no OPENJSON; use SQL Server 2016 or later, and run: alter database %s set compatibility_level = 130",
 			quote(t.login.config.Database)), settingURL)
 	}
@@ -103,8 +103,9 @@ func scan(ctx context.Context, db *sql.DB, script string, args []any, see func([
 		return throttled(err)
 	}
 	defer func() { _ = conn.Close() }()
-	if err = readAll(ctx, conn, script, args, see); err != nil {
-		// A few errors pass a script's CATCH by, and no open transaction may reach the pool.
+	err = readAll(ctx, conn, script, args, see)
+	if err != nil {
+		// A few errors bypass a script's CATCH. Roll back, so that no open transaction returns to the pool.
 		if _, err := conn.ExecContext(ctx, "if @@trancount > 0 rollback transaction;"); err != nil {
 			_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 		}
@@ -138,17 +139,17 @@ func readAll(ctx context.Context, conn *sql.Conn, script string, args []any, see
 }
 
 func throttled(err error) error {
-	if said(err, errorsOfThrottling...) {
+	if hasError(err, errorsOfThrottling...) {
 		return &connector.ThrottledError{After: 10 * time.Second, Cause: err}
 	}
 	return err
 }
 
-// retry runs a step again if it was a deadlock's victim, or the container moved on under it.
-func retry(ctx context.Context, step func() error) error {
+// retry runs work again if it was a deadlock's victim, or if the container changed after work had read its state.
+func retry(ctx context.Context, work func() error) error {
 	for attempt := 1; ; attempt++ {
-		err := step()
-		if attempt == maxAttempts || !said(err, errorDeadlock, errorMoved) {
+		err := work()
+		if attempt == maxAttempts || !hasError(err, errorDeadlock, errorMoved) {
 			return err
 		}
 		select {

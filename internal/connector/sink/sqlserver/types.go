@@ -118,7 +118,8 @@ func typeOf(column connector.Column) (columnType, error) {
 	}
 	bases = slices.Compact(append(bases, typeNVarchar, typeVarchar))
 	base, size, scale := relational.SplitNative(column.Native)
-	if base = cmp.Or(typeAliases[base], base); !slices.Contains(bases, base) {
+	base = cmp.Or(typeAliases[base], base)
+	if !slices.Contains(bases, base) {
 		return columnType{}, relational.Unsuitable(column, bases)
 	}
 	t, form := sized(base, size, scale)
@@ -128,13 +129,14 @@ func typeOf(column connector.Column) (columnType, error) {
 	return t, nil
 }
 
-// sized returns a type, or else the form that it takes. SQL Server's own
-// defaults, one character and no decimals, are seldom meant and so not offered.
+// sized returns the type with its size. If the size is invalid, it returns the correct form as a hint. A size is required where
+// SQL Server's default is one character or no decimals, which users seldom intend.
 func sized(base, size, scale string) (t columnType, form string) {
 	t = columnType{base: base}
 	n, _ := strconv.Atoi(size)
 	valid := size == ""
-	switch form = base; base {
+	form = base
+	switch base {
 	case typeNVarchar, typeVarchar:
 		limit := map[string]int{typeNVarchar: 4000, typeVarchar: 8000}[base]
 		t.size = cmp.Or(n, unlimited)
@@ -144,7 +146,8 @@ func sized(base, size, scale string) (t columnType, form string) {
 		t.scale, _ = strconv.Atoi(scale)
 		valid, form = 1 <= n && n <= maxPrecision && t.scale <= n, "decimal(p,s) with p from 1 to 38 and s at most p"
 	case typeDateTimeOffset, typeDateTime2:
-		if t.scale = n; size == "" {
+		t.scale = n
+		if size == "" {
 			t.scale = maxTimeScale
 		}
 		valid, form = size != "max" && scale == "" && n <= maxTimeScale, base+"(n) with n from 0 to 7"

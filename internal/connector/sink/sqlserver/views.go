@@ -7,8 +7,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// SQL Server lets a column go from under a view that is not schema-bound, and
-// then fails its readers. One that selects * gives them the wrong columns.
+// SQL Server allows dropping a column that a view uses, unless the view is schema-bound. The view then fails. A view that selects
+// * returns the wrong columns.
 
 // mayViewDefinitions is 1 if the user sees all of the database's catalog. Otherwise views and policies are left out without an error.
 const mayViewDefinitions = `has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION')`
@@ -72,7 +72,7 @@ func (e *editor) viewObstacles(ctx context.Context, t table) (obstacles []string
 // viewsThatBreak names the views that would fail a script with these changes.
 func (e *editor) viewsThatBreak(ctx context.Context, t table, changes columnChanges) (obstacles []string, err error) {
 	rows, err := request(ctx, e.at.target.pool, selectViewColumns, text("table", t.identifier()))
-	if said(err, errorUnboundView) {
+	if hasError(err, errorUnboundView) {
 		return []string{blocked(t, "a view on it is broken: "+message(err))}, nil
 	}
 	for _, row := range rows {

@@ -43,7 +43,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	return err
 }
 
-// commit writes a batch with its step. If the server refuses that, trials find the rows to blame.
+// commit writes a batch and its fence. If the server refuses that, sift finds the rows that caused it.
 func (at *state) commit(ctx context.Context, tables []table, batch connector.Batch) (err error) {
 	s, fits := at.batchScript(tables, batch.Rows)
 	if !fits {
@@ -53,7 +53,8 @@ func (at *state) commit(ctx context.Context, tables []table, batch connector.Bat
 		return err
 	}
 	s.add(at.target.checkpointSQL(updateToken), text("token", batch.Fence.To))
-	if _, err = s.run(ctx); refusal(err) == "" {
+	_, err = s.run(ctx)
+	if refusal(err) == "" {
 		return err
 	}
 
@@ -63,10 +64,10 @@ func (at *state) commit(ctx context.Context, tables []table, batch connector.Bat
 // checkBatch refuses what the batch's script would not notice.
 func (at *state) checkBatch(ctx context.Context, tables []table, rows []connector.Row) error {
 	if reason := at.RefusesNewRows(at.container); reason != "" {
-		places, err := at.target.absentRows(ctx, tables[0], rows)
-		return cmp.Or(err, relational.RefuseAll(places, reason))
+		indexes, err := at.target.absentRows(ctx, tables[0], rows)
+		return cmp.Or(err, relational.RefuseAll(indexes, reason))
 	}
-	// Side rows are deleted without knowing how many there are, so a hidden one would never be missed.
+	// Sluice does not know how many side rows a delete should remove, so it would not notice a hidden one.
 	for _, side := range tables[1:] {
 		if at.LoadID != "" || at.container.Mode != connector.Synchronized || !at.traits[side.name].filtered {
 			continue
@@ -150,7 +151,7 @@ func (w tableWrite) replace(changes relational.Changes) {
 func (w tableWrite) delete(deletions []relational.Deletion, where string) {
 	t := w.table
 	for _, deletion := range deletions {
-		// A key that the table cannot hold is not in it, and SQL Server could take it for another row's.
+		// Skip keys that do not fit the columns. They cannot be in the table, and SQL Server could match them with another row.
 		columns := t.named(deletion.Columns)
 		keys := slices.DeleteFunc(deletion.Keys, func(key []value.Value) bool { return !fit(columns, key) })
 		if len(keys) == 0 {

@@ -109,7 +109,8 @@ func TestABatchOfAnySizeIsOneScriptWithTheSameParameters(t *testing.T) {
 	f := newFixture(t, connector.Synchronized, columns...)
 	var rows []connector.Row
 	for i := range 2199 {
-		if rows = append(rows, f.Row(strconv.Itoa(i), texts...)); i >= 100 {
+		rows = append(rows, f.Row(strconv.Itoa(i), texts...))
+		if i >= 100 {
 			rows[i].Change = connector.Delete
 		}
 	}

@@ -67,7 +67,7 @@ func (c config) headers(id string, body []byte) http.Header {
 	return header
 }
 
-// answer is an endpoint's, without secrets.
+// answer is an endpoint's response, with secrets removed.
 type answer struct {
 	status     int
 	said       string
@@ -82,7 +82,7 @@ func (a answer) Error() string {
 	return strings.TrimSuffix(text+": "+a.said, ": ")
 }
 
-// withoutBody is for a stream's failure, which is shown to people who may not read records: the body may echo them.
+// withoutBody drops the response's body, which may echo records. A stream's failure is shown to people who may not read records.
 func (a answer) withoutBody() answer {
 	a.said = ""
 	return a
@@ -99,7 +99,7 @@ func (t *target) call(ctx context.Context, method string, header http.Header, bo
 		return answer{}, withoutURL(err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	// The status is the verdict, even if the rest never comes.
+	// Only the status matters, so a failure to read the body is ignored.
 	said, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	return answer{response.StatusCode, t.quoter.Quote(string(said)), httpcall.RetryAfter(response.Header)}, nil
 }

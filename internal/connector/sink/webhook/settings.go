@@ -18,7 +18,7 @@ const (
 	secretPrefix = "whsec_"
 	// The bounds of a key in the Standard Webhooks specification.
 	minKeyBytes, maxKeyBytes = 24, 64
-	// minTokenLength tells a query's keys from values like v=2, which would blot out half of a message.
+	// minTokenLength is the shortest URL part that is treated as a secret. Hiding a value like the 2 in v=2 would garble messages.
 	minTokenLength = 8
 )
 

@@ -90,7 +90,7 @@ func (t *target) Write(ctx context.Context, container connector.Container, batch
 			refused = append(refused, refusal)
 		}
 	}
-	// The events are parked now, and a user's retry has to reach the endpoint.
+	// These events are about to be parked. Forget their refusals, so that a user's retry reaches the endpoint.
 	t.verdicts.forget(refusedMessages)
 	if refused != nil {
 		return &connector.RefusedError{Rows: refused}
@@ -98,7 +98,7 @@ func (t *target) Write(ctx context.Context, container connector.Container, batch
 	return nil
 }
 
-// post returns the endpoint's reason if it refuses the events for what they are.
+// post sends one request. It returns the endpoint's reason if that refuses the events for their content.
 func (t *target) post(ctx context.Context, container connector.Container, id string, rows []connector.Row) (reason string, err error) {
 	if reason, known := t.verdicts.get(id); known {
 		return reason, nil

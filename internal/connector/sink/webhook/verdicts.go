@@ -5,10 +5,10 @@ import "sync"
 // rememberedVerdicts is more than the requests that one batch can take, were every event refused.
 const rememberedVerdicts = 4 * maxBatchSize
 
-// verdicts remembers the endpoint's latest answers, by message id: why it refused
-// the events, or "" if it took them. One batch is several requests if it has a
-// refused event or several events of one record, and the engine repeats it whole.
-// An endpoint that throttles the last of them must not get the others for ever.
+// verdicts caches the endpoint's latest answers by message id: the reason for a refusal, or "" for success.
+//
+// A batch needs several requests if it has a refused event, or several events of one record. The engine repeats a failed batch
+// from its start. Without this cache, an endpoint that throttles the last request would get the earlier ones for ever.
 type verdicts struct {
 	mu           sync.Mutex
 	newer, older map[string]string
@@ -17,7 +17,8 @@ type verdicts struct {
 func (v *verdicts) get(id string) (reason string, known bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if reason, known = v.newer[id]; !known {
+	reason, known = v.newer[id]
+	if !known {
 		reason, known = v.older[id]
 	}
 	return reason, known

@@ -118,7 +118,8 @@ func TestGetsThroughABatchAtOneRequestAnAttempt(t *testing.T) {
 			if !allowed {
 				return 429
 			}
-			if allowed = false; strings.Contains(m.body, "poison") {
+			allowed = false
+			if strings.Contains(m.body, "poison") {
 				return 400
 			}
 			return 200
@@ -131,7 +132,8 @@ func TestGetsThroughABatchAtOneRequestAnAttempt(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		if err = target.Write(t.Context(), source.Container(), second); err == nil {
+		err = target.Write(t.Context(), source.Container(), second)
+		if err == nil {
 			break
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Stream takes the engine's steps for one container. Its tokens and ids are the same in each run.
+// Stream makes the calls that the engine would make for one container. Its tokens and ids are the same in each run.
 type Stream struct {
 	TB        testing.TB
 	Target    connector.BatchTarget
@@ -24,7 +24,7 @@ type Stream struct {
 	// FormerColumns goes into each load.
 	FormerColumns []string
 
-	steps, events int
+	calls, events int
 }
 
 // Open connects with the given settings and the defaults, until the test ends.
@@ -64,39 +64,39 @@ func (s *Stream) Row(key string, texts ...string) connector.Row {
 	return row
 }
 
-// Step calls do with the next token, and moves on to that token if it succeeds.
-func (s *Stream) Step(do func(connector.Fence) error) error {
-	s.steps++
-	step := connector.Fence{From: s.Token, To: fmt.Sprint("step ", s.steps)}
-	err := do(step)
+// WithFence calls do with the next fence, and advances the token if do succeeds.
+func (s *Stream) WithFence(do func(connector.Fence) error) error {
+	s.calls++
+	fence := connector.Fence{From: s.Token, To: fmt.Sprint("step ", s.calls)}
+	err := do(fence)
 	if err == nil {
-		s.Token = step.To
+		s.Token = fence.To
 	}
 	return err
 }
 
 // Begin starts a load.
 func (s *Stream) Begin(replace bool) error {
-	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.steps), Replace: replace, FormerColumns: s.FormerColumns}
-	return s.Step(func(step connector.Fence) error { return s.Target.Begin(s.TB.Context(), s.Container, s.Load, step) })
+	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.calls), Replace: replace, FormerColumns: s.FormerColumns}
+	return s.WithFence(func(fence connector.Fence) error { return s.Target.Begin(s.TB.Context(), s.Container, s.Load, fence) })
 }
 
 // Stage adds rows to the load.
 func (s *Stream) Stage(rows ...connector.Row) error {
-	return s.Step(func(step connector.Fence) error {
-		return s.Target.Stage(s.TB.Context(), s.Container, s.Load, connector.Batch{Fence: step, Rows: rows})
+	return s.WithFence(func(fence connector.Fence) error {
+		return s.Target.Stage(s.TB.Context(), s.Container, s.Load, connector.Batch{Fence: fence, Rows: rows})
 	})
 }
 
 // Publish completes the load.
 func (s *Stream) Publish() error {
-	return s.Step(func(step connector.Fence) error { return s.Target.Publish(s.TB.Context(), s.Container, s.Load, step) })
+	return s.WithFence(func(fence connector.Fence) error { return s.Target.Publish(s.TB.Context(), s.Container, s.Load, fence) })
 }
 
 // Write applies live changes.
 func (s *Stream) Write(rows ...connector.Row) error {
-	return s.Step(func(step connector.Fence) error {
-		return s.Target.Write(s.TB.Context(), s.Container, connector.Batch{Fence: step, Rows: rows})
+	return s.WithFence(func(fence connector.Fence) error {
+		return s.Target.Write(s.TB.Context(), s.Container, connector.Batch{Fence: fence, Rows: rows})
 	})
 }
 

@@ -19,12 +19,14 @@ var defaultDecimal = decimal{precision: maxPrecision, scale: 10}
 func parseDecimal(text string) (d decimal, ok bool) {
 	name, rest, _ := strings.Cut(text, "(")
 	sizes, closed := strings.CutSuffix(rest, ")")
-	if name = strings.TrimSpace(name); !closed || !strings.EqualFold(name, "decimal") && !strings.EqualFold(name, "numeric") {
+	name = strings.TrimSpace(name)
+	if !closed || !strings.EqualFold(name, "decimal") && !strings.EqualFold(name, "numeric") {
 		return d, false
 	}
 	precision, scale, hasScale := strings.Cut(sizes, ",")
 	var err error
-	if d.precision, err = strconv.Atoi(strings.TrimSpace(precision)); err == nil && hasScale {
+	d.precision, err = strconv.Atoi(strings.TrimSpace(precision))
+	if err == nil && hasScale {
 		d.scale, err = strconv.Atoi(strings.TrimSpace(scale))
 	}
 	return d, err == nil && 1 <= d.precision && d.precision <= maxPrecision && 0 <= d.scale && d.scale <= d.precision

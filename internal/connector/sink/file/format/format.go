@@ -39,7 +39,7 @@ type Format struct {
 
 // encoder writes one file.
 type encoder interface {
-	// add keeps nothing of the row.
+	// add encodes a row. It must not retain the row.
 	add(row *connector.Row) error
 	finish() error
 }

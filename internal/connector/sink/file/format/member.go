@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// member is a column that a table has for codes or edges, where a document has a member.
+// member is an extra column that holds a record's codes or edges. It corresponds to a member of a JSON document.
 type member struct {
 	connector.Column
 	// appendText appends the canonical text of a row's value, which is never null.

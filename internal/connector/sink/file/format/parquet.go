@@ -13,7 +13,7 @@ import (
 const (
 	// A row group stays in memory until it is complete. This is its size there, mostly compressed.
 	rowGroupBytes = 16 << 20
-	// Each column has a page in the making and a chunk of finished ones, so both are small.
+	// Each column buffers one unfinished page and a chunk of finished ones, so both sizes are small.
 	pageBytes, chunkBytes = 64 << 10, 16 << 10
 	// Values are handed to the writer when they amount to this.
 	handOverBytes = 128 << 10

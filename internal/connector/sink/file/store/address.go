@@ -34,7 +34,8 @@ func parseAddress(parsed *url.URL, settings connector.Settings, parameters ...st
 		return a, invalid(settingURL, "the URL must begin with the name of a bucket or container, as in %s://exports/sales; a server's address goes in %s", a.scheme, settingEndpoint)
 	}
 	var err error
-	if a.query, err = url.ParseQuery(parsed.RawQuery); err != nil {
+	a.query, err = url.ParseQuery(parsed.RawQuery)
+	if err != nil {
 		return a, invalid(settingURL, "the URL's parameters are malformed; percent-encode their values")
 	}
 	parameters = append([]string{settingEndpoint, "prefix"}, parameters...)

@@ -23,19 +23,19 @@ const schemeAzure = "azblob"
 // azureCredentials has the secrets, of which the first that is set is used.
 type azureCredentials struct{ key, token, connectionString string }
 
-type azurePlace struct {
+type azureLocation struct {
 	address
 	client *container.Client
 	// credential is the setting to blame when the server denies access.
 	credential string
 }
 
-func parseAzure(parsed *url.URL, settings connector.Settings) (Place, error) {
+func parseAzure(parsed *url.URL, settings connector.Settings) (Location, error) {
 	a, err := parseAddress(parsed, settings, settingAccount, "domain", "protocol", "localemu")
 	if err != nil {
 		return nil, err
 	}
-	p := &azurePlace{address: a}
+	p := &azureLocation{address: a}
 	account := a.option(settings, settingAccount)
 	secrets := azureCredentials{settings[settingAccountKey], settings[settingSASToken], settings[settingConnectionString]}
 	if secrets == (azureCredentials{}) {
@@ -58,9 +58,9 @@ func parseAzure(parsed *url.URL, settings connector.Settings) (Place, error) {
 	return p, nil
 }
 
-// serversCredentials returns those of the environment, if they are for the account. A token can be
-// replayed by whoever receives it, so it goes only where the environment itself says.
-func (p *azurePlace) serversCredentials(account string) (secrets azureCredentials) {
+// serversCredentials returns the credentials in the server's environment, if they are for the account. Whoever receives a token
+// can reuse it, so tokens are not sent to an endpoint or domain that a target chooses.
+func (p *azureLocation) serversCredentials(account string) (secrets azureCredentials) {
 	if account != "" && account != azureblob.NewDefaultServiceURLOptions().AccountName {
 		return secrets
 	}
@@ -71,7 +71,7 @@ func (p *azurePlace) serversCredentials(account string) (secrets azureCredential
 	return secrets
 }
 
-func (p *azurePlace) signIn(account string, secrets azureCredentials, options *container.ClientOptions) (err error) {
+func (p *azureLocation) signIn(account string, secrets azureCredentials, options *container.ClientOptions) (err error) {
 	service := azureblob.NewDefaultServiceURLOptions()
 	service.AccountName, service.SASToken = cmp.Or(account, service.AccountName), ""
 	if service.AccountName == "" && (p.endpoint == "" || secrets.key != "") {
@@ -80,7 +80,8 @@ func (p *azurePlace) signIn(account string, secrets azureCredentials, options *c
 	if p.endpoint == "" {
 		service.StorageDomain = cmp.Or(p.query.Get("domain"), service.StorageDomain)
 		service.Protocol = cmp.Or(p.query.Get("protocol"), service.Protocol)
-		if service.IsLocalEmulator, err = p.flag(service.IsLocalEmulator, "localemu"); err != nil {
+		service.IsLocalEmulator, err = p.flag(service.IsLocalEmulator, "localemu")
+		if err != nil {
 			return err
 		}
 		endpoint, err := azureblob.NewServiceURL(service)
@@ -109,8 +110,8 @@ func (p *azurePlace) signIn(account string, secrets azureCredentials, options *c
 	return err
 }
 
-// signInByString repeats no error of the SDK's, which may quote the string.
-func (p *azurePlace) signInByString(connectionString string, options *container.ClientOptions) error {
+// signInByString signs in with a connection string. It hides the SDK's errors, which may quote the string.
+func (p *azureLocation) signInByString(connectionString string, options *container.ClientOptions) error {
 	malformed := invalid(settingConnectionString, "write it as AccountName=…;AccountKey=…, as the account's access keys show it")
 	client, err := container.NewClientFromConnectionString(connectionString, p.bucket, options)
 	if err != nil {
@@ -128,7 +129,7 @@ func (p *azurePlace) signInByString(connectionString string, options *container.
 	return nil
 }
 
-func (p *azurePlace) Open(ctx context.Context) (Store, error) {
+func (p *azureLocation) Open(ctx context.Context) (Store, error) {
 	blobs, err := azureblob.OpenBucket(ctx, p.client, nil)
 	if err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func (p *azurePlace) Open(ctx context.Context) (Store, error) {
 	return &bucket{address: p.address, blobs: blobs, answerIn: p.answerIn}, nil
 }
 
-func (p *azurePlace) answerIn(err error) (answer, bool) {
+func (p *azureLocation) answerIn(err error) (answer, bool) {
 	response, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {
 		return answer{}, false

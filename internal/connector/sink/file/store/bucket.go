@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// The probe has one name, so that checks which cannot remove it leave no more than one.
+	// Every health check writes the same file, so checks that fail to remove it leave only one behind.
 	probeName = ".sluice-check"
 	probeText = "Sluice writes and removes this file to check that it can export here.\n"
 
@@ -31,7 +31,8 @@ const (
 	requestTimeout = 5 * time.Minute
 )
 
-// errAbandoned stands in for the real cause, which an uploader would take for the end of the file if it wrapped io.EOF.
+// errAbandoned aborts an upload. The real cause is not passed on: if it wrapped io.EOF, the uploader would publish a partial
+// file.
 var errAbandoned = errors.New("the file was abandoned")
 
 // answer is a server's refusal of a request.
@@ -48,7 +49,7 @@ type bucket struct {
 	blobs *blob.Bucket
 	// answerIn returns false if the error is not an answer from the server.
 	answerIn func(error) (answer, bool)
-	// abort, which may be nil, takes back the parts of an upload that failed because its context ended.
+	// abort removes the parts of an upload that failed because its context ended. It may be nil.
 	abort func(ended context.Context, key string, uploadErr error)
 }
 
@@ -85,7 +86,7 @@ func (b *bucket) Put(ctx context.Context, file File) (connector.File, error) {
 	return connector.File{Location: b.locate(file.Name), Bytes: size}, nil
 }
 
-// upload returns a failure of the file's own apart from the server's.
+// upload streams the file to the bucket. writeErr is a failure to produce the file, and uploadErr a failure to upload it.
 func (b *bucket) upload(ctx context.Context, file File) (size int64, writeErr, uploadErr error) {
 	reader, writer := io.Pipe()
 	uploaded := make(chan error, 1)
@@ -98,7 +99,8 @@ func (b *bucket) upload(ctx context.Context, file File) (size int64, writeErr, u
 	}()
 
 	out := &countingWriter{Writer: writer}
-	if writeErr = file.Write(out); writeErr != nil {
+	writeErr = file.Write(out)
+	if writeErr != nil {
 		writer.CloseWithError(errAbandoned)
 	} else {
 		writer.Close()

@@ -20,17 +20,18 @@ import (
 
 const (
 	draftPrefix, draftSuffix = ".sluice-", ".tmp"
-	// abandonedAfter is how long another owner's draft may lie unchanged.
+	// abandonedAfter is the age at which another stream's unfinished file is removed.
 	abandonedAfter = 24 * time.Hour
 )
 
-// folder is a Place and a Store. It reaches the disk only through an os.Root, which no name or link can leave.
+// folder is a Location and a Store. It reaches the disk only through an os.Root, so no name or link can lead out of the export
+// directory.
 type folder struct {
 	exportDir string // Absolute.
 	path      string // Relative to exportDir.
 }
 
-func parseFolder(exportDir, path string) (Place, error) {
+func parseFolder(exportDir, path string) (Location, error) {
 	if exportDir == "" {
 		return nil, invalid(settingURL, "this server has no export directory; start it with --export-dir, or export to S3 or Azure Blob")
 	}
@@ -63,7 +64,7 @@ func (f folder) Check(context.Context) error {
 	return nil
 }
 
-// probe writes where the folder would be made, if it is not there yet.
+// probe writes and removes a test file. If the folder does not exist yet, it uses the nearest parent that does.
 func (f folder) probe() error {
 	top, err := f.openExportDir()
 	if err != nil {
@@ -125,7 +126,8 @@ func (f folder) put(file File) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if size, err = publish(root, draft, size, file); err != nil {
+	size, err = publish(root, draft, size, file)
+	if err != nil {
 		_ = root.Remove(draft) // The next run sweeps it up if this fails.
 		return 0, err
 	}
@@ -138,24 +140,26 @@ func draftsOf(owner string) string {
 	return fmt.Sprintf("%s%x-", draftPrefix, sum[:8])
 }
 
-// writeDraft returns the size of a new file that has reached the disk, or leaves none.
+// writeDraft writes a temporary file, syncs it and returns its size. It removes the file on failure.
 func writeDraft(root *os.Root, name string, write func(io.Writer) error) (int64, error) {
 	draft, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return 0, err
 	}
 	out := &countingWriter{Writer: draft}
-	if err = write(out); err == nil {
+	err = write(out)
+	if err == nil {
 		err = draft.Sync()
 	}
-	if err = errors.Join(err, draft.Close()); err != nil {
+	err = errors.Join(err, draft.Close())
+	if err != nil {
 		_ = root.Remove(name) // The next run sweeps it up if this fails.
 	}
 	return out.count, err
 }
 
-// publish returns the size of the file that has the name afterwards. Renaming after a look, unlike
-// linking, works on every file system, and only an attempt at the same run can come in between.
+// publish gives a temporary file its final name, and returns the size of the file that then has that name. It checks and then
+// renames, because hard links do not work on every file system. The only possible race is with another attempt at the same run.
 func publish(root *os.Root, draft string, size int64, file File) (int64, error) {
 	existing, err := root.Lstat(file.Name)
 	switch {
@@ -169,8 +173,8 @@ func publish(root *os.Root, draft string, size int64, file File) (int64, error) 
 	return existing.Size(), root.Remove(draft)
 }
 
-// sweep removes the drafts that crashes have left. A stalled worker that
-// wakes up then has nothing to publish over a newer file.
+// sweep removes temporary files that crashes have left. This also stops a stalled worker from waking up and publishing over a
+// newer file.
 func sweep(root *os.Root, owner string) error {
 	dir, err := root.Open(".")
 	if err != nil {

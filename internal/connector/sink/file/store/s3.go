@@ -29,7 +29,8 @@ const (
 	abortTimeout = 10 * time.Second
 )
 
-// s3Parameters are gocloud's, less those such as profile and role that would pick among the server's own identities.
+// s3Parameters are gocloud's URL parameters, without those such as profile and role that would choose among the server's own
+// identities.
 var s3Parameters = []string{
 	settingRegion, "use_path_style", "s3ForcePathStyle", "hostname_immutable", "disable_https", "accelerate", "dualstack", "fips",
 	"ssetype", "kmskeyid", "request_checksum_calculation", "awssdk",
@@ -37,7 +38,7 @@ var s3Parameters = []string{
 
 var regionName = regexp.MustCompile(`^[A-Za-z0-9-]*$`)
 
-type s3Place struct {
+type s3Location struct {
 	address
 	load    []func(*config.LoadOptions) error
 	options s3blob.Options
@@ -45,12 +46,12 @@ type s3Place struct {
 	hostStyle, pathStyle, noHTTPS, accelerate bool
 }
 
-func parseS3(parsed *url.URL, settings connector.Settings) (Place, error) {
+func parseS3(parsed *url.URL, settings connector.Settings) (Location, error) {
 	a, err := parseAddress(parsed, settings, s3Parameters...)
 	if err != nil {
 		return nil, err
 	}
-	p := &s3Place{address: a}
+	p := &s3Location{address: a}
 	region := a.option(settings, settingRegion)
 	p.load = append(p.load, config.WithRegion(region), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)))
@@ -60,7 +61,7 @@ func parseS3(parsed *url.URL, settings connector.Settings) (Place, error) {
 	return p, errors.Join(err, p.parseCredentials(settings), p.parseFlags(), p.parseUploadOptions())
 }
 
-func (p *s3Place) parseCredentials(settings connector.Settings) error {
+func (p *s3Location) parseCredentials(settings connector.Settings) error {
 	id, secret, token := settings[settingAccessKeyID], settings[settingSecretKey], settings[settingSessionToken]
 	switch {
 	case id == "" && secret+token != "":
@@ -73,7 +74,7 @@ func (p *s3Place) parseCredentials(settings connector.Settings) error {
 	return nil
 }
 
-func (p *s3Place) parseFlags() error {
+func (p *s3Location) parseFlags() error {
 	var faults []error
 	flag := func(names ...string) bool {
 		on, err := p.flag(false, names...)
@@ -81,7 +82,8 @@ func (p *s3Place) parseFlags() error {
 		return on
 	}
 	styles := []string{"use_path_style", "s3ForcePathStyle", "hostname_immutable"}
-	if p.pathStyle = flag(styles...); !p.pathStyle {
+	p.pathStyle = flag(styles...)
+	if !p.pathStyle {
 		p.hostStyle = slices.ContainsFunc(styles, p.query.Has)
 	}
 	p.noHTTPS, p.accelerate = flag("disable_https"), flag("accelerate")
@@ -94,7 +96,7 @@ func (p *s3Place) parseFlags() error {
 	return errors.Join(faults...)
 }
 
-func (p *s3Place) parseUploadOptions() error {
+func (p *s3Location) parseUploadOptions() error {
 	p.options.KMSEncryptionID = p.query.Get("kmskeyid")
 	if name := p.query.Get("ssetype"); name != "" {
 		known := types.ServerSideEncryption("").Values()
@@ -116,7 +118,7 @@ func (p *s3Place) parseUploadOptions() error {
 	return nil
 }
 
-func (p *s3Place) Open(ctx context.Context) (Store, error) {
+func (p *s3Location) Open(ctx context.Context) (Store, error) {
 	loaded, err := config.LoadDefaultConfig(ctx, p.load...)
 	if err != nil {
 		return nil, fmt.Errorf("read the server's AWS configuration: %w", err)

@@ -23,7 +23,7 @@ var URLSetting = connector.Setting{
 	Help: "A path under the server's export directory, s3://bucket/prefix or azblob://container/prefix.",
 }
 
-// AccessSettings declares how S3 and Azure are reached. Those of another kind of place are ignored.
+// AccessSettings declares how to reach S3 and Azure. Settings for another kind of storage are ignored.
 var AccessSettings = []connector.Setting{
 	{
 		Name: settingEndpoint, Title: "Endpoint", Kind: connector.KindURL, Advanced: true,

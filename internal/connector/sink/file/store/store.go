@@ -11,15 +11,15 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Place is where settings lead. Nothing has been reached to make it.
-type Place interface {
-	// String names the place without credentials.
+// Location is a folder, bucket or container, as parsed from settings. Parsing it contacts no server.
+type Location interface {
+	// String returns the location as text, without credentials.
 	String() string
 	// Open dials on first use.
 	Open(ctx context.Context) (Store, error)
 }
 
-// Store is an open place. It is safe for concurrent use.
+// Store is an opened Location. It is safe for concurrent use.
 type Store interface {
 	// Check writes a file and removes it. Its errors are those of connector.Target's.
 	Check(ctx context.Context) error
@@ -33,7 +33,8 @@ type File struct {
 	// Name has no folder in it.
 	Name        string
 	ContentType string
-	// Owner writes one file at a time, so its other unfinished files are abandoned.
+	// Owner identifies the stream. A stream writes one file at a time, so any other unfinished file of the same owner can be
+	// removed.
 	Owner string
 	RunID string
 	// Replace says that other runs use the same name. Otherwise a file of that name is left as it is.
@@ -42,7 +43,7 @@ type File struct {
 }
 
 // Parse checks URLSetting and AccessSettings. A fault's path is the setting's name.
-func Parse(exportDir string, settings connector.Settings) (Place, error) {
+func Parse(exportDir string, settings connector.Settings) (Location, error) {
 	text := settings[settingURL]
 	scheme, _, hasColon := strings.Cut(strings.ToLower(text), ":")
 	known := hasColon && (scheme == schemeS3 || scheme == schemeAzure || scheme == "file")

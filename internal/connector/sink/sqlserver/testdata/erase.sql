@@ -5,7 +5,7 @@ begin try
 begin transaction;
 declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
-if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+if @locked < 0 throw 758302, 'Another write has held this table for 5 s.', 1;
 
 if not exists (select 1 from [dbo].[customers] where [Id] in (select id from openjson(@ids0) with (id uniqueidentifier '$')))
 if has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION') = 0

@@ -9,7 +9,7 @@ begin try
 begin transaction;
 declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
-if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+if @locked < 0 throw 758302, 'Another write has held this table for 5 s.', 1;
 
 declare @key nvarchar(128) = @container;
 if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key and owner = @seen_owner and token = @seen_token)

@@ -5,7 +5,7 @@ begin try
 begin transaction;
 declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
-if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+if @locked < 0 throw 758302, 'Another write has held this table for 5 s.', 1;
 
 if object_id(@checkpoint) is null create table [dbo].[sluice_checkpoint] (
   container nvarchar(128) collate Latin1_General_BIN2 not null primary key,
@@ -40,7 +40,7 @@ begin try
 begin transaction;
 declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
-if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+if @locked < 0 throw 758302, 'Another write has held this table for 5 s.', 1;
 
 declare @key nvarchar(128) = @container;
 if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key and owner = @seen_owner and token = @seen_token)
@@ -94,7 +94,7 @@ begin try
 begin transaction;
 declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
-if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+if @locked < 0 throw 758302, 'Another write has held this table for 5 s.', 1;
 
 declare @key nvarchar(128) = @container;
 if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key and owner = @seen_owner and token = @seen_token)
@@ -145,7 +145,7 @@ begin try
 begin transaction;
 declare @locked int;
 exec @locked = sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 5000;
-if @locked < 0 throw 758302, 'Another step has held this table for 5 s.', 1;
+if @locked < 0 throw 758302, 'Another write has held this table for 5 s.', 1;
 
 declare @key nvarchar(128) = @container;
 if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key and owner = @seen_owner and token = @seen_token)
