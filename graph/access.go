@@ -74,7 +74,8 @@ func (m mutation) UpdateUser(ctx context.Context, id string, input model.UpdateU
 		setIfGiven(&in.Name, input.Name)
 		setIfGiven(&in.Disabled, input.Disabled)
 		patchText(&in.Email, input.Email)
-		if in.Unlink = input.Unlink; input.Roles != nil {
+		in.Unlink = input.Unlink
+		if input.Roles != nil {
 			in.Roles = input.Roles
 		}
 	}))

@@ -68,7 +68,8 @@ func nameBytes(selections ast.SelectionSet) (size int) {
 	for _, selection := range selections {
 		switch s := selection.(type) {
 		case *ast.Field:
-			if size += fieldBytes + len(s.Alias); s.Definition.Type.Elem == nil {
+			size += fieldBytes + len(s.Alias)
+			if s.Definition.Type.Elem == nil {
 				size += nameBytes(s.SelectionSet)
 			}
 		case *ast.InlineFragment:
@@ -82,7 +83,8 @@ func nameBytes(selections ast.SelectionSet) (size int) {
 
 // textBytes is the size in JSON of a text or a list of texts, and 0 for anything else.
 func textBytes(v reflect.Value) (size int) {
-	switch v = reflect.Indirect(v); v.Kind() {
+	v = reflect.Indirect(v)
+	switch v.Kind() {
 	case reflect.String:
 		text := v.String()
 		for i := range len(text) {

@@ -47,7 +47,8 @@ func (m mutation) UpdateConnection(ctx context.Context, id string, input model.U
 	return savedConnectionPayload(m.s.Connections.Update(ctx, id, input.ExpectedVersion, byName(input.Properties), func(in *connection.Input) {
 		setIfGiven(&in.Name, input.Name)
 		setIfGiven(&in.Description, input.Description)
-		if in.Schema = input.Schema; input.Stream != nil {
+		in.Schema = input.Schema
+		if input.Stream != nil {
 			in.Streams = []connection.Mapping{{Stream: *input.Stream, Resource: in.Streams[0].Resource}}
 		}
 	}))

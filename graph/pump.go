@@ -71,7 +71,8 @@ func pumpEvents(log *slog.Logger) graphql.OperationMiddleware {
 		return func(ctx context.Context) *graphql.Response {
 			for !ended {
 				event, err := p.next()
-				if ended = err != nil; ctx.Err() != nil || errors.Is(err, io.EOF) {
+				ended = err != nil
+				if ctx.Err() != nil || errors.Is(err, io.EOF) {
 					break
 				}
 				if ended {

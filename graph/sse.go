@@ -57,7 +57,8 @@ func (e *eventWriter) write(text string) error {
 	if err == nil {
 		_, err = io.WriteString(e.w, text)
 	}
-	if err = errors.Join(err, control.Flush()); err != nil {
+	err = errors.Join(err, control.Flush())
+	if err != nil {
 		return err
 	}
 	return control.SetWriteDeadline(time.Time{})

@@ -129,7 +129,8 @@ func eachStream(ctx context.Context, ids []string, control func(context.Context,
 	group.SetLimit(bulkWidth)
 	for i, id := range ids {
 		group.Go(func() (err error) {
-			if streams[i], err = control(ctx, id); fault.List(err) != nil {
+			streams[i], err = control(ctx, id)
+			if fault.List(err) != nil {
 				payloads[i].UserErrors, err = userErrors(err), nil
 			}
 			return err

@@ -54,7 +54,8 @@ func (s *socket) Accept(w http.ResponseWriter, r *http.Request, options transpor
 		// A page of another origin gets no principal from its cookie, so it needs a token like any client.
 		InsecureSkipVerify: true,
 	}}
-	if s.WebsocketConn, err = library.Accept(w, r, options); err != nil {
+	s.WebsocketConn, err = library.Accept(w, r, options)
+	if err != nil {
 		return nil, err
 	}
 	// Until its first message, gqlgen would not notice the shutdown.

@@ -22,7 +22,8 @@ func StreamChanges(changes []monitor.Change) []StreamChange {
 	peers := Streams(streams...)
 	wrapped := make([]StreamChange, len(changes))
 	for i, change := range changes {
-		if wrapped[i].Change = change.Change; change.Stream != nil {
+		wrapped[i].Change = change.Change
+		if change.Stream != nil {
 			wrapped[i].Stream, peers = &peers[0], peers[1:]
 		}
 	}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 const (
@@ -132,7 +134,7 @@ func (c *Catalog) attempt(ctx context.Context, tx *Tx, change func(*Tx) error, c
 	return pgx.BeginFunc(ctx, c.pool, func(inner pgx.Tx) error {
 		tx.Tx = inner
 		if _, err := tx.Exec(ctx, "select pg_advisory_xact_lock($1)", lockID); err != nil {
-			return err
+			return fault.Wrap(err, "lock the definitions")
 		}
 		if err := change(tx); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/access/secret"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Installation is what all servers on one database share.
@@ -25,7 +26,7 @@ func (c *Catalog) Installation(ctx context.Context, box *secret.Box) (Installati
 		on conflict (singleton) do update set singleton = true returning id, hash_key`,
 		strings.ToLower(rand.Text()[:16]), box.Seal([]byte(rand.Text()+rand.Text()))).Scan(&installation.ID, &sealed)
 	if err != nil {
-		return installation, err
+		return installation, fault.Wrap(err, "read the installation")
 	}
 	installation.HashKey, err = box.Open(sealed)
 	if errors.Is(err, secret.ErrWrongKey) {
@@ -39,7 +40,7 @@ func (c *Catalog) Installation(ctx context.Context, box *secret.Box) (Installati
 func (tx *Tx) SealingKey(ctx context.Context, box *secret.Box) (*secret.Box, error) {
 	var sealed []byte
 	if err := tx.QueryRow(ctx, "select hash_key from installation").Scan(&sealed); err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the installation's key")
 	}
 	return box.SealerOf(sealed)
 }

@@ -76,13 +76,14 @@ func ReadLineage(ctx context.Context, q database.Querier) (*Lineage, error) {
 		l.Inbound[edge.To] = append(l.Inbound[edge.To], byID[edge.From])
 		l.Outbound[edge.From] = append(l.Outbound[edge.From], byID[edge.To])
 	}
-	return l, err
+	return l, fault.Wrap(err, "read the lineage")
 }
 
 // Attached returns what writes or reads the node with an id.
 func Attached(ctx context.Context, q database.Querier, id string) ([]*Node, error) {
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Node], `select * from lineage_node
+	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Node], `select * from lineage_node
 		where id in (select from_id from lineage_edge where to_id = $1 union select to_id from lineage_edge where from_id = $1) order by kind, name`, id)
+	return found, fault.Wrap(err, "read what is attached to a stream")
 }
 
 // RefuseCycles has the change refused if, at its end, data would flow in a circle.

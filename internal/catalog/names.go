@@ -43,7 +43,7 @@ func (t Table) Find(ctx context.Context, q database.Querier, reference string) (
 	if value.CheckText(reference) == nil {
 		var id *string
 		if err := q.QueryRow(ctx, "select "+t.Reference("$1"), reference).Scan(&id); err != nil {
-			return "", err
+			return "", fault.Wrap(err, "look up a name")
 		}
 		if id != nil {
 			return *id, nil
@@ -51,7 +51,7 @@ func (t Table) Find(ctx context.Context, q database.Querier, reference string) (
 	}
 	names, err := database.Collect(ctx, q, pgx.RowTo[string], "select name from "+string(t)+" order by name")
 	if err != nil {
-		return "", err
+		return "", fault.Wrap(err, "look up a name")
 	}
 	return "", fault.NotFound("there is no %s %s%s", t, fault.Quote(reference), fault.Suggest(reference, names))
 }
@@ -70,7 +70,7 @@ func (t Table) NewID(ctx context.Context, tx *Tx) (string, error) {
 		id := fmt.Sprintf("%08x", tx.ids.Uint32())
 		var free bool
 		if err := tx.QueryRow(ctx, "select "+t.Reference("$1")+" is null", id).Scan(&free); err != nil || free {
-			return id, err
+			return id, fault.Wrap(err, "make an id")
 		}
 	}
 }

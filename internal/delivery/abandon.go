@@ -15,8 +15,8 @@ import (
 	"github.com/sluice/sluice/internal/delivery/task"
 )
 
-// A load that is given up may leave a staging copy. The change that gives it up
-// notes that in its own transaction, and a job drops the copy once the target answers.
+// A load that is given up may leave a staging copy in the target. The change that gives it up adds a row to
+// abandoned_load in its own transaction. A job then drops the copy, and tries again until the target answers.
 
 const (
 	dropTimeout = 10 * time.Second
@@ -24,9 +24,9 @@ const (
 	dropWait = 3 * time.Second
 )
 
-// queueAbandon notes the reader's load, if one has begun and is not complete.
+// queueAbandon records the reader's load as abandoned, if one has begun and is not complete.
 func queueAbandon(batch *pgx.Batch, id string) {
-	// With the row locked, the statements that follow see every step that a worker has announced.
+	// With the row locked, the statements that follow see every write that a worker has announced.
 	batch.Queue("select from reader where id = $1 for update", id)
 	batch.Queue(`insert into abandoned_load (generation, reader_id, lease_epoch, target_id, log_id, definition)
 		select generation, id, lease_epoch, target_id, log_id, definition from reader
@@ -35,8 +35,8 @@ func queueAbandon(batch *pgx.Batch, id string) {
 		on conflict do nothing`, id)
 }
 
-// findAbandonedLoads is a task.Finder that gives each target one job at a time. A load waits for its
-// own worker to end, and for the reader's next load to begin, which may drop the same tables.
+// findAbandonedLoads is a task.Finder that gives each target one job at a time. A copy is not dropped while the worker that
+// wrote it still has its lease. Nor is it while the reader's next load is about to begin, as that may drop the same tables.
 func findAbandonedLoads(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {
 	return task.Query[task.DropAbandonedLoad](ctx, tx, `update abandoned_load set tried_at = now()
 		where coalesce(tried_at < now() - $1::interval, true) and generation in (
@@ -67,7 +67,7 @@ func (e *Engine) DropAbandonedLoad(ctx context.Context, generation string) error
 		return errors.Join(fmt.Errorf("drop a staging copy: %w", failure), err)
 	}
 	_, err = e.pool.Exec(ctx, "delete from abandoned_load where generation = $1", generation)
-	return err
+	return fault.Wrap(err, "forget an abandoned load")
 }
 
 func abandon(ctx context.Context, planner Planner, targetID string, definition json.RawMessage, generation uuid.UUID) error {
@@ -95,7 +95,7 @@ func (c *Controls) AwaitDropped(ctx context.Context, id string) error {
 		var waiting bool
 		err := c.pool.QueryRow(ctx, "select exists (select from abandoned_load where reader_id = $1 and failures = 0)", id).Scan(&waiting)
 		if err != nil || !waiting || time.Now().After(deadline) {
-			return true, err
+			return true, fault.Wrap(err, "read the abandoned loads")
 		}
 		return false, c.abandonedLoads.Dispatch(ctx)
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // ActivityRetention is how far back Activity reaches.
@@ -41,9 +42,10 @@ type Activity struct {
 // Activity returns the spans of a step's length from a time until now, oldest
 // first, the empty ones too. step is a whole number of minutes.
 func (r *Reports) Activity(ctx context.Context, id string, since time.Time, step time.Duration) ([]Activity, error) {
-	return database.Collect(ctx, r.pool, pgx.RowToStructByPos[Activity], `
+	found, err := database.Collect(ctx, r.pool, pgx.RowToStructByPos[Activity], `
 		select start, coalesce(sum(ingested), 0), coalesce(sum(processed), 0), coalesce(sum(published), 0), coalesce(sum(exceptions), 0)
 		from generate_series(date_bin($3, $2::timestamptz, 'epoch'), now(), $3::interval) start
 		left join reader_activity on reader_id = $1 and date_bin($3, minute, 'epoch') = start
 		group by start order by start`, id, since, step)
+	return found, fault.Wrap(err, "read a reader's activity")
 }

@@ -7,18 +7,20 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// A sink that appends a data stream's records cannot replace its rows, since the stream keeps
-// only the recent ones, and a second load would double them. So its tokens say how far it has come.
+// A sink that appends a data stream's records cannot start again from nothing. Emptying its table would lose the rows that
+// the stream no longer keeps, and a second load would double the others. So the token that it leaves in the target has its position.
 
-// One of these marks follows a token's random part, and then a position.
+// Such a token is a random text, one of these marks, and the position.
 const (
 	publishedMark = "@"
 	loadingMark   = "+"
 )
 
-// withPosition adds to a token how far the container has come once the cursor is next.
+// withPosition adds to a token the position that the container will have reached when the write has moved the cursor to next.
 func (w *worker) withPosition(token string, next cursor) string {
 	_, published, hasPublished := strings.Cut(w.cursor.Token, publishedMark)
 	switch {
@@ -39,19 +41,19 @@ func PositionOf(token string) (position int64, known bool) {
 	return position, mark >= 0 && err == nil
 }
 
-// skipAppended has a load that keeps the container's rows begin after the last of them.
+// skipAppended makes a load begin after the last record that the container has, unless the load replaces them.
 func (w *worker) skipAppended(ctx context.Context) error {
 	reached, known := PositionOf(w.cursor.Token)
 	if !known || w.Replace {
 		return nil
 	}
-	// The token is further than the reader if Sluice's database was restored. The log then gives its positions out again.
+	// If Sluice's database was restored, the token may be ahead of the reader. The log then reuses those positions for new records.
 	w.cursor.LoadAfter = min(reached, w.cursor.Position)
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		var expired bool
 		err := tx.QueryRow(ctx, "select horizon > $2 from data_log where id = $1", w.LogID, w.cursor.LoadAfter).Scan(&expired)
 		if err != nil || !expired {
-			return err
+			return fault.Wrap(err, "read a stream's oldest position")
 		}
 		return Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, fmt.Sprintf(
 			"The stream no longer has some of the records that follow the last one in the %s, so they cannot be sent.", w.destination.Spec.ContainerKind))

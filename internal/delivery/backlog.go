@@ -9,9 +9,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// countArgs is where a statement of counts ends, well before PostgreSQL's 65,535 parameters.
+// countArgs is the number of parameters at which Backlogs begins another statement. PostgreSQL allows 65,535.
 const countArgs = 30_000
 
 // Backlog is what a reader has yet to deliver.
@@ -70,7 +71,7 @@ func (r *Reports) Backlogs(ctx context.Context, readers []*Progress) (map[string
 	if counted == nil {
 		return backlogs, nil
 	}
-	return backlogs, execLazily(ctx, r.pool, nil, `update reader r set tally_position = t.position, tally = t.items, load_total = t.load_size
+	return backlogs, execWithoutFlush(ctx, r.pool, nil, `update reader r set tally_position = t.position, tally = t.items, load_total = t.load_size
 		from jsonb_to_recordset($1) as t (id text, generation uuid, position bigint, items bigint, load_size bigint)
 		where r.id = t.id and r.generation = t.generation and coalesce(r.tally_position <= t.position, true)
 			and r.id in (select id from reader where id in (select jsonb_array_elements($1) ->> 'id') for no key update skip locked)`, counted)
@@ -90,7 +91,8 @@ func (r *Reports) tally(p *Progress, t *tally, counts *counts) error {
 	if p.TallyPosition != nil && *p.TallyPosition > t.Position {
 		t.Position, t.Items = *p.TallyPosition, *p.Tally
 	}
-	if t.counted = countLoad || t.Position < p.Head; !t.counted {
+	t.counted = countLoad || t.Position < p.Head
+	if !t.counted {
 		return nil
 	}
 	feed, err := r.of(p.LogID).Feed(p.Definition)
@@ -107,7 +109,7 @@ func (r *Reports) tally(p *Progress, t *tally, counts *counts) error {
 	return nil
 }
 
-// counts is a statement of counts in the making.
+// counts collects counting expressions, to run them in one statement.
 type counts struct {
 	args        database.Args
 	expressions []string
@@ -127,7 +129,7 @@ func (c *counts) run(ctx context.Context, q database.Querier) error {
 	// The statement is seldom the same twice, so it is not worth preparing.
 	args := append([]any{pgx.QueryExecModeDescribeExec}, c.args...)
 	if err := q.QueryRow(ctx, "select array["+strings.Join(c.expressions, ", ")+"]", args...).Scan(&results); err != nil {
-		return err
+		return fault.Wrap(err, "count backlogs")
 	}
 	for i, receive := range c.receivers {
 		receive(results[i])

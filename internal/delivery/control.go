@@ -31,7 +31,7 @@ type Assignment struct {
 // Add creates a reader without a queue.
 func (c *Controls) Add(ctx context.Context, tx pgx.Tx, id string, role Role) error {
 	_, err := tx.Exec(ctx, "insert into reader (id, role, generation) values ($1, $2, gen_random_uuid())", id, role)
-	return err
+	return fault.Wrap(err, "add a reader")
 }
 
 // Remove deletes a reader with its log and its parked records.
@@ -39,7 +39,7 @@ func (c *Controls) Remove(ctx context.Context, tx pgx.Tx, id string) error {
 	batch := &pgx.Batch{}
 	queueAbandon(batch, id)
 	batch.Queue("delete from reader where id = $1", id)
-	return tx.SendBatch(ctx, batch).Close()
+	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "delete a reader")
 }
 
 // Send lets the reader deliver its queue. nextRun is set if its target takes files.
@@ -47,7 +47,7 @@ func (c *Controls) Send(ctx context.Context, tx pgx.Tx, id string, nextRun *time
 	_, err := tx.Exec(ctx, `update reader set sending = true, running = false, next_run_at = $2, revision = revision + 1,
 		retry_at = null, failures = 0, last_error = '' where id = $1`, id, nextRun)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "start a reader")
 	}
 	return c.enqueue(ctx, tx, id)
 }
@@ -55,10 +55,10 @@ func (c *Controls) Send(ctx context.Context, tx pgx.Tx, id string, nextRun *time
 // Hold keeps the reader from delivering, and keeps its queue.
 func (c *Controls) Hold(ctx context.Context, tx pgx.Tx, id string) error {
 	_, err := tx.Exec(ctx, "update reader set sending = false, revision = revision + 1 where id = $1", id)
-	return err
+	return fault.Wrap(err, "pause a reader")
 }
 
-// Reconnect makes a target's readers take up its new settings at once. nextRun, if set, replaces their next run's time unless that has come.
+// Reconnect makes a target's readers use its new settings at once. nextRun, if set, reschedules their next file, unless that is already due.
 func (c *Controls) Reconnect(ctx context.Context, tx pgx.Tx, targetID string, nextRun *time.Time) error {
 	return reconnect(ctx, tx, "target_id", targetID, nextRun)
 }
@@ -67,17 +67,16 @@ func reconnect(ctx context.Context, tx pgx.Tx, column, id string, nextRun *time.
 	_, err := tx.Exec(ctx, `update reader set revision = revision + 1, retry_at = null,
 		next_run_at = case when next_run_at <= now() then next_run_at else coalesce($2, next_run_at) end
 		where `+column+` = $1 and position is not null`, id, nextRun)
-	return err
+	return fault.Wrap(err, "reconnect readers")
 }
 
-// AwaitRest is called after Hold or Clear has committed. When it returns, no
-// new write begins: the last one has ended, or began seconds ago.
+// AwaitRest waits, for at most restTimeout, until the reader's last write has ended. Call it after Hold or Clear has committed.
 func (c *Controls) AwaitRest(ctx context.Context, id string) error {
 	deadline := time.Now().Add(restTimeout)
 	return Poll(ctx, func() (bool, error) {
 		var working bool
 		err := c.pool.QueryRow(ctx, "select exists (select from reader r where id = $1 and not sending and "+isLeased+")", id).Scan(&working)
-		return !working || time.Now().After(deadline), err
+		return !working || time.Now().After(deadline), fault.Wrap(err, "read a reader's lease")
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// deliver brings each item to the target or parks it, and then settles on next.
+// deliver writes each item to the target or parks it, and then moves the cursor to next.
 func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome) error {
 	parked, err := w.parkedAmong(ctx, pending, next.Batch.Retry)
 	if err != nil {
@@ -26,7 +26,8 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 	var delivered []Item
 	next.WriteID, w.loading = uuid.New(), w.cursor.Phase == phaseLoad
 	for {
-		if pending, err = w.screen(ctx, pending, parked); err != nil {
+		pending, err = w.parkFailed(ctx, pending, parked)
+		if err != nil {
 			return err
 		}
 		wave, rest := w.nextWave(pending)
@@ -60,8 +61,8 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 	}
 }
 
-// nextWave splits off the items that can go in one write. A target that takes
-// rows one by one gets a record's next event only once it has taken the last.
+// nextWave splits off the items that can go in one write. A target without transactions may refuse
+// one event and take the next, so it gets only one event of each record in a write.
 func (w *batchWorker) nextWave(items []Item) (wave, rest []Item) {
 	if w.destination.Spec.Transactional || w.synchronized() {
 		return items, nil
@@ -78,7 +79,7 @@ func (w *batchWorker) nextWave(items []Item) (wave, rest []Item) {
 	return wave, rest
 }
 
-// outcomeOf completes next for the case that the target holds both lists of items.
+// outcomeOf returns what next becomes if the target takes wave, as it has taken delivered.
 func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave []Item) outcome {
 	if len(delivered) > 0 {
 		wave = slices.Concat(delivered, wave)
@@ -96,14 +97,14 @@ func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave
 }
 
 func (w *batchWorker) write(ctx context.Context, items []Item, next *outcome) error {
-	return w.attempt(ctx, next, func(step connector.Fence) error {
-		// This waits for the disk, and so makes the announcement durable too: no crash gives its Sequence numbers out again.
+	return w.attempt(ctx, next, func(fence connector.Fence) error {
+		// This commit waits for the disk, which makes the announcement durable too. So its Sequence numbers are not reused after a crash.
 		if err := w.rememberSent(ctx, w.pool, items, next); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
-		batch := connector.Batch{Fence: step, Rows: rowsOf(items), Overwrite: w.overwriting}
+		batch := connector.Batch{Fence: fence, Rows: rowsOf(items), Overwrite: w.overwriting}
 		if w.cursor.Phase == phaseLive {
 			return w.target.Write(ctx, w.container, batch)
 		}

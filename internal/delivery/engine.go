@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/delivery/task"
 )
 
-// core is what the parts of the engine share.
+// core is what Engine, Controls and Reports share.
 type core struct {
 	Planners
 	pool           *pgxpool.Pool
@@ -46,10 +46,7 @@ type Controls struct{ *core }
 type Reports struct{ *core }
 
 // Purger takes an erased record out of readers and their targets.
-type Purger struct {
-	*core
-	engine *Engine
-}
+type Purger struct{ engine *Engine }
 
 // New returns an engine. Nothing is delivered until Run is called and the queue's workers call Serve.
 func New(pool *pgxpool.Pool, queue task.Queue, log *slog.Logger) *Engine {
@@ -58,13 +55,13 @@ func New(pool *pgxpool.Pool, queue task.Queue, log *slog.Logger) *Engine {
 		core: shared, Controls: &Controls{shared}, Reports: &Reports{shared},
 		log: log, leases: newLeases(pool), deliveries: task.NewDispatcher("deliveries", pool, queue, findDeliveries),
 	}
-	e.Purger = &Purger{core: shared, engine: e}
+	e.Purger = &Purger{e}
 	e.closing, e.beginClosing = context.WithCancel(context.Background())
 	return e
 }
 
-// execLazily runs one statement in one round trip, and does not wait for the disk. scan may be nil.
-func execLazily(ctx context.Context, pool *pgxpool.Pool, scan func(pgx.Row) error, sql string, args ...any) error {
+// execWithoutFlush runs one statement in one round trip, and does not wait for the disk. scan may be nil.
+func execWithoutFlush(ctx context.Context, pool *pgxpool.Pool, scan func(pgx.Row) error, sql string, args ...any) error {
 	batch := &pgx.Batch{}
 	batch.Queue(database.WithoutFlush)
 	statement := batch.Queue(sql, args...)

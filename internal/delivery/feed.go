@@ -70,7 +70,7 @@ type EditableFeed interface {
 	DeleteEvents(ctx context.Context, at int64, records []SentRecord) ([]Item, error)
 }
 
-// Expecter is a Feed that can prepare changes while its reader waits for a turn.
+// Expecter is a Feed that can prepare changes while its reader waits for its next job.
 type Expecter interface {
 	// Expect says that the next call of Changes will go on after a position.
 	Expect(after int64)
@@ -99,7 +99,7 @@ type Item struct {
 	parkedID, parkedAt int64
 }
 
-// order places the item among the parked events of its key.
+// order is the item's position among the parked events of its key.
 func (item *Item) order() int64 {
 	if item.parkedID != 0 {
 		return item.parkedAt

@@ -10,10 +10,11 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// fileWorker writes a reader's next file. It is not bound by the slice's time.
+// fileWorker writes a reader's next file. Unlike a batchWorker, it has no deadline.
 type fileWorker struct {
 	*worker
 	target connector.FileTarget
@@ -52,7 +53,7 @@ func (w *fileWorker) run(ctx context.Context) error {
 	}
 	if err := w.export(ctx, run); err != nil {
 		if ctx.Err() == nil && !errors.Is(err, ErrInterrupted) {
-			_, noteErr := w.pool.Exec(ctx, "update export_run set error = $2 where id = $1 and finished_at is null", run.id, storable(err.Error()))
+			_, noteErr := w.pool.Exec(ctx, "update export_run set error = $2 where id = $1 and finished_at is null", run.id, asReason(err.Error()))
 			err = errors.Join(err, noteErr)
 		}
 		return err
@@ -80,28 +81,28 @@ func (w *fileWorker) reasonToReload(ctx context.Context) (string, error) {
 	return edited, nil
 }
 
-// loadAfterQueue follows the file with an edited stream's queue by one with its load, which would otherwise wait for the schedule.
+// loadAfterQueue runs after the file that has emptied an edited stream's queue. It asks for the file with the new load now, and not at the next scheduled time.
 func (w *fileWorker) loadAfterQueue(ctx context.Context, tx pgx.Tx, queue *openRun) error {
 	if err := w.reloadIn(ctx, tx, edited); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `insert into export_run (reader_id, manual) select reader_id, manual from export_run
 		where id = $2 and not exists (select from export_run where reader_id = $1 and finished_at is null)`, w.ID, queue.id)
-	return err
+	return fault.Wrap(err, "queue a run for the load")
 }
 
-// schedule turns a time that has come into a run. However many times were missed, that is one run.
+// schedule queues a run if the scheduled time has come. Several missed times make one run.
 func (w *fileWorker) schedule(ctx context.Context, tx pgx.Tx) error {
 	var now time.Time
 	var due bool
 	if err := tx.QueryRow(ctx, "select now(), sending and next_run_at <= now() from reader where id = $1", w.ID).Scan(&now, &due); err != nil || !due {
-		return err
+		return fault.Wrap(err, "queue a scheduled run")
 	}
 	_, err := tx.Exec(ctx, `with planned as (update reader set next_run_at = $2 where id = $1)
 		insert into export_run (reader_id, manual) select $1, false
 		where not exists (select from export_run where reader_id = $1 and finished_at is null and not manual and state = 'QUEUED')`,
 		w.ID, w.target.NextRun(now))
-	return err
+	return fault.Wrap(err, "queue a scheduled run")
 }
 
 // open returns the run that was interrupted or, if the log is settled, starts the next. It may return nil.
@@ -112,27 +113,32 @@ func (w *fileWorker) open(ctx context.Context, tx pgx.Tx, settled bool) (*openRu
 	// A started run comes first, even when paused: the next one's range begins where its own ends.
 	// Data times are whole seconds and never repeat, since file names are made from them.
 	err := tx.QueryRow(ctx, `select id, run_id, state = 'RUNNING', coalesce(file_name, ''),
-			coalesce(until, greatest(least($3, (select `+logHead+` from reader r where id = $1)), $4)),
-			greatest(date_trunc('second', now()), (select max(data_time) + interval '1 second' from export_run where reader_id = $1))
-		from export_run where reader_id = $1 and finished_at is null and (manual or $2 or state = 'RUNNING')
-		order by state = 'RUNNING' desc, id limit 1`, w.ID, w.Sending, w.EditAt, w.cursor.Position).
+			coalesce(until, greatest(least(@edit_at, (select `+logHead+` from reader r where id = @id)), @position)),
+			greatest(date_trunc('second', now()), (select max(data_time) + interval '1 second' from export_run where reader_id = @id))
+		from export_run where reader_id = @id and finished_at is null and (manual or @sending or state = 'RUNNING')
+		order by state = 'RUNNING' desc, id limit 1`, pgx.NamedArgs{"id": w.ID, "sending": w.Sending, "edit_at": w.EditAt, "position": w.cursor.Position}).
 		Scan(&run.id, &run.runID, &started, &run.name, &run.until, &dataTime)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return nil, nil
 	case err != nil || started:
-		return &run, err
+		return &run, fault.Wrap(err, "start a run")
 	case !settled:
 		_, err := tx.Exec(ctx, "update reader set retry_at = now() + interval '0.5 seconds' where id = $1", w.ID)
+		return nil, fault.Wrap(err, "start a run")
+	}
+	run.name, err = w.target.FileName(w.ID, w.container, dataTime)
+	if err != nil {
 		return nil, err
 	}
-	if run.name, err = w.target.FileName(w.ID, w.container, dataTime); err != nil {
-		return nil, err
+	if w.synchronized() { // The file has every record, so it tries the parked ones again.
+		if _, err := tx.Exec(ctx, "delete from parked where reader_id = $1", w.ID); err != nil {
+			return nil, fmt.Errorf("clear the parked changes: %w", err)
+		}
 	}
-	_, err = tx.Exec(ctx, `with retried as (delete from parked where reader_id = $5 and $6)
-		update export_run set state = 'RUNNING', started_at = now(), data_time = $2, until = $3, file_name = $4 where id = $1`,
-		run.id, dataTime, run.until, run.name, w.ID, w.synchronized())
-	return &run, err
+	_, err = tx.Exec(ctx, "update export_run set state = 'RUNNING', started_at = now(), data_time = $2, until = $3, file_name = $4 where id = $1",
+		run.id, dataTime, run.until, run.name)
+	return &run, fault.Wrap(err, "start a run")
 }
 
 func (w *fileWorker) export(ctx context.Context, run *openRun) error {
@@ -153,18 +159,22 @@ func (w *fileWorker) export(ctx context.Context, run *openRun) error {
 	rows := next.Exported - w.cursor.Exported
 	next.Phase, next.Position = phaseLive, run.until
 	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
-		if err := tx.QueryRow(ctx, settleSQL, w.settleArgs(next)).Scan(nil); errors.Is(err, pgx.ErrNoRows) {
+		err := tx.QueryRow(ctx, settleSQL, w.settleArgs(next)).Scan(nil)
+		if errors.Is(err, pgx.ErrNoRows) {
 			return ErrInterrupted
-		} else if err != nil {
-			return err
+		}
+		if err != nil {
+			return fault.Wrap(err, "finish a run")
 		}
 		// A synchronized file is a load of its own, so the count of the backlog starts again.
-		_, err := tx.Exec(ctx, `with recounted as (
-				update reader set generation = gen_random_uuid(), tally_position = null where id = $5 and $6)
-			update export_run set state = 'DONE', finished_at = now(), location = $2, row_count = $3, byte_count = $4, error = null
-			where id = $1`, run.id, file.Location, rows, file.Bytes, w.ID, w.synchronized())
+		_, err = tx.Exec(ctx, `with recounted as (
+				update reader set generation = gen_random_uuid(), tally_position = null where id = @id and @synchronized)
+			update export_run set state = 'DONE', finished_at = now(), location = @location, row_count = @rows, byte_count = @bytes, error = null
+			where id = @run`, pgx.NamedArgs{
+			"id": w.ID, "synchronized": w.synchronized(), "run": run.id, "location": file.Location, "rows": rows, "bytes": file.Bytes,
+		})
 		if err != nil {
-			return err
+			return fault.Wrap(err, "finish a run")
 		}
 		return Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, fmt.Sprintf("Wrote %d rows to %s.", rows, file.Location))
 	})
@@ -192,7 +202,8 @@ func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) it
 			w.loading = loading
 			defer func() { w.loading = false }()
 			for page, err := range pages {
-				if next.cursor = w.advance(next.cursor, page.Items); !yield(page.Items, err) {
+				next.cursor = w.advance(next.cursor, page.Items)
+				if !yield(page.Items, err) {
 					return
 				}
 			}
@@ -234,7 +245,8 @@ func (w *fileWorker) deletesDue(ctx context.Context, next *outcome) iter.Seq2[[]
 			return
 		}
 		for deletes, err := range w.departures(ctx, true) {
-			if next.Sequence = w.advance(next.cursor, deletes).Sequence; !yield(deletes, err) {
+			next.Sequence = w.advance(next.cursor, deletes).Sequence
+			if !yield(deletes, err) {
 				return
 			}
 		}
@@ -250,7 +262,7 @@ func (w *fileWorker) admit(ctx context.Context, items []Item, next *outcome) ([]
 		return nil, ErrInterrupted
 	}
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the reader's revision")
 	}
 	for i := range items {
 		if item := &items[i]; item.Failure == "" {
@@ -262,7 +274,7 @@ func (w *fileWorker) admit(ctx context.Context, items []Item, next *outcome) ([]
 	if err != nil {
 		return nil, err
 	}
-	items, err = w.screen(ctx, items, parked)
+	items, err = w.parkFailed(ctx, items, parked)
 	next.Exported += int64(len(items))
 	for i := range items {
 		if id := items[i].parkedID; id != 0 {

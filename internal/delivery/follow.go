@@ -9,9 +9,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// The queries of this file serve any number of readers in one statement, for those who watch them.
+// This file has the queries behind subscriptions. Each serves any number of readers in one statement.
 
 // entriesAtOnce bounds what NewLogEntries reads of one reader.
 const entriesAtOnce = 2000
@@ -65,11 +66,11 @@ func (f LogFilter) Admits(e *LogEntry) bool {
 func (r *Reports) NewestLogEntries(ctx context.Context, ids []string) (newest map[string]int64, err error) {
 	err = r.pool.QueryRow(ctx, `select json_object_agg(r.id, (select coalesce(max(id), 0) from reader_log where reader_id = r.id))
 		from reader r where r.id = any($1)`, ids).Scan(&newest)
-	return newest, err
+	return newest, fault.Wrap(err, "read the end of readers' logs")
 }
 
-// NewLogEntries returns the entries above each reader's floor, but for the known
-// ones, oldest first. Every reader that exists has a key in the result.
+// NewLogEntries returns each reader's entries with an id above its floor, oldest first. It leaves out those
+// whose ids are in known. Every reader that exists has a key in the result.
 func (r *Reports) NewLogEntries(ctx context.Context, floors map[string]int64, known []int64) (map[string][]*LogEntry, error) {
 	rows, err := r.pool.Query(ctx, `select r.id, coalesce(l.id, 0), coalesce(logged_at, now()), coalesce(severity, ''), coalesce(area, ''),
 			coalesce(message, ''), records
@@ -78,7 +79,7 @@ func (r *Reports) NewLogEntries(ctx context.Context, floors map[string]int64, kn
 			order by id limit $4) l on true
 		where r.id = any($1) order by l.id`, slices.Collect(maps.Keys(floors)), floors, known, entriesAtOnce)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read new log entries")
 	}
 	byReader := map[string][]*LogEntry{}
 	var id string
@@ -91,13 +92,14 @@ func (r *Reports) NewLogEntries(ctx context.Context, floors map[string]int64, kn
 		}
 		return nil
 	})
-	return byReader, err
+	return byReader, fault.Wrap(err, "read new log entries")
 }
 
 // NewestRuns returns up to limit runs of each of the readers, oldest first.
 func (r *Reports) NewestRuns(ctx context.Context, ids []string, limit int) ([]*Run, error) {
-	return database.Collect(ctx, r.pool, pgx.RowToAddrOfStructByPos[Run], `select run.* from unnest($1::text[]) wanted (reader), lateral (
+	found, err := database.Collect(ctx, r.pool, pgx.RowToAddrOfStructByPos[Run], `select run.* from unnest($1::text[]) wanted (reader), lateral (
 		select `+runColumns+` from export_run where reader_id = wanted.reader order by id desc limit $2) run order by id`, ids, limit)
+	return found, fault.Wrap(err, "read the newest runs")
 }
 
 // Stint is what a reader did over the last Span.
@@ -107,11 +109,11 @@ type Stint struct {
 	Counts
 }
 
-// Stints returns what the readers did in this minute and the one before. It leaves
-// out those that no worker has had for the time idle.
+// Stints returns what the readers did in this minute and the one before. It leaves out those that have had no job for longer than idle.
 func (r *Reports) Stints(ctx context.Context, ids []string, idle time.Duration) ([]Stint, error) {
-	return database.Collect(ctx, r.pool, pgx.RowToStructByPos[Stint], `
+	found, err := database.Collect(ctx, r.pool, pgx.RowToStructByPos[Stint], `
 		select r.id, now() - min(minute), sum(a.ingested), sum(a.processed), sum(a.published), sum(a.exceptions)
 		from reader r join reader_activity a on a.reader_id = r.id and minute >= date_trunc('minute', now()) - interval '1 minute'
 		where r.id = any($1) and (served_at > now() - $2::interval or `+isLeased+`) group by r.id`, ids, idle)
+	return found, fault.Wrap(err, "read recent activity")
 }

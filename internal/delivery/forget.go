@@ -20,36 +20,37 @@ type Forgotten struct {
 	Keys, Edges []string
 	// Codes are those by which edges name it, the origin code first.
 	Codes []string
-	// Writers are the sinks that make golden records such as this one. Key is what they have parked it under, if not their own.
+	// Writers are the sinks that make golden records such as this one. They may have parked it under Key, the last part of its origin code.
 	Writers []string
 	Key     string
 	// Redact takes its values out of a message.
 	Redact func(string) string
 }
 
-// stopReading has the sinks that meet a condition drop what they have read. A file is written on
-// through any change but the loss of the lease. The counts of the queues may have the record.
+// stopReading makes the workers of the sinks that meet a condition drop what they have read. A new revision does not
+// stop a worker that writes a file, so that one loses its lease. The backlogs are counted again, as they may include the record.
 const stopReading = `update reader set revision = revision + 1, tally_position = null, tally = null, load_total = null,
 	lease_epoch = lease_epoch + (next_run_at is not null)::int, lease_server = case when next_run_at is null then lease_server end where `
 
 // Wake has the streams send an erasure's deletions now.
 func (u *Purger) Wake() { u.engine.Wake() }
 
-// StopReading has a sink stop before it parks anything or begins another write, as entries of its log have been removed.
+// StopReading stops a sink before it parks anything or begins another write. Call it when entries of its log have been removed.
 func (u *Purger) StopReading(ctx context.Context, tx pgx.Tx, id string) error {
 	_, err := tx.Exec(ctx, stopReading+"id = $1", id)
-	return err
+	return fault.Wrap(err, "interrupt a sink")
 }
 
 // SentAmong returns those of the keys that a reader has sent to a container which cannot be emptied, and has not deleted.
 func (u *Purger) SentAmong(ctx context.Context, q database.Querier, id string, keys []string) ([]string, error) {
-	return database.Collect(ctx, q, pgx.RowTo[string], "select distinct key from reader_sent where reader_id = $1 and key = any($2)", id, keys)
+	found, err := database.Collect(ctx, q, pgx.RowTo[string], "select distinct key from reader_sent where reader_id = $1 and key = any($2)", id, keys)
+	return found, fault.Wrap(err, "look up sent keys")
 }
 
 // Forget takes a record out of all that readers keep: parked changes, logs and errors. It has every
 // worker that may have read the record stop before it parks anything or begins another write.
 func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
-	// The store's refusals start this way, and quote values that it never had.
+	// When the store refuses a write, its message starts this way. It may quote values that were never stored, which Redact does not know.
 	refusal := fmt.Sprintf("record %s:", f.Codes[0])
 	batch := &pgx.Batch{}
 	batch.Queue(stopReading+"log_id is null and position is not null or id = any($1)", f.Writers)
@@ -60,7 +61,7 @@ func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 			key, refusal, fmt.Sprintf("This line was about record %s, which has been erased.", key))
 	}
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return err
+		return fault.Wrap(err, "erase a record from readers")
 	}
 	for _, messages := range []database.Column{
 		{Table: "reader_log", Name: "message", Where: "severity <> 'INFO' and strpos(message, 'which has been erased') = 0"},
@@ -72,7 +73,7 @@ func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 			return err
 		}
 	}
-	if err := u.queue.ForgetFailures(ctx, tx); err != nil {
+	if err := u.engine.queue.ForgetFailures(ctx, tx); err != nil {
 		return err
 	}
 	return unlinkParked(ctx, tx, f.Codes, f.Edges)
@@ -116,7 +117,7 @@ func unlinkParked(ctx context.Context, tx pgx.Tx, codes, ids []string) error {
 		where jsonb_path_exists(payload::jsonb, '$.*.*[*] ? (@.code == $codes[*] || @.id == $ids[*])',
 			jsonb_build_object('codes', $1::text[], 'ids', $2::text[]))`, codes, ids)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "erase edges from parked events")
 	}
 	batch := &pgx.Batch{}
 	var id int64
@@ -132,13 +133,13 @@ func unlinkParked(ctx context.Context, tx pgx.Tx, codes, ids []string) error {
 		return nil
 	})
 	if err != nil {
-		return err
+		return fault.Wrap(err, "erase edges from parked events")
 	}
-	return tx.SendBatch(ctx, batch).Close()
+	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "erase edges from parked events")
 }
 
-// LeaseOver reports whether a reader's turn with an epoch has ended, and any write of it with it.
+// LeaseOver reports whether the reader's lease with that epoch has ended, so that none of its writes is under way.
 func (u *Purger) LeaseOver(ctx context.Context, id string, epoch int64) (over bool, err error) {
-	err = u.pool.QueryRow(ctx, "select not exists (select from reader r where id = $1 and lease_epoch <= $2 and "+isLeased+")", id, epoch).Scan(&over)
-	return over, err
+	err = u.engine.pool.QueryRow(ctx, "select not exists (select from reader r where id = $1 and lease_epoch <= $2 and "+isLeased+")", id, epoch).Scan(&over)
+	return over, fault.Wrap(err, "read a reader's lease")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -22,7 +23,7 @@ type ParkedChoice struct {
 const loggedKey = `case when starts_with(message, 'Record ') then split_part(substr(message, 8), ' was parked: ', 1)
 	else split_part(split_part(message, ' The first is of record ', 2), ': ', 1) end`
 
-// ForgetParked deletes some of a reader's parked changes. It also blanks the log's lines about their keys, which may be parked no longer.
+// ForgetParked deletes some of a reader's parked changes. It also blanks the log's lines about the chosen keys, even if they are no longer parked.
 func ForgetParked(ctx context.Context, tx pgx.Tx, id string, choice ParkedChoice) error {
 	_, err := tx.Exec(ctx, fmt.Sprintf(`with chosen (key) as materialized (%s),
 			gone as (delete from parked where reader_id = $1 and (key in (select key collate "C" from chosen) or %s) returning key)
@@ -30,14 +31,14 @@ func ForgetParked(ctx context.Context, tx pgx.Tx, id string, choice ParkedChoice
 		where reader_id = $1 and severity <> 'INFO' and strpos(message, ' parked') > 0
 			and %s in (select key collate "C" from chosen union select key from gone)`,
 		cmp.Or(choice.Keys, "select '' where false"), cmp.Or(choice.Condition, "false"), loggedKey), append([]any{id}, choice.Args...)...)
-	return err
+	return fault.Wrap(err, "erase parked changes")
 }
 
 // Resend gives a synchronized sink the present state of each key that its log has in (after, until], whether or not the sink
-// is sending. It takes no step, so the sink's place stays as it is. It fails with ErrInterrupted while the sink loads.
+// is sending. The sink's position stays as it is. It fails with ErrInterrupted while the sink loads.
 func (u *Purger) Resend(ctx context.Context, id string, after, until int64) error {
 	var generation uuid.UUID
-	if err := u.pool.QueryRow(ctx, "select generation from reader where id = $1", id).Scan(&generation); err != nil {
+	if err := u.engine.pool.QueryRow(ctx, "select generation from reader where id = $1", id).Scan(&generation); err != nil {
 		return fmt.Errorf("read sink %s: %w", id, err)
 	}
 	return u.engine.Borrow(ctx, id, generation, func(ctx context.Context, loan *Loan) error {
@@ -58,9 +59,9 @@ func (u *Purger) Resend(ctx context.Context, id string, after, until int64) erro
 func (w *batchWorker) resend(ctx context.Context, items []Item) error {
 	var head int64
 	if err := w.pool.QueryRow(ctx, "select "+logHead+" from reader r where id = $1", w.ID).Scan(&head); err != nil || len(items) == 0 {
-		return err
+		return fault.Wrap(err, "send erased keys again")
 	}
-	// A key may have a row again, which an earlier delete must not remove.
+	// The key may have been written again since it was deleted, so send its present state.
 	if err := w.refresh(ctx, items, head, func(*Item) bool { return true }); err != nil {
 		return err
 	}
@@ -80,13 +81,13 @@ func (w *batchWorker) resend(ctx context.Context, items []Item) error {
 	}
 	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and key = any($2)", w.ID, deleted); err != nil {
-			return err
+			return fault.Wrap(err, "send erased keys again")
 		}
 		return ForgetParked(ctx, tx, w.ID, ParkedChoice{Keys: "select unnest($2::text[])", Args: []any{keys}})
 	})
 }
 
-// WriteBeside writes rows with a step that leaves the container's token as it is. A container that has gone is no error.
+// WriteBeside writes rows without changing the container's token, so that its stream goes on undisturbed. A container that has gone is no error.
 func WriteBeside(ctx context.Context, target connector.BatchTarget, spec connector.Spec, container connector.Container, rows []connector.Row) error {
 	at, err := target.Inspect(ctx, container)
 	if err != nil || at.Token == "" && spec.Transactional {

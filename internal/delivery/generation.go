@@ -7,23 +7,24 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/records/record"
 )
 
 // A generation is one load and the changes after it. This file has the ways to begin the next one.
 
-// SetReplace says whether the next load discards what the container holds. It
-// stands until a load has been published; loads after that are appended to an event log.
+// SetReplace says whether the next load discards what the container holds. The setting
+// lasts until a load has been published. Later loads of an event log are appended again.
 func (c *Controls) SetReplace(ctx context.Context, tx pgx.Tx, id string, replace bool) error {
 	_, err := tx.Exec(ctx, "update reader set replace = $2 where id = $1", id, replace)
-	return err
+	return fault.Wrap(err, "store whether a load replaces")
 }
 
-// NextLoad returns the reader's next load as its connector would get it, but for the ID.
+// NextLoad returns the reader's next load as its connector would get it, without the ID.
 func (r *Reports) NextLoad(ctx context.Context, tx pgx.Tx, id string) (load connector.Load, err error) {
 	err = tx.QueryRow(ctx, "select replace, former_columns from reader where id = $1", id).Scan(&load.Replace, &load.FormerColumns)
-	return load, err
+	return load, fault.Wrap(err, "read the next load")
 }
 
 // Restart drops the reader's queue and its parked changes, and begins a new one with everything that is selected now.
@@ -40,7 +41,7 @@ func (c *Controls) restartEmpty(ctx context.Context, tx pgx.Tx, id string, a Ass
 		return err
 	}
 	_, err := tx.Exec(ctx, "delete from parked where reader_id = $1", id)
-	return err
+	return fault.Wrap(err, "clear the parked changes")
 }
 
 // RestartWithQueue gives an event log that has a queue a new load, and keeps the queue and the parked events.
@@ -51,28 +52,28 @@ func (c *Controls) restartEmpty(ctx context.Context, tx pgx.Tx, id string, a Ass
 func (c *Controls) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
 	var running json.RawMessage
 	var position int64
-	var stays, failing bool
+	var canFinishQueue, failing bool
 	err := tx.QueryRow(ctx, `select definition, position, last_error <> '', coalesce(place = $2, false)
 			and (phase = 'live' or exists (select from export_run where reader_id = $1 and finished_at is null and state = 'RUNNING'))
-		from reader where id = $1 for update`, id, a.Place).Scan(&running, &position, &failing, &stays)
+		from reader where id = $1 for update`, id, a.Place).Scan(&running, &position, &failing, &canFinishQueue)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "queue an edit")
 	}
 	continues, err := c.continues(running, a.Definition)
 	if err != nil {
 		return err
 	}
 	queueFirst := continues && !failing
-	// A file that keeps failing would otherwise be written one day, with what is withheld by then.
-	if !stays || a.NextRun != nil && failing && !continues {
+	// A failing file run is given up. Otherwise it would succeed one day, and publish values that the edit has hidden.
+	if !canFinishQueue || a.NextRun != nil && failing && !continues {
 		return c.restartAt(ctx, tx, id, a, position)
 	}
-	// The worker begins the load even if that comes first, as only it can learn whether its last write has landed.
-	_, err = tx.Exec(ctx, `update reader set target_id = $2, next_definition = $3, revision = revision + 1, retry_at = null,
-		next_at = case when $4 then coalesce(next_at, (select head from record_log)) else position end where id = $1`,
-		id, a.TargetID, a.Definition, queueFirst)
+	// The load is always begun by the worker, since only the worker can find out whether its last write has reached the target.
+	_, err = tx.Exec(ctx, `update reader set target_id = @target, next_definition = @definition, revision = revision + 1, retry_at = null,
+		next_at = case when @queue_first then coalesce(next_at, (select head from record_log)) else position end where id = @id`,
+		pgx.NamedArgs{"id": id, "target": a.TargetID, "definition": a.Definition, "queue_first": queueFirst})
 	if err != nil {
-		return err
+		return fault.Wrap(err, "queue an edit")
 	}
 	return c.enqueue(ctx, tx, id)
 }
@@ -96,7 +97,7 @@ func (c *Controls) restartAt(ctx context.Context, tx pgx.Tx, id string, a Assign
 	batch.Queue("update reader set target_id = nullif($2, ''), next_definition = $3, next_run_at = $4, place = $5 where id = $1",
 		id, a.TargetID, a.Definition, a.NextRun, a.Place)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return err
+		return fault.Wrap(err, "store a reader's assignment")
 	}
 	if err := c.newGeneration(ctx, tx, id, &position); err != nil {
 		return err
@@ -111,22 +112,23 @@ func (c *Controls) Clear(ctx context.Context, tx pgx.Tx, id string) error {
 	}
 	_, err := tx.Exec(ctx, `with stopped as (update reader set sending = false, next_run_at = null where id = $1)
 		delete from reader_log where reader_id = $1`, id)
-	return err
+	return fault.Wrap(err, "clear a reader's log")
 }
 
 // newGeneration puts a reader before a load at position or, with nil, leaves it without a queue.
 func (c *Controls) newGeneration(ctx context.Context, tx pgx.Tx, id string, position *int64) error {
 	batch := &pgx.Batch{}
 	queueAbandon(batch, id)
-	batch.Queue("delete from parked where reader_id = $1 and ($2 or dismissed or (select replace from reader where id = $1))", id, position == nil)
+	clearing := pgx.NamedArgs{"id": id, "clears": position == nil}
+	batch.Queue("delete from parked where reader_id = @id and (@clears or dismissed or (select replace from reader where id = @id))", clearing)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return err
+		return fault.Wrap(err, "begin a generation")
 	}
 	if err := c.carryParked(ctx, tx, id); err != nil {
 		return fmt.Errorf("keep the parked events: %w", err)
 	}
 	batch = &pgx.Batch{}
-	// An unsettled step may have reached the target, so its Sequence numbers are used up.
+	// An unsettled write may have reached the target, so its Sequence numbers are used up.
 	batch.Queue(`update reader set generation = gen_random_uuid(), revision = revision + 1, phase = 'begin', position = $2,
 			definition = coalesce(next_definition, definition), next_definition = null, next_at = null, doubt = null,
 			sequence = greatest(sequence, (select max((outcome ->> 'Sequence')::bigint) from reader_step where reader_id = $1)),
@@ -137,8 +139,8 @@ func (c *Controls) newGeneration(ctx context.Context, tx pgx.Tx, id string, posi
 		where id = $1 and replace and position is not null`, id)
 	batch.Queue("delete from reader_step where reader_id = $1", id)
 	batch.Queue(`update export_run set state = 'CANCELLED', finished_at = now()
-		where reader_id = $1 and finished_at is null and ($2 or state = 'RUNNING')`, id, position == nil)
-	return tx.SendBatch(ctx, batch).Close()
+		where reader_id = @id and finished_at is null and (@clears or state = 'RUNNING')`, clearing)
+	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "begin a generation")
 }
 
 // carryParked keeps the parked events that the next load and the queue will not make again, and has them retried after that load.
@@ -152,7 +154,8 @@ func (c *Controls) carryParked(ctx context.Context, tx pgx.Tx, id string) error 
 	}
 	batch := &pgx.Batch{}
 	if !readsRecords {
-		// A file's load has all that is retained. Any other load may begin later, and passes over what is parked.
+		// A file's load sends every entry that the stream still keeps, so those need not stay parked.
+		// Any other load may begin after the parked entries, so they are kept.
 		batch.Queue(`delete from parked p using reader r join data_log l on l.id = r.log_id where r.id = $1 and reader_id = $1 and r.next_run_at is not null
 			and p.position > l.floor and exists (select from data_entry where log_id = l.id and position = p.position offset 0)`, id)
 		batch.Queue("update parked set retry = true where reader_id = $1", id)
@@ -172,24 +175,25 @@ func (c *Controls) carryParked(ctx context.Context, tx pgx.Tx, id string) error 
 	}
 	batch.Queue(`delete from parked p using reader r where r.id = $1 and reader_id = $1
 		and p.position > case r.phase when 'live' then r.position else -1 end`, id)
-	// Ids rise in the order of a record's events, which the negative positions keep.
-	batch.Queue(`update parked set retry = true, source = coalesce(source, position), position = id - (1::bigint << 62), columns = coalesce(columns, $2),
-		outdated = outdated or $3 or exists (select from reader where id = $1 and doubt = $4) where reader_id = $1`, id, columns, !continues, doubtUpgrade)
+	// Negative positions put these events before all of the new generation's. They are made from the ids, which keeps their order.
+	batch.Queue(`update parked set retry = true, source = coalesce(source, position), position = id - (1::bigint << 62), columns = coalesce(columns, @columns),
+		outdated = outdated or @outdates or exists (select from reader where id = @id and doubt = @upgrade) where reader_id = @id`,
+		pgx.NamedArgs{"id": id, "columns": columns, "outdates": !continues, "upgrade": doubtUpgrade})
 	return tx.SendBatch(ctx, batch).Close()
 }
 
-// reload ends the slice and has the next one load anew, with the definition that waits if there is one.
+// reload begins a new generation, with the waiting definition if there is one. The next job sends its load.
 func (w *worker) reload(ctx context.Context, why string) error {
 	return w.whileOurs(ctx, func(tx pgx.Tx) error { return w.reloadIn(ctx, tx, why) })
 }
 
 func (w *worker) reloadIn(ctx context.Context, tx pgx.Tx, why string) error {
 	var at int64
-	// An event log keeps its queue. The head is not before the reader's position, so it is pinned already.
-	err := tx.QueryRow(ctx, `update reader r set replace = replace or $2 where id = $1
-		returning case when $2 then `+logHead+` else position end`, w.ID, w.synchronized()).Scan(&at)
+	// A mirror loads at the head, and an event log at its position, so that it keeps its queue. The reader's pin covers both.
+	err := tx.QueryRow(ctx, `update reader r set replace = replace or @synchronized where id = @id
+		returning case when @synchronized then `+logHead+` else position end`, pgx.NamedArgs{"id": w.ID, "synchronized": w.synchronized()}).Scan(&at)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "prepare a new load")
 	}
 	if err := Note(ctx, tx, w.ID, SeverityInfo, AreaTarget, why); err != nil {
 		return err
@@ -197,9 +201,9 @@ func (w *worker) reloadIn(ctx context.Context, tx pgx.Tx, why string) error {
 	if err := w.Controls.newGeneration(ctx, tx, w.ID, &at); err != nil || w.Doubt != doubtRestore || !w.tracksKeys() {
 		return err
 	}
-	// The list of what was sent has gone back in time too, so the load cannot delete these records.
+	// reader_sent was restored too. It lacks the records that were first sent after the backup, so the load cannot delete them.
 	if _, err := tx.Exec(ctx, "update reader set wrong_generation = generation where id = $1", w.ID); err != nil {
-		return err
+		return fault.Wrap(err, "prepare a new load")
 	}
 	return Note(ctx, tx, w.ID, SeverityWarning, AreaTarget, "Records that were first sent after the backup get no Delete, as the restored database "+
 		"does not know them. Write them again, or remove them at the target. Then reprocess the stream, which counts as incomplete until then.")

@@ -181,3 +181,20 @@ func TestEditKeepsTheEventsAndTheQueueUnlessAskedToReplaceThem(t *testing.T) {
 	require.NoError(t, r.serve())
 	require.Equal(t, []string{"Insert a3"}, r.target.held())
 }
+
+func TestEventThatIsParkedAgainKeepsWhatItWasFirstParkedWith(t *testing.T) {
+	r := loaded(t)
+	r.write("a")
+	r.target.next(refuse("a"), refuse("a"))
+	require.NoError(t, r.serve())
+	// Release 0.1.0 did not fill in event_id. An edit has since named the payload's columns, which were other than today's.
+	r.exec(`update parked set event_id = null, retry = true, columns = '{Earlier}'`)
+	stored := func() (row string) {
+		require.NoError(t, r.pool.QueryRow(t.Context(), "select (payload, parked_at)::text from parked").Scan(&row))
+		return row
+	}
+	first := stored()
+	require.NoError(t, r.serve())
+	require.Len(t, r.target.offered, 2)
+	require.Equal(t, first, stored())
+}

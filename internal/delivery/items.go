@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// A slice starts with a small batch, as the size of the records is not known yet.
+	// A job starts with a small batch, as the size of the records is not known yet.
 	firstBatchRows = 2000
 	maxBatchRows   = 10_000
 )
@@ -37,9 +37,10 @@ func (w *worker) readAhead(ctx context.Context, after, until int64, read func(ct
 				case <-stop:
 					return
 				}
-				if after = page.Next; err != nil {
+				if err != nil {
 					return
 				}
+				after = page.Next
 			}
 		}()
 		// A read in progress is waited for: cancelling it would cost its connection.
@@ -61,7 +62,8 @@ func (w *worker) readPage(ctx context.Context, after int64, read func(context.Co
 	defer w.recoverAs(&err)
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if page, err = read(ctx, after, w.batchRows); page.Full {
+	page, err = read(ctx, after, w.batchRows)
+	if page.Full {
 		w.maxRows = max(len(page.Items)*7/8, 1)
 	}
 	w.batchRows = min(2*w.batchRows, w.maxRows)

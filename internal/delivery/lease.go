@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/upkeep"
 )
 
@@ -87,7 +88,7 @@ func (l *leases) take(ctx context.Context, id string) (taken *reader, err error)
 func (l *leases) release(ctx context.Context, r *reader) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upkeepTimeout)
 	defer cancel()
-	err := execLazily(ctx, l.pool, nil, "update reader set lease_server = null, queued_at = null where id = $1 and lease_epoch = $2", r.ID, r.Epoch)
+	err := execWithoutFlush(ctx, l.pool, nil, "update reader set lease_server = null, queued_at = null where id = $1 and lease_epoch = $2", r.ID, r.Epoch)
 	if err != nil {
 		return fmt.Errorf("release reader %s: %w", r.ID, err)
 	}
@@ -135,7 +136,7 @@ func (l *leases) heartbeat(ctx context.Context, pool *pgxpool.Pool) error {
 	served, cancels := slices.AppendSeq([]string{}, maps.Keys(l.jobs)), maps.Clone(l.cancels)
 	l.mu.Unlock()
 	var lost []lease
-	err := execLazily(ctx, pool, func(row pgx.Row) error { return row.Scan(&lost) }, `with orphans as (
+	err := execWithoutFlush(ctx, pool, func(row pgx.Row) error { return row.Scan(&lost) }, `with orphans as (
 			update reader set lease_server = null where id in (select id from reader
 				where lease_server = $1 and id <> all($2) and served_at < now() - interval '3 seconds' for no key update skip locked)
 		), beat as (
@@ -147,7 +148,7 @@ func (l *leases) heartbeat(ctx context.Context, pool *pgxpool.Pool) error {
 	for _, held := range lost {
 		cancels[held]()
 	}
-	return err
+	return fault.Wrap(err, "renew the leases")
 }
 
 // evictFrozen ends the open transactions of servers whose heartbeat has stopped, and so frees their locks.
@@ -157,5 +158,5 @@ func evictFrozen(ctx context.Context, pool *pgxpool.Pool) error {
 		select pid from server s join pg_stat_activity on application_name = $1 || s.id and usename = session_user
 		where heartbeat_at < now() - interval '3 seconds' and xact_start is not null
 			and wait_event_type = 'Client' and state_change < now() - interval '2 seconds' offset 0) frozen`, database.SessionPrefix)
-	return err
+	return fault.Wrap(err, "end frozen servers' transactions")
 }

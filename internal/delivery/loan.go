@@ -9,22 +9,23 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
 // Loan is a synchronized sink between two of its writes. While it lasts, nothing else is delivered for that sink.
 type Loan struct {
 	w *batchWorker
-	// Position is where the target is, parked records aside.
+	// Position is the log position that the target has reached, except for parked records.
 	Position int64
-	// Unsettled is where it may be in part, if a write has failed or was cut off. It is at least Position.
+	// Unsettled is how far some rows may have come, if a write has failed or was cut off. It is at least Position.
 	Unsettled int64
 	// Sending says that the target may be written to.
 	Sending bool
 }
 
-// Borrow waits for a sink's turn to end, and gives the next one to use. It
-// fails with ErrInterrupted unless the sink is past the load of that generation.
+// Borrow waits for a sink's job to end, takes the lease, and calls use. It fails with
+// ErrInterrupted unless the sink is still in that generation and has finished its load.
 func (e *Engine) Borrow(ctx context.Context, id string, generation uuid.UUID, use func(context.Context, *Loan) error) (err error) {
 	defer e.Wake()
 	defer e.leases.track(id)()
@@ -53,11 +54,11 @@ func (e *Engine) awaitLease(ctx context.Context, id string) (r *reader, err erro
 		if r != nil || err != nil {
 			return true, err
 		}
-		err = execLazily(ctx, e.pool, func(row pgx.Row) error { return row.Scan(nil) }, "update reader set wanted_at = now() where id = $1 returning true", id)
+		err = execWithoutFlush(ctx, e.pool, func(row pgx.Row) error { return row.Scan(nil) }, "update reader set wanted_at = now() where id = $1 returning true", id)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return false, ErrInterrupted
 		}
-		return false, err
+		return false, fault.Wrap(err, "ask for a lease")
 	})
 	return r, err
 }
@@ -81,7 +82,7 @@ func (w *worker) lend(ctx context.Context, use func(context.Context, *Loan) erro
 	err := w.pool.QueryRow(ctx, "select greatest($2, max((outcome ->> 'Position')::bigint)) from reader_step where reader_id = $1",
 		w.ID, loan.Position).Scan(&loan.Unsettled)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "read the unsettled writes")
 	}
 	return use(ctx, loan)
 }
@@ -95,15 +96,15 @@ func (l *Loan) Check(ctx context.Context) error {
 func (l *Loan) Unpark(ctx context.Context, keys []string) error {
 	return l.w.whileOurs(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, "delete from parked where reader_id = $1 and key = any($2) and position <= $3", l.w.ID, keys, l.Position)
-		return err
+		return fault.Wrap(err, "unpark repaired records")
 	})
 }
 
 // Deletion returns the item that removes a key.
 func (l *Loan) Deletion(key string) Item { return l.w.deletion(key, l.Position) }
 
-// Overwrite writes items, which are as of Position, as a step that leaves the cursor where it is. Those that the
-// target refuses are noted in the log and not parked: no change waits behind them, and their keys may be no record's.
+// Overwrite writes items as of Position, and leaves the cursor where it is. Items that the target refuses are logged and
+// not parked, since no change waits behind them and a key that was found in the target may belong to no record.
 func (l *Loan) Overwrite(ctx context.Context, items []Item) error {
 	w := l.w
 	for items := range slices.Chunk(items, w.maxRows) {

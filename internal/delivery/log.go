@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -35,8 +36,8 @@ const (
 
 // Note adds a message to a reader's log.
 func Note(ctx context.Context, tx pgx.Tx, id string, severity Severity, area Area, message string) error {
-	_, err := tx.Exec(ctx, "insert into reader_log (reader_id, severity, area, message) values ($1, $2, $3, $4)", id, severity, area, storable(message))
-	return err
+	_, err := tx.Exec(ctx, "insert into reader_log (reader_id, severity, area, message) values ($1, $2, $3, $4)", id, severity, area, asReason(message))
+	return fault.Wrap(err, "add to a reader's log")
 }
 
 // Exported is one record of a delivered batch.
@@ -50,11 +51,11 @@ type Exported struct {
 var changeCodes = []connector.Change{connector.Create, connector.Insert, connector.Update, connector.Delete}
 
 // batchEntry is a delivered batch in the log, at about a byte a record: each is
-// a varint of the step from the position before, times four, plus its change code.
+// a varint of the distance from the position before, times four, plus its change code.
 type batchEntry struct {
 	Records      []byte
 	LastPosition int64
-	// Retry batches lie outside the order of their generation.
+	// Retry marks a batch of retries or repairs, whose positions do not follow those of the batch before.
 	Retry bool
 }
 
@@ -82,7 +83,7 @@ func unpack(packed []byte) []Exported {
 	return exported
 }
 
-// LogCursor is a line's place in the log. The zero cursor is before the newest line.
+// LogCursor identifies a line of the log. The zero cursor is before the newest line.
 type LogCursor struct{ Entry, Position int64 }
 
 // LogLine is a message or one exported record.
@@ -106,11 +107,14 @@ type LogFilter struct {
 // Log returns up to limit lines after a cursor, newest first, with batches expanded to their records.
 func (r *Reports) Log(ctx context.Context, id string, filter LogFilter, after LogCursor, limit int) ([]*LogLine, error) {
 	rows, err := r.pool.Query(ctx, `select id, logged_at, severity, area, message, records from reader_log
-		where reader_id = $1 and ($2::bigint = 0 or id <= $2) and coalesce(severity = any(nullif($3::text[], '{}')), true) and coalesce(area = any(nullif($4::text[], '{}')), true)
-			and coalesce(logged_at >= $5, true) and coalesce(logged_at < $6, true)
-		order by id desc limit $7`, id, after.Entry, filter.Severities, filter.Areas, filter.From, filter.To, limit+1)
+		where reader_id = @id and (@entry::bigint = 0 or id <= @entry)
+			and coalesce(severity = any(nullif(@severities::text[], '{}')), true) and coalesce(area = any(nullif(@areas::text[], '{}')), true)
+			and coalesce(logged_at >= @from, true) and coalesce(logged_at < @to, true)
+		order by id desc limit @limit`, pgx.NamedArgs{
+		"id": id, "entry": after.Entry, "severities": filter.Severities, "areas": filter.Areas, "from": filter.From, "to": filter.To, "limit": limit + 1,
+	})
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read a reader's log")
 	}
 	defer rows.Close()
 	var lines []*LogLine
@@ -118,7 +122,7 @@ func (r *Reports) Log(ctx context.Context, id string, filter LogFilter, after Lo
 		var line LogLine
 		var packed []byte
 		if err := rows.Scan(&line.Cursor.Entry, &line.At, &line.Severity, &line.Area, &line.Message, &packed); err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "read a reader's log")
 		}
 		if packed == nil && line.Cursor.Entry != after.Entry {
 			lines = append(lines, new(line))
@@ -148,7 +152,7 @@ func (r *Reports) Deliveries(ctx context.Context, positions []int64) ([]Delivery
 				order by last_position limit 1) batch)
 		order by reader_id, id desc`, positions)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read a record's deliveries")
 	}
 	var deliveries []Delivery
 	var d Delivery
@@ -161,10 +165,10 @@ func (r *Reports) Deliveries(ctx context.Context, positions []int64) ([]Delivery
 		}
 		return nil
 	})
-	return deliveries, err
+	return deliveries, fault.Wrap(err, "read a record's deliveries")
 }
 
-// Prune deletes log entries and finished runs older than history, and servers and loads long gone.
+// Prune deletes log entries and finished runs older than history. It also forgets old activity, stopped servers and abandoned loads.
 func (e *Engine) Prune(ctx context.Context, history time.Duration) error {
 	_, err := e.pool.Exec(ctx, `with
 		runs as (delete from export_run where finished_at < now() - $1::interval),
@@ -172,11 +176,11 @@ func (e *Engine) Prune(ctx context.Context, history time.Duration) error {
 		loads as (delete from abandoned_load where abandoned_at < now() - interval '30 days'),
 		servers as (delete from server where heartbeat_at < now() - interval '1 hour')
 		delete from reader_log where logged_at < now() - $1::interval`, history, ActivityRetention)
-	return err
+	return fault.Wrap(err, "prune readers' history")
 }
 
 // OldestPin is the record.OldestPin of all export streams.
 func OldestPin(ctx context.Context, q database.Querier) (position *int64, err error) {
 	err = q.QueryRow(ctx, "select min(position) from reader where log_id is null").Scan(&position)
-	return position, err
+	return position, fault.Wrap(err, "read the oldest position of export streams")
 }

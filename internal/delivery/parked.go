@@ -42,8 +42,8 @@ func (r *Reports) Parked(ctx context.Context, id string, after int64, limit int)
 		from parked where reader_id = $1 and id > $2 and not dismissed order by id limit $3`, id, after, limit)
 }
 
-// RetryParked has the given parked changes, or with nil all, sent again, each
-// with the other events of its record. It returns how many that makes.
+// RetryParked marks the given parked changes for a retry, with the other events of their records.
+// nil stands for all. It returns how many it has marked.
 func (c *Controls) RetryParked(ctx context.Context, tx pgx.Tx, id string, parkedIDs []int64) (int64, error) {
 	return c.changeParked(ctx, tx, id, `with marked as (
 			update parked set retry = true where reader_id = $1 and not dismissed
@@ -68,7 +68,7 @@ func (c *Controls) DismissParked(ctx context.Context, tx pgx.Tx, id string, park
 
 func (c *Controls) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, parkedIDs []int64) (count int64, err error) {
 	if _, err := tx.Exec(ctx, "update reader set revision = revision + 1, retry_at = null where id = $1", id); err != nil {
-		return 0, err
+		return 0, fault.Wrap(err, "retry or dismiss parked changes")
 	}
 	// Every attempt at a file must have the same events: one may have been published already.
 	writing, err := RunningFile(ctx, tx, id)
@@ -79,7 +79,7 @@ func (c *Controls) changeParked(ctx context.Context, tx pgx.Tx, id, sql string, 
 		return 0, fault.Conflict("%s is being written; try again when that run is done", writing)
 	}
 	if err := tx.QueryRow(ctx, sql, id, parkedIDs).Scan(&count); err != nil {
-		return 0, err
+		return 0, fault.Wrap(err, "retry or dismiss parked changes")
 	}
 	return count, c.enqueue(ctx, tx, id)
 }

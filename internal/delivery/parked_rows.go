@@ -15,7 +15,7 @@ type NewlyParked struct {
 }
 
 // AdjustParked applies a table of changes to the parked rows of a pipeline. The table has the columns of a Parking, ordinal and has_gaps.
-// Its copies are negative for a row that is taken back, and a row stays parked while they add up to more than zero.
+// Its column copies is a weight, which is negative for a row that is retracted. A row stays parked while its weights add up to more than zero.
 func AdjustParked(ctx context.Context, tx pgx.Tx, id, table string) (parked NewlyParked, err error) {
 	err = tx.QueryRow(ctx, `with net as materialized (
 			select given.*, old.id as old_id, coalesce(old.copies, 0) + given.total as remaining
@@ -38,7 +38,7 @@ func AdjustParked(ctx context.Context, tx pgx.Tx, id, table string) (parked Newl
 	return parked, nil
 }
 
-// parkRows is AdjustParked for a step, which also counts and logs what it parks.
+// parkRows is AdjustParked for a commit, and also counts and logs what it parks.
 func parkRows(ctx context.Context, tx pgx.Tx, id, table string) error {
 	parked, err := AdjustParked(ctx, tx, id, table)
 	if err != nil || parked.Count == 0 {
@@ -55,7 +55,7 @@ func UnparkWhere(ctx context.Context, tx pgx.Tx, id, condition string, args ...a
 	return nil
 }
 
-// RetryAllParked has a process try all its parked records again at its next turn. It queues no job, so it works before the queue has started.
+// RetryAllParked has a process try all its parked records again in its next job. It queues no job, so it works before the queue has started.
 func RetryAllParked(ctx context.Context, tx pgx.Tx, id string) error {
 	if _, err := tx.Exec(ctx, "update parked set retry = true where reader_id = $1 and not dismissed", id); err != nil {
 		return fmt.Errorf("mark parked records for a retry: %w", err)

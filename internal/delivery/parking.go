@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
 )
@@ -21,7 +22,7 @@ type parkedKeys map[string]firstParked
 
 type firstParked struct {
 	id, position int64
-	// retry says that it waits for a retry, which the events held behind it then share.
+	// retry says that it is marked for a retry. Events that are parked behind it get the same mark.
 	retry bool
 }
 
@@ -30,17 +31,18 @@ func (p parkedKeys) has(key string) bool {
 	return ok
 }
 
-// parkedAmong looks up the items' keys. Events that were dismissed do not count, nor do those that are being retried.
+// parkedAmong returns the first parked change of each item's key. In an event log it ignores
+// dismissed events and, with retrying, those that are marked for a retry.
 func (w *worker) parkedAmong(ctx context.Context, items []Item, retrying bool) (parkedKeys, error) {
 	parked := parkedKeys{}
 	if !w.HasParked || len(items) == 0 {
 		return parked, nil
 	}
-	rows, err := w.pool.Query(ctx, `select p.key, p.id, p.position, p.retry from unnest($2::text[]) wanted (key), lateral (
-		select * from parked where reader_id = $1 and key = wanted.key and ($4 or not dismissed and not (retry and $3)) order by position limit 1) p`,
-		w.ID, keysOf(items), retrying, w.synchronized())
+	rows, err := w.pool.Query(ctx, `select p.key, p.id, p.position, p.retry from unnest(@keys::text[]) wanted (key), lateral (
+		select * from parked where reader_id = @id and key = wanted.key and (@synchronized or not dismissed and not (retry and @retrying))
+		order by position limit 1) p`, pgx.NamedArgs{"id": w.ID, "keys": keysOf(items), "retrying": retrying, "synchronized": w.synchronized()})
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "look up parked keys")
 	}
 	var key string
 	var first firstParked
@@ -48,7 +50,7 @@ func (w *worker) parkedAmong(ctx context.Context, items []Item, retrying bool) (
 		parked[key] = first
 		return nil
 	})
-	return parked, err
+	return parked, fault.Wrap(err, "look up parked keys")
 }
 
 // parkedRow is a row of parked.
@@ -66,13 +68,15 @@ type parkedRow struct {
 	HasGaps  bool
 	Sequence int64
 	EventID  string
+	// IsEvent says that the row keeps its first payload and time when it is parked again, so that each retry sends the same.
+	IsEvent bool
 }
 
-// screen parks the items that have failed, and the events that must wait
+// parkFailed parks the items that have failed, and the events that must wait
 // behind a parked one, and returns the rest. It adds to parked.
-func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([]Item, error) {
+func (w *worker) parkFailed(ctx context.Context, items []Item, parked parkedKeys) ([]Item, error) {
 	var rows []parkedRow
-	var screened []Item
+	var withheld []Item
 	items = slices.DeleteFunc(items, func(item Item) bool {
 		earlier, behind := parked[item.Key]
 		behind = behind && !w.synchronized() && earlier.position <= item.order()
@@ -85,6 +89,7 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 		row := parkedRow{
 			Key: item.Key, Position: item.order(), Change: item.Change, Reason: item.Failure, Held: item.Failure == "",
 			HasGaps: w.LogID == "" || w.synchronized(), Retry: behind && earlier.retry, Sequence: item.sequence, EventID: item.EventID,
+			IsEvent: !w.synchronized(),
 		}
 		if row.Held {
 			row.Reason = heldReason
@@ -95,7 +100,7 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 		if !behind {
 			parked[item.Key] = firstParked{id: earlier.id, position: item.order()}
 		}
-		rows, screened = append(rows, row), append(screened, item)
+		rows, withheld = append(rows, row), append(withheld, item)
 		return true
 	})
 	if rows == nil {
@@ -103,11 +108,11 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 	}
 	w.HasParked = true
 	return items, w.whileOurs(ctx, func(tx pgx.Tx) error {
-		if err := w.rememberSent(ctx, tx, screened, nil); err != nil {
+		if err := w.rememberSent(ctx, tx, withheld, nil); err != nil {
 			return err
 		}
 		if w.synchronized() { // Only a record's latest change matters there.
-			if _, err := tx.Exec(ctx, "delete from parked where reader_id = $1 and key = any($2)", w.ID, keysOf(screened)); err != nil {
+			if _, err := tx.Exec(ctx, "delete from parked where reader_id = $1 and key = any($2)", w.ID, keysOf(withheld)); err != nil {
 				return fmt.Errorf("replace parked changes: %w", err)
 			}
 		}
@@ -115,20 +120,22 @@ func (w *worker) screen(ctx context.Context, items []Item, parked parkedKeys) ([
 	})
 }
 
-// park stores, counts and logs the changes that a reader of any role could not deliver. One that is parked
-// already gets the new reason. A sink's event keeps its first payload, so that each retry sends the same.
+// park stores, counts and logs the changes that a reader of any role could not deliver. One that is parked already gets the new reason.
 func park(ctx context.Context, tx pgx.Tx, id string, rows []parkedRow) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	batch := &pgx.Batch{}
 	for _, row := range rows {
+		again := "change = excluded.change, payload = excluded.payload, parked_at = now()"
+		if row.IsEvent {
+			again = "payload = case when p.dismissed then excluded.payload else p.payload end"
+		}
 		batch.Queue(`insert into parked as p (reader_id, key, position, change, reason, payload, held, retry, has_gaps, sequence, event_id)
 			values ($1, $2, $3, $4, $5, $6, $7, $8, $9, nullif($10::bigint, 0), nullif($11, '')::uuid)
-			on conflict (reader_id, key, position) do update set change = $4, reason = $5, held = $7, retry = $8, dismissed = false,
-				payload = case when p.event_id is not null and not p.dismissed then p.payload else $6 end,
-				parked_at = case when p.event_id is not null then p.parked_at else now() end`,
-			id, row.Key, row.Position, row.Change, storable(row.Reason), row.Payload, row.Held, row.Retry, row.HasGaps, row.Sequence, row.EventID)
+			on conflict (reader_id, key, position) do update
+			set reason = excluded.reason, held = excluded.held, retry = excluded.retry, dismissed = false, `+again,
+			id, row.Key, row.Position, row.Change, asReason(row.Reason), row.Payload, row.Held, row.Retry, row.HasGaps, row.Sequence, row.EventID)
 	}
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("park %d changes: %w", len(rows), err)
@@ -150,7 +157,7 @@ func noteParked(ctx context.Context, tx pgx.Tx, id string, parked NewlyParked) e
 	return Note(ctx, tx, id, SeverityError, AreaIngestion, message)
 }
 
-// storable makes an outside system's message fit for a text column.
-func storable(message string) string {
+// asReason shortens an outside system's message, and makes it fit for a text column.
+func asReason(message string) string {
 	return fmt.Sprintf("%.*s", maxReasonRunes, value.Storable(message))
 }

@@ -73,7 +73,7 @@ func (w *batchWorker) do(ctx context.Context, next action) (done bool, err error
 	return false, err
 }
 
-// recoverFrom mends what a failure shows to be wrong. It returns what is left of the failure.
+// recoverFrom handles the failures that the engine can mend by itself, and returns any other as it is.
 func (w *batchWorker) recoverFrom(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, connector.ErrLost):
@@ -101,7 +101,7 @@ func (w *batchWorker) load() connector.Load {
 
 func loadID(generation uuid.UUID) string { return hex.EncodeToString(generation[:]) }
 
-// begin takes the container as it finds it, whatever its token.
+// begin starts a load. It adopts the token that the container has, as a new load does not depend on earlier writes.
 func (w *batchWorker) begin(ctx context.Context) error {
 	checkpoint, err := w.inspect(ctx)
 	if err != nil {
@@ -125,10 +125,10 @@ func (w *batchWorker) begin(ctx context.Context) error {
 func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Context, connector.Container, connector.Load, connector.Fence) error) error {
 	next := outcome{cursor: w.cursor, WriteID: w.Generation}
 	next.Phase = to
-	err := w.attempt(ctx, &next, func(step connector.Fence) error {
+	err := w.attempt(ctx, &next, func(fence connector.Fence) error {
 		ctx, cancel := context.WithTimeout(ctx, reshapeTimeout)
 		defer cancel()
-		return call(ctx, w.container, w.load(), step)
+		return call(ctx, w.container, w.load(), fence)
 	})
 	if err != nil {
 		return err
@@ -146,7 +146,8 @@ func (w *batchWorker) stage(ctx context.Context) error {
 			return err
 		}
 		next := w.advance(w.cursor, page.Items)
-		if next.LoadAfter = page.Next; page.Next == at {
+		next.LoadAfter = page.Next
+		if page.Next == at {
 			next.Phase = phasePublish
 		}
 		if err := w.deliver(ctx, page.Items, outcome{cursor: next}); err != nil || time.Now().After(w.deadline) {
@@ -221,7 +222,7 @@ func (w *batchWorker) extend(ctx context.Context) error {
 	w.LacksColumns = false
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, "update reader set reshape = false where id = $1", w.ID)
-		return err
+		return fault.Wrap(err, "record the added columns")
 	})
 }
 

@@ -15,17 +15,17 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Process is the work of readers that write to Sluice's own database, where
-// output and progress commit together and no result needs announcing.
+// Process is the work of a source or a pipeline. These write to Sluice's own database,
+// so their output and their progress commit in one transaction.
 type Process func(ctx context.Context, job *Job) error
 
-// Job is a process's time with a reader. Its context ends when the reader is changed or taken.
+// Job is one run of a process. Its context ends when the reader is changed, or another worker takes the lease.
 type Job struct {
 	ID         string
 	Definition json.RawMessage
 	// State is that of the last result that had one, or of the last Reset.
 	State json.RawMessage
-	// Deadline is when a pipeline should return, so that others get a turn. A source goes on.
+	// Deadline is when a pipeline should return, so that other readers get a worker. A source ignores it.
 	Deadline time.Time
 
 	w *worker
@@ -33,11 +33,11 @@ type Job struct {
 
 // Result is what one transaction of a process has done.
 type Result struct {
-	// Exceptions is added to the number of Park.
+	// Counts are added to the reader's. Exceptions need not include the records in Park, which are counted when they are parked.
 	Counts
 	// State replaces the reader's, unless it is nil.
 	State json.RawMessage
-	// Positions are the new places in those inputs that have moved, by log.
+	// Positions has the new position in each input that has moved, by log.
 	Positions map[string]int64
 	// These remove parked records, by id, key or position, before Park adds any.
 	Unpark, UnparkPositions []int64
@@ -68,7 +68,7 @@ type Parking struct {
 	Copies int64 `json:"-"`
 }
 
-// MaxParkingKey is what an index entry holds beside a reader and a position.
+// MaxParkingKey is the longest key, in bytes, that fits into the index of parked records.
 const MaxParkingKey = 2600
 
 // ParkingKey makes a text fit for a key. Texts that differ stay apart.
@@ -76,7 +76,7 @@ func ParkingKey(text string) string {
 	if len(text) <= MaxParkingKey && value.CheckText(text) == nil {
 		return text
 	}
-	return fmt.Sprintf("%.200s… %x", storable(text), sha256.Sum256([]byte(text)))
+	return fmt.Sprintf("%.200s… %x", asReason(text), sha256.Sum256([]byte(text)))
 }
 
 // Fatal marks a process's failure as one that is not tried again until the reader is next changed.
@@ -84,19 +84,20 @@ func Fatal(err error) error { return fatalError{err} }
 
 type fatalError struct{ error }
 
-// Input is a pipeline's place in one log.
+// Input is a pipeline's position in one log.
 type Input struct {
 	LogID string
-	// Position is never below what the log has dropped whole.
+	// Position is where to go on. It skips the records that the log has dropped.
 	Position, Head int64
 	// Read is below Position if records were dropped before they had been read.
 	Read int64
 }
 
-// Inputs returns the reader's places, by log id.
+// Inputs returns the reader's positions, by log id.
 func (j *Job) Inputs(ctx context.Context, q database.Querier) ([]Input, error) {
-	return database.Collect(ctx, q, pgx.RowToStructByPos[Input], `select log_id, greatest(position, floor), head, position
+	found, err := database.Collect(ctx, q, pgx.RowToStructByPos[Input], `select log_id, greatest(position, floor), head, position
 		from reader_input join data_log on id = log_id where reader_id = $1 order by log_id`, j.ID)
+	return found, fault.Wrap(err, "read a pipeline's positions")
 }
 
 // HasParked reports whether the reader may have parked records.
@@ -107,8 +108,9 @@ func (j *Job) Retries(ctx context.Context, q database.Querier) ([]Parking, error
 	if !j.w.HasRetries {
 		return nil, nil
 	}
-	return database.Collect(ctx, q, pgx.RowToStructByPos[Parking], `select id, key, position, change, reason, payload, copies from parked
+	found, err := database.Collect(ctx, q, pgx.RowToStructByPos[Parking], `select id, key, position, change, reason, payload, copies from parked
 		where reader_id = $1 and retry order by id limit $2`, j.ID, retryRows)
+	return found, fault.Wrap(err, "read the parked records to retry")
 }
 
 // Commit runs work in a transaction that also stores the result, unless the reader
@@ -116,7 +118,8 @@ func (j *Job) Retries(ctx context.Context, q database.Querier) ([]Parking, error
 func (j *Job) Commit(ctx context.Context, work func(pgx.Tx) (Result, error)) error {
 	var result Result
 	err := j.w.whileOurs(ctx, func(tx pgx.Tx) (err error) {
-		if result, err = work(tx); err != nil {
+		result, err = work(tx)
+		if err != nil {
 			return err
 		}
 		return store(ctx, tx, j.ID, result)
@@ -124,7 +127,8 @@ func (j *Job) Commit(ctx context.Context, work func(pgx.Tx) (Result, error)) err
 	if err != nil {
 		return err
 	}
-	if j.w.HasParked = j.w.HasParked || len(result.Park) > 0; result.State != nil {
+	j.w.HasParked = j.w.HasParked || len(result.Park) > 0
+	if result.State != nil {
 		j.State = result.State
 	}
 	if result.Exported > 0 {
@@ -133,13 +137,13 @@ func (j *Job) Commit(ctx context.Context, work func(pgx.Tx) (Result, error)) err
 	return nil
 }
 
-// Receive is Commit for a receiver, which has no turns. It refuses with a conflict unless the reader is sending.
+// Receive is Commit for a receiver, which has no jobs. It refuses with a conflict unless the reader is sending.
 func (e *Engine) Receive(ctx context.Context, id string, work func(pgx.Tx) (Result, error)) error {
 	defer e.Wake()
 	return pgx.BeginFunc(ctx, e.pool, func(tx pgx.Tx) error {
 		sending, err := tx.Exec(ctx, "select from reader where id = $1 and sending for no key update", id)
 		if err != nil {
-			return err
+			return fault.Wrap(err, "lock the reader")
 		}
 		if sending.RowsAffected() == 0 {
 			return fault.Conflict("the connection is not active; activate it, and send this again")

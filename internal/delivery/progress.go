@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Progress is a reader's state at one moment.
@@ -17,9 +18,9 @@ type Progress struct {
 	ID string
 	// Counts are since the target was last emptied.
 	Counts
-	// Dismissed counts the changes that were given up, and that no later one has made up for.
+	// Dismissed counts the changes that were given up, and that no later change of the record has replaced.
 	Parked, Dismissed int64
-	// FoundWrong says that the last verification of this generation left faults in the target.
+	// FoundWrong says that the last verification of this generation found differences that it did not repair.
 	FoundWrong bool
 	// LastError is why the last attempt failed, or "" if it did not.
 	LastError string
@@ -60,7 +61,7 @@ type progressDetails struct {
 	TallyPosition, Tally, LoadSize *int64
 }
 
-// HasQueue reports whether the reader has a place in the log.
+// HasQueue reports whether the reader has a position in its log.
 func (p *Progress) HasQueue() bool { return p.QueuedAfter != nil }
 
 // Position returns how far a sink's target has come once its load is done, or 0 without a queue.
@@ -107,13 +108,13 @@ func (p *Progress) Reached(position int64) bool {
 	return p.HasQueue() && !p.Loading() && !p.Reloading && (!p.Retrying || p.NextRun != nil) && *p.QueuedAfter >= position
 }
 
-// nextEntryTime is the SQL for when the entry after a row's place in a data log was written.
-func nextEntryTime(place string) string {
-	return "(select written_at from data_entry where log_id = " + place + ".log_id and position > " + place + ".position order by position limit 1)"
+// nextEntryTime is the SQL for when the entry after a row's position in a data log was written.
+func nextEntryTime(row string) string {
+	return "(select written_at from data_entry where log_id = " + row + ".log_id and position > " + row + ".position order by position limit 1)"
 }
 
 var progressSQL = `select id, role, coalesce(log_id, '') as log_id, definition, state, last_error, failed_at, next_run_at as next_run,
-		running and not ` + isReleased + ` as running,
+		running and not ` + writersCaughtUp + ` as running,
 		ingested, processed, exported, exceptions, parked.total as parked, parked.dismissed, parked.retrying,
 		coalesce(wrong_generation = generation, false) as found_wrong,
 		coalesce(generation, '00000000-0000-0000-0000-000000000000') as generation, phase, position as queued_after, ` + logHead + ` as head,
@@ -150,6 +151,7 @@ func (r *Reports) Progress(ctx context.Context, q database.Querier, ids ...strin
 
 // ReadersPast returns the readers that have delivered all up to a position, and have nothing of a key parked.
 func (r *Reports) ReadersPast(ctx context.Context, position int64, key string) ([]string, error) {
-	return database.Collect(ctx, r.pool, pgx.RowTo[string], `select id from reader r
+	found, err := database.Collect(ctx, r.pool, pgx.RowTo[string], `select id from reader r
 		where log_id is null and phase = 'live' and next_at is null and position >= $1 and not exists (select from parked where reader_id = r.id and key = $2 and (not dismissed or position >= $1))`, position, key)
+	return found, fault.Wrap(err, "find the readers that have sent a record")
 }

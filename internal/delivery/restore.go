@@ -6,45 +6,47 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/internal/connector"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 const upgraded = "This version of Sluice makes other rows than the one before, so everything is sent again."
 
-// DoubtTargets has each sink make sure, before it next writes and without waiting for a change, that its
-// target is not ahead of this database. A server calls it once, as it starts.
+// DoubtTargets makes each sink check that its target is not ahead of this database, as it would be after a restore.
+// The check comes before the sink's next write, and does not wait for one. A server calls this once, as it starts.
 func (e *Engine) DoubtTargets(ctx context.Context) error {
 	copiedAt, err := e.clusterCopiedAt(ctx)
 	if err != nil {
 		return err
 	}
-	// A dump that is read back makes new tables, and recovery to a point in time begins a new timeline.
-	// A locked reader is at work, so it has not just been restored.
+	// The table home remembers three signs of a restore: a dump gives the tables new OIDs, recovery to a point in time begins a
+	// new timeline, and copied files have new times. A locked reader is skipped: it is at work, so it has not just been restored.
 	_, err = e.pool.Exec(ctx, `with here as (select system_identifier || '/' || 'home'::regclass::oid as identity,
-				left(pg_walfile_name(pg_current_wal_lsn()), 8) as timeline, $4::timestamptz as copied_at from pg_control_system()),
+				left(pg_walfile_name(pg_current_wal_lsn()), 8) as timeline, @copied_at::timestamptz as copied_at from pg_control_system()),
 			moved as (select from home, here where home.identity <> here.identity or home.timeline <> here.timeline or home.copied_at <> here.copied_at),
 			noted as (update home set (identity, timeline, copied_at) = (table here))
-		update reader set doubt = case when exists (select from moved) and doubt is distinct from $3 then $1 else coalesce(doubt, $2) end
+		update reader set doubt = case when exists (select from moved) and doubt is distinct from @upgrade then @restore else coalesce(doubt, @start) end
 		where id in (select id from reader where role = 'sink' and position is not null and next_run_at is null for no key update skip locked)`,
-		doubtRestore, doubtStart, doubtUpgrade, copiedAt)
+		pgx.NamedArgs{"restore": doubtRestore, "start": doubtStart, "upgrade": doubtUpgrade, "copied_at": copiedAt})
 	if err != nil {
-		return err
+		return fault.Wrap(err, "mark the targets for a check")
 	}
 	return e.listEarlierEventLogs(ctx)
 }
 
-// clusterCopiedAt returns when the cluster's files were made or last copied, which no copy can preserve. It is nil unless
-// Sluice is the superuser of a PostgreSQL on this machine, as of its own: platforms that run one elsewhere often touch its files.
+// clusterCopiedAt returns when the cluster's files were made or last copied, which no copy can preserve. It is nil unless Sluice
+// is a superuser on a local socket, as with the embedded database. Hosting platforms often touch the files, which would look like a restore.
 func (e *Engine) clusterCopiedAt(ctx context.Context) (at *time.Time, err error) {
 	var isOwn bool
 	if err := e.pool.QueryRow(ctx, "select inet_server_addr() is null and current_setting('is_superuser')::boolean").Scan(&isOwn); err != nil || !isOwn {
-		return nil, err
+		return nil, fault.Wrap(err, "read the age of the database's files")
 	}
 	err = e.pool.QueryRow(ctx, "select change from pg_stat_file('PG_VERSION')").Scan(&at)
-	return at, err
+	return at, fault.Wrap(err, "read the age of the database's files")
 }
 
-// settleDoubt asks the target where it stands, and has the reader load again if that is not where it was left.
+// settleDoubt compares the target's checkpoint with the reader's, and begins a new load if they do not agree.
 func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 	switch {
 	case w.Doubt == doubtUpgrade:
@@ -55,8 +57,11 @@ func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 	case w.Doubt == doubtRestore:
 		err = w.loadAgain(ctx, "Sluice's database has been restored")
 	case w.Doubt == doubtMoved:
-		var checkpoint connector.Checkpoint
-		if checkpoint, err = w.inspect(ctx); err == nil && (w.cursor.Phase != phaseLive || checkpoint.LoadID != w.load().ID) {
+		checkpoint, err := w.inspect(ctx)
+		if err != nil {
+			return err
+		}
+		if w.cursor.Phase != phaseLive || checkpoint.LoadID != w.load().ID {
 			return w.reloadNow(ctx, newLocation)
 		}
 	}
@@ -64,7 +69,7 @@ func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 		return err
 	}
 	// A change from outside may have brought a new doubt meanwhile.
-	return execLazily(ctx, w.pool, nil, "update reader set doubt = null where id = $1 and doubt = $2 and revision = $3", w.ID, w.Doubt, w.Revision)
+	return fault.Wrap(execWithoutFlush(ctx, w.pool, nil, "update reader set doubt = null where id = $1 and doubt = $2 and revision = $3", w.ID, w.Doubt, w.Revision), "record a target's check")
 }
 
 const newLocation = "The target has a new location, so everything is sent again."
@@ -77,18 +82,18 @@ func (w *worker) reloadNow(ctx context.Context, why string) error {
 	return ErrInterrupted
 }
 
-// reconcile learns from the target's token whether an announced step has landed.
+// reconcile learns from the target's token whether an announced write has reached it.
 func (w *batchWorker) reconcile(ctx context.Context) error {
 	checkpoint, err := w.inspect(ctx)
 	if err != nil || checkpoint.Token == w.cursor.Token {
 		return err
 	}
-	step, err := w.landed(ctx, checkpoint.Token)
+	landed, err := w.landed(ctx, checkpoint.Token)
 	if err != nil {
 		return err
 	}
-	if step != nil {
-		return w.settle(ctx, *step)
+	if landed != nil {
+		return w.settle(ctx, *landed)
 	}
 	// One of the two databases was restored from a backup, or the container was dropped.
 	if _, known := PositionOf(checkpoint.Token); known && !w.Replace {
@@ -104,7 +109,8 @@ func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {
 	if err := w.reload(ctx, cause+", so everything is sent again."); err != nil {
 		return err
 	}
-	// As a failure it gets a back-off, in case the target keeps losing what it is given.
+	// This is reported as a failure, so that a target which keeps losing its data gets a back-off.
+	// The reload has raised the revision, and a failure is recorded only for the present one.
 	w.Revision++
 	return errors.New(cause)
 }

@@ -32,8 +32,8 @@ type storedChange struct {
 	Outdated bool
 }
 
-// retries returns the oldest changes from a position on that are to be retried. It leaves those that
-// the cursor has yet to pass: their batch comes again, and would send them a second time.
+// retries returns the oldest changes that are marked for a retry, from a position on. It skips those that
+// the cursor has not passed yet, because their batch will be read again and would send them a second time.
 func (w *worker) retries(ctx context.Context, from int64) ([]Item, error) {
 	stored, err := database.Collect(ctx, w.pool, pgx.RowToStructByName[storedChange], `
 		select id, position, coalesce(source, position) as source, coalesce(sequence, 0) as sequence, key, reason,
@@ -45,7 +45,8 @@ func (w *worker) retries(ctx context.Context, from int64) ([]Item, error) {
 	}
 	items := make([]Item, len(stored))
 	for i := range stored {
-		if items[i], err = w.revive(ctx, &stored[i]); err != nil {
+		items[i], err = w.revive(ctx, &stored[i])
+		if err != nil {
 			return nil, fmt.Errorf("make a parked event again: %w", err)
 		}
 	}
@@ -109,7 +110,7 @@ func (w *worker) inPresentColumns(values []value.Value, names []string) []value.
 	return arranged
 }
 
-// numberUnnumbered gives event columns to the retried events that were parked before those were kept.
+// numberUnnumbered gives an EventId and a Sequence to the retried events that have none. Release 0.1.0 parked some without.
 func (w *worker) numberUnnumbered(c cursor, items []Item) cursor {
 	for i := range items {
 		if items[i].EventID == "" && items[i].Values != nil && !w.synchronized() {
@@ -122,7 +123,8 @@ func (w *worker) numberUnnumbered(c cursor, items []Item) cursor {
 // retry sends parked events as they were, and synchronized records as they are now.
 func (w *batchWorker) retry(ctx context.Context) error {
 	items, err := w.retries(ctx, firstRetry)
-	if w.HasRetries = len(items) > 0; err != nil || !w.HasRetries {
+	w.HasRetries = len(items) > 0
+	if err != nil || !w.HasRetries {
 		return err
 	}
 	if w.synchronized() {

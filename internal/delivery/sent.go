@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -23,7 +24,7 @@ type SentRecord struct {
 	Code, EntityType *string
 }
 
-// tracksKeys leaves out the event logs of data streams, whose loads replay the stream's own deletes.
+// tracksKeys reports whether the reader uses reader_sent. An event log of a data stream does not: its loads replay the stream's own deletes.
 func (w *worker) tracksKeys() bool {
 	if w.synchronized() {
 		return w.destination.Spec.NeedsDeletes
@@ -72,7 +73,7 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 	if next != nil {
 		args["write"] = next.WriteID
 	}
-	// The lock waits for an erasure, which must not be followed by a code that was read before it.
+	// The lock waits for an erasure in progress. Otherwise this could store a code again that the erasure has just removed.
 	var ours bool
 	err := q.QueryRow(ctx, `with ours as (select from reader where id = @id and lease_epoch = @epoch and revision = @revision for share),
 		listed as (
@@ -111,19 +112,19 @@ func (w *worker) inheritSent(ctx context.Context) error {
 			"id": w.ID, "place": w.Place, "last_place": w.SentPlace, "container": w.containerID(), "inherited": inheritedGeneration,
 			"target": w.TargetID, "same_target": w.SentTarget == w.TargetID, "can_empty": w.destination.Spec.CanEmpty(),
 		})
-		return err
+		return fault.Wrap(err, "copy the sent keys to a new place")
 	})
 }
 
 // inheritedGeneration marks the keys that were sent to another place.
 var inheritedGeneration = uuid.Nil
 
-// forgetEarlierLoads is for a container that holds nothing of them.
+// forgetEarlierLoads drops the keys that earlier loads have sent, once the container no longer has them.
 func (w *worker) forgetEarlierLoads(ctx context.Context) error {
 	return w.forgetSent(ctx, "generation <> $4", w.Generation)
 }
 
-// forgetInherited is for a container that has turned out not to be the one at the last place.
+// forgetInherited drops the inherited keys, once the container has turned out not to be the one at the last place.
 func (w *worker) forgetInherited(ctx context.Context) error {
 	return w.forgetSent(ctx, "generation = $4", inheritedGeneration)
 }
@@ -135,7 +136,7 @@ func (w *worker) forgetSent(ctx context.Context, condition string, generation uu
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, "delete from reader_sent where reader_id = $1 and place = $2 and container = $3 and "+condition,
 			w.ID, w.Place, w.containerID(), generation)
-		return err
+		return fault.Wrap(err, "forget the sent keys")
 	})
 }
 

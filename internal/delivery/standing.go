@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// Standing is where a sink is, as far as one key goes.
+// Standing is a sink's progress, and what it has parked of one key.
 type Standing struct {
 	// Position is nil without a queue.
 	Position *int64
@@ -35,24 +35,21 @@ func (r *Reports) Standing(ctx context.Context, id, key string, position int64) 
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, fault.NotFound("the stream has been deleted")
 	}
-	return &s, err
+	return &s, fault.Wrap(err, "read a sink's progress")
 }
 
-// ParkedKeys returns up to limit of the keys that a sink has parked, dismissed ones too.
-func (r *Reports) ParkedKeys(ctx context.Context, id string, limit int) ([]string, error) {
-	return r.ParkedKeysAfter(ctx, id, "", limit)
-}
-
-// ParkedKeysAfter is ParkedKeys for the keys that follow one, in their order.
-func (r *Reports) ParkedKeysAfter(ctx context.Context, id, after string, limit int) ([]string, error) {
-	return database.Collect(ctx, r.pool, pgx.RowTo[string],
+// ParkedKeys returns up to limit of the keys that a sink has parked, dismissed ones too. They are in order, and follow the key after.
+func (r *Reports) ParkedKeys(ctx context.Context, id, after string, limit int) ([]string, error) {
+	found, err := database.Collect(ctx, r.pool, pgx.RowTo[string],
 		"select distinct key from parked where reader_id = $1 and key > $2 order by key limit $3", id, after, limit)
+	return found, fault.Wrap(err, "list the parked keys")
 }
 
-// NoteVerdict records whether a verification has left the target of a sink's generation wrong. A new load outdates that.
+// NoteVerdict records whether a verification has found differences that it did not repair. The verdict lasts until the next load.
 func (c *Controls) NoteVerdict(ctx context.Context, tx pgx.Tx, id string, generation uuid.UUID, wrong bool) error {
-	_, err := tx.Exec(ctx, "update reader set wrong_generation = case when $3 then generation end where id = $1 and generation = $2", id, generation, wrong)
-	return err
+	_, err := tx.Exec(ctx, "update reader set wrong_generation = case when @wrong then generation end where id = @id and generation = @generation",
+		pgx.NamedArgs{"id": id, "generation": generation, "wrong": wrong})
+	return fault.Wrap(err, "store a verification's verdict")
 }
 
 // ExportsAmong returns the change with which a sink has exported each of the positions, as far as its log of this generation tells.
@@ -62,7 +59,7 @@ func (r *Reports) ExportsAmong(ctx context.Context, id string, positions []int64
 			select id from reader_log where reader_id = r.id and generation = r.generation and last_position >= wanted.position
 			order by last_position limit 1) batch where r.id = $1)`, id, positions)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the exported positions")
 	}
 	wanted, changes := slices.Sorted(slices.Values(positions)), map[int64]connector.Change{}
 	var packed []byte
@@ -74,7 +71,7 @@ func (r *Reports) ExportsAmong(ctx context.Context, id string, positions []int64
 		}
 		return nil
 	})
-	return changes, err
+	return changes, fault.Wrap(err, "read the exported positions")
 }
 
 // HeldMode returns the mode in which a sink has last published the container with a name and a place, or "".
@@ -83,11 +80,11 @@ func (r *Reports) HeldMode(ctx context.Context, q database.Querier, id, name str
 	err = q.QueryRow(ctx, `select coalesce((select mode from reader_copy where reader_id = $1 and name = $2
 		and published_at >= all (select published_at from reader_copy where reader_id = $1 and name = $2 and place = $3)
 		order by mode = $4 desc limit 1), '')`, id, name, place, connector.EventLog).Scan(&mode)
-	return mode, err
+	return mode, fault.Wrap(err, "read a container's mode")
 }
 
 // ParkedUpTo counts a reader's parked changes at or before a position.
 func (r *Reports) ParkedUpTo(ctx context.Context, q database.Querier, id string, position int64) (count int64, err error) {
 	err = q.QueryRow(ctx, "select count(*) from parked where reader_id = $1 and position <= $2 and not dismissed", id, position).Scan(&count)
-	return count, err
+	return count, fault.Wrap(err, "count the parked changes")
 }

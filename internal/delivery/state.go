@@ -157,7 +157,7 @@ var (
 	isDue   = `(coalesce(r.retry_at <= now(), true) and ` + hasWork + `)`
 	hasWork = `case
 		when r.role = 'source' then r.sending
-		when r.role = 'pipeline' then r.sending and (not r.running or ` + hasRetry + ` or ` + inputsHaveMore + ` or ` + isReleased + `)
+		when r.role = 'pipeline' then r.sending and (not r.running or ` + hasRetry + ` or ` + inputsHaveMore + ` or ` + writersCaughtUp + `)
 		when r.target_id is null or r.position is null then false
 		when ` + takesFiles + ` then r.sending and r.next_run_at <= now() or ` + hasOpenRun + `
 		else r.sending and (r.doubt is not null or r.phase <> 'live' or r.reshape or r.next_at is not null

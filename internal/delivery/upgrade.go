@@ -2,40 +2,42 @@ package delivery
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/database"
 )
 
 // listEarlierEventLogs fills reader_sent for the event logs that 0.1.0 started, which kept no such list.
-// That takes each stream's filter, so a migration could only mark them.
+// That needs each stream's compiled filter, so the migration has only marked them as unlisted.
 func (e *Engine) listEarlierEventLogs(ctx context.Context) error {
-	for {
-		err := pgx.BeginFunc(ctx, e.pool, func(tx pgx.Tx) error { return e.listEventLog(ctx, tx) })
-		if errors.Is(err, pgx.ErrNoRows) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("list the records of an event log: %w", err)
+	ids, err := database.Collect(ctx, e.pool, pgx.RowTo[string], "select id from reader where unlisted")
+	if err != nil {
+		return fmt.Errorf("find the event logs to upgrade: %w", err)
+	}
+	for _, id := range ids {
+		if err := pgx.BeginFunc(ctx, e.pool, func(tx pgx.Tx) error { return e.listEventLog(ctx, tx, id) }); err != nil {
+			return fmt.Errorf("list the records of event log %s: %w", id, err)
 		}
 	}
+	return nil
 }
 
-func (e *Engine) listEventLog(ctx context.Context, tx pgx.Tx) error {
-	rows, _ := tx.Query(ctx, `update reader r set unlisted = false where id = (select id from reader where unlisted limit 1 for no key update)
-		returning `+readerColumns)
-	r, err := pgx.CollectOneRow(rows, pgx.RowToStructByName[reader])
-	if err != nil {
+func (e *Engine) listEventLog(ctx context.Context, tx pgx.Tx, id string) error {
+	found, err := database.Collect(ctx, tx, pgx.RowToStructByName[reader], "update reader r set unlisted = false where id = $1 and unlisted returning "+readerColumns, id)
+	if err != nil || len(found) == 0 { // Another server may have come first.
 		return err
 	}
-	w := &worker{Engine: e, reader: r}
-	if w.feed, err = e.Exports.Feed(r.Definition); err != nil {
+	w := &worker{Engine: e, reader: found[0]}
+	w.feed, err = e.Exports.Feed(w.Definition)
+	if err != nil {
 		return err
 	}
 	w.container = w.feed.Container()
 	for page := (Page{}); page.Next < w.cursor.Position; {
-		if page, err = w.feed.Snapshot(ctx, w.cursor.Position, page.Next, maxBatchRows); err != nil {
+		page, err = w.feed.Snapshot(ctx, w.cursor.Position, page.Next, maxBatchRows)
+		if err != nil {
 			return err
 		}
 		if err := w.rememberSent(ctx, tx, page.Items, nil); err != nil {

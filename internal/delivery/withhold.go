@@ -6,9 +6,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// This file has what lets an export stream withhold more, or less, without an edit of what it exports.
+// This file changes what a running export stream hides, as when Sluice finds a masked value in another field.
 
 // RestartWithholding gives a reader that has a queue a new definition and a new load, before anything more goes out under the old one.
 // No user has asked for this, so nothing is given up: an event log keeps its queue and its parked events, and a file run is made again.
@@ -17,23 +18,24 @@ func (c *Controls) RestartWithholding(ctx context.Context, tx pgx.Tx, id string,
 	var position int64
 	var live bool
 	if err := tx.QueryRow(ctx, "select position, phase = 'live' from reader where id = $1 for update", id).Scan(&position, &live); err != nil {
-		return err
+		return fault.Wrap(err, "restart a stream that hides more")
 	}
 	runs, err := database.Collect(ctx, tx, pgx.RowTo[int64], `update export_run set state = 'CANCELLED', finished_at = now()
 		where reader_id = $1 and finished_at is null returning id`, id)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "restart a stream that hides more")
 	}
 	if _, err := tx.Exec(ctx, "update parked set outdated = true where reader_id = $1", id); err != nil {
-		return err
+		return fault.Wrap(err, "restart a stream that hides more")
 	}
 	switch {
 	case !eventLog:
-		if err = c.SetReplace(ctx, tx, id, true); err == nil {
-			err = c.Restart(ctx, tx, id, a)
+		if err := c.SetReplace(ctx, tx, id, true); err != nil {
+			return err
 		}
+		err = c.Restart(ctx, tx, id, a)
 	case live && a.NextRun == nil:
-		// The worker begins the load, as only it can learn whether its last write has landed.
+		// The worker begins the load, since only it can find out whether its last write has reached the target.
 		_, err = tx.Exec(ctx, "update reader set next_definition = $2, next_at = position, revision = revision + 1 where id = $1", id, a.Definition)
 	default:
 		err = c.restartAt(ctx, tx, id, a, position)
@@ -43,12 +45,12 @@ func (c *Controls) RestartWithholding(ctx context.Context, tx pgx.Tx, id string,
 	}
 	_, err = tx.Exec(ctx, `update export_run set state = 'QUEUED', run_id = gen_random_uuid(),
 		data_time = null, until = null, file_name = null, started_at = null, finished_at = null, error = null where id = any($1)`, runs)
-	return err
+	return fault.Wrap(err, "restart a stream that hides more")
 }
 
 // Amend sets a member of a reader's definition, and of the one that waits, without a new load. The rows must not depend on that member.
 func (c *Controls) Amend(ctx context.Context, tx pgx.Tx, id string, path []string, value []byte) error {
 	_, err := tx.Exec(ctx, `update reader set definition = jsonb_set(definition, $2, $3), next_definition = jsonb_set(next_definition, $2, $3),
 		revision = revision + 1 where id = $1`, id, path, value)
-	return err
+	return fault.Wrap(err, "amend a reader's definition")
 }

@@ -9,15 +9,16 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
 const (
-	// sliceTime is how long a job delivers before others get a turn.
-	sliceTime  = 5 * time.Second
+	// jobTime is how long a job delivers before it leaves its worker to other readers.
+	jobTime    = 5 * time.Second
 	minBackoff = 200 * time.Millisecond
 	maxBackoff = 10 * time.Second
-	// maxThrottle caps a target's own wish to be left alone.
+	// maxThrottle caps the wait that a target can ask for, as with Retry-After.
 	maxThrottle = time.Hour
 	never       = 100 * 365 * 24 * time.Hour
 )
@@ -53,7 +54,7 @@ func (e *Engine) Serve(ctx context.Context, id string) error {
 	if r == nil {
 		return err
 	}
-	w := &worker{Engine: e, reader: *r, deadline: time.Now().Add(sliceTime)}
+	w := &worker{Engine: e, reader: *r, deadline: time.Now().Add(jobTime)}
 	if r.Due {
 		err = w.serve(ctx)
 	}
@@ -73,11 +74,13 @@ func (w *worker) serve(ctx context.Context) error {
 // open prepares a sink's feed and its destination, which the caller releases.
 func (w *worker) open(ctx context.Context) (err error) {
 	w.planner = w.of(w.LogID)
-	if w.feed, err = w.planner.Feed(w.Definition); err != nil {
+	w.feed, err = w.planner.Feed(w.Definition)
+	if err != nil {
 		return err
 	}
 	w.container = w.feed.Container()
-	if w.destination, err = w.planner.Open(ctx, w.TargetID); err != nil {
+	w.destination, err = w.planner.Open(ctx, w.TargetID)
+	if err != nil {
 		return err
 	}
 	w.maxRows = maxBatchRows
@@ -128,7 +131,7 @@ func (w *worker) recordFailure(ctx context.Context, failure error) error {
 		delay = never
 	}
 	w.log.Warn("delivery failed", "stream", w.ID, "error", failure, "retry_in", delay)
-	reason := storable(failure.Error())
+	reason := asReason(failure.Error())
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upkeepTimeout)
 	defer cancel()
 	err := w.whileOurs(ctx, func(tx pgx.Tx) error {
@@ -138,7 +141,7 @@ func (w *worker) recordFailure(ctx context.Context, failure error) error {
 		batch.Queue("update reader set failures = failures + 1, last_error = $2, failed_at = now(), retry_at = now() + $3::interval where id = $1",
 			w.ID, reason, delay)
 		QueueCounts(batch, w.ID, Counts{Exceptions: 1})
-		return tx.SendBatch(ctx, batch).Close()
+		return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "record a failure")
 	})
 	if errors.Is(err, ErrInterrupted) {
 		return nil
@@ -154,7 +157,7 @@ func (w *worker) whileOurs(ctx context.Context, change func(pgx.Tx) error) error
 	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
 		ours, err := tx.Exec(ctx, "select from reader where id = $1 and lease_epoch = $2 and revision = $3 for no key update", w.ID, w.Epoch, w.Revision)
 		if err != nil {
-			return err
+			return fault.Wrap(err, "lock the reader")
 		}
 		if ours.RowsAffected() == 0 {
 			return ErrInterrupted

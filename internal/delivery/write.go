@@ -9,43 +9,44 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// outcome is what follows once a step has reached the target. Its JSON form is stored.
+// outcome is what follows once a write has reached the target. Its JSON form is stored.
 type outcome struct {
 	cursor
 	// Wrote says that the target was written to.
 	Wrote bool
-	// Unparked lists the parked rows that the step delivered or made obsolete.
+	// Unparked lists the parked rows that the write delivered or made obsolete.
 	Unparked []int64
 	Batch    batchEntry
-	// WriteID marks the keys in reader_sent that the step deletes.
+	// WriteID marks the keys in reader_sent that the write deletes.
 	WriteID uuid.UUID `json:",omitzero"`
 }
 
-// A step takes three commits: announce in Sluice's database, write in the
-// target, settle in Sluice's database. After a crash between them, the target's
-// token says which announced step, if any, has landed.
+// A write takes three commits. It is announced in Sluice's database with a new token, made in the target, and settled in
+// Sluice's database. After a crash between them, the target's token says which announced write, if any, has reached it.
 
-// attempt announces a step and makes its write. It fills in the outcome's token.
+// attempt announces a write and makes it. It fills in the outcome's token.
 func (w *worker) attempt(ctx context.Context, next *outcome, write func(connector.Fence) error) error {
-	step := connector.Fence{From: w.cursor.Token, To: w.withPosition(rand.Text(), next.cursor)}
+	fence := connector.Fence{From: w.cursor.Token, To: w.withPosition(rand.Text(), next.cursor)}
 	next.Wrote = true
 	// FOR SHARE waits for a control that is about to commit, and so sees it.
 	const announce = `insert into reader_step select id, $4, $5 from reader
 		where id = $1 and lease_epoch = $2 and revision = $3 for share returning true`
 	scan := func(row pgx.Row) error { return row.Scan(nil) }
 	var err error
-	switch next.Token = step.To; {
+	next.Token = fence.To
+	switch {
 	case !w.destination.Spec.Transactional:
 		next.Token = ""
-		err = execLazily(ctx, w.pool, scan, announce, w.ID, w.Epoch, w.Revision, step.To, outcome{cursor: next.cursor})
+		err = execWithoutFlush(ctx, w.pool, scan, announce, w.ID, w.Epoch, w.Revision, fence.To, outcome{cursor: next.cursor})
 	case w.cursor.Phase == phaseLoad:
 		// If a crash loses this, the target's token is unknown and the load starts again, which doubles nothing.
-		err = execLazily(ctx, w.pool, scan, announce, w.ID, w.Epoch, w.Revision, step.To, next)
+		err = execWithoutFlush(ctx, w.pool, scan, announce, w.ID, w.Epoch, w.Revision, fence.To, next)
 	default:
-		err = scan(w.pool.QueryRow(ctx, announce, w.ID, w.Epoch, w.Revision, step.To, next))
+		err = scan(w.pool.QueryRow(ctx, announce, w.ID, w.Epoch, w.Revision, fence.To, next))
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return ErrInterrupted
@@ -53,7 +54,7 @@ func (w *worker) attempt(ctx context.Context, next *outcome, write func(connecto
 	if err != nil {
 		return fmt.Errorf("announce a write: %w", err)
 	}
-	return write(step)
+	return write(fence)
 }
 
 const settleSQL = `
@@ -62,7 +63,7 @@ const settleSQL = `
 			ingested = ingested + @ingested, processed = processed + @processed,
 			exported = @exported, token = @token, replace = replace and @phase <> 'live', retry_at = null, failures = 0, last_error = ''
 		where id = @id and lease_epoch = @epoch and generation = @generation returning id, revision
-	), steps as (
+	), settled as (
 		delete from reader_step where @wrote and reader_id in (select id from moved)
 	), unparked as (
 		delete from parked where id = any(@unparked) and reader_id in (select id from moved)
@@ -103,7 +104,7 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 // settle moves the cursor, also if the reader was paused meanwhile.
 func (w *worker) settle(ctx context.Context, next outcome) error {
 	var revision int64
-	err := execLazily(ctx, w.pool, func(row pgx.Row) error { return row.Scan(&revision) }, settleSQL, w.settleArgs(next))
+	err := execWithoutFlush(ctx, w.pool, func(row pgx.Row) error { return row.Scan(&revision) }, settleSQL, w.settleArgs(next))
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && revision != w.Revision {
 		return ErrInterrupted
 	}
@@ -114,9 +115,9 @@ func (w *worker) settle(ctx context.Context, next outcome) error {
 	return nil
 }
 
-// landed returns the announced step that left the given token in the target, or nil.
+// landed returns the announced write that left the given token in the target, or nil.
 func (w *worker) landed(ctx context.Context, token string) (*outcome, error) {
-	var step *outcome
-	err := w.pool.QueryRow(ctx, "select (select outcome from reader_step where reader_id = $1 and token = $2)", w.ID, token).Scan(&step)
-	return step, err
+	var found *outcome
+	err := w.pool.QueryRow(ctx, "select (select outcome from reader_step where reader_id = $1 and token = $2)", w.ID, token).Scan(&found)
+	return found, fault.Wrap(err, "read an announced write")
 }

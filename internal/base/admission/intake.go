@@ -60,7 +60,8 @@ func (r *Room) Receive(source io.Reader) (*Body, error) {
 
 // spill moves what the body holds, and the rest of it, to a file.
 func (b *Body) spill(rest io.Reader) (err error) {
-	if b.file, err = os.CreateTemp("", "sluice-request-"); err != nil {
+	b.file, err = os.CreateTemp("", "sluice-request-")
+	if err != nil {
 		return err
 	}
 	_ = os.Remove(b.file.Name()) // Where an open file can be removed, a crash leaves nothing behind.

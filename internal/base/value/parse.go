@@ -94,7 +94,8 @@ func Storable(text string) string {
 
 func parseInteger(text string) (string, error) {
 	number, err := parseNumber(text)
-	if number = TrimScale(number); err != nil || strings.Contains(number, ".") {
+	number = TrimScale(number)
+	if err != nil || strings.Contains(number, ".") {
 		return "", errors.New("is not a whole number")
 	}
 	if _, err := strconv.ParseInt(number, 10, 64); err != nil {

@@ -47,7 +47,7 @@ func list(ctx context.Context, q database.Querier) ([]Feature, error) {
 	for i := range features {
 		features[i].Enabled = slices.Contains(enabled, features[i].Name)
 	}
-	return features, err
+	return features, fault.Wrap(err, "read the features")
 }
 
 func find(ctx context.Context, q database.Querier, name string) (*Feature, error) {
@@ -57,7 +57,8 @@ func find(ctx context.Context, q database.Querier, name string) (*Feature, error
 	}
 	var names []string
 	for _, f := range features {
-		if names = append(names, f.Name); f.Name == name {
+		names = append(names, f.Name)
+		if f.Name == name {
 			return &f, nil
 		}
 	}
@@ -76,7 +77,7 @@ func (s *Service) Set(ctx context.Context, name string, enabled bool) (*Feature,
 		}
 		f.Enabled = enabled
 		if _, err := tx.Exec(ctx, "insert into feature values ($1, $2) on conflict (name) do update set enabled = $2", name, enabled); err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "store a feature")
 		}
 		resource := access.Resource{Kind: access.KindFeature, ID: name, Name: name}
 		return f, access.Audit(ctx, tx, resource, "update", map[string]bool{"enabled": !enabled}, map[string]bool{"enabled": enabled})

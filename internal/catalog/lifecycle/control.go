@@ -86,7 +86,7 @@ type activity struct {
 
 func setActive(ctx context.Context, tx *catalog.Tx, f *Flow, action string, after activity) error {
 	if _, err := tx.Exec(ctx, "update "+string(f.Kind)+" set active = $2 where id = $1", f.ID, after.Active); err != nil {
-		return err
+		return fault.Wrap(err, "store whether a flow is active")
 	}
 	before := activity{Active: f.Active}
 	f.Active = after.Active
@@ -108,7 +108,7 @@ func (s *Service) Remove(ctx context.Context, tx *catalog.Tx, f *Flow, definitio
 		return err
 	}
 	if _, err := tx.Exec(ctx, "delete from "+string(f.Kind)+" where id = $1", f.ID); err != nil {
-		return err
+		return fault.Wrap(err, "delete a flow")
 	}
 	if err := s.controls.Remove(ctx, tx, f.ID); err != nil {
 		return err
@@ -125,7 +125,8 @@ func (s *Service) Await(ctx context.Context, kind access.Kind, reference string,
 	var atCall *delivery.Progress
 	deadline := time.Now().Add(timeout)
 	err := delivery.Poll(ctx, func() (_ bool, err error) {
-		if f, err = Lookup(ctx, s.pool, kind, reference); err != nil {
+		f, err = Lookup(ctx, s.pool, kind, reference)
+		if err != nil {
 			return false, err
 		}
 		progress, err := s.Progress(ctx, s.pool, f)

@@ -81,8 +81,9 @@ func Lookup(ctx context.Context, q database.Querier, kind access.Kind, reference
 
 // All returns every connection and pipeline. It checks no access.
 func All(ctx context.Context, q database.Querier) ([]*Flow, error) {
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Flow],
+	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Flow],
 		"select "+Columns(access.KindConnection)+" from connection union all select "+Columns(access.KindPipeline)+" from pipeline")
+	return found, fault.Wrap(err, "list the flows")
 }
 
 // ForChange is Lookup for a caller who may change the flow.

@@ -83,7 +83,8 @@ func (spec *connectionSpec) input(ctx context.Context, tx *catalog.Tx, m metadat
 	case spec.StreamName != "" && len(spec.StreamMappings) > 0:
 		return in, fault.At(fault.Invalid("give stream_name or stream_mappings, not both"), "stream_mappings")
 	}
-	if in.Schema, err = spec.Schema.input(); err != nil {
+	in.Schema, err = spec.Schema.input()
+	if err != nil {
 		return in, err
 	}
 	for _, mapping := range spec.StreamMappings {

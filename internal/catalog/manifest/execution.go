@@ -50,7 +50,8 @@ func (e execution) schedule(f *lifecycle.Flow, result *Result, activate func(con
 	starts := map[string]streamlog.Start{}
 	var faults []error
 	for name, position := range e.InitialStartPositions {
-		if starts[name] = streamlog.Start(strings.ToUpper(position)); starts[name] != streamlog.Earliest && starts[name] != streamlog.Latest {
+		starts[name] = streamlog.Start(strings.ToUpper(position))
+		if starts[name] != streamlog.Earliest && starts[name] != streamlog.Latest {
 			faults = append(faults, fault.At(fault.Invalid("a start position is earliest or latest, not %s", fault.Quote(position)), "start_positions", name))
 		}
 	}

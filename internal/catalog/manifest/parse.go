@@ -67,7 +67,8 @@ func parse(files []File, variables map[string]string) ([]*document, error) {
 			if isNull(d.root) {
 				continue
 			}
-			if documents = append(documents, d); len(documents) > MaxDocuments {
+			documents = append(documents, d)
+			if len(documents) > MaxDocuments {
 				return nil, fault.Limit("the files have more than the %d documents that one apply takes; apply them in parts", MaxDocuments)
 			}
 			err := expanded.add(d.root, 0)

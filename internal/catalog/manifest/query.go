@@ -40,7 +40,8 @@ func (s *Service) Query(ctx context.Context, only []string, pattern string, with
 			if !withStatus {
 				d.Metadata.ID, d.Status = "", nil
 			}
-			if d.Kind = kind.name; pattern == "" || matcher.MatchString(d.Metadata.Name) {
+			d.Kind = kind.name
+			if pattern == "" || matcher.MatchString(d.Metadata.Name) {
 				text, err := encode(d)
 				if err != nil {
 					return "", err

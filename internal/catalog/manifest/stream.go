@@ -37,14 +37,16 @@ func (s *Service) applyStream(ctx context.Context, tx *catalog.Tx, d *document, 
 	if !slices.Contains([]stream.Type{"", stream.Export, stream.Append, stream.Keyed}, in.Type) {
 		return fault.At(fault.Invalid("the type is %s, %s or %s, not %s", stream.Export, stream.Append, stream.Keyed, fault.Quote(spec.Type)), "type")
 	}
-	if in.Data, err = spec.data(result); err != nil {
+	in.Data, err = spec.data(result)
+	if err != nil {
 		return err
 	}
 	st, outcome, err := s.streams.Apply(ctx, tx, in)
 	if err != nil {
 		return err
 	}
-	if result.ID, result.Outcome = st.ID, outcome; st.Type == stream.Export {
+	result.ID, result.Outcome = st.ID, outcome
+	if st.Type == stream.Export {
 		result.stream, result.autoSelect = st, spec.Export != nil && spec.Export.AutoSelect
 	}
 	return nil
@@ -80,7 +82,8 @@ func (spec *streamSpec) data(result *Result) (*stream.DataSpec, error) {
 func (s *Service) warnings(ctx context.Context, result *Result) (warnings []string, err error) {
 	st := result.stream
 	if result.Outcome != catalog.Unchanged {
-		if warnings, err = s.exports.Warnings(ctx, st); err != nil {
+		warnings, err = s.exports.Warnings(ctx, st)
+		if err != nil {
 			return nil, err
 		}
 	}

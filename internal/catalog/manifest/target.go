@@ -26,7 +26,8 @@ func (s *Service) applyTarget(ctx context.Context, tx *catalog.Tx, d *document, 
 	if err != nil {
 		return err
 	}
-	if result.ID, result.Outcome = t.ID, outcome; t.HealthMessage != nil {
+	result.ID, result.Outcome = t.ID, outcome
+	if t.HealthMessage != nil {
 		result.Warnings = append(result.Warnings, "Its last health check failed: "+*t.HealthMessage)
 	}
 	return nil

@@ -45,7 +45,8 @@ func (s *Service) applyVocabulary(ctx context.Context, tx *catalog.Tx, d *docume
 			e.Path = []string{"keys", strings.TrimPrefix(e.Path[0], prefix)}
 		}
 	}
-	switch result.ID = d.Metadata.Name; {
+	result.ID = d.Metadata.Name
+	switch {
 	case len(declared.Added)+len(declared.Retyped) == 0:
 		result.Outcome = catalog.Unchanged
 	case existed:

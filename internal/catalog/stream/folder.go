@@ -26,8 +26,9 @@ func (f *Folder) resource() access.Resource {
 }
 
 func queryFolders(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Folder, error) {
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Folder],
+	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Folder],
 		"select id, name, (select count(*) from stream where folder_id = f.id) from folder f where "+condition, args...)
+	return found, fault.Wrap(err, "read folders")
 }
 
 // Folders returns all folders, by name.
@@ -55,7 +56,7 @@ func createFolder(ctx context.Context, tx *catalog.Tx, name string) (*Folder, er
 		return nil, err
 	}
 	if _, err := tx.Exec(ctx, "insert into folder (id, name) values ($1, $2)", id, name); err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "create a folder")
 	}
 	f := &Folder{ID: id, Name: name}
 	return f, access.Created(ctx, tx, f.resource(), f)
@@ -68,7 +69,8 @@ func placeInFolder(ctx context.Context, tx *catalog.Tx, reference string) (id, n
 	}
 	f, err := lookupFolder(ctx, tx, reference)
 	if fault.Has(err, fault.CodeNotFound) {
-		if f, err = createFolder(ctx, tx, reference); fault.List(err) != nil {
+		f, err = createFolder(ctx, tx, reference)
+		if fault.List(err) != nil {
 			return "", "", fault.At(fault.Invalid("%s", fault.List(err)[0].Message), "folder")
 		}
 	}
@@ -97,7 +99,7 @@ func (s *Service) RenameFolder(ctx context.Context, reference, name string) (*Fo
 			return err
 		}
 		if _, err := tx.Exec(ctx, "update folder set name = $2 where id = $1", f.ID, name); err != nil {
-			return err
+			return fault.Wrap(err, "rename a folder")
 		}
 		before := *f
 		f.Name = name
@@ -109,7 +111,7 @@ func (s *Service) RenameFolder(ctx context.Context, reference, name string) (*Fo
 func (s *Service) DeleteFolder(ctx context.Context, reference string) (*Folder, error) {
 	return s.changeFolder(ctx, reference, func(tx *catalog.Tx, f *Folder) error {
 		if _, err := tx.Exec(ctx, "delete from folder where id = $1", f.ID); err != nil {
-			return err
+			return fault.Wrap(err, "delete a folder")
 		}
 		return access.Deleted(ctx, tx, f.resource(), f)
 	})

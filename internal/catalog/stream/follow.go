@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/delivery"
 )
 
@@ -78,12 +79,13 @@ func (s *Service) Changes(ctx context.Context, floor int64, known []int64) ([]*C
 	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	return database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Change], `select id,
+	found, err := database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Change], `select id,
 			case when kind <> $3 then '' when action = 'create' then 'CREATED' when action = 'delete' then 'DELETED'
 				when after ? 'status' then 'STATUS_CHANGED' else '' end,
 			at, resource_id, resource_name,
 			case when action <> 'create' then after ->> 'status' when after ? 'data' then 'STREAMING' else 'NEW' end, before ->> 'status', after ->> 'reason'
 		from audit where id > $1 and id <> all(coalesce($2::bigint[], '{}')) order by id`, floor, known, access.KindStream)
+	return found, fault.Wrap(err, "read the changes to streams")
 }
 
 // Census returns every stream, by name, and the ids of the newest audit entries, both as of one instant.
@@ -92,7 +94,8 @@ func (s *Service) Census(ctx context.Context, entries int) (streams []*Stream, a
 		return nil, nil, err
 	}
 	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
-		if streams, err = Query(ctx, tx, "true order by name"); err == nil {
+		streams, err = Query(ctx, tx, "true order by name")
+		if err == nil {
 			auditIDs, err = database.Collect(ctx, tx, pgx.RowTo[int64], "select id from audit order by id desc limit $1", entries)
 		}
 		return err

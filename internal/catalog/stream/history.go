@@ -30,11 +30,11 @@ func keepDefinition(ctx context.Context, tx pgx.Tx, id string, log *streamlog.Lo
 		select id, version, $2, name, type, description, coalesce((select name from folder where id = s.folder_id), ''),
 			(select name from target where id = s.target_id), definition, $3
 		from stream s where id = $1`, id, access.From(ctx).Name, log)
-	return err
+	return fault.Wrap(err, "add to a stream's history")
 }
 
 func savedDefinitions(ctx context.Context, q database.Querier, id string, upTo, limit int) ([]*Saved, error) {
-	return database.Collect(ctx, q, func(row pgx.CollectableRow) (*Saved, error) {
+	found, err := database.Collect(ctx, q, func(row pgx.CollectableRow) (*Saved, error) {
 		saved := &Saved{Stream: Stream{ID: id}}
 		var targetName *string
 		err := row.Scan(&saved.Version, &saved.SavedAt, &saved.UserName, &saved.Name, &saved.Type, &saved.Description, &saved.FolderName,
@@ -46,6 +46,7 @@ func savedDefinitions(ctx context.Context, q database.Querier, id string, upTo, 
 	}, `select version, saved_at, user_name, name, type, description, folder, definition, data_log,
 			coalesce((select name from target where id = definition -> 'export' ->> 'target'), target_name)
 		from stream_definition where stream_id = $1 and version <= $2 order by version desc limit $3`, id, upTo, limit)
+	return found, fault.Wrap(err, "read a stream's history")
 }
 
 // History returns a page of a stream's saved definitions, newest first.

@@ -182,7 +182,7 @@ func (s *Service) Count(ctx context.Context, l Listing) (count int64, err error)
 		sql += " + (select count(*) from folder f where " + l.Where.folders(&args) + ")"
 	}
 	err = s.pool.QueryRow(ctx, sql, args...).Scan(&count)
-	return count, err
+	return count, fault.Wrap(err, "count the streams")
 }
 
 // All returns every stream, by name.

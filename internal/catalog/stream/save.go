@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sluice/sluice/internal/datastream/schema"
-
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/export/transform"
 )
 
@@ -107,7 +107,7 @@ func (s *Service) Delete(ctx context.Context, reference string, dropData bool) (
 			return nil, err
 		}
 		if _, err := tx.Exec(ctx, "delete from stream where id = $1", st.ID); err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "delete a stream")
 		}
 		if err := s.controls.Remove(ctx, tx, st.ID); err != nil {
 			return nil, err
@@ -140,7 +140,7 @@ func (s *Service) CreateIn(ctx context.Context, tx *catalog.Tx, in Input) (*Stre
 		values ($1, $2, $3, $4, nullif($5, ''), $6, nullif($7, ''), $8, nullif($9, ''), $10)`,
 		id, d.Name, d.Type, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Status)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "store a new stream")
 	}
 	if err := access.Created(ctx, tx, d.Resource(), d.Input()); err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ func (s *Service) Save(ctx context.Context, tx *catalog.Tx, old *Stream, in Inpu
 		place = $7, feeds_id = nullif($8, ''), type = $9, version = version + 1, updated_at = now() where id = $1`,
 		d.ID, d.Name, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Type)
 	if err != nil {
-		return "", err
+		return "", fault.Wrap(err, "store a stream")
 	}
 	if err := access.Audit(ctx, tx, d.Resource(), "update", old.Input(), d.Input()); err != nil {
 		return "", err

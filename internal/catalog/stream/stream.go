@@ -104,7 +104,8 @@ var streamColumns = `s.id, s.name, s.type, s.description, coalesce(s.folder_id, 
 
 // Query returns the streams s that meet a SQL condition. It checks no access.
 func Query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Stream, error) {
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Stream], "select "+streamColumns+" from stream s where "+condition, args...)
+	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Stream], "select "+streamColumns+" from stream s where "+condition, args...)
+	return found, fault.Wrap(err, "read streams")
 }
 
 // Lookup returns the stream with an id or name. It checks no access.

@@ -49,7 +49,8 @@ func eachElement(change func(string) (string, error)) func(string) (string, erro
 			if err != nil {
 				return "", err
 			}
-			if size += len(changed); outgrows(size, list) {
+			size += len(changed)
+			if outgrows(size, list) {
 				return "", errTooLarge
 			}
 			items[i] = changed

@@ -26,7 +26,8 @@ func (p *Program) Trace(row []value.Value) []Effect {
 	effects := make([]Effect, len(p.steps))
 	for i, s := range p.steps {
 		before, effect := slices.Clone(row), &effects[i]
-		if effect.Ran, effect.Failure = s.apply(row); effect.Failure != nil {
+		effect.Ran, effect.Failure = s.apply(row)
+		if effect.Failure != nil {
 			break
 		}
 		for slot := range row {

@@ -19,14 +19,16 @@ func convert(text string, from value.Type, to field.Field) (value.Value, error) 
 	var err error
 	switch {
 	case to.Name == field.EntityType && to.Type == value.Text:
-		if text, err = field.ParseTypeName(text); err != nil {
+		text, err = field.ParseTypeName(text)
+		if err != nil {
 			err = errors.New("is not an entity type such as /Customer") // The original quotes the value.
 		}
 	case from == to.Type || to.Type == value.Text:
 	case to.Type == value.List && from != value.JSON:
 		return value.OfList([]string{text}), nil
 	default:
-		if text, err = (value.Input{Text: text, Type: from}).As(to.Type); err != nil {
+		text, err = (value.Input{Text: text, Type: from}).As(to.Type)
+		if err != nil {
 			err = fmt.Errorf("%w; the type of %s is %s", err, to.Name, to.Type)
 		}
 	}

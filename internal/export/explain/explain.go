@@ -65,7 +65,8 @@ func (s *Service) Explain(ctx context.Context, streamReference, recordReference 
 	}
 	leaving := false
 	if !x.Matches && standing.Position != nil {
-		if leaving, err = s.matchedSince(ctx, feed, r, *standing.Position); err != nil {
+		leaving, err = s.matchedSince(ctx, feed, r, *standing.Position)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -15,7 +15,7 @@ const maxHeld = 1000
 
 // heldInstead returns, by the Id of each record that a synchronized stream has parked, the version that its target has, or nil.
 func (s *Service) heldInstead(ctx context.Context, streamID string, feed *transform.Feed) (map[string]*record.Record, error) {
-	ids, err := s.reports.ParkedKeys(ctx, streamID, maxHeld)
+	ids, err := s.reports.ParkedKeys(ctx, streamID, "", maxHeld)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/export/exportstream"
-
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
@@ -16,6 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/record"
 )
@@ -88,7 +87,8 @@ func (s *Service) plans(ctx context.Context, edits []exportstream.Edit, drops bo
 	plans := make([]*Plan, len(edits))
 	for i, edit := range edits {
 		var err error
-		if plans[i], err = s.plan(ctx, edit, drops); errors.Is(err, record.ErrPruned) {
+		plans[i], err = s.plan(ctx, edit, drops)
+		if errors.Is(err, record.ErrPruned) {
 			return nil, fault.Conflict("old versions were pruned while the plan read them; try again")
 		} else if err != nil {
 			return nil, fault.About(err, "stream %q", edit.After.Name)
@@ -152,11 +152,13 @@ func (s *Service) count(ctx context.Context, p *Plan, edit exportstream.Edit, t 
 	}
 	reloads := p.Reprocesses && t.Before != nil
 	if reloads && t.Before.Container().Mode == connector.Synchronized {
-		if t.Held, err = s.heldInstead(ctx, edit.Before.ID, t.Before); err != nil {
+		t.Held, err = s.heldInstead(ctx, edit.Before.ID, t.Before)
+		if err != nil {
 			return err
 		}
 	}
-	if p.Comparison, err = s.compiler.Compare(ctx, t, fields); err != nil || t.After == nil {
+	p.Comparison, err = s.compiler.Compare(ctx, t, fields)
+	if err != nil || t.After == nil {
 		return err
 	}
 	if len(t.Held) > 0 {

@@ -139,10 +139,12 @@ func (s *Service) Await(ctx context.Context, reference string, timeout time.Dura
 	}
 	atCall, deadline := progress, time.Now().Add(timeout)
 	err = delivery.Poll(ctx, func() (bool, error) {
-		if st, err = stream.Lookup(ctx, s.pool, st.ID); err != nil {
+		st, err = stream.Lookup(ctx, s.pool, st.ID)
+		if err != nil {
 			return false, err
 		}
-		if progress, err = s.progress(ctx, s.pool, st); err != nil {
+		progress, err = s.progress(ctx, s.pool, st)
+		if err != nil {
 			return false, err
 		}
 		reached := progress.CaughtUpWith(atCall)
@@ -186,7 +188,8 @@ func (s *Service) RunAction(ctx context.Context, reference, action string) (run 
 		if st.Status != stream.Streaming && st.Status != stream.Paused {
 			return fault.Conflict("stream %q is %s; start it first", st.Name, st.Status)
 		}
-		if run, err = s.controls.RequestRun(ctx, tx, st.ID); err != nil {
+		run, err = s.controls.RequestRun(ctx, tx, st.ID)
+		if err != nil {
 			return err
 		}
 		return access.Audit(ctx, tx, st.Resource(), action, nil, nil)

@@ -33,7 +33,7 @@ func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *stream.Stream, t 
 		on conflict (stream_id, place) do update set stream_name = excluded.stream_name, target_id = $2, target_name = $3, container = $6,
 			selections = case when $7 in (select jsonb_array_elements(c.selections)) then c.selections else c.selections || excluded.selections end`,
 		st.ID, t.ID, t.Name, t.Spec.Name, t.StoredLocation(), feed.Container(), Selection{st.Definition.Filter, feed.Selection().Filter.Fields()})
-	return err
+	return fault.Wrap(err, "remember a stream's container")
 }
 
 // drop drops a stream's container and, if the target can do that, forgets it.
@@ -42,7 +42,7 @@ func (s *Service) drop(ctx context.Context, st *stream.Stream, t *target.Target,
 		return err
 	}
 	_, err := s.pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.StoredLocation(), container.Name)
-	return err
+	return fault.Wrap(err, "forget a dropped container")
 }
 
 // RedactCopies drops the remembered filters that name an erased record's value. The container then counts as having had every record.

@@ -54,7 +54,8 @@ func (s *Service) Define(ctx context.Context, tx *catalog.Tx, d *stream.Draft, o
 	definition, feed, err := s.compile(old, in, spec, fields, t.Spec)
 	autoSelect := config.AutoSelect
 	if err == nil && autoSelect {
-		if config.Mappings, err = s.autoSelect(ctx, tx, old.Definition, definition, fields, in.Declared); err != nil {
+		config.Mappings, err = s.autoSelect(ctx, tx, old.Definition, definition, fields, in.Declared)
+		if err != nil {
 			return err
 		}
 		config.AutoSelect = false
@@ -66,7 +67,8 @@ func (s *Service) Define(ctx context.Context, tx *catalog.Tx, d *stream.Draft, o
 	if err := checkAllowClear(feed, old.Definition.Spec, in.Spec, fields); err != nil {
 		return err
 	}
-	if definition, feed, err = s.reviewEdit(ctx, tx, old.Definition, definition, feed); err != nil {
+	definition, feed, err = s.reviewEdit(ctx, tx, old.Definition, definition, feed)
+	if err != nil {
 		return err
 	}
 	if before := old.Definition; autoSelect {
@@ -91,7 +93,7 @@ func (s *Service) place(ctx context.Context, tx *catalog.Tx, d *stream.Draft, ol
 	d.Place = &place
 	var stored *uuid.UUID
 	if err := tx.QueryRow(ctx, "select (select place from stream where id = $1)", d.ID).Scan(&stored); err != nil {
-		return err
+		return fault.Wrap(err, "read a stream's place")
 	}
 	d.Moved = stored == nil || *stored != *d.Place
 	if before := old.Definition.Export; container.TakeOver && (d.Moved || before == nil || !before.TakeOver) {

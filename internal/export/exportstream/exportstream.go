@@ -111,7 +111,8 @@ func (s *Service) Duplicate(ctx context.Context, reference, name string) (*strea
 			return nil, fault.Conflict("%q is not an export stream; clone it instead", original.Name)
 		}
 		in := original.Input()
-		if in.Name, in.Export = name, nil; name == "" {
+		in.Name, in.Export = name, nil
+		if name == "" {
 			in.Name = original.Name + "_duplicate"
 		}
 		return s.streams.CreateIn(ctx, tx, in)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/records/record"
@@ -55,7 +54,8 @@ func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExp
 			}
 			key := feed.KeyOf(r.ID.String())
 			if _, asked := past[key]; !asked {
-				if past[key], err = s.reports.ReadersPast(ctx, r.Position, key); err != nil {
+				past[key], err = s.reports.ReadersPast(ctx, r.Position, key)
+				if err != nil {
 					return nil, err
 				}
 			}

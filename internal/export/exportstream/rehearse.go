@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/export/transform"
@@ -68,7 +68,8 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 
 // completeEdit adds what can be read only before the change is taken back.
 func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) (err error) {
-	if edit.Load, err = s.reports.NextLoad(ctx, tx, edit.After.ID); err != nil {
+	edit.Load, err = s.reports.NextLoad(ctx, tx, edit.After.ID)
+	if err != nil {
 		return err
 	}
 	if edit.After.TargetID() != "" {
@@ -78,7 +79,8 @@ func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) 
 		}
 		edit.HoldsEvents = mode == connector.EventLog
 	}
-	if edit.Target, err = s.targetOf(ctx, tx, edit.After); err != nil || edit.Before == nil {
+	edit.Target, err = s.targetOf(ctx, tx, edit.After)
+	if err != nil || edit.Before == nil {
 		return err
 	}
 	if edit.Before.TargetID() != "" {
@@ -95,11 +97,12 @@ func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) 
 		edit.Before.Definition = last[0]
 		edit.Moves = last[0].Export.Target != edit.Target.ID || last[0].Export.Name != edit.After.Definition.Export.Name
 	}
-	return err
+	return fault.Wrap(err, "read an earlier definition")
 }
 
 func exportStreams(ctx context.Context, tx *catalog.Tx) (streams []*stream.Stream, places map[string]uuid.UUID, err error) {
-	if streams, err = stream.Query(ctx, tx, "type = $1 order by name", stream.Export); err == nil {
+	streams, err = stream.Query(ctx, tx, "type = $1 order by name", stream.Export)
+	if err == nil {
 		err = tx.QueryRow(ctx, "select json_object_agg(id, place) from stream where place is not null").Scan(&places)
 	}
 	return streams, places, err

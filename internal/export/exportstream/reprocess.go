@@ -3,13 +3,12 @@ package exportstream
 import (
 	"context"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/google/uuid"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/delivery"
@@ -64,7 +63,8 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *stream.Str
 
 // output is a definition without what only says how it came about, what it may do, or how to reprocess.
 func output(definition transform.Definition) transform.Definition {
-	if definition.AutoSelected = false; definition.Export != nil {
+	definition.AutoSelected = false
+	if definition.Export != nil {
 		definition.Export = new(*definition.Export)
 		definition.Export.KeepHistory, definition.Export.TakeOver, definition.Export.AllowClear = nil, false, nil
 	}
@@ -140,7 +140,7 @@ func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *stream.Strea
 func (s *Service) publishedMode(ctx context.Context, tx *catalog.Tx, st *stream.Stream) (connector.Mode, error) {
 	var place uuid.UUID
 	if err := tx.QueryRow(ctx, "select place from stream where id = $1", st.ID).Scan(&place); err != nil {
-		return "", err
+		return "", fault.Wrap(err, "read a stream's place")
 	}
 	return s.reports.HeldMode(ctx, tx, st.ID, st.Definition.Export.Name, place)
 }
@@ -193,9 +193,10 @@ func (s *Service) assignment(ctx context.Context, tx *catalog.Tx, st *stream.Str
 		return assignment, err
 	}
 	if err := tx.QueryRow(ctx, "select place from stream where id = $1", st.ID).Scan(&assignment.Place); err != nil {
-		return assignment, err
+		return assignment, fault.Wrap(err, "read a stream's place")
 	}
-	if assignment.NextRun, err = t.NextRun(ctx); err != nil {
+	assignment.NextRun, err = t.NextRun(ctx)
+	if err != nil {
 		return assignment, err
 	}
 	return assignment, s.noteCopy(ctx, tx, st, t)

@@ -53,7 +53,8 @@ func (s *Service) Data(ctx context.Context, st *stream.Stream, request page.Requ
 			return nil, record.ExplainPruned(err)
 		}
 		for _, item := range read.Items {
-			if more = size >= page.MaxBytes; more {
+			more = size >= page.MaxBytes
+			if more {
 				break
 			}
 			items, size = append(items, item), size+transform.RowBytes(item.Values)

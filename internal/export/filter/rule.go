@@ -76,7 +76,8 @@ func (r *rule) readOperands(typed Operands) error {
 		if len(typed) > 1 {
 			err = fault.At(err, i)
 		}
-		if faults = append(faults, err); len(faults) == maxOperandFaults {
+		faults = append(faults, err)
+		if len(faults) == maxOperandFaults {
 			break
 		}
 	}

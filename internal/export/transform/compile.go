@@ -49,7 +49,8 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 		f.codes = slotOf(field.Codes)
 	}
 	var err error
-	if f.idCipher, err = newIDCipher(c.HashKey); err != nil {
+	f.idCipher, err = newIDCipher(c.HashKey)
+	if err != nil {
 		return nil, err
 	}
 	f.conceal(d, layout, actionSlots, c.HashKey)
@@ -156,7 +157,8 @@ func (f *Feed) InSpec(err error) error {
 		path := e.Path
 		if len(path) >= 2 && path[0] == "columns" {
 			index, _ := strconv.Atoi(path[1])
-			if path = nil; index >= f.builtins() {
+			path = nil
+			if index >= f.builtins() {
 				path = []string{"mappings", strconv.Itoa(index - f.builtins())}
 			}
 		}

@@ -19,7 +19,8 @@ func (f *Feed) CurrentPages(ctx context.Context, at int64, keys []string) iter.S
 			page, err := f.transform(ctx, at, func(selection record.Selection) (record.Page, error) {
 				return f.store.At(ctx, selection, at, after, ids)
 			})
-			if after = page.Next; !yield(page.Items, err) || err != nil {
+			after = page.Next
+			if !yield(page.Items, err) || err != nil {
 				return
 			}
 		}

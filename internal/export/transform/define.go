@@ -45,7 +45,8 @@ func (c Compiler) Define(spec Spec, owner string, links []Link, fields *field.Ca
 	if err := feed.checkMaskedTypes(); err != nil {
 		return d, nil, fault.At(err, "export")
 	}
-	if d.Links = nil; feed.concealment != nil {
+	d.Links = nil
+	if feed.concealment != nil {
 		d.Links = feed.concealment.links
 	}
 	if feed.selection.Filter.IsEmpty() {
@@ -102,7 +103,8 @@ func (c *Config) complete(target connector.Spec) error {
 	given := c.Edges
 	c.Edges = nil
 	for i, direction := range given {
-		if direction = Direction(strings.ToLower(string(direction))); direction != Outgoing && direction != Incoming {
+		direction = Direction(strings.ToLower(string(direction)))
+		if direction != Outgoing && direction != Incoming {
 			faults = append(faults, fault.At(fault.Invalid("edges are outgoing (from this record) or incoming (to this record), not %s",
 				fault.Quote(string(direction))), "edges", i))
 		}

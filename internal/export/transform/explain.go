@@ -76,7 +76,8 @@ func (f *Feed) Explain(r *record.Record, withhold bool) *Explanation {
 		}
 		for _, change := range effect.Changes {
 			if withhold {
-				if change.Before = (value.Value{}); !sentMasked[change.Slot] || change.After != entry.Values[change.Slot] {
+				change.Before = (value.Value{})
+				if !sentMasked[change.Slot] || change.After != entry.Values[change.Slot] {
 					change.After = value.Value{}
 				}
 			}

@@ -102,7 +102,8 @@ func (f *Feed) transform(ctx context.Context, at int64, read func(record.Selecti
 	}
 	made, overflows := 0, false
 	selection.Each = func(entry *record.Entry) {
-		if overflows = made >= maxMadeBytes; overflows {
+		overflows = made >= maxMadeBytes
+		if overflows {
 			return
 		}
 		if len(page.Items) == cap(page.Items) {

@@ -55,7 +55,8 @@ func (f *Feed) Remake(ctx context.Context, key string, position, now int64) (*de
 	}
 	// If the stream's Ids have changed, the event still belongs to the history of the old one, which a Delete ends.
 	event := &items[0]
-	if event.Key = key; event.Values != nil && f.builtins() > 0 && f.container.Columns[0].Name == connector.ColumnID {
+	event.Key = key
+	if event.Values != nil && f.builtins() > 0 && f.container.Columns[0].Name == connector.ColumnID {
 		event.Values[0] = value.Of(key)
 	}
 	return event, nil

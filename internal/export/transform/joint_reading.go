@@ -130,7 +130,8 @@ func (s *side) rowOf(entry *record.Entry) (_ *connector.Row, parked bool) {
 	}
 	s.entry.ID, s.entry.Version = entry.ID, entry.Version
 	for i, slot := range s.slots {
-		if s.entry.Values[i] = slot.of(entry); slot.becomes != "" && s.entry.Values[i] != entry.Values[slot.index] {
+		s.entry.Values[i] = slot.of(entry)
+		if slot.becomes != "" && s.entry.Values[i] != entry.Values[slot.index] {
 			// Respelling the value makes a version.
 			version, _ := strconv.ParseInt(s.entry.Version, 10, 64)
 			s.entry.Version = strconv.FormatInt(version+1, 10)

@@ -81,7 +81,8 @@ func (m *rowMaker) fill(row *connector.Row, entry *record.Entry) error {
 	}
 	mapped := row.Values[m.builtins():]
 	for i := range m.mapped {
-		if mapped[i], err = m.mapped[i].take(slots); err != nil {
+		mapped[i], err = m.mapped[i].take(slots)
+		if err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,7 @@ func (j *job) finish(ctx context.Context, failure error) error {
 				generation = case when position is null then (select generation from reader where id = stream_id) else $5 end
 			where id = $1 and epoch = $2`, j.id, j.epoch, state, reason, j.place.Generation)
 		if err != nil || ended.RowsAffected() == 0 {
-			return err
+			return fault.Wrap(err, "finish a verification")
 		}
 		// A failure that found nothing says nothing of the target, so an earlier verdict stands.
 		if wrong := j.gone || c.Wrong() > c.Repaired; wrong || failure == nil {

@@ -128,7 +128,7 @@ func (j *job) keepClaim(ctx context.Context, lost func()) {
 func (j *job) release(ctx context.Context, delay time.Duration, failures int) error {
 	_, err := j.pool.Exec(ctx, `update verification set epoch = epoch + 1, claimed_until = '-infinity', next_job_at = now() + $3::interval, failures = $4
 		where id = $1 and epoch = $2`, j.id, j.epoch, delay, failures)
-	return err
+	return fault.Wrap(err, "release a verification")
 }
 
 func (j *job) work(ctx context.Context) (done bool, err error) {
@@ -136,7 +136,8 @@ func (j *job) work(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if j.feed, err = j.compiler.Feed(definition); err != nil {
+	j.feed, err = j.compiler.Feed(definition)
+	if err != nil {
 		return false, err
 	}
 	destination, err := j.targets.Open(ctx, definition.Export.Target)
@@ -146,7 +147,8 @@ func (j *job) work(ctx context.Context) (done bool, err error) {
 	defer destination.Release()
 	j.container, j.target, j.kind = j.feed.Container(), destination.Target.(connector.Comparer), destination.Spec.ContainerKind
 
-	if done, err = j.scan(ctx); errors.Is(err, connector.ErrLost) {
+	done, err = j.scan(ctx)
+	if errors.Is(err, connector.ErrLost) {
 		err = j.lost(ctx)
 	}
 	if err == nil && !done {
@@ -179,7 +181,8 @@ func (j *job) begin(ctx context.Context) (definition transform.Definition, err e
 			return err
 		}
 		all, err := j.reports.Progress(ctx, tx, j.streamID)
-		if progress = all[j.streamID]; err != nil || progress == nil {
+		progress = all[j.streamID]
+		if err != nil || progress == nil {
 			return errors.Join(err, delivery.ErrInterrupted)
 		}
 		generation, position := progress.Generation, progress.Position()
@@ -219,5 +222,5 @@ func (j *job) save(ctx context.Context, q database.Querier) error {
 	_, err := q.Exec(ctx, `update verification set state = $3, position = $4, place = $5,
 		checked = $6, missing = $7, extra = $8, different = $9, repaired = $10, findings = $11 where id = $1 and epoch = $2`,
 		j.id, j.epoch, state, j.position, j.place, j.counts.Checked, j.counts.Missing, j.counts.Extra, j.counts.Different, j.counts.Repaired, j.findings)
-	return err
+	return fault.Wrap(err, "store a verification's progress")
 }

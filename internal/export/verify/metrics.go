@@ -4,10 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/sluice/sluice/internal/access"
-
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Metrics returns each stream's last verification, unless it is outdated. A failed one has no result, and hides earlier ones.
@@ -29,7 +30,7 @@ func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 	rows, err := s.pool.Query(ctx, `select s.name, v.state = 'FAILED', finished_at, checked, missing, extra, different, repaired
 		from stream s join verification v on v.id = `+lastEnded("s.id")+" where "+isCurrent)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the last verifications")
 	}
 	var name string
 	var hasFailed bool
@@ -47,5 +48,5 @@ func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 		}
 		return nil
 	})
-	return registry, err
+	return registry, fault.Wrap(err, "read the last verifications")
 }

@@ -33,7 +33,7 @@ func (j *job) judgeFailed(ctx context.Context, loan *delivery.Loan, keys []strin
 // by hand, so that the stream no longer shows as incomplete for them. It stops when the slice ends.
 func (j *job) clearParked(ctx context.Context) (done bool, err error) {
 	for {
-		keys, err := j.reports.ParkedKeysAfter(ctx, j.streamID, j.place.ParkedAfter, suspectsPerLoan)
+		keys, err := j.reports.ParkedKeys(ctx, j.streamID, j.place.ParkedAfter, suspectsPerLoan)
 		if err != nil || len(keys) == 0 {
 			return err == nil, err
 		}

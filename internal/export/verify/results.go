@@ -68,7 +68,7 @@ func query(ctx context.Context, q database.Querier, withFindings bool, condition
 			*v.Error = access.Reason(ctx, *v.Error)
 		}
 	}
-	return found, err
+	return found, fault.Wrap(err, "read verifications")
 }
 
 func get(ctx context.Context, q database.Querier, id int64, withFindings bool) (*Verification, error) {
@@ -126,7 +126,7 @@ func (s *Service) Last(ctx context.Context, streamIDs []string, withFindings boo
 // Prune deletes the verifications that ended more than history ago, but for each stream's last.
 func (s *Service) Prune(ctx context.Context, history time.Duration) error {
 	_, err := s.pool.Exec(ctx, "delete from verification v where finished_at < now() - $1::interval and id is distinct from "+lastEnded("v.stream_id"), history)
-	return err
+	return fault.Wrap(err, "prune verifications")
 }
 
 // Forget takes an erased record's values out of the reasons why verifications have failed.

@@ -24,7 +24,8 @@ func (j *job) scan(ctx context.Context) (done bool, err error) {
 		err = j.scanKeys(ctx)
 	}
 	if err == nil && j.place.KeysDone && j.place.ParkedAfter == "" {
-		if err = j.decide(ctx); err == nil {
+		err = j.decide(ctx)
+		if err == nil {
 			err = j.scanRecords(ctx)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/schedule"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
@@ -33,7 +34,7 @@ func schedules(ctx context.Context, q database.Querier, condition string, args .
 	for _, s := range found {
 		byStream[s.StreamID] = s
 	}
-	return byStream, err
+	return byStream, fault.Wrap(err, "read verification schedules")
 }
 
 func (s *Schedule) next() (time.Time, error) {
@@ -91,7 +92,7 @@ func (s *Service) saveSchedule(ctx context.Context, tx *catalog.Tx, st *stream.S
 	_, err = tx.Exec(ctx, `insert into verify_schedule values ($1, $2, $3, $4, $5)
 		on conflict (stream_id) do update set schedule = $2, time_zone = $3, repair = $4, next_run_at = $5`,
 		st.ID, wanted.Schedule, wanted.TimeZone, wanted.Repair, next)
-	return err
+	return fault.Wrap(err, "store a verification schedule")
 }
 
 // queueDue queues a verification for each schedule whose time has come, however often it has. A
@@ -121,7 +122,7 @@ func (s *Service) queueDue(ctx context.Context) error {
 			where $4 and not exists (select from verification where stream_id = $1 and finished_at is null and not manual)`,
 			id, due[id].NextRunAt, next, reasons[id] == "", st.Status == stream.Streaming)
 		if err != nil {
-			return err
+			return fault.Wrap(err, "queue scheduled verifications")
 		}
 	}
 	return nil

@@ -11,13 +11,8 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/sluice/sluice/internal/connector/target"
-	"github.com/sluice/sluice/internal/export/transform"
-	"github.com/sluice/sluice/internal/records/record"
-
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
@@ -25,8 +20,11 @@ import (
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/delivery/task"
+	"github.com/sluice/sluice/internal/export/transform"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 // Service keeps verifications and their schedules, and runs them.
@@ -97,7 +95,7 @@ func (s *Service) Request(ctx context.Context, reference string, repair bool) (*
 				insert into verification (stream_id, manual, repair) select $1, true, $2 where not exists (table waiting) returning id)
 			table waiting union all table added limit 1`, st.ID, repair).Scan(&id)
 		if err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "request a verification")
 		}
 		return get(ctx, tx, id, false)
 	})
@@ -173,7 +171,7 @@ func OldestPin(ctx context.Context, q database.Querier) (*int64, error) {
 		return nil, err
 	}
 	err = q.QueryRow(ctx, "select least($1, min(position)) from verification where finished_at is null", position).Scan(&position)
-	return position, err
+	return position, fault.Wrap(err, "read the oldest position of verifications")
 }
 
 func noRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }

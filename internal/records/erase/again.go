@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/datastream/connection"
@@ -29,7 +30,7 @@ func (s *Service) purgeAgain(ctx context.Context, tx *catalog.Tx, erasureID int6
 		return nil
 	}
 	if err != nil {
-		return err
+		return fault.Wrap(err, "repeat an erasure")
 	}
 	p.keys = s.keysOf(id.String())
 	if err := prepare(p); err != nil {
@@ -39,7 +40,7 @@ func (s *Service) purgeAgain(ctx context.Context, tx *catalog.Tx, erasureID int6
 		return err
 	}
 	if _, err := tx.Exec(ctx, "update erasure set searched = $2, copies = $3 where id = $1", erasureID, p.searched, merged(copies, p.copies)); err != nil {
-		return err
+		return fault.Wrap(err, "repeat an erasure")
 	}
 	if err := addOwed(ctx, tx, erasureID, p.owed); err != nil {
 		return err
@@ -81,12 +82,13 @@ type refusedRow struct {
 }
 
 func refusedRows(ctx context.Context, q database.Querier) ([]refusedRow, error) {
-	return database.Collect(ctx, q, pgx.RowToStructByPos[refusedRow], `select e.id, p.id, p.position, e.record_id::text, c.id, r.log_id
+	found, err := database.Collect(ctx, q, pgx.RowToStructByPos[refusedRow], `select e.id, p.id, p.position, e.record_id::text, c.id, r.log_id
 		from connection c, lateral (select log_id from reader where id = c.id and log_id is not null offset 0) r,
 			lateral (select id, position, substring(reason from '^record ([0-9a-f-]{36}) has been erased')::uuid as record_id from parked
 				where reader_id = c.id offset 0) p,
 			lateral (select id, record_id from erasure where record_id = p.record_id offset 0) e
 		where c.connector = $1 order by e.id limit 1000`, sluicedb.RecordsConnector)
+	return found, fault.Wrap(err, "find the rows of erased records")
 }
 
 // purgeRefused erases the rows that have arrived for erased records.
@@ -103,7 +105,8 @@ func (s *Service) purgeRefused(ctx context.Context) error {
 		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			return s.purgeAgain(ctx, tx, erasureID, func(p *streamPurge) error {
 				// A sink that is newer than the erasure can refuse rows that no purge has looked for.
-				if p.refused = rows; slices.ContainsFunc(rows, func(row refusedRow) bool { return row.Position <= p.searched[row.LogID] }) {
+				p.refused = rows
+				if slices.ContainsFunc(rows, func(row refusedRow) bool { return row.Position <= p.searched[row.LogID] }) {
 					clear(p.searched)
 				}
 				return nil
@@ -118,7 +121,7 @@ func (p *streamPurge) markRefused(ctx context.Context) error {
 	for _, row := range p.refused {
 		var exists bool // Another server may have come first.
 		if err := p.tx.QueryRow(ctx, "select exists (select from parked where id = $1)", row.ParkedID).Scan(&exists); err != nil {
-			return err
+			return fault.Wrap(err, "look up a parked row")
 		}
 		if !exists {
 			continue
@@ -166,7 +169,7 @@ func (p *streamPurge) markLike(ctx context.Context, row refusedRow) error {
 		return nil
 	}
 	if err != nil {
-		return err
+		return fault.Wrap(err, "read a refused row")
 	}
 	return p.markMade(ctx, d, sinks[i].Name, clue)
 }
@@ -177,7 +180,7 @@ func (s *Service) purgeUnsearched(ctx context.Context) error {
 	for _, id := range ids {
 		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			if _, err := tx.Exec(ctx, "update erasure set unsearched = false where id = $1", id); err != nil {
-				return err
+				return fault.Wrap(err, "mark an erasure as searched")
 			}
 			return s.purgeAgain(ctx, tx, id, func(p *streamPurge) error { return p.everyExport(ctx) })
 		}))

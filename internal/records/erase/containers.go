@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice/sluice/internal/export/exportstream"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/export/filter"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/record"
@@ -60,7 +60,7 @@ func (c *container) isDataStream() bool { return isDataStream(c.spec.Name) }
 type containers []*container
 
 func (s *Service) containers(ctx context.Context, q database.Querier) (containers, error) {
-	return database.Collect(ctx, q, func(row pgx.CollectableRow) (*container, error) {
+	found, err := database.Collect(ctx, q, func(row pgx.CollectableRow) (*container, error) {
 		var c container
 		var selections []exportstream.Selection
 		err := row.Scan(&c.id, &c.streamID, &c.streamName, &c.targetID, &c.targetName, &c.spec.Name, &c.Container, &selections, &c.reachable, &c.written)
@@ -83,6 +83,7 @@ func (s *Service) containers(ctx context.Context, q database.Querier) (container
 	}, `select c.id, stream_id, coalesce(s.name, stream_name), coalesce(t.id, ''), coalesce(t.name, target_name), c.connector, container, selections,
 			`+isReachable+`, coalesce(s.place = c.place, false)
 		from stream_copy c left join stream s on s.id = stream_id left join target t on t.id = c.target_id order by 3, c.id`)
+	return found, fault.Wrap(err, "list the streams' containers")
 }
 
 // see takes note of a version of the record.
@@ -121,12 +122,14 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 		if all.succeeded(c) {
 			copies = append(copies, storedCopy{Through: whole.Through, Place: "the kept copy of " + whole.Place, Unreachable: inKeptCopy})
 		}
-		if whole.Unreachable = c.outOfReach(); whole.Unreachable != "" {
+		whole.Unreachable = c.outOfReach()
+		if whole.Unreachable != "" {
 			copies = append(copies, whole)
 			continue
 		}
 		part := func(name string) storedCopy { return storedCopy{Through: whole.Through, Place: name + whole.Place} }
-		if whole.Container, whole.Absent = c.id, !c.found; holds {
+		whole.Container, whole.Absent = c.id, !c.found
+		if holds {
 			copies = append(copies, whole)
 		} else if c.spec.EdgeChanges {
 			edges := part("other records' edges in ")
@@ -136,7 +139,8 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 		if links && !c.spec.EdgeChanges {
 			// Documents list their edges, so only the stream can set them right.
 			edges := part("other records' edges in ")
-			if edges.Awaits = c.streamID; !c.written {
+			edges.Awaits = c.streamID
+			if !c.written {
 				edges.Unreachable = leftBehind
 			}
 			copies = append(copies, edges)

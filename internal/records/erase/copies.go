@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/delivery"
 )
 
@@ -95,7 +96,7 @@ type standing struct {
 func copiesOf(ctx context.Context, q database.Querier, erasureID int64) ([]Copy, error) {
 	// A target's error may name its hosts.
 	showsErrors := access.MayReadStreams(ctx) == nil
-	return database.Collect(ctx, q, func(row pgx.CollectableRow) (Copy, error) {
+	found, err := database.Collect(ctx, q, func(row pgx.CollectableRow) (Copy, error) {
 		now, err := pgx.RowToStructByName[standing](row)
 		return now.copy(showsErrors), err
 	}, `select stored, p.id is not null as pending, coalesce(p.can_be_done, false) as can_be_done,
@@ -108,6 +109,7 @@ func copiesOf(ctx context.Context, q database.Querier, erasureID int64) ([]Copy,
 				order by can_be_done desc, id limit 1) p on true
 			left join reader r on r.id = coalesce(stored ->> 'awaits', stored ->> 'sink')
 		where e.id = $1 order by n`, erasureID)
+	return found, fault.Wrap(err, "read an erasure's copies")
 }
 
 func (now standing) copy(showsErrors bool) Copy {

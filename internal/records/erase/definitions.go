@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
@@ -38,7 +39,8 @@ const hashOfText = "sha256(convert_to(e.record_id::text || text, 'UTF8'))"
 // redactDefinitions takes the values that are the record's alone out of the definitions that streams and pipelines have had.
 // It returns those whose present definition has one, and all such values.
 func redactDefinitions(ctx context.Context, tx pgx.Tx, traces *record.Traces) (naming []storedCopy, own []string, err error) {
-	if own, err = namedValues(ctx, tx, traces); err != nil || len(own) == 0 {
+	own, err = namedValues(ctx, tx, traces)
+	if err != nil || len(own) == 0 {
 		return nil, nil, err
 	}
 	if err := redactPast(ctx, tx, own); err != nil {
@@ -60,10 +62,10 @@ func (s *Service) redactEdited(ctx context.Context) error {
 		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			own, err := database.Collect(ctx, tx, pgx.RowTo[string], "select text from erasure e, "+allTexts+" where e.id = $1 and "+hashOfText+" = any(named)", id)
 			if err != nil {
-				return err
+				return fault.Wrap(err, "redact edited definitions")
 			}
 			if _, err := tx.Exec(ctx, "update erasure set named = null where id = $1", id); err != nil {
-				return err
+				return fault.Wrap(err, "redact edited definitions")
 			}
 			return redactPast(ctx, tx, own)
 		}))
@@ -88,7 +90,7 @@ func redactPast(ctx context.Context, tx pgx.Tx, values []string) error {
 func namedValues(ctx context.Context, tx pgx.Tx, traces *record.Traces) ([]string, error) {
 	typed, err := database.Collect(ctx, tx, pgx.RowTo[string], "select text from "+allTexts)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the values in definitions")
 	}
 	fold := func(text string) string { return strings.ToLower(strings.TrimPrefix(text, "/")) }
 	stored := map[string]string{}

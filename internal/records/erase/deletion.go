@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
@@ -47,7 +48,7 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 		from erasure_pending p join erasure e on e.id = erasure_id join stream_copy c on c.id = copy_id where p.id = $1`, pendingID).
 		Scan(&d.erasureID, &d.copyID, &d.Key, &d.Position, &d.Edges, &d.container, &kind, &d.streamID, &d.targetID, &d.epoch, &d.witnesses)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "read a pending deletion")
 	}
 	// A write that began before the erasure may bring the record.
 	if err := delivery.Poll(ctx, func() (bool, error) { return s.purger.LeaseOver(ctx, d.streamID, d.epoch) }); err != nil {
@@ -82,7 +83,8 @@ func (s *Service) deleteFromTarget(ctx context.Context, d *deletion) error {
 	eraser, ok := destination.Target.(connector.Eraser)
 	if !ok {
 		// A topic takes a deletion like any change.
-		if keys, err = s.purger.SentAmong(ctx, s.pool, d.streamID, keys); err != nil || len(keys) == 0 {
+		keys, err = s.purger.SentAmong(ctx, s.pool, d.streamID, keys)
+		if err != nil || len(keys) == 0 {
 			return err
 		}
 		rows := deletionsOf(d.container, keys, d.Position)
@@ -104,7 +106,7 @@ func (s *Service) noteFound(ctx context.Context, d *deletion) error {
 			select jsonb_agg(case when (copy ->> 'container')::bigint = $2 then copy - 'absent' else copy end order by n)
 			from jsonb_array_elements(copies) with ordinality listed (copy, n))
 		where id = $1`, d.erasureID, d.copyID)
-	return err
+	return fault.Wrap(err, "update an erasure's copies")
 }
 
 func deletionsOf(container connector.Container, keys []string, position int64) []connector.Row {

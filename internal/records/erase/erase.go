@@ -9,24 +9,22 @@ import (
 	"math"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/sluice/sluice/internal/connector/target"
-	"github.com/sluice/sluice/internal/delivery"
-	"github.com/sluice/sluice/internal/export/transform"
-	"github.com/sluice/sluice/internal/records/record"
-
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
+	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/delivery/task"
+	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/field"
+	"github.com/sluice/sluice/internal/records/record"
 )
 
 // Service erases records.
@@ -69,7 +67,7 @@ const erasureColumns = "id, record_id, erased_at, user_name"
 func find(ctx context.Context, q database.Querier, id uuid.UUID) (*Erasure, error) {
 	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Erasure], "select "+erasureColumns+" from erasure where record_id = $1", id)
 	if err != nil || len(found) == 0 {
-		return nil, err
+		return nil, fault.Wrap(err, "look up an erasure")
 	}
 	return found[0], nil
 }
@@ -132,5 +130,5 @@ func (s *Service) List(ctx context.Context, request page.Request) (page.Page[Era
 	}
 	erasures, err := database.Collect(ctx, s.pool, pgx.RowToStructByPos[Erasure],
 		"select "+erasureColumns+" from erasure where id < $1 order by id desc limit $2", before, request.First+1)
-	return page.Of(request, erasures, func(e Erasure) any { return e.ID }), err
+	return page.Of(request, erasures, func(e Erasure) any { return e.ID }), fault.Wrap(err, "list erasures")
 }

@@ -37,10 +37,10 @@ func (s *Service) Lift(ctx context.Context, reference string) (uuid.UUID, error)
 	return id, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 		// With these locked, no job can claim one.
 		if _, err := tx.Exec(ctx, "select from erasure where id = $1 for update", erasure.ID); err != nil {
-			return err
+			return fault.Wrap(err, "lift an erasure")
 		}
 		if _, err := tx.Exec(ctx, "select from erasure_pending where erasure_id = $1 for update", erasure.ID); err != nil {
-			return err
+			return fault.Wrap(err, "lift an erasure")
 		}
 		copies, err := copiesOf(ctx, tx, erasure.ID)
 		if err != nil {
@@ -50,7 +50,7 @@ func (s *Service) Lift(ctx context.Context, reference string) (uuid.UUID, error)
 			return fault.At(err, "id")
 		}
 		if _, err := tx.Exec(ctx, "delete from erasure where id = $1", erasure.ID); err != nil {
-			return err
+			return fault.Wrap(err, "lift an erasure")
 		}
 		// The report goes with the erasure, so the audit log keeps what is still someone's to delete.
 		var left []map[string]any

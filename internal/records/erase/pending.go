@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/upkeep"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
@@ -42,7 +43,7 @@ func addPending(ctx context.Context, tx pgx.Tx, erasureID int64, copies []stored
 	}
 	_, err := tx.Exec(ctx, `insert into erasure_pending (erasure_id, copy_id, lease_epoch, retry_at)
 		select $1, id, (select lease_epoch from reader where id = stream_id), now() from stream_copy where id = any($2)`, erasureID, ids)
-	return err
+	return fault.Wrap(err, "add pending deletions")
 }
 
 func addOwed(ctx context.Context, tx pgx.Tx, erasureID int64, all []owedEntries) error {
@@ -53,7 +54,7 @@ func addOwed(ctx context.Context, tx pgx.Tx, erasureID int64, all []owedEntries)
 			values ($1, $2, $3, $4, $5, case when $6 then now() else 'infinity' end)`, erasureID, owed.sinkID, owed.logID, owed.after, owed.until, owed.mirrors)
 	}
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return err
+		return fault.Wrap(err, "add pending deletions for sinks")
 	}
 	return dropTombstones(ctx, tx)
 }
@@ -69,7 +70,7 @@ func (s *Service) settle(ctx context.Context) error {
 		_, err := tx.Exec(ctx, `delete from erasure_pending p where sink_id is not null and `+wasRead+`;
 			update erasure_pending p set last_error = null where last_error is not null and not `+canBeDone)
 		if err != nil {
-			return err
+			return fault.Wrap(err, "clear finished deletions")
 		}
 		return dropTombstones(ctx, tx)
 	})
@@ -120,7 +121,7 @@ func (s *Service) Delete(ctx context.Context, pendingIDs []int64) error {
 			continue
 		}
 		if err != nil {
-			return err
+			return fault.Wrap(err, "claim pending deletions")
 		}
 		if err := s.release(context.WithoutCancel(ctx), id, s.attempt(ctx, id, owed)); err != nil {
 			return err
@@ -135,7 +136,7 @@ func (s *Service) release(ctx context.Context, id int64, failure error) error {
 		_, err := s.pool.Exec(ctx, `update erasure_pending set last_error = $2, claimed_until = '-infinity',
 			retry_at = now() + least((now() - (select erased_at from erasure where id = erasure_id)) / 10, $3) where id = $1`,
 			id, value.Storable(failure.Error()), attemptTimeout)
-		return err
+		return fault.Wrap(err, "release a pending deletion")
 	}
 	// Two sinks that finish together must not each leave a tombstone for the other, so they take turns.
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
@@ -143,7 +144,7 @@ func (s *Service) release(ctx context.Context, id int64, failure error) error {
 		batch.Queue("select from erasure where id = (select erasure_id from erasure_pending where id = $1) for no key update", id)
 		batch.Queue("delete from erasure_pending where id = $1", id)
 		if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-			return err
+			return fault.Wrap(err, "release a pending deletion")
 		}
 		return dropTombstones(ctx, tx)
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/records/importer"
@@ -63,7 +64,7 @@ func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []
 		"named": named, "is_named": len(naming) > 0,
 	}).Scan(&erasure.ID, &erasure.ErasedAt)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "store an erasure")
 	}
 	if err := addPending(ctx, tx, erasure.ID, copies); err != nil {
 		return nil, err
@@ -97,7 +98,8 @@ func (p *streamPurge) lateExports(all containers, traces *record.Traces) (copies
 // noteHolders marks the containers that have the record. A topic cannot be asked, but the engine knows which keys it was sent.
 func (s *Service) noteHolders(ctx context.Context, tx pgx.Tx, all containers, id uuid.UUID, holders []int64) error {
 	for _, c := range all {
-		if c.found = slices.Contains(holders, c.id); !c.spec.NeedsDeletes {
+		c.found = slices.Contains(holders, c.id)
+		if !c.spec.NeedsDeletes {
 			continue
 		}
 		sent, err := s.purger.SentAmong(ctx, tx, c.streamID, s.keysOf(id.String()))

@@ -52,7 +52,7 @@ func (s *Service) report(ctx context.Context, erasure Erasure) (*Report, error) 
 	var links []record.Link
 	err := pool.QueryRow(ctx, "select versions, linked, linked_count from erasure where id = $1", erasure.ID).Scan(&report.Versions, &links, &report.LinkedCount)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read an erasure")
 	}
 	// Codes are looked up each time, as a linked record may be erased in its turn.
 	ids := make([]uuid.UUID, len(links))

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/datastream/connection"
@@ -22,7 +23,7 @@ func (p *streamPurge) markExported(ctx context.Context) error {
 		// A stream can be renamed once the export has left it.
 		ids, err := database.Collect(ctx, p.tx, pgx.RowTo[string], "select id from data_log where id in (select stream_id from stream_definition where name = $1)", c.Name)
 		if err != nil {
-			return err
+			return fault.Wrap(err, "find the exported streams")
 		}
 		for _, id := range ids {
 			d, err := p.stream(ctx, id)
@@ -32,7 +33,8 @@ func (p *streamPurge) markExported(ctx context.Context) error {
 			if _, has := d.Schema.Field(connector.ColumnID); !has {
 				continue
 			}
-			if d.exports = append(d.exports, c); len(d.exports) > 1 {
+			d.exports = append(d.exports, c)
+			if len(d.exports) > 1 {
 				continue
 			}
 			if err := p.markID(ctx, d); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/datastream/connection"
@@ -63,7 +64,7 @@ func (p *streamPurge) tellSink(ctx context.Context, d *dataStream, k *sink) erro
 		return nil
 	}
 	if err != nil {
-		return err
+		return fault.Wrap(err, "read a sink")
 	}
 	feed, err := p.connections.Feed(definition)
 	if err != nil {
@@ -95,7 +96,8 @@ func (p *streamPurge) listSink(ctx context.Context, d *dataStream, k *sink) erro
 		p.copies = append(p.copies, storedCopy{Through: whole.Through, Place: whole.Place, Sink: k.ID, Absent: !k.had})
 	}
 	if k.had && !isMaker && (!owed.mirrors || spec.NeedsDeletes) {
-		if whole.Unreachable = keptBy(spec, k.container.Mode); owed.mirrors {
+		whole.Unreachable = keptBy(spec, k.container.Mode)
+		if owed.mirrors {
 			whole.Place = "earlier versions in " + whole.Place
 		}
 		p.copies = append(p.copies, whole)
@@ -111,7 +113,7 @@ func (p *streamPurge) listSink(ctx context.Context, d *dataStream, k *sink) erro
 		p.owed = append(p.owed, owed)
 		p.copies = append(p.copies, storedCopy{Through: k.Name, Place: "the deleted key in stream " + d.name, Sink: k.ID})
 	}
-	return err
+	return fault.Wrap(err, "read the erased keys")
 }
 
 // listFormerSinks lists what sinks have written before they were deleted or sent elsewhere. Only the audit log remembers that.
@@ -125,5 +127,5 @@ func (p *streamPurge) listFormerSinks(ctx context.Context, d *dataStream) error 
 	for _, name := range names {
 		p.copies = append(p.copies, storedCopy{Through: name, Place: "what was written earlier from stream " + d.name, Unreachable: sinkGone})
 	}
-	return err
+	return fault.Wrap(err, "find former sinks")
 }

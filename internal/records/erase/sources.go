@@ -47,7 +47,8 @@ func (p *streamPurge) unparkSource(ctx context.Context, d *dataStream, source *c
 			return err
 		}
 	}
-	if own, err = p.ownParked(ctx, source.ID); len(own) > 0 {
+	own, err = p.ownParked(ctx, source.ID)
+	if len(own) > 0 {
 		p.copies = append(p.copies, storedCopy{Through: source.Name, Place: "other parked rows", Unreachable: inOtherRows})
 	}
 	return err

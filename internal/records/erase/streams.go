@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
@@ -62,7 +63,7 @@ func (d *dataStream) isRoot() bool { return len(d.exports)+len(d.makers) > 0 }
 func (p *streamPurge) run(ctx context.Context) error {
 	var exist bool
 	if err := p.tx.QueryRow(ctx, "select exists (select from data_log)").Scan(&exist); err != nil || !exist {
-		return err
+		return fault.Wrap(err, "look for data streams")
 	}
 	return run.WithSettings(ctx, p.tx, func() error {
 		for _, step := range []func(context.Context) error{p.load, p.markExported, p.markSources, p.markRefused, p.goDownstream, p.listRemaining} {
@@ -76,13 +77,14 @@ func (p *streamPurge) run(ctx context.Context) error {
 
 func (p *streamPurge) load(ctx context.Context) (err error) {
 	p.streams = map[string]*dataStream{}
-	if p.pipelines, err = pipeline.AllStarted(ctx, p.tx); err != nil {
+	p.pipelines, err = pipeline.AllStarted(ctx, p.tx)
+	if err != nil {
 		return err
 	}
 	err = p.tx.QueryRow(ctx, `select json_object_agg(output_id, inputs) from (
 		select output_id, array_agg(input_id order by input_id) as inputs from pipeline_route group by output_id) routes`).Scan(&p.inputs)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "read the pipelines' routes")
 	}
 	return streamlog.PreparePurges(ctx, p.tx)
 }
@@ -96,9 +98,10 @@ func (p *streamPurge) stream(ctx context.Context, id string) (*dataStream, error
 	var log *streamlog.Log
 	err := p.tx.QueryRow(ctx, "select name, "+streamlog.JSON("$1")+" from stream where id = $1", id).Scan(&d.name, &log)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read a data stream")
 	}
-	if d.Purge, err = log.Purge(ctx, p.tx); err != nil {
+	d.Purge, err = log.Purge(ctx, p.tx)
+	if err != nil {
 		return nil, err
 	}
 	d.Since = p.searched[id]
@@ -109,7 +112,7 @@ func (p *streamPurge) stream(ctx context.Context, id string) (*dataStream, error
 		_, err := p.tx.Exec(ctx, `select from reader where id = any(array(select id from pipeline where output_id = $1
 			union all select id from connection join connection_stream on connection_id = id where stream_id = $1 and type = 'SOURCE'))
 			order by id for no key update`, id)
-		return err
+		return fault.Wrap(err, "read a data stream")
 	}
 	p.streams[id] = d
 	return d, nil
@@ -176,10 +179,12 @@ func (p *streamPurge) takeBack(ctx context.Context, d *dataStream) error {
 
 // finish notes what the stream has lost.
 func (p *streamPurge) finish(ctx context.Context, d *dataStream) (err error) {
-	if d.held, err = d.HasMarks(ctx); err != nil {
+	d.held, err = d.HasMarks(ctx)
+	if err != nil {
 		return err
 	}
-	if d.mayHaveHeld = d.held || d.Pruned; d.isRoot() {
+	d.mayHaveHeld = d.held || d.Pruned
+	if d.isRoot() {
 		p.searched[d.ID] = d.Searched
 	}
 	p.listStream(d)

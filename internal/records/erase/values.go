@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/datastream/flinksql"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
@@ -117,7 +118,7 @@ func (p *streamPurge) sweep(ctx context.Context, d *dataStream) error {
 	err = p.tx.QueryRow(ctx, `select exists (select from stream where feeds_id = $1)
 		or exists (select from connection join connection_stream on connection_id = id where stream_id = $1 and type = 'SOURCE')`, d.ID).Scan(&hasSource)
 	if err != nil || hasSource {
-		return err
+		return fault.Wrap(err, "look for a stream's sources")
 	}
 	d.hasRemaining = false
 	if err := d.MarkValues(ctx, certain, slices.ContainsFunc(writers, (*pipeline.Started).HasExtremes)); err != nil {
@@ -144,7 +145,8 @@ func (p *streamPurge) sweepPipeline(ctx context.Context, writer *pipeline.Starte
 	if err != nil {
 		return err
 	}
-	if left, err = p.values.own(ctx, p.tx, left); len(left) > 0 {
+	left, err = p.values.own(ctx, p.tx, left)
+	if len(left) > 0 {
 		p.copies = append(p.copies, storedCopy{Through: writer.Name, Place: "the pipeline's state", Unreachable: inState})
 	}
 	return err
@@ -195,7 +197,8 @@ func (p *streamPurge) unparkOrphans(ctx context.Context, d *dataStream, sinkID s
 	if err != nil {
 		return err
 	}
-	if found, err = p.values.own(ctx, p.tx, without(found, remaining)); err != nil {
+	found, err = p.values.own(ctx, p.tx, without(found, remaining))
+	if err != nil {
 		return err
 	}
 	return p.unparkValues(ctx, sinkID, found)

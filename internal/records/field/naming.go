@@ -18,7 +18,8 @@ const DefaultOrigin = "import"
 // NewNaming checks its parts. The origin is by default DefaultOrigin, and the vocabulary the type's
 // last segment in lower case. A fault's path is "entityType", "origin" or "vocabulary".
 func NewNaming(entityType, origin, vocabulary string) (n Naming, err error) {
-	if n.EntityType, err = ParseTypeName(entityType); err != nil {
+	n.EntityType, err = ParseTypeName(entityType)
+	if err != nil {
 		return n, fault.At(err, "entityType")
 	}
 	n.Origin = cmp.Or(strings.TrimSpace(origin), DefaultOrigin)
@@ -82,7 +83,8 @@ func ParseEdgeRule(text, origin string) (rule EdgeRule, err error) {
 	farType, farOrigin, _ := strings.Cut(farEnd, "#")
 	rule.farType, rule.origin = farType, cmp.Or(strings.TrimSpace(farOrigin), origin)
 	rule.NamesOrigin = strings.TrimSpace(farOrigin) != ""
-	if rule.Type, err = ParseTypeName(edgeType); err == nil {
+	rule.Type, err = ParseTypeName(edgeType)
+	if err == nil {
 		_, err = rule.To("KEY")
 	}
 	return rule, err

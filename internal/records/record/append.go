@@ -53,7 +53,7 @@ func (s *Store) lockLog(ctx context.Context, tx pgx.Tx) (*appender, *registry, e
 	err := tx.QueryRow(ctx, `with counter as (select head, vocabulary_stamp from record_log for update)
 		select head, vocabulary_stamp::text, clock_timestamp() from counter`).Scan(&a.head, &stamp, &a.now)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fault.Wrap(err, "lock the record log")
 	}
 	known, err := s.vocabularyAt(ctx, tx, stamp)
 	return a, &registry{stampedVocabulary: known, rulesByScope: map[string][]KeyRule{}}, err
@@ -69,10 +69,12 @@ func (s *Store) writeIn(ctx context.Context, tx pgx.Tx, b *Batch) ([]Outcome, er
 	for step := len(b.writes); len(outcomes) < len(b.writes); {
 		from := len(outcomes)
 		var count int
-		if a.before, count, err = b.newest(ctx, tx, a.head, from, min(from+step, len(b.writes))); err != nil {
+		a.before, count, err = b.newest(ctx, tx, a.head, from, min(from+step, len(b.writes)))
+		if err != nil {
 			return nil, err
 		}
-		if outcomes, err = a.writePart(ctx, b, keys, outcomes, from+count); err != nil {
+		outcomes, err = a.writePart(ctx, b, keys, outcomes, from+count)
+		if err != nil {
 			return nil, err
 		}
 		if count < step {
@@ -102,7 +104,8 @@ func (a *appender) writePart(ctx context.Context, b *Batch, keys *registry, outc
 			faults = append(faults, fault.At(fault.About(err, "record %s", w.Code), i))
 			continue
 		}
-		if outcomes = append(outcomes, a.add(id, w.Code, next)); next != nil {
+		outcomes = append(outcomes, a.add(id, w.Code, next))
+		if next != nil {
 			weight := next.weight()
 			held, a.merged = held+weight, a.merged+weight
 		}
@@ -191,12 +194,12 @@ func (a *appender) flush(ctx context.Context) error {
 			orNull(e.Codes), orNull(e.Tags), orNull(e.Aliases), orNull(e.Edges), properties), nil
 	}))
 	if err != nil {
-		return err
+		return fault.Wrap(err, "append to the record log")
 	}
 	maps.Copy(a.before, a.after)
 	a.after, a.entries = map[uuid.UUID]*Record{}, nil
 	_, err = a.tx.Exec(ctx, "update record_log set head = $1", a.head)
-	return err
+	return fault.Wrap(err, "append to the record log")
 }
 
 func orNull[T any](list []T) any {

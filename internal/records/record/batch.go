@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Batch is writes that commit together.
@@ -33,7 +34,8 @@ func newBatch(writes []Write) *Batch {
 // counter, so that one batch can be prepared while the one before it commits.
 func (s *Store) Prepare(ctx context.Context, writes []Write) (b *Batch, err error) {
 	b = newBatch(writes)
-	if b.seenAt, err = s.Head(ctx); err != nil {
+	b.seenAt, err = s.Head(ctx)
+	if err != nil {
 		return nil, err
 	}
 	seen, count, err := latestUpTo(ctx, s.pool, b.ids, partBytes)
@@ -69,7 +71,7 @@ func (b *Batch) newest(ctx context.Context, tx pgx.Tx, head int64, from, until i
 func (b *Batch) refreshed(ctx context.Context, tx pgx.Tx) (map[uuid.UUID]*Record, error) {
 	written, err := database.Collect(ctx, tx, pgx.RowTo[[16]byte], "select record_id from record_version where position > $1", b.seenAt)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the records written meanwhile")
 	}
 	mine := make(map[uuid.UUID]bool, len(b.ids))
 	for _, id := range b.ids {

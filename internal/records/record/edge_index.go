@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/records/field"
 )
 
@@ -36,7 +37,7 @@ func (a *appender) indexCodes(ctx context.Context) error {
 	batch := &pgx.Batch{}
 	batch.Queue("delete from record_code where (code, record_id) in (select * from unnest($1::text[], $2::uuid[]))", oldCodes, oldIDs)
 	batch.Queue("insert into record_code select * from unnest($1::text[], $2::uuid[])", newCodes, newIDs)
-	return a.tx.SendBatch(ctx, batch).Close()
+	return fault.Wrap(a.tx.SendBatch(ctx, batch).Close(), "index codes")
 }
 
 // indexEdges brings record_edge up to date and tells the far ends. All of a
@@ -64,11 +65,11 @@ func (a *appender) indexEdges(ctx context.Context) error {
 		return nil
 	}
 	if _, err := a.tx.Exec(ctx, "update record_edge set removed_at = $1 where id = any($2) and removed_at is null", at, closed); err != nil {
-		return err
+		return fault.Wrap(err, "index edges")
 	}
 	columns := []string{"id", "added_at", "to_code", "from_code", "type", "properties"}
 	if _, err := a.tx.CopyFrom(ctx, pgx.Identifier{"record_edge"}, columns, pgx.CopyFromRows(added)); err != nil {
-		return err
+		return fault.Wrap(err, "index edges")
 	}
 	return a.touch(ctx, farEnds, at)
 }
@@ -79,7 +80,7 @@ func (a *appender) touch(ctx context.Context, codes map[field.Code]bool, at int6
 	ids, err := database.Collect(ctx, a.tx, pgx.RowTo[uuid.UUID],
 		"select record_id from record_code where code = any($1)", slices.Collect(maps.Keys(codes)))
 	if err != nil {
-		return err
+		return fault.Wrap(err, "find the far ends of edges")
 	}
 	pending := map[uuid.UUID]bool{}
 	for _, id := range ids {
@@ -98,12 +99,12 @@ func (a *appender) touch(ctx context.Context, codes map[field.Code]bool, at int6
 		from unnest($1::uuid[]) wanted (id), lateral (`+latestVersion+`) v where v.kind = 'p'`,
 		slices.SortedFunc(maps.Keys(pending), func(x, y uuid.UUID) int { return bytes.Compare(x[:], y[:]) }))
 	if err != nil {
-		return err
+		return fault.Wrap(err, "find the far ends of edges")
 	}
 	var r Record
 	_, err = pgx.ForEachRow(rows, []any{&r.ID, &r.Code, &r.Position, &r.Version}, func() error {
 		a.push(entry{Record: new(r), kind: kindTouch, previous: new(r.Position), edgesAt: &at})
 		return nil
 	})
-	return err
+	return fault.Wrap(err, "find the far ends of edges")
 }

@@ -23,7 +23,7 @@ func Barred(id uuid.UUID) error {
 // Erased returns the Ids of the records that cannot be written.
 func (s *Store) Erased(ctx context.Context) (ids map[uuid.UUID]bool, err error) {
 	err = s.pool.QueryRow(ctx, "select json_object_agg(record_id, true) from erasure").Scan(&ids)
-	return ids, err
+	return ids, fault.Wrap(err, "look up erased records")
 }
 
 // barredAmong asks only about records whose newest version is an erasure, so other writes pay nothing.
@@ -67,7 +67,7 @@ func (s *Store) Erase(ctx context.Context, tx pgx.Tx, t *Traces, owners func() [
 	batch.Queue("delete from record_edge where id = any($1)", slices.Collect(maps.Keys(t.Edges)))
 	batch.Queue("delete from record_code where code = any($2) and record_id = $1", t.ID, t.latest.Codes)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return 0, err
+		return 0, fault.Wrap(err, "erase a record's versions")
 	}
 	return s.appendErasure(ctx, tx, t.latest, append(earlier, owners()...))
 }
@@ -78,7 +78,8 @@ func (s *Store) unlink(ctx context.Context, tx pgx.Tx, ids []uuid.UUID, codes []
 	if err != nil {
 		return err
 	}
-	if a.before, err = latest(ctx, tx, ids); err != nil {
+	a.before, err = latest(ctx, tx, ids)
+	if err != nil {
 		return err
 	}
 	for id, r := range a.before {
@@ -107,5 +108,5 @@ func (s *Store) appendErasure(ctx context.Context, tx pgx.Tx, last *Record, owne
 		return 0, err
 	}
 	_, err = tx.Exec(ctx, "update record_version set erased_for = $2 where position = $1", position, owners)
-	return a.head, err
+	return a.head, fault.Wrap(err, "append an erasure")
 }

@@ -81,19 +81,20 @@ func latestUpTo(ctx context.Context, q database.Querier, ids []uuid.UUID, weight
 	for _, r := range records {
 		byID[r.ID] = r
 	}
-	if count = len(ids); more {
+	count = len(ids)
+	if more {
 		count = slices.Index(ids, records[len(records)-1].ID) + 1
 		for count < len(ids) && byID[ids[count]] != nil {
 			count++
 		}
 	}
-	return byID, count, err
+	return byID, count, fault.Wrap(err, "read records")
 }
 
 // Head returns the position of the newest committed entry.
 func Head(ctx context.Context, q database.Querier) (head int64, err error) {
 	err = q.QueryRow(ctx, "select head from record_log").Scan(&head)
-	return head, err
+	return head, fault.Wrap(err, "read the record log's head")
 }
 
 // Head returns the position of the newest committed entry.
@@ -132,11 +133,12 @@ func (s *Store) Missing(ctx context.Context, codes []field.Code) ([]field.Code, 
 	for i, code := range codes {
 		ids[i] = code.ID()
 	}
-	return database.Collect(ctx, s.pool, pgx.RowTo[field.Code], `
+	found, err := database.Collect(ctx, s.pool, pgx.RowTo[field.Code], `
 		select wanted.code from unnest($1::uuid[], $2::text[]) with ordinality wanted (id, code, n)
 		where (select kind from (`+latestVersion+`) newest) is distinct from 'p'
 			and not exists (select from record_code further where further.code = wanted.code collate "C" offset 0)
 		order by n`, ids, codes)
+	return found, fault.Wrap(err, "look for missing records")
 }
 
 // Find returns the record for each reference: an Id, an origin code or a
@@ -151,14 +153,14 @@ func (s *Store) FindCodes(ctx context.Context, references []string) ([]field.Cod
 		byID := map[uuid.UUID]*Record{}
 		rows, err := s.pool.Query(ctx, "select v.record_id, v.code from unnest($1::uuid[]) wanted (id), lateral ("+latestVersion+") v where v.kind = 'p'", ids)
 		if err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "find records by code")
 		}
 		var r Record
 		_, err = pgx.ForEachRow(rows, []any{&r.ID, &r.Code}, func() error {
 			byID[r.ID] = new(r)
 			return nil
 		})
-		return byID, err
+		return byID, fault.Wrap(err, "find records by code")
 	})
 	codes := make([]field.Code, len(records))
 	for i, r := range records {
@@ -174,10 +176,12 @@ func (s *Store) find(ctx context.Context, references []string, get func(context.
 	ids, codes := make([]uuid.UUID, len(references)), make([]field.Code, len(references))
 	for i, reference := range references {
 		var err error
-		if ids[i], err = uuid.Parse(reference); err == nil {
+		ids[i], err = uuid.Parse(reference)
+		if err == nil {
 			continue
 		}
-		if codes[i], err = field.ParseCode(reference); err != nil {
+		codes[i], err = field.ParseCode(reference)
+		if err != nil {
 			return nil, fault.At(err, i)
 		}
 		ids[i] = codes[i].ID()
@@ -186,7 +190,7 @@ func (s *Store) find(ctx context.Context, references []string, get func(context.
 	err := s.pool.QueryRow(ctx, `select json_object_agg(code, ids) from (
 		select code, array_agg(record_id) as ids from record_code where code = any($1) group by code) found`, codes).Scan(&holders)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "look up codes")
 	}
 	wanted := slices.Clone(ids)
 	for _, others := range holders {
@@ -199,7 +203,8 @@ func (s *Store) find(ctx context.Context, references []string, get func(context.
 	records := make([]*Record, len(references))
 	for i, reference := range references {
 		others := holders[codes[i]]
-		if records[i] = byID[ids[i]]; records[i] == nil && len(others) > 1 {
+		records[i] = byID[ids[i]]
+		if records[i] == nil && len(others) > 1 {
 			return nil, fault.At(fault.Conflict("several records have the code %s; use an origin code", fault.Quote(reference)), i)
 		}
 		if records[i] == nil && len(others) == 1 {
@@ -226,7 +231,8 @@ func (s *Store) FindOne(ctx context.Context, reference string) (*Record, error) 
 
 // Versions returns the versions at the given positions, in log order.
 func (s *Store) Versions(ctx context.Context, positions []int64) ([]*Record, error) {
-	return database.Collect(ctx, s.pool, scanRecord, versionsSQL, positions)
+	found, err := database.Collect(ctx, s.pool, scanRecord, versionsSQL, positions)
+	return found, fault.Wrap(err, "read a record's versions")
 }
 
 // PageOfVersions is Versions, ending early if they are large. It then reports whether more follow.
@@ -249,19 +255,20 @@ func (s *Store) Identify(ctx context.Context, positions []int64) (map[int64]*Ide
 	for _, identity := range identities {
 		byPosition[identity.Position] = identity
 	}
-	return byPosition, err
+	return byPosition, fault.Wrap(err, "read the records at positions")
 }
 
 // Positions returns the PersistVersion of up to limit of a record's newest versions, by position.
 func (s *Store) Positions(ctx context.Context, id uuid.UUID, limit int) (versions map[int64]int64, err error) {
 	err = s.pool.QueryRow(ctx, "select json_object_agg(position, version) from (select position, version "+versionsUpTo("$1", "$2")+" limit $3) newest",
 		id, int64(math.MaxInt64), limit).Scan(&versions)
-	return versions, err
+	return versions, fault.Wrap(err, "read a record's positions")
 }
 
 // AllPositions returns the positions of all versions of some records.
 func (s *Store) AllPositions(ctx context.Context, ids []string) ([]int64, error) {
-	return database.Collect(ctx, s.pool, pgx.RowTo[int64], "select position from record_version where record_id = any($1::text[]::uuid[]) and kind <> 't'", ids)
+	found, err := database.Collect(ctx, s.pool, pgx.RowTo[int64], "select position from record_version where record_id = any($1::text[]::uuid[]) and kind <> 't'", ids)
+	return found, fault.Wrap(err, "read records' positions")
 }
 
 // History returns up to limit versions of a record from before a position, newest first.

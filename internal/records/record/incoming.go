@@ -89,7 +89,7 @@ func (s *Store) Incoming(ctx context.Context, requests []IncomingRequest, limit 
 	}
 	rows, err := s.pool.Query(ctx, incomingSQL, requests, cmp.Or(limit, MaxIncomingEdges+1))
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read incoming edges")
 	}
 	defer rows.Close()
 	answers := make([][]IncomingEdge, len(requests))

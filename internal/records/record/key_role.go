@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/records/field"
 )
 
@@ -47,8 +48,9 @@ func saveRoles(ctx context.Context, tx pgx.Tx, roles []KeyRole) error {
 
 // ImportedScopes returns the field.Code.Scope of each origin in which an import or a sink has made records of a type.
 func ImportedScopes(ctx context.Context, db database.Querier, entityType string) ([]string, error) {
-	return database.Collect(ctx, db, pgx.RowTo[string],
+	found, err := database.Collect(ctx, db, pgx.RowTo[string],
 		"select distinct scope from key_role where role = 'code' and starts_with(scope, $1) order by 1", entityType+"#")
+	return found, fault.Wrap(err, "read the imported scopes")
 }
 
 // RolesOf returns the roles of the keys, each under the spelling that was given.
@@ -57,7 +59,8 @@ func RolesOf(ctx context.Context, db database.Querier, keys []string) ([]KeyRole
 	for i, key := range keys {
 		folded[i] = field.Fold(key)
 	}
-	return database.Collect(ctx, db, pgx.RowToStructByPos[KeyRole], `select wanted.key, role, scope
+	found, err := database.Collect(ctx, db, pgx.RowToStructByPos[KeyRole], `select wanted.key, role, scope
 		from unnest($1::text[], $2::text[]) wanted (key, folded), lateral (select * from key_role where folded_key = wanted.folded offset 0) found
 		order by 1, 2, 3`, keys, folded)
+	return found, fault.Wrap(err, "read keys' roles")
 }

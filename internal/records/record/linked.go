@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/records/field"
 )
 
@@ -30,7 +31,7 @@ func (t *Traces) Links(ctx context.Context, tx pgx.Tx, limit int) (links []Link,
 	linked := maps.Clone(t.linked)
 	named, err := database.Collect(ctx, tx, pgx.RowTo[uuid.UUID], "select record_id from record_code where code = any($1)", slices.Collect(maps.Keys(t.farEnds)))
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, fault.Wrap(err, "find linked records")
 	}
 	for _, id := range named {
 		linked[id] = true
@@ -76,5 +77,5 @@ func (t *Traces) sharedFields(r *Record) (names []string) {
 // Codes returns the origin codes of those of some records that have not been erased.
 func Codes(ctx context.Context, q database.Querier, ids []uuid.UUID) (codes map[uuid.UUID]field.Code, err error) {
 	err = q.QueryRow(ctx, "select json_object_agg(wanted.id, code) from unnest($1::uuid[]) wanted (id), lateral ("+latestVersion+") v where code <> ''", ids).Scan(&codes)
-	return codes, err
+	return codes, fault.Wrap(err, "read records' codes")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Unselected returns those of the Ids that are not of a record which the filter selected at a pinned position.
@@ -14,7 +15,8 @@ func (s *Store) Unselected(ctx context.Context, selection Selection, at int64, i
 	q := &query{Selection: selection}
 	sql := fmt.Sprintf("select wanted.id::text from unnest(%s::text[]::uuid[]) wanted (id) where (select %s %s limit 1) is not true",
 		q.args.Bind(ids), q.matches("v"), versionsUpTo("wanted.id", q.args.Bind(at)))
-	return database.Collect(ctx, s.pool, pgx.RowTo[string], sql, q.args...)
+	found, err := database.Collect(ctx, s.pool, pgx.RowTo[string], sql, q.args...)
+	return found, fault.Wrap(err, "find records outside a filter")
 }
 
 // LastErasure returns the last entry of the newest erasure past a position, lifted or not, or 0. It has looked as far as head.
@@ -23,18 +25,19 @@ func (s *Store) LastErasure(ctx context.Context, after int64) (position, head in
 		with newest as (select max(position) from record_version where position > $1 and kind = 'd' and code = '')
 		select coalesce((select max(position) from record_version where position > (table newest) and edges_at = (table newest)), (table newest), 0), head
 		from record_log`, after).Scan(&position, &head)
-	return position, head, err
+	return position, head, fault.Wrap(err, "read the last erasure")
 }
 
 // InTransit returns those of the Ids of which a reader at position at, which is unsure of all up to until, need not have sent what
 // that position shows. They have an entry in (at, until], or one to come for incoming edges that exist already, since a
 // transaction's edges all change at its first position.
 func (s *Store) InTransit(ctx context.Context, at, until int64, ids []string) ([]string, error) {
-	return database.Collect(ctx, s.pool, pgx.RowTo[string], `
+	found, err := database.Collect(ctx, s.pool, pgx.RowTo[string], `
 		with next as (select written_at from record_version where position > $1 order by position limit 1)
 		select distinct record_id::text from record_version
 		where position > $1 and (position <= $2 or edges_at <= $1) and record_id = any($3::text[]::uuid[])
 			and position <= greatest($2, coalesce(
 				(select position from record_version where position > $1 and written_at <> (table next) order by position limit 1),
 				(select head from record_log)))`, at, until, ids)
+	return found, fault.Wrap(err, "find changed records")
 }

@@ -183,10 +183,12 @@ func mergeEdges(next *Record, w *Write) error {
 
 func checkEdge(edge Edge) (Edge, error) {
 	var err error
-	if edge.Type, err = field.ParseTypeName(edge.Type); err != nil {
+	edge.Type, err = field.ParseTypeName(edge.Type)
+	if err != nil {
 		return edge, fault.At(err, "type")
 	}
-	if edge.To, err = field.ParseCode(string(edge.To)); err != nil {
+	edge.To, err = field.ParseCode(string(edge.To))
+	if err != nil {
 		return edge, fault.At(err, "to")
 	}
 	for name, text := range edge.Properties {

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // pruneStep is how many entries the horizon passes in one transaction.
@@ -16,7 +17,7 @@ const pruneStep = 10_000
 // then tx must have stored the position where Prune's oldestPin finds it.
 func Pin(ctx context.Context, tx pgx.Tx) (int64, error) {
 	if _, err := tx.Exec(ctx, "select from record_horizon for share"); err != nil {
-		return 0, err
+		return 0, fault.Wrap(err, "pin the record log")
 	}
 	return Head(ctx, tx)
 }
@@ -33,7 +34,7 @@ func (s *Store) Prune(ctx context.Context, history time.Duration, oldestPin Olde
 			var from, to int64
 			// Pins that are being taken commit before this lock is granted.
 			if err := tx.QueryRow(ctx, "select position from record_horizon for update").Scan(&from); err != nil {
-				return err
+				return fault.Wrap(err, "prune the record log")
 			}
 			pin, err := oldestPin(ctx, tx)
 			if err != nil {
@@ -42,8 +43,9 @@ func (s *Store) Prune(ctx context.Context, history time.Duration, oldestPin Olde
 			err = tx.QueryRow(ctx, `select coalesce(max(position), $1) from (
 					select position, written_at from record_version where position > $1 order by position limit $2) step
 				where position <= coalesce($3, position) and written_at < now() - $4::interval`, from, pruneStep, pin, history).Scan(&to)
-			if moved = to > from; err != nil || !moved {
-				return err
+			moved = to > from
+			if err != nil || !moved {
+				return fault.Wrap(err, "prune the record log")
 			}
 			deleted, err := tx.Exec(ctx, `with
 				edges as (delete from record_edge where removed_at <= $2),
@@ -52,7 +54,7 @@ func (s *Store) Prune(ctx context.Context, history time.Duration, oldestPin Olde
 					select case kind when 't' then position else previous end
 					from record_version where position > $1 and position <= $2))`, from, to)
 			pruned += deleted.RowsAffected()
-			return err
+			return fault.Wrap(err, "prune the record log")
 		})
 	}
 	return pruned, err

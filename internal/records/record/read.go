@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/records/field"
 )
 
@@ -84,7 +85,7 @@ func (q *query) page(ctx context.Context, db database.Querier, sql string, pin, 
 	// The horizon only rises, so if it is not past the pin now, it was not during the read.
 	var horizon int64
 	if err := db.QueryRow(ctx, "select position from record_horizon").Scan(&horizon); err != nil {
-		return Page{}, err
+		return Page{}, fault.Wrap(err, "read the record log")
 	}
 	if horizon > pin {
 		return Page{}, ErrPruned
@@ -114,7 +115,7 @@ func (s *Store) CountSnapshot(ctx context.Context, selection Selection, at int64
 	var args database.Args
 	sql := "select " + Counter{&args}.Snapshot(selection, at)
 	err = s.pool.QueryRow(ctx, sql, args...).Scan(&count)
-	return count, err
+	return count, fault.Wrap(err, "count records")
 }
 
 // KeysInUse returns the vocabulary keys that the selected records have, as db sees them, sorted by name.
@@ -127,7 +128,8 @@ func (s *Store) KeysInUse(ctx context.Context, db database.Querier, selection Se
 	sql := `select name, type from vocabulary_key where name in (
 		select distinct jsonb_object_keys(v.properties) from record_version v
 		where ` + q.current(0, at) + ") order by folded"
-	return database.Collect(ctx, db, pgx.RowToStructByPos[field.Field], sql, q.args...)
+	found, err := database.Collect(ctx, db, pgx.RowToStructByPos[field.Field], sql, q.args...)
+	return found, fault.Wrap(err, "read the keys in use")
 }
 
 // Collect reads a snapshot on from a position until it has limit entries or ends.

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 )
 
@@ -26,7 +27,7 @@ const valueOverhead = 24
 func (q *query) scanEntries(ctx context.Context, db database.Querier, sql string, limit int, page *Page) error {
 	rows, err := db.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, q.args...)...)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "read the record log")
 	}
 	defer rows.Close()
 	columns := make([]value.Value, colFields+len(q.Fields))
@@ -34,7 +35,8 @@ func (q *query) scanEntries(ctx context.Context, db database.Querier, sql string
 	for rows.Next() {
 		page.count++
 		page.Bytes += copyColumns(columns, rows.RawValues())
-		if entry, err = q.entry(columns); err != nil {
+		entry, err = q.entry(columns)
+		if err != nil {
 			return err
 		}
 		if q.Each != nil {
@@ -49,7 +51,7 @@ func (q *query) scanEntries(ctx context.Context, db database.Querier, sql string
 		}
 	}
 	rows.Close()
-	return rows.Err()
+	return fault.Wrap(rows.Err(), "read the record log")
 }
 
 // copyColumns copies a row out of the connection's buffer in one allocation, and returns its size.

@@ -110,13 +110,15 @@ func (s *sharedScans) narrow(ctx context.Context, db database.Querier, selection
 	}
 	wantsMore := func() bool { return until-f.to >= minSharedScan && len(f.found) < limit }
 	for more := true; more; {
-		if more, err = s.scanFor(ctx, db, f, until, wantsMore); err != nil {
+		more, err = s.scanFor(ctx, db, f, until, wantsMore)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if end = min(f.to, until); f.from != after || end <= after {
+	end = min(f.to, until)
+	if f.from != after || end <= after {
 		return nil, until, nil
 	}
 	return append([]int64{}, f.found[:firstAfter(f.found, end)]...), end, nil
@@ -175,7 +177,8 @@ func (s *sharedScans) near(asking *follower, until int64) (party []*follower, af
 			delete(s.followers, owner)
 			continue
 		}
-		if held += len(f.found); f != asking && !f.broad && f.to < until && f.to > asking.to-scanReach && len(party) < maxScanners {
+		held += len(f.found)
+		if f != asking && !f.broad && f.to < until && f.to > asking.to-scanReach && len(party) < maxScanners {
 			party = append(party, f)
 			after = min(after, f.to)
 		}

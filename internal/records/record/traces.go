@@ -105,7 +105,8 @@ func (t *Traces) catchUp(ctx context.Context, tx pgx.Tx) error {
 	if err := t.readCodes(ctx, tx); err != nil {
 		return err
 	}
-	if t.head = head; !slices.Equal(codes, t.Codes) {
+	t.head = head
+	if !slices.Equal(codes, t.Codes) {
 		after, t.mentions = 0, nil
 	}
 	return t.readMentions(ctx, tx, after, head)
@@ -115,7 +116,7 @@ func (t *Traces) readVersions(ctx context.Context, q database.Querier, after, un
 	rows, err := q.Query(ctx, "select "+recordColumns+` from record_version v
 		where record_id = $1 and kind <> 't' and position > $2 and position <= $3 order by position`, t.ID, after, until)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "read a record's versions")
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -126,11 +127,12 @@ func (t *Traces) readVersions(ctx context.Context, q database.Querier, after, un
 		if t.latest == nil {
 			t.Pruned = r.Version > 1 && !r.isErasure()
 		}
-		if t.latest = r; !r.isErasure() {
+		t.latest = r
+		if !r.isErasure() {
 			t.add(r)
 		}
 	}
-	return rows.Err()
+	return fault.Wrap(rows.Err(), "read a record's versions")
 }
 
 func (t *Traces) add(r *Record) {
@@ -177,7 +179,7 @@ func (t *Traces) readCodes(ctx context.Context, tx pgx.Tx) error {
 		where not exists (select from record_code where code = wanted.code and record_id <> $1)
 			and not exists (select from (`+latestVersion+`) v where kind = 'p') order by n`, t.ID, codes, ids)
 	t.Codes = append([]string{string(t.Code)}, own...)
-	return err
+	return fault.Wrap(err, "read a record's codes")
 }
 
 // readMentions reads the versions themselves, as record_edge lacks an edge that came and went within one transaction.
@@ -185,7 +187,7 @@ func (t *Traces) readMentions(ctx context.Context, tx pgx.Tx, after, until int64
 	rows, err := tx.Query(ctx, `select position, record_id, code, edge from record_version, jsonb_array_elements(edges) edge
 		where position > $1 and position <= $2 and edges is not null and record_id <> $3 and edge ->> 'to' = any($4)`, after, until, t.ID, t.Codes)
 	if err != nil {
-		return err
+		return fault.Wrap(err, "find edges to a record")
 	}
 	var from Record
 	var edge Edge
@@ -194,13 +196,14 @@ func (t *Traces) readMentions(ctx context.Context, tx pgx.Tx, after, until int64
 		t.addEdge(from.Code, edge)
 		return nil
 	})
-	return err
+	return fault.Wrap(err, "find edges to a record")
 }
 
 // Shared returns those of the texts that a version of another record has as a value, a name or a code.
 func (t *Traces) Shared(ctx context.Context, tx pgx.Tx, texts []string) ([]string, error) {
-	return database.Collect(ctx, tx, pgx.RowTo[string], `select text from unnest($2::text[]) text where exists (
+	found, err := database.Collect(ctx, tx, pgx.RowTo[string], `select text from unnest($2::text[]) text where exists (
 		select from record_version v where record_id <> $1 and (text in (code, entity_type, name, display_name, description)
 			or codes ? text or tags ? text or aliases ? text or jsonb_path_exists(properties, '$.* ? (@ == $text)', jsonb_build_object('text', text)))
 		offset 0)`, t.ID, texts)
+	return found, fault.Wrap(err, "find values that other records have")
 }

@@ -34,7 +34,7 @@ func (s *Store) Catalog(ctx context.Context, q database.Querier) (*field.Catalog
 func (s *Store) currentVocabulary(ctx context.Context, q database.Querier) (*stampedVocabulary, error) {
 	var stamp string
 	if err := q.QueryRow(ctx, "select vocabulary_stamp::text from record_log").Scan(&stamp); err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the vocabulary's stamp")
 	}
 	return s.vocabularyAt(ctx, q, stamp)
 }
@@ -51,7 +51,7 @@ func (s *Store) vocabularyAt(ctx context.Context, q database.Querier, stamp stri
 		(select json_agg(r order by r.origin, r.folded_key, r.edge_type, r.far_scope) from key_rule r)
 		from record_log`).Scan(&stamp, &keys, &rules)
 	if err != nil {
-		return nil, err
+		return nil, fault.Wrap(err, "read the vocabulary")
 	}
 	known := &stampedVocabulary{stamp: stamp, catalog: field.NewCatalog(keys...), rules: ruleBook{}}
 	for _, rule := range rules {
@@ -108,7 +108,7 @@ func saveKeys(ctx context.Context, tx pgx.Tx, byFoldedName map[string]field.Fiel
 			insert into vocabulary_key select key, value ->> 'name', value ->> 'type' from jsonb_each($1)
 			on conflict (folded) do update set type = excluded.type)
 		update record_log set vocabulary_stamp = gen_random_uuid()`, byFoldedName)
-	return err
+	return fault.Wrap(err, "store vocabulary keys")
 }
 
 // Declared is what Declare changed, with the keys in their first spelling.

@@ -154,7 +154,8 @@ func (s *Store) commitGroup(ctx context.Context, group []*request) {
 		return
 	}
 	for _, r := range group {
-		if r.err = err; err == nil {
+		r.err = err
+		if err == nil {
 			r.outcomes, outcomes = outcomes[:len(r.writes):len(r.writes)], outcomes[len(r.writes):]
 		}
 		close(r.done)

@@ -124,11 +124,13 @@ func (s *Service) List(ctx context.Context, node *filter.Node, search string, re
 		return nil, err
 	}
 	var selection record.Selection
-	if selection.Filter, err = filter.Compile(node, fields.Lookup); err != nil {
+	selection.Filter, err = filter.Compile(node, fields.Lookup)
+	if err != nil {
 		return nil, fault.At(err, "filter")
 	}
 	if search != "" {
-		if selection.Filter, err = filter.Compile(narrowed(node, selection.Filter.IsEmpty(), search), fields.Lookup); err != nil {
+		selection.Filter, err = filter.Compile(narrowed(node, selection.Filter.IsEmpty(), search), fields.Lookup)
+		if err != nil {
 			return nil, fault.At(fault.Invalid("%s", fault.List(err)[0].Message), "search")
 		}
 	}
