@@ -6,14 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/internal/datastream/typedstream"
-
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"github.com/sluice/sluice/internal/delivery"
 )
 

@@ -45,7 +45,7 @@ func endingOf(ctx context.Context) (end ending, ended bool) {
 	return end, false
 }
 
-// held are the requests that go on until someone ends them.
+// held tracks the requests that stay open, such as subscriptions.
 type held struct {
 	access *access.Service
 	// open ends at shutdown.

@@ -89,7 +89,7 @@ func (t httpTransport) Do(w http.ResponseWriter, r *http.Request, executor graph
 
 type leaveKey struct{}
 
-// leaveRoom ends a request's turn early, so that others do not wait for what it is about to wait for.
+// leaveRoom frees a request's share of the admission.Room early. Call it before a long wait, so that other requests can run.
 func leaveRoom(ctx context.Context) {
 	if leave, ok := ctx.Value(leaveKey{}).(func()); ok {
 		leave()
@@ -111,7 +111,7 @@ func mediaType(header string) string {
 	return name
 }
 
-// readParams reads a request, whose turn in the room lasts until leave is called.
+// readParams reads a request. It takes up its share of the admission.Room until leave is called.
 func (t httpTransport) readParams(w http.ResponseWriter, r *http.Request) (_ *graphql.RawParams, leave func(), refused *requestError) {
 	params, leave := &graphql.RawParams{}, func() {}
 	switch {

@@ -22,8 +22,8 @@ const (
 	maxMapBytes = 4 << 10
 )
 
-// uploadTransport is gqlgen's, which has one limit for the whole request, with limits on what is not a file.
-// These keep it light: an import would hold a turn in the room for minutes.
+// uploadTransport is gqlgen's transport, with limits on the parts that are not files.
+// These keep an upload small enough to skip the admission.Room, which an import would block for minutes.
 type uploadTransport struct{ transport.MultipartForm }
 
 func newUploadTransport() uploadTransport {

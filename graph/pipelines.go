@@ -3,12 +3,11 @@ package graph
 import (
 	"context"
 
-	"github.com/sluice/sluice/internal/datastream/typedstream"
-
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 )
 
 type pipelineFields struct {

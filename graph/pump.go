@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/monitor"
 )
 
-// keptRenderings need only outlast the moment in which an event's subscribers wake.
+// keptRenderings is small, as a rendering is needed only while an event's subscribers wake.
 const keptRenderings = 1024
 
 // pump feeds a subscription. gqlgen reads events from a channel, which can neither carry an

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sluice/sluice/internal/export/exportstream"
-
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/catalog/stream"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/export/filter"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/importer"

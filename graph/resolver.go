@@ -9,9 +9,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice/sluice/internal/datastream/typedstream"
-	"github.com/sluice/sluice/internal/export/exportstream"
-
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/page"
@@ -22,7 +19,9 @@ import (
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"github.com/sluice/sluice/internal/export/explain"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/monitor"
 	"github.com/sluice/sluice/internal/records/erase"

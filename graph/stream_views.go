@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/sluice/sluice/internal/access"
-
 	"github.com/google/uuid"
 
 	"github.com/sluice/sluice/graph/generated"
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog/stream"

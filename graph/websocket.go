@@ -50,7 +50,7 @@ type socket struct {
 
 func (s *socket) Accept(w http.ResponseWriter, r *http.Request, options transport.WebsocketAcceptOptions) (_ transport.WebsocketConn, err error) {
 	library := transport.CoderWebsocketImplementation{AcceptOptions: websocket.AcceptOptions{
-		Subprotocols: []string{"graphql-transport-ws"}, // Before its forerunner, which gqlgen would prefer.
+		Subprotocols: []string{"graphql-transport-ws"}, // This comes before the older protocol, which gqlgen would prefer.
 		// A page of another origin gets no principal from its cookie, so it needs a token like any client.
 		InsecureSkipVerify: true,
 	}}

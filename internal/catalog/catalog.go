@@ -3,7 +3,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -23,24 +22,24 @@ const (
 	ProbeTimeout = 10 * time.Second
 )
 
-// errRehearsal rolls a change back.
-var errRehearsal = errors.New("not for real")
+// errUnanswered ends a change that cannot go on until its questions have been asked.
+var errUnanswered = errors.New("the change waits for a target's answer")
 
 // Catalog runs changes.
 type Catalog struct {
 	pool *pgxpool.Pool
-	// turn keeps this server's changes from each taking a connection only to wait for the lock.
-	turn chan struct{}
+	// gate keeps this server's changes from each taking a connection only to wait for the lock.
+	gate chan struct{}
 }
 
 // New returns the catalog of a migrated database.
-func New(pool *pgxpool.Pool) *Catalog { return &Catalog{pool: pool, turn: make(chan struct{}, 1)} }
+func New(pool *pgxpool.Pool) *Catalog { return &Catalog{pool: pool, gate: make(chan struct{}, 1)} }
 
 // Tx is a change in progress.
 type Tx struct {
 	pgx.Tx
-	answers       map[string]error
-	questions     map[string]func(context.Context) error
+	answers       map[string]answer
+	questions     map[string]question
 	before, after []func(context.Context) error
 	checksCycles  bool
 	losses        []error
@@ -48,33 +47,42 @@ type Tx struct {
 	ids *rand.Rand
 }
 
-// Probe returns the answer to a question for an outside system, which key must
-// identify. At first it has none and returns nil. The change is then rolled
-// back, the question is asked, and the change runs again.
-func (tx *Tx) Probe(key string, ask func(context.Context) error) error {
-	answer, known := tx.answers[key]
+// question asks an outside system something. It runs outside any transaction.
+type question func(context.Context) (any, error)
+
+type answer struct {
+	value any
+	err   error
+}
+
+// answerTo returns the answer to a question, or notes that it must be asked.
+func (tx *Tx) answerTo(key string, ask question) (answer, bool) {
+	given, known := tx.answers[key]
 	if !known {
 		tx.questions[key] = ask
 	}
-	return answer
+	return given, known
 }
 
-// answer carries the result of Ask among the errors of Probe.
-type answer[T any] struct{ value T }
+// Probe returns the result of a check of an outside system, which key must identify. At first it
+// has none and returns nil. The change is then rolled back, the check is made, and the change runs again.
+func (tx *Tx) Probe(key string, check func(context.Context) error) error {
+	given, _ := tx.answerTo(key, func(ctx context.Context) (any, error) { return nil, check(ctx) })
+	return given.err
+}
 
-func (answer[T]) Error() string { return "an answer" }
-
-// Ask is Probe for a question whose answer the change cannot go on without. The
-// change must return its error as it is, which at first only says to ask.
-func Ask[T any](tx *Tx, key string, question func(context.Context) (T, error)) (value T, err error) {
-	err = tx.Probe(key, func(ctx context.Context) error {
-		value, err := question(ctx)
-		return cmp.Or(err, error(answer[T]{value}))
-	})
-	if given, ok := errors.AsType[answer[T]](err); ok {
-		return given.value, nil
+// Ask is Probe for a question whose answer the change cannot go on without. At first it
+// fails, and the change must return that error. The change then runs again with the answer.
+func Ask[T any](tx *Tx, key string, ask func(context.Context) (T, error)) (T, error) {
+	var value T
+	given, known := tx.answerTo(key, func(ctx context.Context) (any, error) { return ask(ctx) })
+	switch {
+	case !known:
+		return value, errUnanswered
+	case given.err == nil:
+		value, _ = given.value.(T) // A nil interface stays the zero value.
 	}
-	return value, cmp.Or(err, errRehearsal)
+	return value, given.err
 }
 
 // BeforeCommit adds work for the end of the change, when all its parts have been made.
@@ -106,65 +114,71 @@ func Make[T any](ctx context.Context, c *Catalog, change func(*Tx) (*T, error)) 
 }
 
 func (c *Catalog) run(ctx context.Context, change func(*Tx) error, commit bool) error {
-	answers := map[string]error{}
+	answers := map[string]answer{}
 	for seed := rand.Uint64(); ; {
-		tx := &Tx{answers: answers, questions: map[string]func(context.Context) error{}, ids: rand.New(rand.NewPCG(seed, 0))}
-		switch err := c.attempt(ctx, tx, change, commit); {
-		case err == nil:
-			for _, work := range tx.after {
-				err = errors.Join(err, work(ctx))
-			}
-			return err
-		case !errors.Is(err, errRehearsal):
-			return err
-		case len(tx.questions) == 0:
-			return nil
+		tx := &Tx{answers: answers, questions: map[string]question{}, ids: rand.New(rand.NewPCG(seed, 0))}
+		err := c.attempt(ctx, tx, change, commit)
+		if len(tx.questions) > 0 && (err == nil || errors.Is(err, errUnanswered)) {
+			askAll(ctx, tx.questions, answers)
+			continue
 		}
-		ask(ctx, tx.questions, answers)
+		if err != nil || !commit {
+			return err
+		}
+		for _, work := range tx.after {
+			err = errors.Join(err, work(ctx))
+		}
+		return err
 	}
 }
 
+// attempt runs a change once. It does not commit one that has questions left.
 func (c *Catalog) attempt(ctx context.Context, tx *Tx, change func(*Tx) error, commit bool) error {
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case c.gate <- struct{}{}:
+		defer func() { <-c.gate }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return pgx.BeginFunc(ctx, c.pool, func(inner pgx.Tx) error {
-		tx.Tx = inner
-		if _, err := tx.Exec(ctx, "select pg_advisory_xact_lock($1)", lockID); err != nil {
-			return fault.Wrap(err, "lock the definitions")
-		}
-		if err := change(tx); err != nil {
+	begun, err := c.pool.Begin(ctx)
+	if err != nil {
+		return fault.Wrap(err, "begin a change")
+	}
+	defer begun.Rollback(ctx)
+	tx.Tx = begun
+	if _, err := tx.Exec(ctx, "select pg_advisory_xact_lock($1)", lockID); err != nil {
+		return fault.Wrap(err, "lock the definitions")
+	}
+	if err := change(tx); err != nil {
+		return err
+	}
+	for i := 0; i < len(tx.before); i++ { // The work may add more.
+		if err := tx.before[i](ctx); err != nil {
 			return err
 		}
-		for i := 0; i < len(tx.before); i++ { // The work may add more.
-			if err := tx.before[i](ctx); err != nil {
-				return err
-			}
-		}
-		if len(tx.questions) == 0 && len(tx.losses) > 0 && !isConfirmed(ctx) {
-			return errors.Join(tx.losses...)
-		}
-		if len(tx.questions) > 0 || !commit {
-			return errRehearsal
-		}
+	}
+	switch {
+	case len(tx.questions) > 0:
 		return nil
-	})
+	case len(tx.losses) > 0 && !isConfirmed(ctx):
+		return errors.Join(tx.losses...)
+	case !commit:
+		return nil
+	}
+	return fault.Wrap(tx.Commit(ctx), "commit a change")
 }
 
-func ask(ctx context.Context, questions map[string]func(context.Context) error, answers map[string]error) {
+func askAll(ctx context.Context, questions map[string]question, answers map[string]answer) {
 	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
 	defer cancel()
 	var mu sync.Mutex
 	var asking sync.WaitGroup
-	for key, question := range questions {
+	for key, ask := range questions {
 		asking.Go(func() {
-			answer := question(ctx)
+			value, err := ask(ctx)
 			mu.Lock()
 			defer mu.Unlock()
-			answers[key] = answer
+			answers[key] = answer{value, err}
 		})
 	}
 	asking.Wait()

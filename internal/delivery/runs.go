@@ -10,16 +10,9 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// RunState is how far a file run has come. A run whose attempt fails stays RUNNING, with an error, and is tried again.
+// RunState is how far a file run has come: QUEUED, RUNNING, DONE, or CANCELLED if the stream was stopped or edited first.
+// A run whose attempt fails stays RUNNING, with an error, and is tried again.
 type RunState string
-
-// The states of a run.
-const (
-	RunQueued    RunState = "QUEUED"
-	RunRunning   RunState = "RUNNING"
-	RunDone      RunState = "DONE"
-	RunCancelled RunState = "CANCELLED" // The stream was stopped or edited first.
-)
 
 // Run is the writing of one file.
 type Run struct {

@@ -7,9 +7,6 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/sluice/sluice/internal/datastream/typedstream"
-	"github.com/sluice/sluice/internal/export/exportstream"
-
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/graph"
@@ -26,8 +23,10 @@ import (
 	"github.com/sluice/sluice/internal/datastream/connection"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/explain"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/monitor"
@@ -89,7 +88,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Flows = lifecycle.NewService(pool, definitions, controls, reports)
 	s.Connections = connection.NewService(pool, definitions, s.engine, controls, reports, s.Flows, s.Streams, s.Targets, box, kinds, installation.ID, config.Log)
 	s.Pipelines = pipeline.NewService(pool, definitions, controls, s.Flows, s.Streams, s.TypedStreams)
-	s.Verifier = verify.NewService(pool, definitions, s.store, s.engine, compiler, s.Targets, s.Streams, s.queue, config.Log)
+	s.Verifier = verify.NewService(pool, definitions, s.store, s.engine, controls, reports, compiler, s.Targets, s.Streams, s.queue, config.Log)
 	s.Eraser = erase.NewService(pool, definitions, s.store, s.engine.Purger, compiler, s.Targets, s.Connections, s.queue, config.Log)
 	s.Records = recordservice.NewService(pool, s.store, s.importer)
 	s.Vocabularies = vocabulary.NewService(pool, definitions, s.store, s.Exports)

@@ -153,7 +153,7 @@ func splitDirectives(pattern string) ([]part, error) {
 	}
 }
 
-// forgive reads dd/mm/yyyy and HH:MM:SS as they are meant. Their place settles it.
+// forgive reads dd/mm/yyyy and HH:MM:SS as they are meant. The neighbouring letters tell months from minutes.
 func (p *Pattern) forgive() {
 	previous := literal
 	for i, part := range p.parts {

@@ -51,7 +51,7 @@ func (s *Service) Progress(ctx context.Context, q database.Querier, f *Flow) (*d
 	return ProgressOfOne(ctx, s.reports, q, f.Resource())
 }
 
-// Activate lets a flow, which has its definition and its place, run. nextRun is set for a sink that takes files.
+// Activate lets a flow run. Its reader must have its definition and its position. nextRun is set for a sink that takes files.
 func (s *Service) Activate(ctx context.Context, tx *catalog.Tx, f *Flow, forced bool, nextRun *time.Time) error {
 	if err := s.controls.Send(ctx, tx, f.ID, nextRun); err != nil || f.Active && !forced {
 		return err
@@ -59,7 +59,7 @@ func (s *Service) Activate(ctx context.Context, tx *catalog.Tx, f *Flow, forced 
 	return setActive(ctx, tx, f, "activate", activity{Active: true, Forced: forced})
 }
 
-// Deactivate stops a flow, which keeps its place. When it returns, no new write begins.
+// Deactivate stops a flow, which keeps its position. When it returns, no new write begins.
 func (s *Service) Deactivate(ctx context.Context, kind access.Kind, reference string) (*Flow, error) {
 	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Flow, error) {
 		f, err := ForChange(ctx, tx, kind, reference)
@@ -103,7 +103,7 @@ func (f *Flow) RequireInactive() error {
 
 // Remove deletes a flow's row and its reader. definition is for the audit log.
 func (s *Service) Remove(ctx context.Context, tx *catalog.Tx, f *Flow, definition any) error {
-	// A step in progress locks the reader first, too.
+	// A commit in progress locks the reader first, too.
 	if err := s.controls.Hold(ctx, tx, f.ID); err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (s *Service) Await(ctx context.Context, kind access.Kind, reference string,
 	return f, nil
 }
 
-// RequireNoneParked refuses a strict wait.
+// RequireNoneParked fails a strict wait if the flow has parked records.
 func (f *Flow) RequireNoneParked(progress *delivery.Progress) error {
 	if progress.Parked > 0 {
 		return fault.Conflict("%s %q has %d parked records", f.Kind, f.Name, progress.Parked)

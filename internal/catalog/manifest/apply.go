@@ -9,8 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sluice/sluice/internal/export/exportstream"
-
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/lifecycle"
@@ -18,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/records/vocabulary"
 )
 
@@ -169,7 +168,7 @@ func (s *Service) applyAll(ctx context.Context, tx *catalog.Tx, documents []*doc
 	return results, nil
 }
 
-// forEach reports every fault of the first rank that has any. Those of later ones would mostly follow from them.
+// forEach calls step for each document. It stops after the first rank that has faults, since those of later ranks would mostly follow from them.
 func forEach(documents []*document, results []*Result, step func(*document, *Result) error) error {
 	var faults []error
 	for i, d := range documents {

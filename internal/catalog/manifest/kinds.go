@@ -45,7 +45,7 @@ func unknownKind(kind string) error {
 	return fault.Invalid("the kind is one of %s, not %s", strings.Join(kindNames, ", "), fault.Quote(kind))
 }
 
-// rank is the document's place in the order of applying.
+// rank says when the document is applied. Lower ranks come first.
 func (d *document) rank() int {
 	if d.holdsData {
 		return -1

@@ -15,7 +15,7 @@ import (
 // File is YAML text, of any number of documents.
 type File struct{ Name, Content string }
 
-// document is one YAML document, with its place for messages.
+// document is one YAML document. It knows its file, for messages.
 type document struct {
 	file string
 	root *yaml.Node

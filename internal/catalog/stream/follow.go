@@ -74,7 +74,7 @@ type Change struct {
 	Reason                 *string
 }
 
-// Changes returns the audit entries above floor, but for the known ones, oldest first.
+// Changes returns the audit entries with an id above floor, oldest first. It leaves out those whose ids are in known.
 func (s *Service) Changes(ctx context.Context, floor int64, known []int64) ([]*Change, error) {
 	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err

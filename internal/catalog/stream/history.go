@@ -18,7 +18,7 @@ import (
 
 // Saved is a definition that a stream has had.
 type Saved struct {
-	// Stream has no status. Its definition has its target by name, so that one that was made again is found.
+	// Stream has no status. Its definition names the target, so that a target which was deleted and created again is found.
 	Stream
 	SavedAt  time.Time
 	UserName string

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/internal/access"
-
 	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"

@@ -55,7 +55,7 @@ type Row struct {
 	cursor listCursor
 }
 
-// listCursor is a row's place. The zero cursor is before the first row.
+// listCursor is a row's position in the list. The zero cursor is before the first row.
 type listCursor struct {
 	PastFolders bool
 	Key, ID     string

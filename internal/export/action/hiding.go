@@ -38,7 +38,7 @@ func (c *compiler) noteHiding(t Type, subject field.Slot, cover func(string) str
 	}
 }
 
-// Course is how a program went for one row. Both lists have an element for each action.
+// Course records what a program did to one row. Both lists have an element for each action.
 type Course struct {
 	// Ran says whether the action's condition held.
 	Ran []bool
@@ -46,7 +46,7 @@ type Course struct {
 	Hid []value.Value
 }
 
-// Follow is Run that also fills in a course, whose memory it uses again.
+// Follow is Run that also fills in a course. It reuses the course's memory.
 func (p *Program) Follow(row []value.Value, course *Course) (err error) {
 	count := len(p.steps)
 	course.Ran, course.Hid = slices.Grow(course.Ran[:0], count)[:count], slices.Grow(course.Hid[:0], count)[:count]

@@ -109,7 +109,7 @@ type compiler struct {
 	hashKey []byte
 
 	current     *step           // The step being compiled.
-	index       int             // Its place among the actions.
+	index       int             // Its index among the actions.
 	conditional bool            // Whether the action being compiled can be skipped.
 	sources     map[int]slotSet // For a slot, the others whose stored value it may hold by now.
 	hidings     []Hiding

@@ -48,8 +48,8 @@ func (c *compiler) regexReplace(a *Action) (operation, error) {
 	return c.edit(slot, substitution{pattern, pieces}.apply), nil
 }
 
-// substitution is Regexp.ReplaceAllString with a bound on its result, and with
-// its replacement checked: there, a group that does not exist is silently empty.
+// substitution is Regexp.ReplaceAllString with a limit on the size of its result.
+// It also refuses a replacement that names a missing group, which ReplaceAllString would silently leave empty.
 type substitution struct {
 	pattern *regexp.Regexp
 	pieces  []piece
@@ -89,7 +89,7 @@ func parseReplacement(replacement string, pattern *regexp.Regexp) ([]piece, erro
 }
 
 func (s substitution) apply(text string) (string, error) {
-	// Each match holds a place for every group and costs a pass over the pieces.
+	// Each match takes memory for every group, and costs a pass over the pieces.
 	most := MaxValueSize / max(s.pattern.NumSubexp()+1, len(s.pieces))
 	matches := s.pattern.FindAllStringSubmatchIndex(text, most+1)
 	if len(matches) == 0 {

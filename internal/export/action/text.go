@@ -38,7 +38,7 @@ func (c *compiler) edit(slot field.Slot, change func(string) (string, error)) op
 	}
 }
 
-// outgrows lets a value that was stored larger than the limit keep its size.
+// outgrows reports whether a result is too large. A value that was already above the limit may keep its size.
 func outgrows(size int, original string) bool { return size > max(MaxValueSize, len(original)) }
 
 func eachElement(change func(string) (string, error)) func(string) (string, error) {

@@ -90,7 +90,7 @@ func (s *Service) matchedSince(ctx context.Context, feed *transform.Feed, r *rec
 	}
 }
 
-// delivery places the record. leaving says that it no longer matches, and that its deletion is in the queue.
+// delivery sets the record's state. leaving says that it no longer matches, and that its deletion is in the queue.
 func (x *Explanation) delivery(st *stream.Stream, r *record.Record, at *delivery.Standing, leaving bool) (State, string) {
 	behind := at.Position != nil && *at.Position < r.Position
 	// In a mirror a later version takes the place of a parked one. In an event log it waits behind it.

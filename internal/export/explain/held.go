@@ -13,7 +13,8 @@ import (
 // maxHeld is how many parked records a plan looks into.
 const maxHeld = 1000
 
-// heldInstead returns, by the Id of each record that a synchronized stream has parked, the version that its target has, or nil.
+// heldInstead returns the version that the target has of each record that a synchronized stream has parked, by Id.
+// It is nil if the target has none.
 func (s *Service) heldInstead(ctx context.Context, streamID string, feed *transform.Feed) (map[string]*record.Record, error) {
 	ids, err := s.reports.ParkedKeys(ctx, streamID, "", maxHeld)
 	if err != nil || len(ids) == 0 {

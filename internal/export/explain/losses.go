@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice/sluice/internal/export/exportstream"
-
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/export/transform"
 )
 
-// This file has the part of a plan that only the target can tell: what it holds that Sluice could not send again.
+// This file works out what a change would lose: what the target holds that Sluice could not send again.
 
 func (p *Plan) lose(format string, args ...any) {
 	p.Losses = append(p.Losses, fmt.Sprintf(format, args...))
@@ -71,7 +70,7 @@ func (p *Plan) noteDrop(t *target.Target, before *transform.Feed, contents targe
 	}
 }
 
-// noteHistory names the fields that the edit hides, and that what was sent before goes on showing.
+// noteHistory names the fields that the edit hides, but that earlier events still show.
 func (p *Plan) noteHistory(edit exportstream.Edit, before, after *transform.Feed) {
 	hidden := slices.DeleteFunc(after.HiddenFields(), func(name string) bool { return slices.Contains(before.HiddenFields(), name) || !before.Exports(name) })
 	names := strings.Join(hidden, ", ")

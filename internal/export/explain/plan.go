@@ -77,7 +77,7 @@ func (s *Service) PlanFiles(ctx context.Context, files []manifest.File, variable
 	return s.plans(ctx, edits, false)
 }
 
-// mayPlan asks for what a plan shows. Its rehearsal asks for what the change needs.
+// mayPlan checks that the caller may see a plan. The rehearsal checks that they may make the change.
 func mayPlan(ctx context.Context) error {
 	return cmp.Or(access.MayReadStreams(ctx), access.MayReadRecords(ctx))
 }
@@ -182,7 +182,7 @@ func (s *Service) feedOf(st *stream.Stream) (*transform.Feed, error) {
 	return s.compiler.Feed(st.Definition)
 }
 
-// remark says what the counts do not.
+// remark adds what the user should know besides the counts.
 func (p *Plan) remark(edit exportstream.Edit) {
 	st, after := edit.After, edit.After.Definition.Export
 	if p.Left > 0 {

@@ -5,13 +5,12 @@ package explain
 import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/sluice/sluice/internal/catalog/manifest"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/exportstream"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/record"
-
-	"github.com/sluice/sluice/internal/catalog/manifest"
-	"github.com/sluice/sluice/internal/catalog/stream"
 )
 
 // Service answers those questions, and changes nothing.

@@ -6,10 +6,9 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/field"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/delivery"
 )
 
-// control is change for what only an export stream can do.
+// control is stream.Service.Change for an export stream. It refuses any other type.
 func (s *Service) control(ctx context.Context, reference string, change func(*catalog.Tx, *stream.Stream) error) (*stream.Stream, error) {
 	return s.streams.Change(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error {
 		if err := requireExport(st); err != nil {

@@ -112,8 +112,8 @@ func (s *Service) place(ctx context.Context, tx *catalog.Tx, d *stream.Draft, ol
 	return err
 }
 
-// compile keeps the keys' old types for a spec that has not changed: a key that
-// an action makes may have been registered since, which is no reason to reprocess.
+// compile keeps the keys' old types if the spec has not changed. A key that an action
+// makes may have been registered since with another type, and that alone should not reprocess the stream.
 func (s *Service) compile(old *stream.Stream, in stream.Input, spec transform.Spec, fields *field.Catalog, to connector.Spec) (transform.Definition, *transform.Feed, error) {
 	owner := s.installationID + "/" + old.ID
 	if !in.Retyped {

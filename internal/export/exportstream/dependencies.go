@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/records/field"
 )
 
-// Streams follow what they depend on at the end of the change, which may yet edit them too.
+// When a target or a key changes, its streams are updated at the end of that change, since the change may still edit them too.
 
 // SettingsChanged implements target.Dependents.
 func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target.Target, moved bool) error {
@@ -42,7 +42,7 @@ func (s *Service) SettingsChanged(ctx context.Context, tx *catalog.Tx, t *target
 	return s.controls.Reconnect(ctx, tx, t.ID, nextRun)
 }
 
-// checkRunningFile refuses another format for a file that has its name and may have been published.
+// checkRunningFile refuses a change of format while a file is being written. That file has its name, and may have been published.
 func (s *Service) checkRunningFile(ctx context.Context, tx *catalog.Tx, st *stream.Stream, t *target.Target) error {
 	running, err := delivery.RunningFile(ctx, tx, st.ID)
 	if err != nil || running == "" {

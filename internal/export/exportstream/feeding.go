@@ -4,10 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/datastream/schema"

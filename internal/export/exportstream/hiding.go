@@ -14,13 +14,13 @@ import (
 	"github.com/sluice/sluice/internal/records/field"
 )
 
-// reviewEdit finds where else an edited stream's hidden values are, and refuses the mappings that are copies of them.
-// An edit that leaves alone what is exported, as all of Sluice's own do, keeps its links and is never refused here.
+// reviewEdit looks for an edited stream's hidden values in other fields, and refuses the mappings that are copies of them.
+// An edit that does not change what is exported keeps its links, and is never refused here. Sluice's own edits are all of that kind.
 func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after transform.Definition, feed *transform.Feed) (transform.Definition, *transform.Feed, error) {
 	if before.Export != nil && catalog.Same(content(before.Spec), content(after.Spec)) {
 		return after, feed, nil
 	}
-	// Someone is here to decide now, so a copy that Sluice has hidden by itself is judged anew.
+	// A user is saving the stream and can decide, so a copy that Sluice has hidden by itself is checked again.
 	after.Links = slices.DeleteFunc(slices.Clone(after.Links), func(link transform.Link) bool {
 		return link.Kind == transform.LinkCopy && link.Standing != transform.Refuted
 	})
@@ -31,7 +31,7 @@ func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after 
 	return after, feed, feed.RefuseCopies()
 }
 
-// passOnAllowClear tells a stream's reader of an edit of allow_clear, which by itself gives it no new definition.
+// passOnAllowClear updates allow_clear in the stream's reader. An edit of only that setting does not give the reader a new definition.
 func (s *Service) passOnAllowClear(tx *catalog.Tx, old *stream.Stream, after *transform.Config) {
 	if before := old.Definition.Export; before != nil && !slices.Equal(before.AllowClear, after.AllowClear) {
 		tx.BeforeCommit(func(ctx context.Context) error {
@@ -40,8 +40,8 @@ func (s *Service) passOnAllowClear(tx *catalog.Tx, old *stream.Stream, after *tr
 	}
 }
 
-// checkAllowClear lets the names pass that the stream has already, so that removing a mapping is never refused for its name
-// being left there. With auto-select any key passes, as no record may have it yet.
+// checkAllowClear refuses names in allow_clear that have no effect. Names that were there before pass, so that
+// a mapping can be removed without its name. With auto-select any key passes, as no record may have it yet.
 func checkAllowClear(feed *transform.Feed, before, in transform.Spec, fields *field.Catalog) error {
 	return feed.CheckAllowClear(in.Export.AllowClear, func(name string) bool {
 		key, _ := fields.Find(name)
@@ -49,8 +49,8 @@ func checkAllowClear(feed *transform.Feed, before, in transform.Spec, fields *fi
 	})
 }
 
-// Relink is export.Compiler.Relink. It gives a stream the links that its reader has found, and starts the reader again.
-// The stream's version stays, as nothing that a user has said changes.
+// Relink implements transform.Compiler.Relink. It stores the links that a stream's reader has found, and restarts the reader.
+// The stream's version stays, as no user has edited it.
 func (s *Service) Relink(ctx context.Context, reading transform.Definition, links []transform.Link) error {
 	ctx = access.AsSluice(ctx)
 	return s.catalog.Change(ctx, func(tx *catalog.Tx) error {
@@ -67,7 +67,7 @@ func (s *Service) Relink(ctx context.Context, reading transform.Definition, link
 		if err != nil || !progress.HasQueue() || !catalog.Same(reading, present) {
 			return err // The reader has been stopped or redefined meanwhile.
 		}
-		// If they differ, an edit waits for the queue. It takes the queue over, and finds its own links.
+		// If they differ, an edit is waiting for the queue. The edit then sends the queue, and finds its own links.
 		if catalog.Same(output(reading), output(st.Definition)) {
 			if err := s.saveLinks(ctx, tx, st, links); err != nil {
 				return err
@@ -102,8 +102,8 @@ func (s *Service) saveLinks(ctx context.Context, tx *catalog.Tx, st *stream.Stre
 	return access.Audit(ctx, tx, st.Resource(), "reprocess", hidden{before}, hidden{links})
 }
 
-// FeedToShow returns the feed that makes a stream's rows as they will be sent. A stream that is not sending has yet
-// to meet the newest records, which may call for more to be hidden. One without a target gets the built-in columns.
+// FeedToShow returns the feed that makes a stream's rows as they will be sent. A stream that is not sending has not seen
+// the newest records, so they are checked here for more values to hide. A stream without a target gets the built-in columns.
 func (s *Service) FeedToShow(ctx context.Context, st *stream.Stream) (*transform.Feed, error) {
 	definition := st.Definition
 	if definition.Export == nil {

@@ -46,7 +46,7 @@ func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExp
 			d := deliveries[i]
 			export = &RecordExport{Stream: st, Change: d.Change, PersistVersion: versions[d.Position], ExportedAt: d.At}
 		}
-		// The log lacks old exports, retries and the rows of files, but a stream that is past a version that it selects has sent it.
+		// The log lacks old exports, retries and the rows of files. But if a stream selects a version and is past it, it has sent it.
 		if (export == nil || export.PersistVersion < r.Version) && !r.Deleted && st.Type == stream.Export {
 			feed, err := s.compiler.Feed(st.Definition)
 			if err != nil {

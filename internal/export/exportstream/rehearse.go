@@ -33,8 +33,8 @@ type Edit struct {
 // Differs reports whether the stream would send something else, or elsewhere.
 func (e Edit) Differs() bool { return e.Redefined || e.Moves }
 
-// Rehearse makes a change, which returns the ids of the streams that it names, and takes it back.
-// It returns the edits of those that are export streams, and of the export streams that follow from it, by name.
+// Rehearse makes a change and rolls it back. The change returns the ids of the streams that it names.
+// Rehearse returns an edit for each export stream among them, and for each other one that the change affects, by name.
 func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]string, error)) (edits []Edit, err error) {
 	err = s.catalog.Rehearse(ctx, func(tx *catalog.Tx) error {
 		before, placesBefore, err := exportStreams(ctx, tx)
@@ -42,7 +42,7 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 			return err
 		}
 		named, err := change(tx)
-		// What follows from a change is done at its end.
+		// Dependent streams are updated at the end of a change, so this must run after them.
 		tx.BeforeCommit(func(ctx context.Context) error {
 			after, places, err := exportStreams(ctx, tx)
 			edits = nil
@@ -90,7 +90,7 @@ func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) 
 	if edit.Target == nil || edit.After.Status == stream.New {
 		return nil
 	}
-	// Otherwise a version without a target in between would hide a mask that goes.
+	// Compare with the last definition that had a target. Otherwise a mask that was removed in between would go unnoticed.
 	last, err := database.Collect(ctx, tx, pgx.RowTo[transform.Definition], `select definition from stream_definition
 		where stream_id = $1 and version < $2 and definition ? 'export' order by version desc limit 1`, edit.After.ID, edit.Before.Version)
 	if len(last) > 0 {

@@ -32,7 +32,7 @@ func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistor
 	})
 }
 
-// replaceHistory has the next load empty the container. It refuses where what was sent would stay, as then only the queue would be lost.
+// replaceHistory makes the next load empty the container. It refuses a target that cannot be emptied, where this would only lose the queue.
 func (s *Service) replaceHistory(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
 	t, err := s.targetOf(ctx, tx, st)
 	if err != nil {
@@ -61,7 +61,7 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *stream.Str
 	return s.reprocess(ctx, tx, &d.Stream, before, false)
 }
 
-// output is a definition without what only says how it came about, what it may do, or how to reprocess.
+// output returns the part of a definition that decides which rows are sent, and where.
 func output(definition transform.Definition) transform.Definition {
 	definition.AutoSelected = false
 	if definition.Export != nil {
@@ -122,7 +122,7 @@ func (s *Service) replaces(ctx context.Context, tx *catalog.Tx, st *stream.Strea
 	return held == connector.Synchronized, err
 }
 
-// heldMode returns the mode of what the container of a stream, which tx has saved, holds, or "".
+// heldMode returns the mode in which the stream's container was written, or "". tx must have saved the stream.
 func (s *Service) heldMode(ctx context.Context, tx *catalog.Tx, st *stream.Stream) (connector.Mode, error) {
 	mode, err := s.publishedMode(ctx, tx, st)
 	if err != nil || mode == "" || mode == st.Definition.Export.Mode {
@@ -157,7 +157,8 @@ func (s *Service) contents(ctx context.Context, tx *catalog.Tx, st *stream.Strea
 	return t.ContentsIn(tx, feed.Container())
 }
 
-// refuseUnaskedLoss refuses an edit, which tx has saved, that would destroy what cannot be sent again without having been asked to.
+// refuseUnaskedLoss refuses an edit that would destroy rows which cannot be sent again, unless the user has asked for that.
+// tx must have saved the edit.
 func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft, in stream.Input) error {
 	before, after := old.Definition.Export, d.Definition.Export
 	t, err := s.targetOf(ctx, tx, &d.Stream)

@@ -45,8 +45,8 @@ const (
 	maxNumberLength = value.MaxDigits + 3
 )
 
-// numberInText is the type as which an ordering rule with numbers for operands reads a text field.
-// Its shape has the usual spellings of a number. A longer exponent would overflow a numeric.
+// numberInText is how a text field is read by an ordering rule whose operands are all numbers.
+// It accepts the usual spellings of a number, except for exponents so long that they would overflow a numeric.
 const numberInText value.Type = "number in text"
 
 // shapes are the canonical texts of the types, in the syntax that both engines

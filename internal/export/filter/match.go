@@ -33,7 +33,7 @@ func (r *rule) match(get getter) bool {
 
 func (r *rule) test(text string) bool { return r.op.test(r, r.form(text)) }
 
-// form is formSQL in Go, but for the ordering, which rule.compare does.
+// form is the Go counterpart of formSQL. Ordering is left to rule.compare.
 func (r *rule) form(text string) string {
 	switch {
 	case r.op.family == presence:

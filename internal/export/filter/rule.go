@@ -39,7 +39,7 @@ func newRule(f field.Field, n *Node, budget *PatternBudget) (*rule, error) {
 		return r, err
 	}
 	if f.Type == value.Text && r.op.family == ordering && allNumbers(n.Value) {
-		// Bounds may come in either order, because as texts, in which a stream may have been saved, 10 comes before 9.
+		// Bounds may come in either order. A stream may have been saved when they were compared as texts, where 10 comes before 9.
 		r.readAs = numberInText
 		r.operands = slices.SortedFunc(slices.Values(n.Value), r.compare)
 		return r, nil

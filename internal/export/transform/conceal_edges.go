@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/records/field"
 )
 
-// changesEdges reports whether any edge can go out otherwise than it is stored. c may be nil.
+// changesEdges reports whether any edge may be exported differently from how it is stored. c may be nil.
 func (c *concealment) changesEdges() bool {
 	return c != nil && (c.hidesOriginCode || c.hidesCodes || len(c.scopes)+len(c.edgeProperties) > 0)
 }

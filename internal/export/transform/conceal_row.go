@@ -81,7 +81,7 @@ func (c *concealer) isHidden(hidden *hiddenField) bool {
 	return slices.ContainsFunc(hidden.hidings, func(h action.Hiding) bool { return c.course.Ran[h.Step] })
 }
 
-// replace leaves alone what an action hashes, since a hash of a hash would not join.
+// replace sets a slot's value, unless an action hashes that slot. A hash of a hash would not match the hashes in other streams.
 func (c *concealer) replace(slot int, v value.Value) {
 	isHashed := func(h action.Hiding) bool { return h.Subject == slot && h.Type == action.Hash && c.course.Ran[h.Step] }
 	if v != c.stored[slot] && !slices.ContainsFunc(c.feed.program.Hidings(), isHashed) {
@@ -89,7 +89,7 @@ func (c *concealer) replace(slot int, v value.Value) {
 	}
 }
 
-// hideCodes asks no condition. A code has to be the same in each version, and in the edges of other records.
+// hideCodes ignores the actions' conditions, since a code must be the same in each version and in the edges of other records.
 func (c *concealer) hideCodes() {
 	if own := c.feed.code; c.scope != "" && (c.hidesCodes || c.scopes[c.scope]) { // An erased record has no code.
 		c.replace(own, value.Of(c.hashKey(field.Code(c.stored[own].Text))))
@@ -151,7 +151,7 @@ func (c *concealer) hideAliases() {
 	}
 }
 
-// givers returns the indexes of the hidden fields whose value is in an entity property's text: those that are linked
+// givers returns the indexes of the hidden fields that an entity property's text gives away. These are the fields that are linked
 // to the property, and those whose value is an identifier. With earlier, a linked field counts whatever its value is now.
 func (c *concealer) givers(property, text string, earlier bool) (givers []int) {
 	for i := range c.fields {
@@ -171,8 +171,8 @@ func (c *concealer) containsSecret(text string, hidden int) bool {
 	return slices.ContainsFunc(c.secrets[hidden], func(secret string) bool { return contains(text, secret) })
 }
 
-// cover hides a text as the action hides the field that gives it. It is masked whole where several actions apply,
-// or where a mask that keeps characters would meet more than the value, as either could show too much.
+// cover hides a text in the way that the action hides the field which it gives away. The text is masked whole if several
+// actions apply, or if it has more than the value and the mask keeps some characters. Either could show too much.
 func (c *concealer) cover(v value.Value, givers []int) value.Value {
 	if len(givers) == 0 || !v.Present {
 		return v

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// outgoing gives an event in a database what changed, and everything else the
-// whole list: a record's own edges are bounded by its size.
+// outgoing returns a row's outgoing edges. An event for a SQL target gets only those that changed.
+// Any other row gets them all, which is affordable since a record's size is limited.
 func (f *Feed) outgoing(from field.Code, change connector.Change, entry *record.Entry) connector.Edges {
 	convert := func(edges []record.Edge) []connector.Edge {
 		var converted []connector.Edge
@@ -46,8 +46,8 @@ type incomingRequests struct {
 	identifiers []identifiers
 }
 
-// add asks, for a target that takes edge changes, only for what changed with an
-// update. A record with many edges then costs no more than any other.
+// add requests an item's incoming edges. For an update to a target that takes edge changes, it requests
+// only those that changed. A record with many edges then costs no more than any other.
 func (r *incomingRequests) add(index int, item *delivery.Item, entry *record.Entry, edgeChanges bool, rows *rowMaker) {
 	item.Incoming.Partial = edgeChanges && item.Change == connector.Update && !entry.CodesChanged
 	request := record.IncomingRequest{Codes: entry.Codes, At: item.Position}

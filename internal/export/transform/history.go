@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// This file has what lets an event log go on through an edit.
+// This file lets an event log keep its queue and its parked events when the stream is edited.
 
 var _ delivery.EditableFeed = (*Feed)(nil)
 
@@ -53,7 +53,7 @@ func (f *Feed) Remake(ctx context.Context, key string, position, now int64) (*de
 	if err != nil || len(items) == 0 || items[0].Source > position {
 		return nil, err
 	}
-	// If the stream's Ids have changed, the event still belongs to the history of the old one, which a Delete ends.
+	// If the stream's Ids have changed, the event keeps the old Id. A Delete will end that Id's history.
 	event := &items[0]
 	event.Key = key
 	if event.Values != nil && f.builtins() > 0 && f.container.Columns[0].Name == connector.ColumnID {

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// jointReading is one selection that serves both feeds of a transition.
+// jointReading reads each record once for both feeds of a transition.
 type jointReading struct {
 	selection     record.Selection
 	before, after *reader

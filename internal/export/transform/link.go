@@ -22,7 +22,7 @@ type Link struct {
 	Standing Standing `json:"standing,omitempty"`
 }
 
-// LinkKind is a kind of place where a hidden value can be.
+// LinkKind says in which part of a record a hidden value has been found.
 type LinkKind string
 
 // The kinds of link.
@@ -56,7 +56,7 @@ func (l Link) claim() Link {
 	return l
 }
 
-// effect is equal for links that hide the same. A hashed code and an Id do not depend on the field that caused them.
+// effect is equal for links that hide the same thing. A hashed code and an Id do not depend on the field that caused them.
 func (l Link) effect() Link {
 	if l.Kind == LinkCode && l.Scope != "" || l.Kind == LinkID {
 		l.Field = ""

@@ -20,7 +20,7 @@ func (set *linkSet) add(link Link) {
 	*set = append(*set, link)
 }
 
-// refute also takes back the Ids that a code's link has replaced. They are replaced again if another link calls for that.
+// refute marks a guessed link as wrong. For a code's link it also stops replacing the Ids, unless another link needs that.
 func (set *linkSet) refute(claim Link) {
 	(*set)[slices.IndexFunc(*set, func(other Link) bool { return other.claim() == claim })].Standing = Refuted
 	*set = slices.DeleteFunc(*set, func(other Link) bool {

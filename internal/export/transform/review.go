@@ -36,7 +36,7 @@ func (c Compiler) Review(ctx context.Context, db database.Querier, d Definition)
 	}
 }
 
-// guard keeps a page from going out if its rows call for other links. It has the stream redefined, which starts its reader again.
+// guard keeps a page from going out if its rows show that more must be hidden. It updates the stream's links, which restarts its reader.
 func (f *Feed) guard(ctx context.Context, s *survey) error {
 	links, err := s.review(ctx, f.pool)
 	if err != nil || slices.Equal(links, f.concealment.links) {
@@ -52,7 +52,7 @@ func (f *Feed) guard(ctx context.Context, s *survey) error {
 func (f *Feed) surveyOwn(ctx context.Context, db database.Querier) (*survey, error) {
 	s := f.newSurvey()
 	for i, hidden := range f.concealment.fields {
-		if len(s.hiddenIn[i]) >= sampleSize { // The records that had another field had this one too.
+		if len(s.hiddenIn[i]) >= sampleSize { // The sample for another field has covered this one too.
 			continue
 		}
 		if err := s.sample(ctx, db, sampling{field: hidden.Name}); err != nil {
@@ -62,7 +62,8 @@ func (f *Feed) surveyOwn(ctx context.Context, db database.Querier) (*survey, err
 	return s, nil
 }
 
-// sampling asks for records that have a field: those of a scope whatever the stream's filter says or, without a scope, the stream's own.
+// sampling asks for records that have a field. With a scope it asks for that scope's, whatever the stream's filter says.
+// Without one it asks for the stream's own.
 type sampling struct{ field, scope string }
 
 func (s *survey) sample(ctx context.Context, db database.Querier, wanted sampling) error {

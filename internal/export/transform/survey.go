@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// A survey of a page looks closely at the first rows of each scope, and then at one in so many. That is
-	// enough to see what most rows have in common. Every row is searched for identifiers, of which one counts.
+	// A survey of a page examines the first rows of each scope, and then a sample. That is enough to
+	// see what most rows have in common. Every row is searched for identifiers, since a single match of one is proof.
 	closeLookFirst = 100
 	closeLookEvery = 10
 	// namedPerScope is how many of the records that edges name are looked up, for each scope.
@@ -185,8 +185,8 @@ func (s *survey) copyTally(hidden int, copied string) *tally {
 	return s.tallies[link]
 }
 
-// identifiers is what is kept of a row until its incoming edges have been read: each hidden field's values that are identifiers.
-// No other value says anything there, as one of a record's many edges may hold it by chance.
+// identifiers has the hidden values of a row that are identifiers (see isIdentifier), by field. They are kept until the row's
+// incoming edges have been read. Other values prove nothing there, as one of many edges may hold them by chance.
 type identifiers struct {
 	id, scope string
 	byField   [][]string

@@ -21,7 +21,7 @@ type tally struct {
 	scope string
 }
 
-// hold copies the value, so that its record's other texts can be freed.
+// hold notes that a record has the value. It copies the value, so that the record's other texts can be freed.
 func (t *tally) hold(id, secret string) {
 	t.holding[id] = strings.Clone(secret[:min(len(secret), longSecret)])
 }
@@ -29,8 +29,8 @@ func (t *tally) hold(id, secret string) {
 // suggests reports whether it is worth looking at more records.
 func (t *tally) suggests() bool { return t.certain || 2*len(t.holding) >= len(t.among) }
 
-// proves reports whether most records hold the value, and not by chance. A common value counts only once
-// however often it matches, and not at all alone: two flags are mostly equal, and so may be one record's age and key.
+// proves reports whether most records hold the value, and not by chance. A common value (see isCommon) counts once however
+// often it matches, and is no proof by itself. Two flags are mostly equal, and one record's age may equal its key.
 func (t *tally) proves() bool {
 	telling, common := 0, map[string]bool{}
 	for _, secret := range t.holding {

@@ -13,11 +13,11 @@ import (
 const (
 	// suspectsPerLoan bounds how long delivery waits at a time.
 	suspectsPerLoan = 2000
-	// maxLoans is how often the same suspects are taken up again after a control has interrupted that.
+	// maxLoans is how often the same suspects are examined, if a pause or an edit keeps interrupting that.
 	maxLoans = 5
 )
 
-// verdicts are on some suspects. They outlast an interrupted loan, which may have repaired what it found.
+// verdicts has what was found out about some suspects. It is kept if a loan is interrupted, since that loan may have repaired some.
 type verdicts struct {
 	// repair says whether what is found is to be set right.
 	repair   bool
@@ -62,7 +62,7 @@ func (j *job) decide(ctx context.Context) error {
 func (j *job) borrow(ctx context.Context, use func(context.Context, *delivery.Loan) error) error {
 	err := delivery.ErrInterrupted
 	for attempt := 0; attempt < maxLoans && errors.Is(err, delivery.ErrInterrupted); attempt++ {
-		err = j.engine.Borrow(ctx, j.streamID, j.place.Generation, use)
+		err = j.lender.Borrow(ctx, j.streamID, j.cursor.Generation, use)
 	}
 	return err
 }
@@ -81,20 +81,20 @@ func (j *job) count(finding Finding) {
 	}
 }
 
-// excuseInTransit notes the keys with a change that the target may or may not hold yet.
+// excuseInTransit marks the keys that cannot be judged, since the target may or may not have their latest change yet.
 func (j *job) excuseInTransit(ctx context.Context, loan *delivery.Loan, keys []string, v verdicts) error {
-	erasure, head, err := j.store.LastErasure(ctx, max(j.place.Searched, loan.Position))
+	erasure, head, err := j.store.LastErasure(ctx, max(j.cursor.Searched, loan.Position))
 	if err != nil {
 		return err
 	}
-	j.place.Unsettled, j.place.Searched = max(j.place.Unsettled, loan.Unsettled, erasure), head
+	j.cursor.Unsettled, j.cursor.Searched = max(j.cursor.Unsettled, loan.Unsettled, erasure), head
 	var ids []string
 	for _, key := range keys {
 		if isID(key) {
 			ids = append(ids, j.feed.RecordID(key))
 		}
 	}
-	inTransit, err := j.store.InTransit(ctx, loan.Position, j.place.Unsettled, ids)
+	inTransit, err := j.store.InTransit(ctx, loan.Position, j.cursor.Unsettled, ids)
 	clear(v.inTransit)
 	for _, id := range inTransit {
 		v.inTransit[j.feed.KeyOf(id)] = true
@@ -158,7 +158,7 @@ func (j *job) judge(ctx context.Context, loan *delivery.Loan, items []delivery.I
 	return err
 }
 
-// sift returns the items that are wrong in the target, and how. Those that were and no longer are have been repaired.
+// sift returns the items that are wrong in the target, and how. An item that was wrong before and is right now counts as repaired.
 func (j *job) sift(ctx context.Context, loan *delivery.Loan, items []delivery.Item, v verdicts) (wrong []delivery.Item, _ []connector.Difference, _ error) {
 	rows := make([]connector.Row, len(items))
 	for i := range items {

@@ -19,7 +19,7 @@ func (j *job) lost(ctx context.Context) error {
 	if !j.repair {
 		return gone
 	}
-	return j.engine.Borrow(ctx, j.streamID, j.place.Generation, func(ctx context.Context, loan *delivery.Loan) error {
+	return j.lender.Borrow(ctx, j.streamID, j.cursor.Generation, func(ctx context.Context, loan *delivery.Loan) error {
 		if !loan.Sending {
 			return gone
 		}
@@ -44,13 +44,13 @@ func (j *job) finish(ctx context.Context, failure error) error {
 		// One that failed before it had a snapshot is of the generation that the stream has now.
 		ended, err := tx.Exec(ctx, `update verification set state = $3, error = $4, finished_at = now(), position = null, place = null,
 				generation = case when position is null then (select generation from reader where id = stream_id) else $5 end
-			where id = $1 and epoch = $2`, j.id, j.epoch, state, reason, j.place.Generation)
+			where id = $1 and epoch = $2`, j.id, j.epoch, state, reason, j.cursor.Generation)
 		if err != nil || ended.RowsAffected() == 0 {
 			return fault.Wrap(err, "finish a verification")
 		}
 		// A failure that found nothing says nothing of the target, so an earlier verdict stands.
 		if wrong := j.gone || c.Wrong() > c.Repaired; wrong || failure == nil {
-			if err := j.controls.NoteVerdict(ctx, tx, j.streamID, j.place.Generation, wrong); err != nil {
+			if err := j.controls.NoteVerdict(ctx, tx, j.streamID, j.cursor.Generation, wrong); err != nil {
 				return err
 			}
 		}

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// sliceTime is how long a job verifies before others get a turn.
-	sliceTime = 5 * time.Second
+	// jobTime is how long a job verifies before it leaves its worker to others.
+	jobTime = 5 * time.Second
 	// callTimeout frees a job from a stalled target.
 	callTimeout = time.Minute
 	// retryDelay follows a failure, and is also how often a verification looks whether its stream's load has ended.
@@ -31,25 +31,31 @@ const (
 	maxFailures = 3
 )
 
-// errLoading makes a verification wait.
-var errLoading = errors.New("the stream is loading")
+// outcome is how far a job has got.
+type outcome int
 
-// place is how far a verification has come. Its JSON form is stored.
-type place struct {
+const (
+	unfinished outcome = iota
+	waitsForLoad
+	finished
+)
+
+// cursor is how far a verification has come. Its JSON form is stored in the column place.
+type cursor struct {
 	// Generation is the stream's. A verification starts again if that changes.
 	Generation uuid.UUID
 	// The target's keys are gone through first, since an extra row may keep a missing one from being written.
 	KeysAfter string
 	KeysDone  bool
 	After     int64
-	// ParkedAfter is the last of the parked keys that have been looked at, which comes last.
+	// ParkedAfter is the last parked key that has been checked. Parked keys are checked at the end.
 	ParkedAfter string
-	// Unsettled is the highest delivery.Loan.Unsettled so far, which a repair makes the engine forget, or the
-	// end of an erasure in the queue, which has rewritten earlier versions. The log has been searched for those up to Searched.
+	// Records that changed up to Unsettled cannot be judged. It is the highest delivery.Loan.Unsettled so far, kept here since a
+	// repair resets the engine's. An erasure in the queue raises it too. The log has been searched for erasures up to Searched.
 	Unsettled, Searched int64
 }
 
-// job is one slice of a verification.
+// job does about five seconds of a verification.
 type job struct {
 	*Service
 	id, epoch int64
@@ -59,7 +65,7 @@ type job struct {
 
 	// position is that of the snapshot, and nil before the verification has begun.
 	position *int64
-	place    place
+	cursor   cursor
 	counts   Counts
 	findings []Finding
 
@@ -76,11 +82,11 @@ type job struct {
 // Work takes a verification about five seconds further. It records a failure on the verification, and returns it too.
 func (s *Service) Work(ctx context.Context, id int64) error {
 	defer s.dispatcher.Wake()
-	j := &job{Service: s, id: id, deadline: time.Now().Add(sliceTime)}
+	j := &job{Service: s, id: id, deadline: time.Now().Add(jobTime)}
 	err := s.pool.QueryRow(ctx, `update verification set epoch = epoch + 1, claimed_until = now() + $2::interval, queued = false, next_job_at = now()
 		where id = $1 and finished_at is null and claimed_until <= now()
 		returning epoch, stream_id, repair, failures, position, coalesce(place, '{}'), checked, missing, extra, different, repaired, findings`, id, claimTime,
-	).Scan(&j.epoch, &j.streamID, &j.repair, &j.failures, &j.position, &j.place,
+	).Scan(&j.epoch, &j.streamID, &j.repair, &j.failures, &j.position, &j.cursor,
 		&j.counts.Checked, &j.counts.Missing, &j.counts.Extra, &j.counts.Different, &j.counts.Repaired, &j.findings)
 	if noRows(err) {
 		return nil
@@ -94,15 +100,15 @@ func (s *Service) Work(ctx context.Context, id int64) error {
 	defer keeping.Wait()
 	defer cancel()
 	keeping.Go(func() { j.keepClaim(claimed, cancel) })
-	done, err := j.work(claimed)
+	reached, err := j.work(claimed)
 	switch {
 	case claimed.Err() != nil:
 		return nil // The server is stopping, or another job has taken over.
-	case errors.Is(err, errLoading):
+	case err == nil && reached == waitsForLoad:
 		return j.release(claimed, retryDelay, 0)
 	case err != nil && fault.List(err) == nil && j.failures+1 < maxFailures:
 		return errors.Join(err, j.release(claimed, retryDelay, j.failures+1))
-	case err != nil || done:
+	case err != nil || reached == finished:
 		return errors.Join(err, j.finish(claimed, err))
 	}
 	return j.release(claimed, 0, 0)
@@ -131,49 +137,54 @@ func (j *job) release(ctx context.Context, delay time.Duration, failures int) er
 	return fault.Wrap(err, "release a verification")
 }
 
-func (j *job) work(ctx context.Context) (done bool, err error) {
+func (j *job) work(ctx context.Context) (outcome, error) {
 	definition, err := j.begin(ctx)
-	if err != nil {
-		return false, err
+	if err != nil || definition == nil {
+		return waitsForLoad, err
 	}
-	j.feed, err = j.compiler.Feed(definition)
+	j.feed, err = j.compiler.Feed(*definition)
 	if err != nil {
-		return false, err
+		return unfinished, err
 	}
 	destination, err := j.targets.Open(ctx, definition.Export.Target)
 	if err != nil {
-		return false, err
+		return unfinished, err
 	}
 	defer destination.Release()
 	j.container, j.target, j.kind = j.feed.Container(), destination.Target.(connector.Comparer), destination.Spec.ContainerKind
 
-	done, err = j.scan(ctx)
-	if errors.Is(err, connector.ErrLost) {
-		err = j.lost(ctx)
+	done, failure := j.scan(ctx)
+	if errors.Is(failure, connector.ErrLost) {
+		failure = j.lost(ctx)
 	}
-	if err == nil && !done {
-		return false, nil
+	if failure == nil && !done {
+		return unfinished, nil
 	}
 	// Neither a result nor a failure says anything about a target that is being loaded anew.
-	generation := j.place.Generation
-	if _, other := j.begin(ctx); other != nil || j.place.Generation != generation {
-		return false, other
+	generation := j.cursor.Generation
+	definition, err = j.begin(ctx)
+	switch {
+	case err != nil || definition == nil:
+		return waitsForLoad, err
+	case j.cursor.Generation != generation:
+		return unfinished, nil
 	}
-	return done, err
+	return finished, failure
 }
 
-// begin pins a snapshot, unless there is one of the stream's present generation, and returns the definition of that.
-func (j *job) begin(ctx context.Context) (definition transform.Definition, err error) {
+// begin pins a snapshot, unless it has one of the stream's present generation, and returns that generation's definition.
+// It returns nil while the stream loads.
+func (j *job) begin(ctx context.Context) (*transform.Definition, error) {
 	st, err := j.streams.Get(ctx, j.streamID)
 	if err != nil {
-		return definition, err
+		return nil, err
 	}
 	reasons, err := j.obstacles(ctx, j.pool, []*stream.Stream{st})
 	if err != nil {
-		return definition, err
+		return nil, err
 	}
 	if reasons[st.ID] != "" {
-		return definition, unverifiable(st, reasons[st.ID])
+		return nil, unverifiable(st, reasons[st.ID])
 	}
 	var progress *delivery.Progress
 	err = pgx.BeginFunc(ctx, j.pool, func(tx pgx.Tx) error {
@@ -187,30 +198,31 @@ func (j *job) begin(ctx context.Context) (definition transform.Definition, err e
 		}
 		generation, position := progress.Generation, progress.Position()
 		loaded := progress.HasQueue() && !progress.Loading()
-		if loaded && generation == j.place.Generation || !loaded && j.position == nil {
+		if loaded && generation == j.cursor.Generation || !loaded && j.position == nil {
 			return nil
 		}
-		j.position, j.place, j.counts, j.findings = nil, place{}, Counts{}, []Finding{}
+		j.position, j.cursor, j.counts, j.findings = nil, cursor{}, Counts{}, []Finding{}
 		if loaded {
-			j.position, j.place.Generation = &position, generation
+			j.position, j.cursor.Generation = &position, generation
 		}
 		return j.save(ctx, tx)
 	})
 	switch {
 	case err != nil:
-		return definition, err
+		return nil, err
 	case j.position == nil && progress.LastError != "":
-		return definition, fmt.Errorf("the stream's load is stuck: %s", progress.LastError)
+		return nil, fmt.Errorf("the stream's load is stuck: %s", progress.LastError)
 	case j.position == nil:
-		return definition, errLoading
+		return nil, nil
 	}
+	var definition transform.Definition
 	if err := json.Unmarshal(progress.Definition, &definition); err != nil {
-		return definition, err
+		return nil, err
 	}
 	if definition.Export == nil || definition.Export.Target != st.TargetID() || definition.Export.Mode != connector.Synchronized {
-		return definition, errLoading // It was edited between the two readings.
+		return nil, nil // It was edited between the two readings.
 	}
-	return definition, nil
+	return &definition, nil
 }
 
 // save stores how far the verification has come. No suspect may be open.
@@ -221,6 +233,6 @@ func (j *job) save(ctx context.Context, q database.Querier) error {
 	}
 	_, err := q.Exec(ctx, `update verification set state = $3, position = $4, place = $5,
 		checked = $6, missing = $7, extra = $8, different = $9, repaired = $10, findings = $11 where id = $1 and epoch = $2`,
-		j.id, j.epoch, state, j.position, j.place, j.counts.Checked, j.counts.Missing, j.counts.Extra, j.counts.Different, j.counts.Repaired, j.findings)
+		j.id, j.epoch, state, j.position, j.cursor, j.counts.Checked, j.counts.Missing, j.counts.Extra, j.counts.Different, j.counts.Repaired, j.findings)
 	return fault.Wrap(err, "store a verification's progress")
 }

@@ -29,11 +29,11 @@ func (j *job) judgeFailed(ctx context.Context, loan *delivery.Loan, keys []strin
 	return nil
 }
 
-// clearParked forgets the parked and dismissed changes of records whose rows are right, by a repair or
-// by hand, so that the stream no longer shows as incomplete for them. It stops when the slice ends.
+// clearParked forgets the parked and dismissed changes of records whose rows are right, after a repair or a fix
+// by hand. The stream then no longer shows as incomplete for them. It stops at the job's deadline.
 func (j *job) clearParked(ctx context.Context) (done bool, err error) {
 	for {
-		keys, err := j.reports.ParkedKeys(ctx, j.streamID, j.place.ParkedAfter, suspectsPerLoan)
+		keys, err := j.reports.ParkedKeys(ctx, j.streamID, j.cursor.ParkedAfter, suspectsPerLoan)
 		if err != nil || len(keys) == 0 {
 			return err == nil, err
 		}
@@ -47,7 +47,7 @@ func (j *job) clearParked(ctx context.Context) (done bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		j.place.ParkedAfter = keys[len(keys)-1]
+		j.cursor.ParkedAfter = keys[len(keys)-1]
 		if err := j.save(ctx, j.pool); err != nil || time.Now().After(j.deadline) {
 			return false, err
 		}

@@ -13,17 +13,17 @@ import (
 
 const (
 	keysPerPage = 10_000
-	// A slice starts with a small page, as the size of the records is not known yet.
+	// A job starts with a small page, as the size of the records is not known yet.
 	firstPageRows = 1000
 	maxPageRows   = 10_000
 )
 
-// scan looks for suspects until the slice ends, and decides on them.
+// scan looks for suspects until the job's deadline, and decides on them.
 func (j *job) scan(ctx context.Context) (done bool, err error) {
-	if !j.place.KeysDone {
+	if !j.cursor.KeysDone {
 		err = j.scanKeys(ctx)
 	}
-	if err == nil && j.place.KeysDone && j.place.ParkedAfter == "" {
+	if err == nil && j.cursor.KeysDone && j.cursor.ParkedAfter == "" {
 		err = j.decide(ctx)
 		if err == nil {
 			err = j.scanRecords(ctx)
@@ -32,13 +32,13 @@ func (j *job) scan(ctx context.Context) (done bool, err error) {
 	if err == nil {
 		err = j.decide(ctx)
 	}
-	if err != nil || !j.place.KeysDone || j.place.After < *j.position {
+	if err != nil || !j.cursor.KeysDone || j.cursor.After < *j.position {
 		return false, err
 	}
 	return j.clearParked(ctx)
 }
 
-// overlap uses pages until the last or the slice's end, and reads each while the one before is used.
+// overlap reads each page while the one before is used. It stops after the last page, or at the job's deadline.
 func overlap[P any](ctx context.Context, j *job, read func(context.Context) (page P, last bool, err error), use func(P) error) error {
 	pages := make(chan P)
 	stop := make(chan struct{})
@@ -79,13 +79,13 @@ func overlap[P any](ctx context.Context, j *job, read func(context.Context) (pag
 // isID reports whether a key can be a record's. A target that does not type its keys may hold others.
 func isID(key string) bool { return value.IsCanonical(value.UUID, key) }
 
-// scanKeys suspects what the target holds and the snapshot does not.
+// scanKeys adds to the suspects the keys that the target has and the snapshot does not.
 func (j *job) scanKeys(ctx context.Context) error {
 	type keyPage struct {
 		keys []string
 		next string
 	}
-	after := j.place.KeysAfter
+	after := j.cursor.KeysAfter
 	return overlap(ctx, j, func(ctx context.Context) (page keyPage, last bool, err error) {
 		page.keys, page.next, err = j.target.Keys(ctx, j.container, after, keysPerPage)
 		after = page.next
@@ -104,15 +104,15 @@ func (j *job) scanKeys(ctx context.Context) error {
 			j.suspects = append(j.suspects, j.feed.KeyOf(id))
 		}
 		j.counts.Checked += int64(len(j.suspects) - before)
-		j.place.KeysAfter, j.place.KeysDone = page.next, page.next == ""
+		j.cursor.KeysAfter, j.cursor.KeysDone = page.next, page.next == ""
 		return err
 	})
 }
 
-// scanRecords suspects the snapshot's records that the target does not hold as they are. It goes
-// in the order of the log, which is also that in which a load has put them into the target.
+// scanRecords adds to the suspects the records that are missing or different in the target. It goes
+// in the order of the log, which is also the order in which a load has written them.
 func (j *job) scanRecords(ctx context.Context) error {
-	at, after, limit, most := *j.position, j.place.After, firstPageRows, maxPageRows
+	at, after, limit, most := *j.position, j.cursor.After, firstPageRows, maxPageRows
 	return overlap(ctx, j, func(ctx context.Context) (delivery.Page, bool, error) {
 		page, err := j.feed.Snapshot(ctx, at, after, limit)
 		if page.Full { // Rows read past a full page are wasted.
@@ -133,7 +133,7 @@ func (j *job) scanRecords(ctx context.Context) error {
 		for _, difference := range differences {
 			j.suspects = append(j.suspects, rows[difference.Index].Key)
 		}
-		j.counts.Checked, j.place.After = j.counts.Checked+int64(len(page.Items)), page.Next
+		j.counts.Checked, j.cursor.After = j.counts.Checked+int64(len(page.Items)), page.Next
 		return err
 	})
 }

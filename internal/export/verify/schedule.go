@@ -95,7 +95,7 @@ func (s *Service) saveSchedule(ctx context.Context, tx *catalog.Tx, st *stream.S
 	return fault.Wrap(err, "store a verification schedule")
 }
 
-// queueDue queues a verification for each schedule whose time has come, however often it has. A
+// queueDue queues one verification for each schedule whose time has come, however many times it has missed. A
 // stream that cannot be verified now, or whose last scheduled one has not ended, waits for its next time.
 func (s *Service) queueDue(ctx context.Context) error {
 	due, err := schedules(ctx, s.pool, "next_run_at <= now() order by next_run_at limit 200")

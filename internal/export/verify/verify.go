@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -27,12 +28,17 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
+// Lender lends a stream's reader between two of its writes. The delivery engine is one.
+type Lender interface {
+	Borrow(ctx context.Context, id string, generation uuid.UUID, use func(context.Context, *delivery.Loan) error) error
+}
+
 // Service keeps verifications and their schedules, and runs them.
 type Service struct {
 	pool       *pgxpool.Pool
 	catalog    *catalog.Catalog
 	store      *record.Store
-	engine     *delivery.Engine
+	lender     Lender
 	controls   *delivery.Controls
 	reports    *delivery.Reports
 	compiler   transform.Compiler
@@ -44,11 +50,11 @@ type Service struct {
 
 // NewService returns the service. Nothing is verified until Run is called and the queue's workers call Work.
 func NewService(
-	pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, engine *delivery.Engine, compiler transform.Compiler,
-	targets *target.Service, streams *stream.Service, queue task.Queue, log *slog.Logger,
+	pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, lender Lender, controls *delivery.Controls, reports *delivery.Reports,
+	compiler transform.Compiler, targets *target.Service, streams *stream.Service, queue task.Queue, log *slog.Logger,
 ) *Service {
 	s := &Service{
-		pool: pool, catalog: definitions, store: store, engine: engine, controls: engine.Controls, reports: engine.Reports, compiler: compiler,
+		pool: pool, catalog: definitions, store: store, lender: lender, controls: controls, reports: reports, compiler: compiler,
 		targets: targets, streams: streams, log: log, dispatcher: task.NewDispatcher("verifications", pool, queue, findDue),
 	}
 	s.dispatcher.Prepare = s.queueDue

@@ -68,7 +68,7 @@ func merged(known, found []storedCopy) []storedCopy {
 	return known
 }
 
-// everyExport has a purge look in all that export streams have written to data streams.
+// everyExport makes the purge search every data stream that an export stream has written to.
 func (p *streamPurge) everyExport(ctx context.Context) error {
 	all, err := p.containers(ctx, p.tx)
 	p.exports = slices.DeleteFunc(all, func(c *container) bool { return !c.isDataStream() })

@@ -93,14 +93,14 @@ func (all containers) see(version *record.Record) {
 	}
 }
 
-// mayHold errs towards yes: of a pruned version, nothing is known but the code.
+// mayHold reports whether the container may have the record. Only the code of a pruned version is known, so in doubt it says yes.
 func (c *container) mayHold(traces *record.Traces) bool {
 	return c.matched || traces.Pruned && slices.ContainsFunc(c.filters, func(f *filter.Filter) bool {
 		return f.MayMatch([]string{field.EntityType, field.OriginEntityCode}, (&record.Record{Code: traces.Code}).Value)
 	})
 }
 
-// owners returns the marks of the streams that send the record's deletion when they come to it in their queues.
+// owners returns the owner marks of the streams that will send the record's deletion from their queues.
 func (all containers) owners(traces *record.Traces) (owners []string) {
 	for _, c := range all {
 		if c.written && c.mayHold(traces) {
@@ -154,7 +154,7 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 	return copies
 }
 
-// succeeded reports whether another stream has come to write a table or an index that the container's own has left.
+// succeeded reports whether the container's stream has left it, and another stream now writes a table or an index of that name.
 func (all containers) succeeded(c *container) bool {
 	return !c.written && c.spec.CanEmpty() && slices.ContainsFunc(all, func(later *container) bool {
 		return later.id > c.id && later.streamID != c.streamID && later.Name == c.Name && later.targetID == c.targetID

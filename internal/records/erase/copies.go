@@ -35,7 +35,7 @@ type Copy struct {
 	// Reason is "" for a copy that is deleted or absent.
 	Reason string
 
-	// soon marks a pending copy that is worth waiting for, and holdsLift one whose deletion would be lost with the erasure.
+	// soon marks a pending copy that is worth waiting for. holdsLift marks one that must be deleted before the erasure can be lifted.
 	soon, holdsLift bool
 }
 
@@ -83,7 +83,7 @@ func (s *Service) retry(ctx context.Context, erasureID int64) error {
 // standing is what the database says of a stored copy now.
 type standing struct {
 	Stored storedCopy
-	// Pending says that a deletion is, CanBeDone that something still leads to the copy, and InTurn that only the sink's queue does.
+	// Pending says that a deletion is waiting. CanBeDone says that the copy can still be reached, and InTurn that only the sink's queue can reach it.
 	Pending, CanBeDone, InTurn bool
 	Failure                    *string
 	// Past says that the awaited stream has got past the erasure, and is nil if it has gone. Moving says that it, or the sink, is sending.

@@ -19,7 +19,8 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// Relations of the texts that users have typed: into the definitions in use, with their names and kinds, and into all.
+// These relations have the texts that users have typed. presentTexts has those in the definitions that are in use,
+// with each definition's name and kind. allTexts has those in every saved version.
 const (
 	literals     = `regexp_matches(sql, '''((?:[^'']|'''')*)''', 'g') literal`
 	literalText  = `replace(literal[1], '''''', '''')`
@@ -36,8 +37,8 @@ const (
 // hashOfText stands for a value in erasure.named, which must not keep the value itself.
 const hashOfText = "sha256(convert_to(e.record_id::text || text, 'UTF8'))"
 
-// redactDefinitions takes the values that are the record's alone out of the definitions that streams and pipelines have had.
-// It returns those whose present definition has one, and all such values.
+// redactDefinitions takes the values that only this record has out of the earlier definitions of streams and pipelines.
+// It returns the streams and pipelines whose present definition still has one, and all such values.
 func redactDefinitions(ctx context.Context, tx pgx.Tx, traces *record.Traces) (naming []storedCopy, own []string, err error) {
 	own, err = namedValues(ctx, tx, traces)
 	if err != nil || len(own) == 0 {
@@ -54,7 +55,8 @@ func redactDefinitions(ctx context.Context, tx pgx.Tx, traces *record.Traces) (n
 	return naming, own, err
 }
 
-// redactEdited purges the earlier definitions again once no present one names an erased value, as the edit has saved that anew.
+// redactEdited redacts the earlier definitions again once a user has edited an erased value out of the present ones.
+// That edit has put the value into the history and the audit log once more.
 func (s *Service) redactEdited(ctx context.Context) error {
 	ids, err := database.Collect(ctx, s.pool, pgx.RowTo[int64], `select id from erasure e
 		where case when named is not null then not exists (select from `+presentTexts+` where `+hashOfText+` = any(named)) end`)
@@ -85,8 +87,8 @@ func redactPast(ctx context.Context, tx pgx.Tx, values []string) error {
 	return nil
 }
 
-// namedValues returns what definitions have typed of the record's values, less what other records have too: a country
-// in a filter tells of nobody. A rule ignores letter case, and the slash that a code starts with.
+// namedValues returns the record's values that users have typed into definitions. It leaves out those that other records have too,
+// since a country in a filter identifies nobody. Like a rule, it ignores letter case and the slash that a code starts with.
 func namedValues(ctx context.Context, tx pgx.Tx, traces *record.Traces) ([]string, error) {
 	typed, err := database.Collect(ctx, tx, pgx.RowTo[string], "select text from "+allTexts)
 	if err != nil {

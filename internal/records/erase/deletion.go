@@ -19,7 +19,7 @@ import (
 // lookTimeout is how long an erasure waits to learn which targets have the record.
 const lookTimeout = 3 * time.Second
 
-// deletion is a pending one from a container.
+// deletion is a pending deletion of a record from one container.
 type deletion struct {
 	connector.Erasure
 	erasureID, copyID  int64
@@ -72,7 +72,7 @@ func (s *Service) deleteFromTarget(ctx context.Context, d *deletion) error {
 		return err
 	}
 	defer destination.Release()
-	// A target that does not say has to count as having had the record, once it has taken the deletion.
+	// If the target cannot tell whether it had the record, assume that it did, once it has taken the deletion.
 	found, unsure := holds(ctx, destination.Target, d.container, s.keysOf(d.witnesses...))
 	if found {
 		if err := s.noteFound(ctx, d); err != nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// Lift lets the record with an Id or origin code be written again, and returns its Id. It first tries the pending
-// deletions again, and refuses while any remains: given up it would leave a copy, and done later it would delete the new record.
+// Lift lets the record with an Id or origin code be written again, and returns its Id. It first tries the pending deletions
+// again, and refuses while any remains. Giving one up would leave a copy, and doing it later would delete the new record.
 func (s *Service) Lift(ctx context.Context, reference string) (uuid.UUID, error) {
 	if err := mayErase(ctx); err != nil {
 		return uuid.Nil, err
@@ -52,7 +52,7 @@ func (s *Service) Lift(ctx context.Context, reference string) (uuid.UUID, error)
 		if _, err := tx.Exec(ctx, "delete from erasure where id = $1", erasure.ID); err != nil {
 			return fault.Wrap(err, "lift an erasure")
 		}
-		// The report goes with the erasure, so the audit log keeps what is still someone's to delete.
+		// The report is deleted with the erasure, so the audit log keeps the list of copies that someone must delete by hand.
 		var left []map[string]any
 		for _, c := range copies {
 			if c.State == Unreachable {

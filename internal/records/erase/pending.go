@@ -17,7 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/delivery/task"
 )
 
-// A deletion goes beside its stream's or sink's queue, so it does not depend on their status, or on the stream's still being there.
+// A deletion is sent directly, not through the queue of its stream or sink. So it works whatever their status, and after the stream is deleted.
 
 const (
 	sweepInterval = 2 * time.Second
@@ -31,7 +31,7 @@ const (
 	targetOfPending = `case when p.sink_id is null then (select target_id from stream_copy c where c.id = p.copy_id and ` + isReachable + `)
 		else (select target_id from reader where id = p.sink_id and log_id = p.log_id and position is not null) end`
 	canBeDone = "(" + targetOfPending + ") is not null"
-	// wasRead says that a sink has been sent the entries in their turn.
+	// wasRead says that a sink has been sent the entries through its queue.
 	wasRead = `exists (select from reader where id = p.sink_id and log_id = p.log_id and phase = 'live' and position >= p.until)
 		and not exists (select from parked where reader_id = p.sink_id and position > p.after and position <= p.until)`
 )
@@ -49,7 +49,7 @@ func addPending(ctx context.Context, tx pgx.Tx, erasureID int64, copies []stored
 func addOwed(ctx context.Context, tx pgx.Tx, erasureID int64, all []owedEntries) error {
 	batch := &pgx.Batch{}
 	for _, owed := range all {
-		// No job is ever due for what can only be sent in its turn.
+		// What can only be sent through a sink's queue never gets a job.
 		batch.Queue(`insert into erasure_pending (erasure_id, sink_id, log_id, after, until, retry_at)
 			values ($1, $2, $3, $4, $5, case when $6 then now() else 'infinity' end)`, erasureID, owed.sinkID, owed.logID, owed.after, owed.until, owed.mirrors)
 	}
@@ -138,7 +138,7 @@ func (s *Service) release(ctx context.Context, id int64, failure error) error {
 			id, value.Storable(failure.Error()), attemptTimeout)
 		return fault.Wrap(err, "release a pending deletion")
 	}
-	// Two sinks that finish together must not each leave a tombstone for the other, so they take turns.
+	// This runs for one sink at a time. Otherwise two that finish together would each keep the tombstone for the other.
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		batch := &pgx.Batch{}
 		batch.Queue("select from erasure where id = (select erasure_id from erasure_pending where id = $1) for no key update", id)

@@ -16,8 +16,8 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// purge does all that concerns Sluice's own database. holders are the ids of the containers in which the record has been seen.
-// Those who write and export golden records wait only from the store's Erase on, so the data streams come before that.
+// purge erases the record from Sluice's own database. holders are the ids of the containers in which the record has been seen.
+// Writers and exports of golden records are blocked from the call of store.Erase on, so the slow search of data streams comes first.
 func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []int64) (*Erasure, error) {
 	containers, err := s.containers(ctx, tx)
 	if err != nil {
@@ -85,7 +85,7 @@ func (s *Service) purgeStreams(ctx context.Context, tx pgx.Tx, traces *record.Tr
 	return p, p.run(ctx)
 }
 
-// lateExports returns the data streams that only a version which was written during the purge can have gone to.
+// lateExports returns the data streams that the purge has not searched, but that a version written meanwhile may have gone to.
 func (p *streamPurge) lateExports(all containers, traces *record.Traces) (copies []storedCopy) {
 	for _, c := range all {
 		if c.isDataStream() && c.written && c.mayHold(traces) && !slices.Contains(p.exports, c) {

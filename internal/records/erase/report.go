@@ -14,7 +14,7 @@ import (
 // maxLinked is how many linked records a report names.
 const maxLinked = 1000
 
-// Report is how an erasure stands.
+// Report is the state of an erasure.
 type Report struct {
 	Erasure
 	// Versions counts those that were purged.
@@ -54,7 +54,7 @@ func (s *Service) report(ctx context.Context, erasure Erasure) (*Report, error) 
 	if err != nil {
 		return nil, fault.Wrap(err, "read an erasure")
 	}
-	// Codes are looked up each time, as a linked record may be erased in its turn.
+	// Codes are looked up each time, as a linked record may have been erased since.
 	ids := make([]uuid.UUID, len(links))
 	for i, link := range links {
 		ids[i] = link.ID

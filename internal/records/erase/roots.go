@@ -115,7 +115,7 @@ func (d *dataStream) clueOf(maker *connection.Connection, code field.Code) (stre
 	return clue, clue.Texts != nil
 }
 
-// markMade marks the rows with a clue, and those upstream that pipelines have made them from.
+// markMade marks the rows that match a clue, and the upstream rows that pipelines have made them from.
 func (p *streamPurge) markMade(ctx context.Context, d *dataStream, maker string, clue streamlog.Clue) error {
 	if err := d.MarkClue(ctx, clue, "true"); err != nil {
 		return err

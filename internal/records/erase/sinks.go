@@ -25,7 +25,7 @@ type owedEntries struct {
 	mirrors bool
 }
 
-// sink is a sink connection that has a place in its stream.
+// sink is a sink connection that has a position in its stream.
 type sink struct {
 	*connection.Connection
 	container connector.Container
@@ -105,7 +105,7 @@ func (p *streamPurge) listSink(ctx context.Context, d *dataStream, k *sink) erro
 	if k.container.Mode == connector.Synchronized || !k.had {
 		return nil
 	}
-	// An event log gets its Delete events in their turn.
+	// An event log gets its Delete events through its queue.
 	var waits bool
 	err := p.tx.QueryRow(ctx, "select exists (select from erasure_tombstone where log_id = $1 and position > $2 and position <= $3)",
 		d.ID, owed.after, owed.until).Scan(&waits)

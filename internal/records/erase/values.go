@@ -21,14 +21,14 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// Taking records back misses what a pipeline has made of entries that are gone, or under an earlier statement. So the record's
-// values are looked for as well. One is removed only if it cannot be anyone else's: no other golden record has it, and
+// Retracting a record's rows misses what a pipeline made of entries that have expired, or under an earlier statement. So the record's
+// values are searched for as well. One is removed only if it cannot be anyone else's: no other golden record has it, and
 // no input has it any more. Where it stays, the report says so.
 
 // searchLength is the length from which a value is looked for inside other texts.
 const searchLength = 6
 
-// values are those of a record's that are worth looking for.
+// values are the record's values that are worth searching for.
 type values struct {
 	traces *record.Traces
 	texts  []string
@@ -62,7 +62,7 @@ func (v *values) own(ctx context.Context, tx pgx.Tx, texts []string) ([]string, 
 	return slices.DeleteFunc(texts, func(text string) bool { return v.shared[text] }), err
 }
 
-// removable returns those of the texts that are more than one word. A lone word, such as a city, is too easily another's.
+// removable returns the texts that are more than one word. A single word, such as a city, could easily be someone else's.
 func removable(texts []string) []string {
 	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
 		return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
@@ -114,7 +114,7 @@ func (p *streamPurge) sweep(ctx context.Context, d *dataStream) error {
 			return err
 		}
 	}
-	var hasSource bool // Its rows owe nothing to the inputs.
+	var hasSource bool // A source's rows do not come from the pipelines' inputs.
 	err = p.tx.QueryRow(ctx, `select exists (select from stream where feeds_id = $1)
 		or exists (select from connection join connection_stream on connection_id = id where stream_id = $1 and type = 'SOURCE')`, d.ID).Scan(&hasSource)
 	if err != nil || hasSource {
@@ -124,7 +124,7 @@ func (p *streamPurge) sweep(ctx context.Context, d *dataStream) error {
 	if err := d.MarkValues(ctx, certain, slices.ContainsFunc(writers, (*pipeline.Started).HasExtremes)); err != nil {
 		return err
 	}
-	// Dropping a key's earlier rows changes nobody's present one, so it takes less certainty.
+	// Dropping a key's earlier rows changes no present row, so values that may be someone else's count here too.
 	if d.Schema.IsChange() {
 		if err := d.MarkHistory(ctx, orphans); err != nil {
 			return err
@@ -179,7 +179,7 @@ func (p *streamPurge) orphans(ctx context.Context, d *dataStream, writers []*pip
 		}
 		found = without(found, remaining)
 	}
-	// A statement can bring a value in by itself.
+	// A value may be a literal in a pipeline's statement.
 	typed, err := streamlog.Occurring(ctx, p.tx, "select after ->> 'sql' from audit where kind = 'pipeline'", found)
 	return without(found, typed), err
 }

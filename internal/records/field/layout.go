@@ -10,7 +10,7 @@ type Layout struct {
 	byName  map[string]int
 }
 
-// Slot is a field's place in a row.
+// Slot is a field's index in a row.
 type Slot struct {
 	// Field has the type that the slot holds after the actions compiled so far.
 	Field

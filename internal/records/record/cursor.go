@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/internal/base/page"
 )
 
-// Cursor is a user's place in a snapshot. It pins nothing.
+// Cursor is how far a user has paged through a snapshot. It pins nothing.
 type Cursor struct{ At, After int64 }
 
 // ReadCursor returns where a requested page starts. A first page is as of now.

@@ -15,7 +15,7 @@ import (
 
 func (r *Record) isErasure() bool { return r.Code == "" }
 
-// Barred is the fault for a write to an erased record. It has none of its values, as it may be stored.
+// Barred is the fault for a write to an erased record. The message has none of the record's values, as it may be stored.
 func Barred(id uuid.UUID) error {
 	return fault.Conflict("record %s has been erased, and cannot be written until that is lifted", id)
 }
@@ -40,9 +40,9 @@ func barredAmong(ctx context.Context, q database.Querier, newest map[uuid.UUID]*
 	return barred, err
 }
 
-// Erase takes a record out of the log, with the edges at either end, and returns the new head.
-// Of the record it leaves one entry: a deletion without values, for the selections with one of the owners.
-// These are asked for once the log is locked and t is complete. The caller wakes the readers after the commit.
+// Erase takes a record out of the log, with the edges at either end, and returns the new head. It leaves one entry
+// of the record: a deletion without values, which only the readers that owners returns will see.
+// owners is called once the log is locked and t is complete. The caller wakes the readers after the commit.
 func (s *Store) Erase(ctx context.Context, tx pgx.Tx, t *Traces, owners func() []string) (int64, error) {
 	if _, _, err := s.lockLog(ctx, tx); err != nil {
 		return 0, err

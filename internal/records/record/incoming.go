@@ -118,13 +118,13 @@ func scanIncoming(row pgx.Row) (index int, edge IncomingEdge, err error) {
 	return index, edge, err
 }
 
-// EdgeCursor is an incoming edge's place among the others. The zero cursor is before the first.
+// EdgeCursor is an incoming edge's position in a list. The zero cursor is before the first.
 type EdgeCursor struct {
 	AddedAt int64
 	ID      uuid.UUID
 }
 
-// Cursor returns the edge's place.
+// Cursor returns the edge's position in a list.
 func (e IncomingEdge) Cursor() EdgeCursor { return EdgeCursor{e.AddedAt, uuid.MustParse(e.ID)} }
 
 // IncomingNow returns up to limit of the edges that end at one of the codes, after a cursor.

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/records/field"
 )
 
-// TellingLength is the length from which it means something that two texts are equal.
+// TellingLength is the length from which two texts are unlikely to be equal by chance.
 const TellingLength = 4
 
 // Link is a record that has had an edge to or from an erased one. Its JSON form is stored.

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// Unselected returns those of the Ids that are not of a record which the filter selected at a pinned position.
+// Unselected returns the Ids whose records the filter did not select at a pinned position, or which did not exist then.
 func (s *Store) Unselected(ctx context.Context, selection Selection, at int64, ids []string) ([]string, error) {
 	q := &query{Selection: selection}
 	sql := fmt.Sprintf("select wanted.id::text from unnest(%s::text[]::uuid[]) wanted (id) where (select %s %s limit 1) is not true",
@@ -28,9 +28,9 @@ func (s *Store) LastErasure(ctx context.Context, after int64) (position, head in
 	return position, head, fault.Wrap(err, "read the last erasure")
 }
 
-// InTransit returns those of the Ids of which a reader at position at, which is unsure of all up to until, need not have sent what
-// that position shows. They have an entry in (at, until], or one to come for incoming edges that exist already, since a
-// transaction's edges all change at its first position.
+// InTransit returns the Ids whose rows in a target may rightly differ from the log at position at, since the reader may have
+// sent changes up to until. These records have an entry in (at, until]. Or they have a later one for incoming edges that
+// exist already, since a transaction's edges all change at its first position.
 func (s *Store) InTransit(ctx context.Context, at, until int64, ids []string) ([]string, error) {
 	found, err := database.Collect(ctx, s.pool, pgx.RowTo[string], `
 		with next as (select written_at from record_version where position > $1 order by position limit 1)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// A stretch of the log below minSharedScan costs each reader less than its statement does.
+	// Fewer entries than minSharedScan are not worth sharing, as each reader's own statement costs more than reading them.
 	minSharedScan = 500
 	// scanReach is how far a scan goes ahead of the reader that asks, and back for others.
 	scanReach = 8192

@@ -147,7 +147,7 @@ func (s *Store) commitGroup(ctx context.Context, group []*request) {
 	batch.bounded = true
 	outcomes, err := s.commit(ctx, batch)
 	if len(group) > 1 && fault.List(err) != nil {
-		// Somebody's write is at fault, and nobody else's may fail for it.
+		// One caller's write is invalid, and the others must not fail because of it.
 		for i := range group {
 			s.commitGroup(ctx, group[i:i+1])
 		}

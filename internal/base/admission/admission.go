@@ -1,4 +1,4 @@
-// Package admission has large requests take turns, so that a server's memory does not depend on how many come at once.
+// Package admission makes large requests wait for each other, so that a server's memory does not depend on how many come at once.
 package admission
 
 import (
@@ -20,13 +20,13 @@ const (
 	valueWeight = 32
 )
 
-// Room is where a server works on heavy requests.
+// Room limits how many large requests a server works on at once.
 type Room struct{ free *semaphore.Weighted }
 
 // NewRoom returns an empty room.
 func NewRoom() *Room { return &Room{semaphore.NewWeighted(capacity)} }
 
-// Body is JSON that has been received. Nothing is worked on before that, so a slow sender holds up nobody.
+// Body is JSON that has been received whole. Work starts only then, so a slow sender holds up nobody.
 type Body struct {
 	Measure
 	room *Room
@@ -74,7 +74,7 @@ func (b *Body) spill(rest io.Reader) (err error) {
 	return err
 }
 
-// Admit waits for the body's turn, which lasts until Close, and returns its text.
+// Admit waits until there is room for the body, and returns its text. The body takes up that room until Close.
 func (b *Body) Admit(ctx context.Context) ([]byte, error) {
 	if weight := int64(min(max(b.Bytes, valueWeight*b.Values), capacity)); weight > Light {
 		if err := b.room.free.Acquire(ctx, weight); err != nil {
@@ -90,7 +90,7 @@ func (b *Body) Admit(ctx context.Context) ([]byte, error) {
 	return text, err
 }
 
-// Close ends the body's turn. It can be called again.
+// Close frees the body's room. It can be called again.
 func (b *Body) Close() {
 	if b.taken > 0 {
 		b.room.free.Release(b.taken)
