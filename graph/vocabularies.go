@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/export/filter"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/vocabulary"
@@ -46,14 +47,14 @@ func (r fieldFields) Streams(ctx context.Context, f *model.RecordField) ([]model
 	return byField[f.Name], err
 }
 
-func (m mutation) DeclareKeys(ctx context.Context, input []model.KeyInput, decimalSeparator *string, dateFormats, nulls []string, dryRun bool) (*model.KeysPayload, error) {
+func (m mutation) DeclareKeys(ctx context.Context, input []model.KeyInput, decimalSeparator *string, dateFormats, nulls []string, dryRun, confirm bool) (*model.KeysPayload, error) {
 	how, err := vocabulary.ParseConversion(orZero(decimalSeparator), dateFormats, nulls)
 	if err != nil {
 		refused, err := refusals(err)
 		return &model.KeysPayload{UserErrors: refused}, err
 	}
 	keys := mapSlice(input, func(key model.KeyInput) field.Field { return field.Field(key) })
-	declared, err := m.s.Vocabularies.Declare(ctx, keys, how, dryRun)
+	declared, err := m.s.Vocabularies.Declare(catalog.Confirm(ctx, confirm), keys, how, dryRun)
 	if err != nil {
 		for _, e := range fault.List(err) {
 			if len(e.Path) > 0 {

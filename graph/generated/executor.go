@@ -3,7 +3,6 @@
 package generated
 
 import (
-	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"bytes"
 	"context"
 	"errors"
@@ -23,6 +22,7 @@ import (
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/feature"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/manifest"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
@@ -30,9 +30,9 @@ import (
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/connection"
 	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
-	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/action"
 	"github.com/sluice/sluice/internal/export/filter"
@@ -535,7 +535,7 @@ type ComplexityRoot struct {
 		CreateUser           func(childComplexity int, input model.CreateUserInput) int
 		DeactivateConnection func(childComplexity int, id string) int
 		DeactivatePipeline   func(childComplexity int, id string) int
-		DeclareKeys          func(childComplexity int, input []model.KeyInput, decimalSeparator *string, dateFormats []string, nulls []string, dryRun bool) int
+		DeclareKeys          func(childComplexity int, input []model.KeyInput, decimalSeparator *string, dateFormats []string, nulls []string, dryRun bool, confirm bool) int
 		DeleteConnection     func(childComplexity int, id string, force bool) int
 		DeleteFolder         func(childComplexity int, id string) int
 		DeletePipeline       func(childComplexity int, id string, force bool) int
@@ -1207,7 +1207,7 @@ type MutationResolver interface {
 	PreviewImport(ctx context.Context, file graphql.Upload, input *model.PreviewImportInput) (*model.ImportPreviewPayload, error)
 	EraseRecord(ctx context.Context, id string) (*model.ErasePayload, error)
 	LiftErasure(ctx context.Context, id string) (*model.DeletePayload, error)
-	DeclareKeys(ctx context.Context, input []model.KeyInput, decimalSeparator *string, dateFormats []string, nulls []string, dryRun bool) (*model.KeysPayload, error)
+	DeclareKeys(ctx context.Context, input []model.KeyInput, decimalSeparator *string, dateFormats []string, nulls []string, dryRun bool, confirm bool) (*model.KeysPayload, error)
 	CreateStream(ctx context.Context, input model.CreateStreamInput) (*model.StreamPayload, error)
 	UpdateStream(ctx context.Context, id string, input model.UpdateStreamInput) (*model.StreamPayload, error)
 	DeleteStream(ctx context.Context, id string, dropData bool) (*model.DeletePayload, error)
@@ -3372,7 +3372,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.DeclareKeys(childComplexity, args["input"].([]model.KeyInput), args["decimalSeparator"].(*string), args["dateFormats"].([]string), args["nulls"].([]string), args["dryRun"].(bool)), true
+		return e.ComplexityRoot.Mutation.DeclareKeys(childComplexity, args["input"].([]model.KeyInput), args["decimalSeparator"].(*string), args["dateFormats"].([]string), args["nulls"].([]string), args["dryRun"].(bool), args["confirm"].(bool)), true
 	case "Mutation.deleteConnection":
 		if e.ComplexityRoot.Mutation.DeleteConnection == nil {
 			break
@@ -6674,6 +6674,8 @@ type Mutation {
     nulls: [String!]
     "Answers as the change would, and changes nothing."
     dryRun: Boolean! = false
+    "Goes ahead although values lose their leading zeros. Without it such a call is refused as UNCONFIRMED. A dry run needs none, and reports the loss as a notice."
+    confirm: Boolean! = false
   ): KeysPayload!
 
   "Creates a stream, with the status NEW. Nothing is sent until it is started."
@@ -12392,6 +12394,14 @@ func (ec *executionContext) field_Mutation_declareKeys_args(ctx context.Context,
 		return nil, err
 	}
 	args["dryRun"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "confirm",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["confirm"] = arg5
 	return args, nil
 }
 
@@ -15677,7 +15687,7 @@ func (ec *executionContext) _Connection_state(ctx context.Context, field graphql
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
-			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx, selections, v)
+			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋlifecycleᚐState(ctx, selections, v)
 		},
 		true,
 		true,
@@ -21858,7 +21868,7 @@ func (ec *executionContext) _Mutation_declareKeys(ctx context.Context, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().DeclareKeys(ctx, fc.Args["input"].([]model.KeyInput), fc.Args["decimalSeparator"].(*string), fc.Args["dateFormats"].([]string), fc.Args["nulls"].([]string), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().DeclareKeys(ctx, fc.Args["input"].([]model.KeyInput), fc.Args["decimalSeparator"].(*string), fc.Args["dateFormats"].([]string), fc.Args["nulls"].([]string), fc.Args["dryRun"].(bool), fc.Args["confirm"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.KeysPayload) graphql.Marshaler {
@@ -25159,7 +25169,7 @@ func (ec *executionContext) _Pipeline_state(ctx context.Context, field graphql.C
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
-			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx, selections, v)
+			return ec.marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋlifecycleᚐState(ctx, selections, v)
 		},
 		true,
 		true,
@@ -26155,7 +26165,7 @@ func (ec *executionContext) _PreviewEvent_records(ctx context.Context, field gra
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []typedstream.PreviewRecord) graphql.Marshaler {
-			return ec.marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecordᚄ(ctx, selections, v)
+			return ec.marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewRecordᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -26187,7 +26197,7 @@ func (ec *executionContext) _PreviewEvent_end(ctx context.Context, field graphql
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *typedstream.PreviewEnd) graphql.Marshaler {
-			return ec.marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx, selections, v)
+			return ec.marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewEnd(ctx, selections, v)
 		},
 		true,
 		false,
@@ -32486,7 +32496,7 @@ func (ec *executionContext) _Subscription_streamPreview(ctx context.Context, fie
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *typedstream.PreviewEvent) graphql.Marshaler {
-			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx, selections, v)
+			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewEvent(ctx, selections, v)
 		},
 		true,
 		true,
@@ -32530,7 +32540,7 @@ func (ec *executionContext) _Subscription_pipelinePreview(ctx context.Context, f
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *typedstream.PreviewEvent) graphql.Marshaler {
-			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx, selections, v)
+			return ec.marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewEvent(ctx, selections, v)
 		},
 		true,
 		true,
@@ -47068,13 +47078,13 @@ func (ec *executionContext) marshalNFlowKind2githubᚗcomᚋsluiceᚋsl
 	return v
 }
 
-func (ec *executionContext) unmarshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx context.Context, v any) (lifecycle.State, error) {
+func (ec *executionContext) unmarshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋlifecycleᚐState(ctx context.Context, v any) (lifecycle.State, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := lifecycle.State(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋlifecycleᚐState(ctx context.Context, sel ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
+func (ec *executionContext) marshalNFlowState2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋlifecycleᚐState(ctx context.Context, sel ast.SelectionSet, v lifecycle.State) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -47802,7 +47812,7 @@ func (ec *executionContext) marshalNPlanSample2ᚕgithubᚗcomᚋsluice
 	return ret
 }
 
-func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEvent(ctx context.Context, sel ast.SelectionSet, v *typedstream.PreviewEvent) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewEvent(ctx context.Context, sel ast.SelectionSet, v *typedstream.PreviewEvent) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "PreviewEvent!")
 		return graphql.Null
@@ -47810,15 +47820,15 @@ func (ec *executionContext) marshalNPreviewEvent2ᚖgithubᚗcomᚋseedᚑd6466a
 	return ec._PreviewEvent(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecord(ctx context.Context, sel ast.SelectionSet, v typedstream.PreviewRecord) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewRecord(ctx context.Context, sel ast.SelectionSet, v typedstream.PreviewRecord) graphql.Marshaler {
 	return ec._PreviewRecord(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecordᚄ(ctx context.Context, sel ast.SelectionSet, v []typedstream.PreviewRecord) graphql.Marshaler {
+func (ec *executionContext) marshalNPreviewRecord2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewRecordᚄ(ctx context.Context, sel ast.SelectionSet, v []typedstream.PreviewRecord) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewRecord(ctx, sel, v[i])
+		return ec.marshalNPreviewRecord2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewRecord(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -49733,7 +49743,7 @@ func (ec *executionContext) marshalOPipeline2ᚖgithubᚗcomᚋsluice�
 	return ec._Pipeline(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, v any) (*typedstream.PreviewEnd, error) {
+func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewEnd(ctx context.Context, v any) (*typedstream.PreviewEnd, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -49742,7 +49752,7 @@ func (ec *executionContext) unmarshalOPreviewEnd2ᚖgithubᚗcomᚋseedᚑd6466a
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋcatalogᚋstreamᚐPreviewEnd(ctx context.Context, sel ast.SelectionSet, v *typedstream.PreviewEnd) graphql.Marshaler {
+func (ec *executionContext) marshalOPreviewEnd2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋdatastreamᚋtypedstreamᚐPreviewEnd(ctx context.Context, sel ast.SelectionSet, v *typedstream.PreviewEnd) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

@@ -80,7 +80,7 @@ func findNamed[T any](kind, name string, items []T, nameOf func(*T) string) (*T,
 func (a *app) setTypeCommand() *cobra.Command {
 	var decimalSeparator *string
 	var dateFormats, nulls []string
-	var dryRun bool
+	var dryRun, confirmed bool
 	cmd := a.newCommand(command{
 		use: "set-type KEY TYPE",
 		help: `Declare a key, or change its type.
@@ -88,7 +88,7 @@ func (a *app) setTypeCommand() *cobra.Command {
 TYPE is one of ` + joined(client.Words(keyTypes)) + `. Stored
 values are read as an import reads them. If one does not convert, it is listed
 and nothing changes. Otherwise the streams that use the key reprocess.
-A number has no leading zeros, so 0171 becomes 171. --dry-run tells of that.`,
+A number has no leading zeros, so 0171 becomes 171. Such a change needs --yes.`,
 		examples: []string{
 			"sluice vocabulary set-type invoice.Total number --dry-run",
 			"sluice vocabulary set-type invoice.Due date --date-format dd/MM/yyyy",
@@ -98,7 +98,7 @@ A number has no leading zeros, so 0171 becomes 171. --dry-run tells of that.`,
 			if err != nil {
 				return usagef("%v", err)
 			}
-			declared, err := client.DeclareKeys(ctx, a.api, []client.KeyInput{{Name: args[0], Type: keyType}}, decimalSeparator, dateFormats, nulls, dryRun)
+			declared, err := client.DeclareKeys(ctx, a.api, []client.KeyInput{{Name: args[0], Type: keyType}}, decimalSeparator, dateFormats, nulls, dryRun, confirmed)
 			for _, notice := range declared.DeclareKeys.Notices {
 				a.out.notef("Note: %s", notice)
 			}
@@ -124,6 +124,7 @@ A number has no leading zeros, so 0171 becomes 171. --dry-run tells of that.`,
 	optionalFlag(cmd, &decimalSeparator, "decimal-separator", "'.' or ',', where numbers would be ambiguous")
 	flags.StringArrayVar(&nulls, "null", nil, "a `TEXT` that means no value and is removed, such as N/A (repeatable)")
 	flags.BoolVar(&dryRun, "dry-run", false, "only say what the change would do")
+	confirmFlag(cmd, &confirmed)
 	return cmd
 }
 

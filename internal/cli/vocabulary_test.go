@@ -30,8 +30,12 @@ func TestANewTypeReadsValuesAsAnImportDoes(t *testing.T) {
 	sh.ok(setType("t.rate", "number", "--decimal-separator", ",")...)
 	const zeros = `loses the leading zeros in 1 of its 2 values: "0171" becomes 171 in record /T#import:1`
 	require.Contains(t, sh.exits(0, setType("t.zip", "integer", "--dry-run")...).stderr, zeros)
+	unconfirmed := sh.fails(1, setType("t.zip", "integer")...)
+	require.Contains(t, unconfirmed, zeros)
+	require.Contains(t, unconfirmed, "--yes")
+	require.Contains(t, sh.piping("kind: vocabulary\nmetadata: {name: t}\nspec: {keys: {zip: number}}\n").fails(1, "apply", "-"), zeros)
 	require.Regexp(t, `t.zip +TEXT`, sh.ok("vocabulary", "get", "t"))
-	require.Contains(t, sh.exits(0, setType("t.zip", "integer")...).stderr, zeros)
+	require.Contains(t, sh.exits(0, setType("t.zip", "integer", "--yes")...).stderr, zeros)
 
 	stored := func(code string) servertest.JSON {
 		return srv.Query(t, fmt.Sprintf(`{ record(id: %q) { name properties { value } } }`, code))

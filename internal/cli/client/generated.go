@@ -8169,6 +8169,7 @@ type __DeclareKeysInput struct {
 	DateFormats      []string   `json:"dateFormats"`
 	Nulls            []string   `json:"nulls"`
 	DryRun           bool       `json:"dryRun"`
+	Confirm          bool       `json:"confirm"`
 }
 
 // GetInput returns __DeclareKeysInput.Input, and is useful for accessing the field via an interface.
@@ -8185,6 +8186,9 @@ func (v *__DeclareKeysInput) GetNulls() []string { return v.Nulls }
 
 // GetDryRun returns __DeclareKeysInput.DryRun, and is useful for accessing the field via an interface.
 func (v *__DeclareKeysInput) GetDryRun() bool { return v.DryRun }
+
+// GetConfirm returns __DeclareKeysInput.Confirm, and is useful for accessing the field via an interface.
+func (v *__DeclareKeysInput) GetConfirm() bool { return v.Confirm }
 
 // __DeleteConnectionInput is used internally by genqlient
 type __DeleteConnectionInput struct {
@@ -11151,8 +11155,8 @@ func DeactivatePipeline(
 
 // The mutation executed by DeclareKeys.
 const DeclareKeys_Operation = `
-mutation DeclareKeys ($input: [KeyInput!]!, $decimalSeparator: String, $dateFormats: [String!], $nulls: [String!], $dryRun: Boolean!) {
-	declareKeys(input: $input, decimalSeparator: $decimalSeparator, dateFormats: $dateFormats, nulls: $nulls, dryRun: $dryRun) {
+mutation DeclareKeys ($input: [KeyInput!]!, $decimalSeparator: String, $dateFormats: [String!], $nulls: [String!], $dryRun: Boolean!, $confirm: Boolean!) {
+	declareKeys(input: $input, decimalSeparator: $decimalSeparator, dateFormats: $dateFormats, nulls: $nulls, dryRun: $dryRun, confirm: $confirm) {
 		added {
 			name
 		}
@@ -11177,6 +11181,7 @@ func DeclareKeys(
 	dateFormats []string,
 	nulls []string,
 	dryRun bool,
+	confirm bool,
 ) (data_ *DeclareKeysResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "DeclareKeys",
@@ -11187,6 +11192,7 @@ func DeclareKeys(
 			DateFormats:      dateFormats,
 			Nulls:            nulls,
 			DryRun:           dryRun,
+			Confirm:          confirm,
 		},
 	}
 

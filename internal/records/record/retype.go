@@ -64,6 +64,11 @@ func (s *Store) retype(ctx context.Context, tx pgx.Tx, r *retyping, declared *De
 		return fmt.Errorf("check the values of %s: %w", r.key.Name, err)
 	}
 	declared.Misfits += check.misfits
+	if check.zeroLosses > 0 {
+		loss := fmt.Sprintf("As %s, %s loses the leading zeros in %d of its %d values: %s. Changing the type back does not restore them.",
+			r.key.Type, r.key.Name, check.zeroLosses, check.values, check.firstLoss)
+		declared.Notices, declared.Losses = append(declared.Notices, loss), append(declared.Losses, loss)
+	}
 	declared.Notices = append(declared.Notices, r.notices(check)...)
 	if check.misfits > int64(len(check.faults)) {
 		check.faults = append(check.faults, fault.Invalid("%d more values of %s cannot become %s: %d of its %d in all",
@@ -174,10 +179,6 @@ func (r *retyping) checkValue(stored storedValue, check *retypeCheck) {
 }
 
 func (r *retyping) notices(check *retypeCheck) (notices []string) {
-	if check.zeroLosses > 0 {
-		notices = append(notices, fmt.Sprintf("As %s, %s loses the leading zeros in %d of its %d values: %s. Changing the type back does not restore them.",
-			r.key.Type, r.key.Name, check.zeroLosses, check.values, check.firstLoss))
-	}
 	if check.removed > 0 {
 		notices = append(notices, fmt.Sprintf("As %s, %s loses the %d of its %d values that are blank or mean no value.", r.key.Type, r.key.Name, check.removed, check.values))
 	}

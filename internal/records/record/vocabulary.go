@@ -118,6 +118,8 @@ type Declared struct {
 	Misfits int64
 	// Notices say what the conversion loses or presumes. A refusal has them too.
 	Notices []string
+	// Losses are the notices that a user must agree to before the change is committed.
+	Losses []string
 }
 
 // Declare registers keys, and changes the type of known ones that have another.

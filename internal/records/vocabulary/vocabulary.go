@@ -144,12 +144,15 @@ func (s *Service) Exists(ctx context.Context, tx *catalog.Tx, name string) (bool
 func (s *Service) Declare(ctx context.Context, keys []field.Field, how record.Conversion, dryRun bool) (declared record.Declared, err error) {
 	run := s.catalog.Change
 	if dryRun {
-		run = s.catalog.Rehearse
+		run, ctx = s.catalog.Rehearse, catalog.Confirm(ctx, true) // It loses nothing, and its notices say what would be lost.
 	}
 	err = run(ctx, func(tx *catalog.Tx) (err error) {
 		declared, err = s.Apply(ctx, tx, keys, how)
 		return err
 	})
+	if fault.Has(err, fault.CodeUnconfirmed) { // The refusal lists the losses.
+		declared.Notices = slices.DeleteFunc(declared.Notices, func(notice string) bool { return slices.Contains(declared.Losses, notice) })
+	}
 	return declared, err
 }
 
@@ -183,6 +186,9 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, keys []field.Field,
 	declared, err := s.store.Declare(ctx, tx, changes, how)
 	if err != nil {
 		return declared, err
+	}
+	for _, loss := range declared.Losses {
+		tx.Loses("%s", loss)
 	}
 	if len(declared.Retyped) > 0 {
 		s.dependents.KeysRetyped(tx, declared.Retyped)

@@ -115,7 +115,7 @@ func TestChangingAKeysTypeReprocessesOrChangesNothing(t *testing.T) {
 	require.Contains(t, w.refused("vocabulary", "set-type", "item.n", "json"), "cannot become json")
 	require.Contains(t, w.refused("vocabulary", "set-type", "item.n", "integer"), `stream "other"`)
 	w.sluice("stream", "delete", "other")
-	w.sluice("vocabulary", "set-type", "item.n", "integer")
+	w.sluice("vocabulary", "set-type", "item.n", "integer", "--yes")
 	w.wait("items")
 	w.expect(`select pg_typeof(n), sum(n) from items group by 1`, "bigint 14")
 }

@@ -90,12 +90,12 @@ export function ChangeTypeDialog({ field, onClose }: { field: VocabularyKeyFragm
       decimalSeparator: readsNumbers ? decimalSeparator : undefined,
       nulls,
     };
-    const { declareKeys: rehearsal } = await request(ChangeKeyTypeDocument, { ...variables, dryRun: true });
+    const { declareKeys: rehearsal } = await request(ChangeKeyTypeDocument, { ...variables, dryRun: true, confirm: false });
     setTold({ about, notices: rehearsal.notices });
     if (rehearsal.userErrors.length > 0) throw refusalOf(rehearsal);
     const isNews = rehearsal.notices.some((notice) => !notices.includes(notice));
     refuse({ type: isNews && "Nothing has changed yet. Read the note below, and confirm." });
-    await mutate(ChangeKeyTypeDocument, { ...variables, dryRun: false });
+    await mutate(ChangeKeyTypeDocument, { ...variables, dryRun: false, confirm: notices.length > 0 });
     toast(`${field.name} now has the type ${typeLabel(type)}.`);
   }
 
