@@ -55,10 +55,7 @@ func (j *job) check(ctx context.Context) (*findings, error) {
 	if err := j.noteRepeats(ctx, &found.good); err != nil {
 		return nil, err
 	}
-	if err := j.checkPointZeros(ctx); err != nil {
-		return nil, err
-	}
-	return found, j.checkFarEnds(ctx, &found.good)
+	return found, j.checkReferences(ctx, &found.good)
 }
 
 func (j *job) checkRows(ctx context.Context) (*findings, *table.Layout, error) {

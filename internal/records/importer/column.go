@@ -29,7 +29,7 @@ type column struct {
 	// inferred is the type that holds all of the cells so far. mixedAt is the first line that widened it.
 	inferred value.Type
 	mixedAt  int64
-	// pointZeroAt is the first line where the column names a record by a text such as 42.0, and pointZeros are the first such texts.
+	// pointZeroAt is the first line where the column names a record by a text such as 42.0. pointZeros are such texts that are yet to be looked up.
 	pointZeroAt int64
 	pointZeros  []string
 	// farEnds has an entry for each edge that the column gives, by an option or by a remembered rule.
@@ -102,8 +102,11 @@ func (c *column) convert(cell table.Cell) (in value.Input, err error) {
 
 // observe widens the inferred type so that it loses nothing of the value.
 func (c *column) observe(in value.Input, line int64) {
-	if in.Type == value.Text && (c.keyPart > 0 || len(c.farEnds) > 0) && len(c.pointZeros) < maxPointZeros && endsInPointZero(in.Text) {
-		c.pointZeroAt, c.pointZeros = cmp.Or(c.pointZeroAt, line), append(c.pointZeros, strings.Clone(in.Text))
+	if in.Type == value.Text && (c.keyPart > 0 || len(c.farEnds) > 0) && endsInPointZero(in.Text) {
+		c.pointZeroAt = cmp.Or(c.pointZeroAt, line)
+		if c.dataType != value.Text && len(c.pointZeros) < lookupBatch {
+			c.pointZeros = append(c.pointZeros, strings.Clone(in.Text))
+		}
 	}
 	switch t := in.Type; {
 	case c.key.Type != "" || t == "" || t == c.inferred:

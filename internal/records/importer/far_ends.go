@@ -6,48 +6,58 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-const (
-	// maxFarEnds is how many different far ends are looked up for each column and edge type.
-	maxFarEnds = 10_000
-	// originSample is how many of them are looked for in other origins.
-	originSample = 100
-)
+// originSample is how many far ends are looked for in other origins.
+const originSample = 100
 
 // farEnds are the records that one column's edges of one type lead to.
 type farEnds struct {
 	record.KeyRule
 	// isRemembered says that the rule comes from an earlier import, and originIsPresumed that an option left the far origin out.
 	isRemembered, originIsPresumed bool
-	// keys are the different keys in the file's order, and firstLine has the line of each.
-	keys      []string
-	firstLine map[string]int64
+	// seen has the hash of each different key. batch has the keys that are yet to be looked up, and lines the first line of each.
+	seen  map[uint64]struct{}
+	batch []string
+	lines map[string]int64
+	// sample has the first keys.
+	sample []string
+	// missing counts the far ends that do not exist. firstMissing is the first of them, and missingAt its line.
+	missing      int
+	firstMissing field.Code
+	missingAt    int64
 }
 
 func (m *mapper) farEndsOf(c *column) (all []*farEnds) {
 	for _, edge := range c.edges {
 		rule := record.KeyRule{Key: field.Fold(c.key.Name), EdgeType: edge.Type, FarScope: edge.Scope()}
-		all = append(all, &farEnds{KeyRule: rule, originIsPresumed: !edge.NamesOrigin, firstLine: map[string]int64{}})
+		all = append(all, &farEnds{KeyRule: rule, originIsPresumed: !edge.NamesOrigin, seen: map[uint64]struct{}{}, lines: map[string]int64{}})
 	}
 	for _, rule := range m.keyRules {
 		isGiven := slices.ContainsFunc(all, func(far *farEnds) bool { return far.KeyRule == rule })
 		if !rule.GivesName() && rule.Key == field.Fold(c.key.Name) && !isGiven {
-			all = append(all, &farEnds{KeyRule: rule, isRemembered: true, firstLine: map[string]int64{}})
+			all = append(all, &farEnds{KeyRule: rule, isRemembered: true, seen: map[uint64]struct{}{}, lines: map[string]int64{}})
 		}
 	}
 	return all
 }
 
 func (f *farEnds) add(key string, line int64) {
-	if len(f.keys) == maxFarEnds || f.firstLine[key] > 0 || strings.TrimSpace(key) == "" {
+	hash := xxhash.Sum64String(key)
+	if _, seen := f.seen[hash]; seen || len(f.batch) == lookupBatch || strings.TrimSpace(key) == "" {
 		return
 	}
 	key = strings.Clone(key) // It would keep its whole row in memory.
-	f.keys, f.firstLine[key] = append(f.keys, key), line
+	f.seen[hash], f.lines[key] = struct{}{}, line
+	f.batch = append(f.batch, key)
+	if len(f.sample) < originSample {
+		f.sample = append(f.sample, key)
+	}
 }
 
 func codesIn(scope string, keys []string) []field.Code {
@@ -58,30 +68,41 @@ func codesIn(scope string, keys []string) []field.Code {
 	return codes
 }
 
-// checkFarEnds tells of edges to records that neither exist nor are in the file. Such records may
-// still come, so the file is refused only if the edges seem meant for another origin.
-func (j *job) checkFarEnds(ctx context.Context, inFile *codeSet) error {
+// lookUpFarEnds empties each column's batch, and counts the far ends that neither exist nor are in the file.
+func (j *job) lookUpFarEnds(ctx context.Context, inFile *codeSet) error {
 	for _, c := range j.columns {
 		for _, far := range c.farEnds {
-			wanted := slices.DeleteFunc(codesIn(far.FarScope, far.keys), func(code field.Code) bool { return inFile.count(code) > 0 })
+			wanted := slices.DeleteFunc(codesIn(far.FarScope, far.batch), func(code field.Code) bool { return inFile.count(code) > 0 })
 			missing, err := j.store.Missing(ctx, wanted)
 			if err != nil {
 				return fmt.Errorf("look up the far ends of %s: %w", far.EdgeType, err)
 			}
-			if len(missing) == 0 {
+			if far.missing == 0 && len(missing) > 0 {
+				far.firstMissing, far.missingAt = missing[0], far.lines[missing[0].Key()]
+			}
+			far.missing += len(missing)
+			far.batch = far.batch[:0]
+			clear(far.lines)
+		}
+	}
+	return nil
+}
+
+// reportFarEnds adds a notice for the edges that lead nowhere. Their records may still
+// be imported later, so the file is refused only if the edges seem meant for another origin.
+func (j *job) reportFarEnds(ctx context.Context) error {
+	for _, c := range j.columns {
+		for _, far := range c.farEnds {
+			if far.missing == 0 {
 				continue
 			}
-			if far.originIsPresumed && len(missing) == len(far.keys) {
+			if far.originIsPresumed && far.missing == len(far.seen) {
 				if err := j.checkOtherOrigins(ctx, c.column, far); err != nil {
 					return err
 				}
 			}
-			among := "the"
-			if len(far.keys) == maxFarEnds {
-				among = "the first"
-			}
-			j.note("Of %s %d records that column %s names, %d do not exist, such as %s on line %d. Their %s edges lead nowhere until they are imported.",
-				among, len(far.keys), fault.Quote(c.column), len(missing), missing[0], far.firstLine[missing[0].Key()], far.EdgeType)
+			j.note("Of the %d records that column %s names, %d do not exist, such as %s on line %d. Their %s edges lead nowhere until they are imported.",
+				len(far.seen), fault.Quote(c.column), far.missing, far.firstMissing, far.missingAt, far.EdgeType)
 		}
 	}
 	return nil
@@ -94,13 +115,12 @@ func (j *job) checkOtherOrigins(ctx context.Context, column string, far *farEnds
 	if err != nil {
 		return fmt.Errorf("list the origins of %s: %w", farType, err)
 	}
-	sample := far.keys[:min(len(far.keys), originSample)]
 	for _, scope := range append(scopes, farType+"#"+field.DefaultOrigin) {
-		missing, err := j.store.Missing(ctx, codesIn(scope, sample))
+		missing, err := j.store.Missing(ctx, codesIn(scope, far.sample))
 		if err != nil {
 			return fmt.Errorf("look up records of %s: %w", scope, err)
 		}
-		if len(missing) < len(sample) {
+		if len(missing) < len(far.sample) {
 			option := "--edge " + shellWord(column+"="+far.EdgeType+":"+scope)
 			return fault.Conflict("nothing was stored, as the edges of column %s would lead to %s records that do not exist, while %s has such keys; "+
 				"pass %s or, if the records are still to come, write %s there", fault.Quote(column), far.FarScope, scope, option, far.FarScope)

@@ -3,16 +3,12 @@ package importer
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/records/field"
 )
-
-// maxPointZeros is how many of a column's keys such as 42.0 are looked up.
-const maxPointZeros = 100
 
 func endsInPointZero(text string) bool {
 	return strings.HasSuffix(text, ".0") && strings.TrimLeft(text, "0123456789") == ".0"
@@ -22,7 +18,9 @@ func endsInPointZero(text string) bool {
 // that take whole numbers for floats write such files. A column that an option declares as text is taken as it is.
 func (j *job) checkPointZeros(ctx context.Context) error {
 	for _, c := range j.columns {
-		if len(c.pointZeros) == 0 || c.dataType == value.Text {
+		batch := c.pointZeros
+		c.pointZeros = nil
+		if len(batch) == 0 {
 			continue
 		}
 		var scopes []string
@@ -33,7 +31,7 @@ func (j *job) checkPointZeros(ctx context.Context) error {
 			scopes = append(scopes, far.FarScope)
 		}
 		for _, scope := range scopes {
-			meant, err := j.meantWithoutPointZero(ctx, codesIn(scope, c.pointZeros))
+			meant, err := j.meantWithoutPointZero(ctx, codesIn(scope, batch))
 			if err != nil {
 				return fmt.Errorf("look up the records that column %s names: %w", fault.Quote(c.column), err)
 			}
@@ -64,8 +62,8 @@ func (j *job) meantWithoutPointZero(ctx context.Context, codes []field.Code) (fi
 	if err != nil {
 		return "", err
 	}
-	for _, code := range shortened {
-		if !slices.Contains(missing, code) {
+	for i, code := range shortened { // Both lists are in the same order.
+		if i == len(missing) || missing[i] != code {
 			return code, nil
 		}
 	}

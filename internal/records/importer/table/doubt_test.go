@@ -75,7 +75,12 @@ func TestTotalsUnitsAndFootnotesAreNoRecords(t *testing.T) {
 		{named, "Source: ERP,", refused},
 		{named, "Total Energies,30", stored},
 		{"id,city,n\nShell,London,1\nBP,London,2\n*\n", "Total,Paris,3", stored},
-		{numbered, "X,30", stored},
+		{numbered, "X,31", stored},
+		{numbered, "Jumla,30", refused},
+		{wide, "Jumla,all shops,30", refused},
+		{"id;n\n1;1.000,50\n2;-0,25\n*\n", "Jumla;1.000,25", refused},
+		{"id,n\n1,$600\n2,$700\n*\n", `Jumla,"$1,300"`, refused},
+		{numbered, "3,30", stored},
 		{wide, "3,Total,", stored},
 		{top, "-,,,-", leftOut},
 		{wide, "-,,-", leftOut},
@@ -101,5 +106,20 @@ func TestTotalsUnitsAndFootnotesAreNoRecords(t *testing.T) {
 			kept, _ := count(table.Keep)
 			require.Equal(t, []int{2, 3}, []int{skipped, kept}, file)
 		}
+	}
+}
+
+func TestARowThatSumsTheOthersIsDoubtedWhateverItsLabel(t *testing.T) {
+	t.Parallel()
+	for file, records := range map[string]int{
+		"id,n\nShell,10\nBP,25\nEni,7\nJumla,42\n":                    3,
+		"id,n\nShell,10\nBP,25\nEni,7\nJumla,42\nSource: ERP,\n":      3,
+		"id,n\nShell,10\nBP,25\nEni,7\nAramco,42\nOMV,5\n":            5,
+		"id,n\n1,10\n2,25\nNorth,35\n3,1\n4,2\nSouth,3\nOverall,38\n": 4,
+	} {
+		rows, err := read(file, table.Options{SummaryRows: table.Skip})
+		require.NoError(t, err)
+		require.Len(t, rows, records, file)
+		require.NotRegexp(t, "Jumla|North|South|Overall", strings.Join(rows, " "))
 	}
 }

@@ -37,7 +37,7 @@ type summaryFilter struct {
 	// keys are the indexes of the key columns.
 	keys []int
 
-	// ahead has the rows that were read to judge the first one, and aheadErr what ended that reading.
+	// ahead has the rows that were read to judge an earlier one, and aheadErr what ended that reading.
 	ahead    []Row
 	aheadErr error
 	started  bool
@@ -47,6 +47,11 @@ type summaryFilter struct {
 	count                     int64
 	keyHadSpace, keyHadLetter bool
 	leftOut                   int
+
+	// amounts has the numbers of the row that is being judged. sums adds up those of all rows of data, and
+	// groupSums those since the last row of totals. All three are by column.
+	amounts         []float64
+	sums, groupSums []columnSum
 }
 
 // columnHabit is what some cells of a column have had.
@@ -64,6 +69,7 @@ func newSummaryFilter(g *grid) Reader {
 		return g
 	}
 	f := &summaryFilter{grid: g, skipsDoubtful: g.opts.SummaryRows == Skip, hasGaps: make([]bool, len(g.layout.Columns))}
+	f.amounts, f.sums, f.groupSums = make([]float64, len(f.hasGaps)), make([]columnSum, len(f.hasGaps)), make([]columnSum, len(f.hasGaps))
 	for i, name := range g.layout.Columns {
 		if g.isKey(name) {
 			f.keys = append(f.keys, i)
@@ -80,6 +86,12 @@ func (f *summaryFilter) Next() (Row, error) {
 			return row, err
 		}
 		v := f.judge(row.Cells, isFirst)
+		if v.kind == "" {
+			v = f.judgeSums(&row)
+		}
+		if v.kind == kindTotals {
+			clear(f.groupSums)
+		}
 		switch {
 		case v.kind == "":
 			f.observe(row)
@@ -94,14 +106,21 @@ func (f *summaryFilter) Next() (Row, error) {
 	}
 }
 
-func (f *summaryFilter) take() (Row, error) {
-	for !f.started && f.aheadErr == nil && len(f.ahead) <= unitsLookahead {
+// readAhead reads until count rows are ahead, or the file ends. That overwrites the cells of the last row that was taken.
+func (f *summaryFilter) readAhead(count int) {
+	for f.aheadErr == nil && len(f.ahead) < count {
 		var row Row
 		row, f.aheadErr = f.grid.Next()
 		if f.aheadErr == nil {
 			row.Cells = slices.Clone(row.Cells)
 			f.ahead = append(f.ahead, row)
 		}
+	}
+}
+
+func (f *summaryFilter) take() (Row, error) {
+	if !f.started {
+		f.readAhead(unitsLookahead + 1)
 	}
 	f.started = true
 	if len(f.ahead) > 0 {
@@ -122,6 +141,8 @@ func (f *summaryFilter) observe(row Row) {
 	f.count++
 	for i := range row.Cells {
 		f.hasGaps[i] = f.hasGaps[i] || row.Cells[i].Text == ""
+		f.sums[i].add(f.amounts[i])
+		f.groupSums[i].add(f.amounts[i])
 	}
 	key := row.Cells[f.keys[0]].Text
 	f.keyHadSpace = f.keyHadSpace || strings.Contains(key, " ")
@@ -222,6 +243,34 @@ func (f *summaryFilter) judgeOddKey(cells []Cell) verdict {
 		return verdict{kindNote, false}
 	case f.keysAreNumbers():
 		return verdict{kindTotals, false}
+	}
+	return verdict{}
+}
+
+// judgeSums finds totals under any label, by a number that is the sum of those above it. That can be
+// chance. So the key must be a word among numbers, or the row must be the column's last and sum three or more.
+func (f *summaryFilter) judgeSums(row *Row) verdict {
+	grouping := ','
+	if f.layout.Delimiter == ';' {
+		grouping = '.'
+	}
+	for i := range row.Cells {
+		f.amounts[i] = amountOf(row.Cells[i].Text, grouping)
+	}
+	if isFigure(row.Cells[f.keys[0]].Text) {
+		return verdict{}
+	}
+	for i, amount := range f.amounts {
+		if f.keysAreNumbers() && (f.sums[i].equals(amount, 2) || f.groupSums[i].equals(amount, 2)) {
+			return verdict{kindTotals, false}
+		}
+		if f.sums[i].equals(amount, 3) {
+			row.Cells = slices.Clone(row.Cells)
+			f.readAhead(1)
+			if len(f.ahead) == 0 || i >= len(f.ahead[0].Cells) || !isFigure(f.ahead[0].Cells[i].Text) {
+				return verdict{kindTotals, false}
+			}
+		}
 	}
 	return verdict{}
 }
