@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -58,9 +59,9 @@ func (s *Service) standing(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *
 	return st, nil
 }
 
-// redefine gives a saved pipeline another plan. It keeps its state if the plan can take that over, and else builds it anew
-// if that loses and repeats nothing. Failing both, it needs a forced activation. isEdit is false if only a stream has changed.
-func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, isEdit bool) (notices []string, err error) {
+// redefine gives a saved pipeline another plan. The pipeline keeps its state if the plan can use it. Otherwise it rebuilds the state,
+// if that loses and repeats no record. Failing both, it needs a forced activation. keepsRows says that the rows already written stay right.
+func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, keepsRows bool) (notices []string, err error) {
 	st, err := s.standing(ctx, tx, p, c)
 	if err != nil || st == nil {
 		return nil, err
@@ -74,7 +75,7 @@ func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *
 		return nil, s.goOn(ctx, tx, p, c, st)
 	case st.canRebuild:
 		return []string{rebuilding(outdatedState)}, s.rebuild(ctx, tx, p, c, st, outdatedState)
-	case !isEdit && st.state.Fingerprint == c.plan.Fingerprint:
+	case keepsRows && st.state.Fingerprint == c.plan.Fingerprint:
 		return nil, s.goOn(ctx, tx, p, c, st) // A new field flows, and the records that are gone had no value for it.
 	case p.Active:
 		return nil, fault.Conflict("after this change, %s, and it cannot be built anew without losing or repeating records; "+
@@ -181,6 +182,10 @@ func (s *Service) follow(ctx context.Context, tx *catalog.Tx, p *Pipeline, strea
 	if err != nil {
 		return err
 	}
+	keepsRows, err := s.keepsRows(ctx, tx, p, c)
+	if err != nil {
+		return err
+	}
 	if broke {
 		if err := s.controls.Reset(ctx, tx, p.ID, nil, nil); err != nil {
 			return err
@@ -191,6 +196,33 @@ func (s *Service) follow(ctx context.Context, tx *catalog.Tx, p *Pipeline, strea
 			return err
 		}
 	}
-	_, err = s.redefine(ctx, tx, p, c, false)
+	_, err = s.redefine(ctx, tx, p, c, keepsRows)
 	return err
+}
+
+// keepsRows reports whether the rows that a pipeline has written stay right when its streams change to those of c.
+// They do not if an input's computed field gets another expression, or if an earlier change has already outdated them.
+func (s *Service) keepsRows(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) (bool, error) {
+	progress, err := s.flows.Progress(ctx, tx, &p.Flow)
+	if err != nil || !progress.HasPosition() {
+		return false, err
+	}
+	var old definition
+	if err := json.Unmarshal(progress.Definition, &old); err != nil {
+		return false, fmt.Errorf("read the pipeline's definition: %w", err)
+	}
+	for name, log := range old.Inputs {
+		for _, was := range log.Schema.Fields {
+			now, exists := c.Inputs[name].Schema.Field(was.Name)
+			if exists && (now.Expression != was.Expression || now.Key != was.Key) {
+				return false, nil
+			}
+		}
+	}
+	oldPlan, err := old.plan(p.ID)
+	if err != nil {
+		return false, fmt.Errorf("plan the pipeline's earlier definition: %w", err)
+	}
+	state, err := run.ReadState(progress.State)
+	return state.Suits(oldPlan), err
 }

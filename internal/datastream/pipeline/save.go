@@ -126,7 +126,7 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Pipeline, in 
 		if err != nil {
 			return nil, err
 		}
-		if saved.Notices, err = s.redefine(ctx, tx, old, c, true); err != nil {
+		if saved.Notices, err = s.redefine(ctx, tx, old, c, false); err != nil {
 			return nil, fault.At(err, "sql")
 		}
 	}

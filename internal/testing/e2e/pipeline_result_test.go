@@ -147,6 +147,29 @@ func TestEditsAndClearsReachTheRowsAlreadyWritten(t *testing.T) {
 	require.Equal(t, []string{`{"id":6,"email":"***"}`}, w.present("contacts"))
 }
 
+func TestAStreamsEditLeavesNoRowWithAnOldFormula(t *testing.T) {
+	w := newWorld(t)
+	reshape := func(fields ...string) string {
+		return fmt.Sprintf(`updateStream(id: "logins", input: {%s})`, schemaOf(append([]string{"id=int", "email=string"}, fields...)...))
+	}
+	w.addRESTStream("logins", "id=int", "email=string", "shown AS LOWER(email)")
+	w.do(`createStream(input: {name: "last_login", %s})`, schemaOf("id=int primary key", "shown=string"))
+	w.addPipeline("last_login", "SELECT id, shown FROM logins")
+	w.ingest("logins", `{"id": 1, "email": "a@example.org"}`)
+	w.processed("last_login")
+	w.do(`clearStream(id: "logins")`)
+
+	t.Log("the input no longer has the record, so its row cannot be computed again")
+	require.Contains(t, w.refusal("%s", reshape("shown AS '***'")), "activate it with force")
+	w.do("%s", reshape("shown AS LOWER(email)", "a=int"))
+
+	t.Log("a new field does not lift the need for force that an edit has left")
+	w.do(`deactivatePipeline(id: "last_login")`)
+	w.do("%s", editing("last_login", "SELECT id, '***' FROM logins"))
+	w.do("%s", reshape("shown AS LOWER(email)", "a=int", "b=int"))
+	require.Contains(t, w.refusal(`activatePipeline(id: "last_login")`), "with force")
+}
+
 func TestStatementsThatWouldMisleadAreRefused(t *testing.T) {
 	w := newWorld(t)
 	w.addRESTStream("events", "k=int", "a=int", "t=timestamp_ltz(3)", "fresh AS t > NOW() - INTERVAL '1' HOUR")
@@ -155,6 +178,7 @@ func TestStatementsThatWouldMisleadAreRefused(t *testing.T) {
 	const swapped, recent = `would fill the field "s"`, "depends on the current time"
 	require.Contains(t, w.refusal("%s", editing("stats", "SELECT k, MAX(a) AS mx, SUM(a) AS s FROM events GROUP BY k")), swapped)
 	require.Contains(t, w.refusal("%s", editing("stats", "SELECT k, mx, s FROM (SELECT k, MAX(a) AS mx, SUM(a) AS s FROM events GROUP BY k)")), swapped)
+	require.Contains(t, w.refusal("%s", editing("stats", "SELECT k, MAX(a) AS MX, SUM(a) AS S FROM events GROUP BY k")), swapped)
 	w.do(`updatePipeline(id: "stats", input: {sql: "INSERT INTO stats (k, mx, s) SELECT k, MAX(a) AS mx, SUM(a) AS other FROM events GROUP BY k"})`)
 	for _, query := range []string{
 		"SELECT id FROM `rows` WHERE t > NOW() - INTERVAL '1' HOUR",
@@ -163,10 +187,17 @@ func TestStatementsThatWouldMisleadAreRefused(t *testing.T) {
 		"SELECT k, COUNT(*) AS n FROM events WHERE fresh GROUP BY k",
 		"SELECT k, COUNT(*) FILTER (WHERE t > NOW() - INTERVAL '1' DAY) AS n FROM events GROUP BY k",
 		"SELECT k, SUM(CASE WHEN t > NOW() - INTERVAL '1' DAY THEN a END) AS n FROM events GROUP BY k",
+		"SELECT k, SUM(a) AS n FROM (SELECT k, IF(t > NOW(), a, 0) AS a FROM events) GROUP BY k",
+		"SELECT k, MAX(t) > NOW() - INTERVAL '1' DAY AS is_live FROM events GROUP BY k",
+		"SELECT id, t < seen AS overdue FROM (SELECT id, t, NOW() AS seen FROM `rows`)",
+		"SELECT id FROM (SELECT id, t, PROCTIME() AS seen FROM `rows`) WHERE t < seen",
+		"SELECT fresh, COUNT(*) AS n FROM events GROUP BY fresh",
+		"SELECT TIMESTAMPDIFF(DAY, t, NOW()) AS age, COUNT(*) AS n FROM events GROUP BY TIMESTAMPDIFF(DAY, t, NOW())",
 	} {
 		require.Contains(t, w.refusal("%s", creating("recent", query)), recent, query)
 	}
 	w.do("%s", creating("arrivals", "SELECT k FROM events WHERE t > NOW() - INTERVAL '1' HOUR"))
+	w.do("%s", creating("daily", "SELECT arrived, COUNT(*) AS n FROM (SELECT CURRENT_DATE AS arrived FROM events) GROUP BY arrived"))
 	w.do("%s", creating("stamped", "SELECT id, NOW() AS seen FROM `rows`"))
 }
 

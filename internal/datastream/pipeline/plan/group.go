@@ -65,7 +65,11 @@ func (b *binder) groupBy(in *relation, by []syntax.Expr) *aggregate {
 		if literal, ok := e.(*syntax.Literal); ok && literal.Kind == syntax.Number {
 			refuse(e, "GROUP BY a column's number is not supported; repeat the expression")
 		}
-		return b.value(e, in, nil)
+		key := b.value(e, in, nil)
+		// Grouped by its age, a row would stay in its first group for good. Grouping by the time of arrival alone is sound.
+		readsRow := in.namesField(e, func(f field) bool { return !f.readsTime })
+		b.noteCondition(e, key.readsTime && (readsRow || key.Type.Kind == schema.Boolean))
+		return key
 	})
 	a := b.group(in, keys)
 	for i, e := range by {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/datastream/flinksql"
@@ -22,7 +23,11 @@ func (q *Query) Vet(output schema.Schema, targets []string) (err error) {
 // vetName refuses a column that is named after one field of the output, and fills another.
 func (q *Query) vetName(f field, target string, output schema.Schema, targets []string) {
 	named, _ := output.Field(f.name)
-	if f.name == target || named.Kind != schema.Physical {
+	namesAField := named.Kind == schema.Physical
+	if !namesAField && f.aliased && !strings.EqualFold(f.name, target) {
+		namesAField = slices.ContainsFunc(output.Physical(), func(other schema.Field) bool { return strings.EqualFold(other.Name, f.name) })
+	}
+	if f.name == target || !namesAField {
 		return
 	}
 	// A column that merely kept its name is no mistake if the fields are listed, or if a namesake fills that field.
@@ -48,6 +53,39 @@ func (b *binder) noteCondition(e syntax.Expr, readsTime bool) {
 	if readsTime && b.timedCondition == nil {
 		b.timedCondition = e
 	}
+}
+
+// noteComparisons remembers a comparison with the current time within a value. Its outcome would go stale as a condition's does.
+func (b *binder) noteComparisons(value syntax.Expr, in *relation) {
+	syntax.Walk(value, func(e syntax.Expr) bool {
+		if !isComparison(e) {
+			return true
+		}
+		b.noteCondition(e, flinksql.ReadsTime(e) || in.namesField(e, func(f field) bool { return f.readsTime }))
+		return false
+	})
+}
+
+func isComparison(e syntax.Expr) bool {
+	switch e := e.(type) {
+	case *syntax.Binary:
+		return slices.Contains([]string{"=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"}, e.Op)
+	case *syntax.Call:
+		return slices.Contains([]string{"IN", "BETWEEN", "BETWEEN SYMMETRIC"}, e.Name)
+	}
+	return false
+}
+
+// namesField reports whether an expression names a field of r that passes a test.
+func (r *relation) namesField(e syntax.Expr, test func(field) bool) (found bool) {
+	syntax.Walk(e, func(e syntax.Expr) bool {
+		if name, ok := e.(*syntax.Name); ok {
+			f, _, err := r.find(name)
+			found = found || err == nil && test(f)
+		}
+		return !found
+	})
+	return found
 }
 
 // isConditional reports whether an aggregate function chooses the rows or the values that it gathers.

@@ -148,6 +148,7 @@ func (b *binder) value(e syntax.Expr, in *relation, groups *aggregate) *column {
 	if literal, ok := e.(*syntax.Literal); ok && literal.Kind != syntax.Null {
 		c.literal = &literal.Text
 	}
+	b.noteComparisons(e, in)
 	if encodes(e) {
 		b.dependencies = append(b.dependencies, dependency{from: []*column{c}, to: s.needs, likely: true})
 	}
