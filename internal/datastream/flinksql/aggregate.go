@@ -51,7 +51,8 @@ func CompileAggregate(node *syntax.Call, scope Scope) (_ Aggregate, err error) {
 		a.Type = c.sortable([]Expr{a.Arg})[0].Type.Nullable()
 	case Sum, Avg:
 		a.Arg = c.arg(0, number)
-		if a.Type = a.Arg.Type.Nullable(); a.Type.Kind == schema.Decimal {
+		a.Type = a.Arg.Type.Nullable()
+		if a.Type.Kind == schema.Decimal {
 			a.Type.Precision = schema.MaxDecimalDigits
 		}
 		if a.Type.Kind == schema.Decimal && a.Func == Avg {

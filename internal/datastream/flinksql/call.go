@@ -98,7 +98,7 @@ func (c *call) count(fewest, most int) {
 	}
 }
 
-// param is what a function takes in one place.
+// param is what a function takes as one argument.
 type param struct {
 	name    string
 	accepts func(schema.Type) bool

@@ -54,8 +54,8 @@ var collectionFunctions = map[string]function{
 
 var texts = param{name: "an ARRAY of text", accepts: func(t schema.Type) bool { return t.Kind == schema.Array && isText(*t.Element) }, as: arrayOf(stringType)}
 
-// storable returns a value that was built, if a stream could have its type.
-func (c *call) storable(e Expr) Expr {
+// checkNested returns a value that was built, if a stream could have its type.
+func (c *call) checkNested(e Expr) Expr {
 	if contains(e.Type, func(t schema.Type) bool { return t.Kind == Null || t.Kind == months }) {
 		fail(c, "%s needs values that a stream can hold; give a NULL its type, as in CAST(NULL AS STRING)", c.Name)
 	}
@@ -70,13 +70,13 @@ func newRow(c *call) Expr {
 	for i := range names {
 		names[i] = fmt.Sprint("EXPR$", i)
 	}
-	return c.storable(Row(names, c.args))
+	return c.checkNested(Row(names, c.args))
 }
 
 func newArray(c *call) Expr {
 	c.count(1, many)
 	values, t := c.common(c.args)
-	return c.storable(array(arrayOf(t), values))
+	return c.checkNested(array(arrayOf(t), values))
 }
 
 func newMap(c *call) Expr {
@@ -89,7 +89,7 @@ func newMap(c *call) Expr {
 	}
 	keys, keyType := c.common(keys)
 	values, valueType := c.common(values)
-	return c.storable(object(mapOf(keyType, valueType), each(keys, mapKey), values))
+	return c.checkNested(object(mapOf(keyType, valueType), each(keys, mapKey), values))
 }
 
 // mapKey returns the name of a JSON object's member, which cannot be null.
@@ -186,7 +186,8 @@ func (c *call) sorted(order ...Expr) Expr {
 }
 
 func sortArray(c *call) Expr {
-	if c.count(1, 3); len(c.args) == 1 {
+	c.count(1, 3)
+	if len(c.args) == 1 {
 		return c.sorted(boolConstant(true))
 	}
 	return c.sorted(c.rest(1, truth)...)
@@ -214,5 +215,5 @@ func entryPart(i int) function {
 
 func mapFromArrays(c *call) Expr {
 	keys, values := c.arg(0, anyArray), c.arg(1, anyArray)
-	return c.storable(attempt(mapOf(*keys.Type.Element, *values.Type.Element), "sql_map_from_arrays($1, $2)", keys.normalized(), values))
+	return c.checkNested(attempt(mapOf(*keys.Type.Element, *values.Type.Element), "sql_map_from_arrays($1, $2)", keys.normalized(), values))
 }

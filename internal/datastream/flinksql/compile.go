@@ -50,7 +50,8 @@ func Condition(e syntax.Expr, scope Scope) (Expr, error) {
 	if !truth.takes(condition) {
 		return Expr{}, syntax.Errorf(e, "a condition must be BOOLEAN, and this is %s", condition.Type.Nullable())
 	}
-	switch condition = truth.coerce(condition); {
+	condition = truth.coerce(condition)
+	switch {
 	case condition.Fallible && condition.foldable:
 		// The planner would test a condition without columns once, even if there is no row.
 		return derive(booleanType, "case when sql_unfolded(true) then $1 end", condition), nil

@@ -133,7 +133,8 @@ func WatermarkDelay(s schema.Schema) (time.Duration, error) {
 	}
 	var delay time.Duration
 	if difference, ok := node.(*syntax.Binary); ok && difference.Op == "-" {
-		if delay, err = Duration(difference.Right); err != nil {
+		delay, err = Duration(difference.Right)
+		if err != nil {
 			return 0, err
 		}
 		if delay < 0 {

@@ -58,7 +58,8 @@ func (c *call) options(allowed map[string][]string) (map[string]option, int) {
 				given[subject], known = option{choice, i}, true
 			}
 		}
-		if plain = i; !known {
+		plain = i
+		if !known {
 			fail(c.Args[i], "%s does not support the option %s here", c.Name, words)
 		}
 	}

@@ -45,7 +45,8 @@ func (c *call) everyMatch(i int, otherwise string, group int) Expr {
 
 // group returns the number in the third argument, if there is one.
 func (c *call) group(otherwise int) int {
-	if c.count(2, 3); len(c.args) == 2 {
+	c.count(2, 3)
+	if len(c.args) == 2 {
 		return otherwise
 	}
 	n, known := c.smallLiteral(2)

@@ -12,7 +12,8 @@ var xmlFunctions = map[string]function{"XPATHS": xpaths}
 const maxXPaths = 500
 
 func xpaths(c *call) Expr {
-	if c.count(3, 1+2*maxXPaths); len(c.args)%2 == 0 {
+	c.count(3, 1+2*maxXPaths)
+	if len(c.args)%2 == 0 {
 		fail(c, "XPATHS takes a document, and then pairs of a name and a path")
 	}
 	t := mapOf(stringType, stringType)

@@ -6,11 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/datastream/typedstream"
-
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
@@ -18,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 )
 
 // maxSampling is how many previews run a statement at a time, so that slow ones cannot take every connection.
@@ -59,7 +58,8 @@ func (s *Service) check(ctx context.Context, sql string, check *Check) error {
 	check.Inputs = slices.Sorted(maps.Keys(c.Inputs))
 	if into := c.query.Into.Name; into != "" {
 		err = c.findOutput(ctx, s.pool)
-		if check.Output, check.OutputExists = &into, err == nil; err != nil && !fault.Has(err, fault.CodeNotFound) {
+		check.Output, check.OutputExists = &into, err == nil
+		if err != nil && !fault.Has(err, fault.CodeNotFound) {
 			return err
 		}
 	}

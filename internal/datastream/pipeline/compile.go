@@ -72,7 +72,8 @@ func bind(ctx context.Context, q database.Querier, sql string, earlier Binding) 
 				return nil, locate(name, err)
 			}
 			log, c.Inputs[name.Name] = st.DataLog, st.DataLog
-			if c.Visible[log.ID] = earlier.Visible[log.ID]; earlier.Visible == nil {
+			c.Visible[log.ID] = earlier.Visible[log.ID]
+			if earlier.Visible == nil {
 				for _, f := range log.Schema.Fields {
 					c.Visible[log.ID] = append(c.Visible[log.ID], f.Name)
 				}
@@ -87,7 +88,7 @@ func bind(ctx context.Context, q database.Querier, sql string, earlier Binding) 
 	return c, nil
 }
 
-// locate puts a fault at a place in the statement.
+// locate gives a fault the line and column of a part of the statement.
 func locate(at syntax.Node, err error) error {
 	if faults := fault.List(err); faults != nil {
 		return &syntax.Error{Pos: at.Position(), Code: faults[0].Code, Cause: faults[0].Message}
@@ -103,7 +104,8 @@ func (c *compiled) findOutput(ctx context.Context, q database.Querier) (err erro
 
 // into makes the plan of the pipeline with an id, once the output is known.
 func (c *compiled) into(id string) (err error) {
-	if c.Output = c.output.DataLog; c.Targets == nil {
+	c.Output = c.output.DataLog
+	if c.Targets == nil {
 		c.Targets = c.query.Targets(c.Output.Schema)
 	}
 	if names := c.query.NullableKeys(c.Output.Schema, c.Targets); names != nil {

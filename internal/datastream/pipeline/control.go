@@ -17,15 +17,15 @@ import (
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
-// Activation says how to set a pipeline going.
+// Activation says how to start a pipeline.
 type Activation struct {
-	// Starts is by the id or name of an input. One that is missing starts at datalog.Earliest.
+	// Starts is by the id or name of an input. One that is missing starts at streamlog.Earliest.
 	Starts map[string]streamlog.Start
-	// Force discards the pipeline's places, its state and its parked records.
+	// Force discards the pipeline's positions, its state and its parked records.
 	Force bool
 }
 
-// Activate sets a pipeline going: from the start positions the first time, and later from where it was.
+// Activate starts a pipeline. The first start uses the start positions, and later ones resume from the stored positions.
 func (s *Service) Activate(ctx context.Context, reference string, a Activation) (*Saved, error) {
 	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) { return s.ActivateIn(ctx, tx, reference, a) })
 }
@@ -55,7 +55,8 @@ func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference stri
 	c, err := recompile(ctx, tx, p, p.Binding)
 	if err != nil {
 		// Earlier in this change a stream may have lost a field, which the pipeline has yet to take up.
-		if c, err = recompile(ctx, tx, p, Binding{}); err != nil {
+		c, err = recompile(ctx, tx, p, Binding{})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +97,8 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *com
 	}
 	positions := map[string]int64{}
 	for _, in := range c.plan.Inputs {
-		if positions[in.Log.ID], err = in.Log.Pin(ctx, tx, cmp.Or(starts[in.Log.ID], streamlog.Earliest)); err != nil {
+		positions[in.Log.ID], err = in.Log.Pin(ctx, tx, cmp.Or(starts[in.Log.ID], streamlog.Earliest))
+		if err != nil {
 			return err
 		}
 	}
@@ -106,7 +108,7 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *com
 	return noteLoss(ctx, tx, p, c, positions)
 }
 
-// adoptOutput makes a pipeline answer for all rows of its output, unless something else writes that too.
+// adoptOutput lets a pipeline delete any row of its output that its statement does not give, unless the output has another writer.
 func adoptOutput(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) error {
 	lineage, err := catalog.ReadLineage(ctx, tx)
 	if err != nil {
@@ -121,7 +123,7 @@ func adoptOutput(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) 
 	return nil
 }
 
-// restart discards a pipeline's state, and puts it after positions that tx has pinned. It follows define.
+// restart discards a pipeline's state, and has it read after positions that tx has pinned. Call define first.
 func (s *Service) restart(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, positions map[string]int64) error {
 	state, err := run.Begin(ctx, tx, p.ID, c.plan, positions)
 	if err != nil {
@@ -130,7 +132,7 @@ func (s *Service) restart(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *c
 	return s.controls.Reset(ctx, tx, p.ID, state.JSON(), positions)
 }
 
-// Deactivate stops a pipeline, which keeps its places and its state.
+// Deactivate stops a pipeline, which keeps its positions and its state.
 func (s *Service) Deactivate(ctx context.Context, reference string) (*Pipeline, error) {
 	f, err := s.flows.Deactivate(ctx, access.KindPipeline, reference)
 	return load(ctx, s.pool, f, err)

@@ -37,7 +37,8 @@ func AllStarted(ctx context.Context, tx pgx.Tx) ([]*Started, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.Plan, err = d.plan(p.ID); err != nil {
+		p.Plan, err = d.plan(p.ID)
+		if err != nil {
 			return nil, fmt.Errorf("plan pipeline %q: %w", p.Name, err)
 		}
 		p.suited = fingerprint == p.Plan.Fingerprint

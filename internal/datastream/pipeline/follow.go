@@ -21,8 +21,8 @@ const (
 
 const usesStream = "output_id = $1 or id in (select pipeline_id from pipeline_input where stream_id = $1) order by name"
 
-// standing is how far a pipeline has come.
-type standing struct {
+// checkpoint is a started pipeline's progress and state.
+type checkpoint struct {
 	progress *delivery.Progress
 	state    run.State
 	// starts has the position after which it began, for each input of its new plan.
@@ -31,8 +31,8 @@ type standing struct {
 	canRebuild bool
 }
 
-// standing gives a pipeline a plan, and returns where it stands with that. That is nil if it has never started.
-func (s *Service) standing(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) (*standing, error) {
+// defineAndLoad stores a pipeline's new plan, and returns its checkpoint. That is nil if the pipeline has never started.
+func (s *Service) defineAndLoad(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) (*checkpoint, error) {
 	if err := s.define(ctx, tx, p, c); err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (s *Service) standing(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *
 	if err != nil || !progress.HasPosition() {
 		return nil, err
 	}
-	st := &standing{progress: progress, starts: map[string]int64{}, canRebuild: c.Output.Schema.IsChange()}
+	st := &checkpoint{progress: progress, starts: map[string]int64{}, canRebuild: c.Output.Schema.IsChange()}
 	st.state, err = run.ReadState(progress.State)
 	if err != nil {
 		return nil, err
@@ -62,31 +62,31 @@ func (s *Service) standing(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *
 // redefine gives a saved pipeline another plan. The pipeline keeps its state if the plan can use it. Otherwise it rebuilds the state,
 // if that loses and repeats no record. Failing both, it needs a forced activation. keepsRows says that the rows already written stay right.
 func (s *Service) redefine(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, keepsRows bool) (notices []string, err error) {
-	st, err := s.standing(ctx, tx, p, c)
+	st, err := s.defineAndLoad(ctx, tx, p, c)
 	if err != nil || st == nil {
 		return nil, err
 	}
 	switch suits := st.state.Suits(c.plan); {
 	case suits && !c.Output.Schema.IsChange():
-		return []string{keptRows}, s.goOn(ctx, tx, p, c, st)
+		return []string{keptRows}, s.resume(ctx, tx, p, c, st)
 	case suits && st.state.Formula != c.plan.Formula:
-		return []string{recomputed}, s.goOn(ctx, tx, p, c, st)
+		return []string{recomputed}, s.resume(ctx, tx, p, c, st)
 	case suits:
-		return nil, s.goOn(ctx, tx, p, c, st)
+		return nil, s.resume(ctx, tx, p, c, st)
 	case st.canRebuild:
 		return []string{rebuilding(outdatedState)}, s.rebuild(ctx, tx, p, c, st, outdatedState)
 	case keepsRows && st.state.Fingerprint == c.plan.Fingerprint:
-		return nil, s.goOn(ctx, tx, p, c, st) // A new field flows, and the records that are gone had no value for it.
+		return nil, s.resume(ctx, tx, p, c, st) // A new field flows, and the records that are gone had no value for it.
 	case p.Active:
 		return nil, fault.Conflict("after this change, %s, and it cannot be built anew without losing or repeating records; "+
 			"deactivate the pipeline, make the change, and activate it with force", outdatedState)
 	}
-	// Its places hold on to the streams that it reads now, and to no others.
+	// From now on its positions hold back retention only in the streams that the new statement reads.
 	return []string{"The next activation needs force, as " + outdatedState + "."}, s.controls.Follow(ctx, tx, p.ID, st.starts)
 }
 
-// goOn has a pipeline continue with its state under a new plan. If it writes a change stream, what it has parked is tried again.
-func (s *Service) goOn(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, st *standing) error {
+// resume has a pipeline continue with its state under a new plan. If it writes a change stream, what it has parked is tried again.
+func (s *Service) resume(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, st *checkpoint) error {
 	if !c.plan.CanRecompute() {
 		st.state.Formula = c.plan.Formula
 	}
@@ -106,7 +106,7 @@ func rebuilding(cause string) string {
 }
 
 // rebuild has a pipeline read its inputs again from where it began.
-func (s *Service) rebuild(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, st *standing, cause string) error {
+func (s *Service) rebuild(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, st *checkpoint, cause string) error {
 	if err := delivery.Note(ctx, tx, p.ID, delivery.SeverityInfo, delivery.AreaIngestion, rebuilding(cause)); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (s *Service) rebuild(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *c
 }
 
 // Cleared has the pipelines that write a change stream give it their rows again, once it has been cleared.
-// Those that read it get a turn, in which they deal with the changes that they have missed.
+// Those that read it get a job, which takes back the rows whose changes they missed.
 func (s *Service) Cleared(ctx context.Context, tx *catalog.Tx, streamID string) error {
 	attached, err := query(ctx, tx, usesStream, streamID)
 	if err != nil {
@@ -138,7 +138,7 @@ func (s *Service) refill(ctx context.Context, tx *catalog.Tx, p *Pipeline) error
 	if err != nil || !c.Output.Schema.IsChange() {
 		return err
 	}
-	st, err := s.standing(ctx, tx, p, c)
+	st, err := s.defineAndLoad(ctx, tx, p, c)
 	if err != nil || st == nil || !st.state.Suits(c.plan) {
 		return err
 	}
@@ -148,7 +148,7 @@ func (s *Service) refill(ctx context.Context, tx *catalog.Tx, p *Pipeline) error
 	}
 	switch {
 	case c.plan.Refreshes != nil:
-		return s.controls.Rouse(ctx, tx, p.ID, nil) // Its next turn sees that the output has been cleared.
+		return s.controls.Rouse(ctx, tx, p.ID, nil) // Its next job sees that the output has been cleared.
 	case st.canRebuild:
 		return s.rebuild(ctx, tx, p, c, st, "its output has been cleared")
 	}

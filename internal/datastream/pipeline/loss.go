@@ -10,7 +10,7 @@ import (
 )
 
 // noteLoss asks before a new start deletes rows from the readers of a change stream. That happens to
-// the rows which the pipeline has made of records that it will not read again. It follows restart.
+// the rows which the pipeline has made of records that it will not read again. Call restart first.
 func noteLoss(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, positions map[string]int64) error {
 	if c.plan.Written == nil {
 		return nil

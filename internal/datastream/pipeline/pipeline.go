@@ -5,9 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"sync/atomic"
-
-	"github.com/sluice/sluice/internal/datastream/typedstream"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -20,6 +19,7 @@ import (
 	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/pipeline/run"
+	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"github.com/sluice/sluice/internal/delivery"
 )
 
@@ -119,16 +119,16 @@ func LateRows(progress *delivery.Progress) (int64, error) {
 }
 
 // Run is the engine's delivery.Process for pipelines.
-func (s *Service) Run(ctx context.Context, turn *delivery.Job) error {
+func (s *Service) Run(ctx context.Context, job *delivery.Job) error {
 	var d definition
-	if err := json.Unmarshal(turn.Definition, &d); err != nil {
-		return err
+	if err := json.Unmarshal(job.Definition, &d); err != nil {
+		return fmt.Errorf("read the pipeline's definition: %w", err)
 	}
-	p, err := d.plan(turn.ID)
+	p, err := d.plan(job.ID)
 	if err != nil {
 		return err
 	}
-	return run.Turn(ctx, turn, p)
+	return run.Job(ctx, job, p)
 }
 
 // Prune drops what previews have left behind.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -104,7 +105,7 @@ func (s *Service) create(ctx context.Context, tx *catalog.Tx, in Input) (*Saved,
 	_, err = tx.Exec(ctx, "insert into pipeline (id, name, description, sql, output_id, binding) values ($1, $2, $3, $4, $5, $6)",
 		id, in.Name, in.Description, in.SQL, c.output.ID, c.Binding)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("insert the pipeline: %w", err)
 	}
 	if err := s.define(ctx, tx, p, c); err != nil {
 		return nil, err
@@ -126,13 +127,15 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Pipeline, in 
 		if err != nil {
 			return nil, err
 		}
-		if saved.Notices, err = s.redefine(ctx, tx, old, c, false); err != nil {
+		saved.Notices, err = s.redefine(ctx, tx, old, c, false)
+		if err != nil {
 			return nil, fault.At(err, "sql")
 		}
 	}
 	_, err = tx.Exec(ctx, "update pipeline set name = $2, description = $3, sql = $4, version = version + 1, updated_at = now() where id = $1",
 		old.ID, in.Name, in.Description, in.SQL)
-	if saved.Pipeline, err = load(ctx, tx, &old.Flow, err); err != nil {
+	saved.Pipeline, err = load(ctx, tx, &old.Flow, err)
+	if err != nil {
 		return nil, err
 	}
 	return saved, access.Audit(ctx, tx, saved.Resource(), "update", old.input(), in)
@@ -152,7 +155,8 @@ func (s *Service) compile(ctx context.Context, tx *catalog.Tx, p *Pipeline, in I
 	if c.query.Into.Name == "" {
 		return nil, syntax.Errorf(c.query, "a pipeline needs an output: begin with INSERT INTO and a stream's name")
 	}
-	switch err = c.findOutput(ctx, tx); {
+	err = c.findOutput(ctx, tx)
+	switch {
 	case fault.Has(err, fault.CodeNotFound) && in.CreateOutput:
 		err = s.createOutput(ctx, tx, c)
 	case fault.Has(err, fault.CodeNotFound):
@@ -178,7 +182,7 @@ func (s *Service) createOutput(ctx context.Context, tx *catalog.Tx, c *compiled)
 	return locate(c.query.Into, err)
 }
 
-// define stores what a pipeline reads and writes, and gives its reader the definition. From then on, no step of it runs until tx ends.
+// define stores what a pipeline reads and writes, and gives its reader the definition. From then on, no batch of it commits until tx ends.
 func (s *Service) define(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) error {
 	tx.RefuseCycles()
 	stored, err := json.Marshal(c.definition)

@@ -54,7 +54,7 @@ func (s *Service) upgrade(ctx context.Context, tx *catalog.Tx, p *Pipeline) erro
 			return err
 		}
 	}
-	st, err := s.standing(ctx, tx, p, c)
+	st, err := s.defineAndLoad(ctx, tx, p, c)
 	if err != nil || st == nil {
 		return err
 	}
@@ -70,5 +70,5 @@ func (s *Service) upgrade(ctx context.Context, tx *catalog.Tx, p *Pipeline) erro
 	case st.canRebuild && (isDoubtful || wasAhead):
 		return s.rebuild(ctx, tx, p, c, st, "an earlier release may have left its output wrong")
 	}
-	return s.goOn(ctx, tx, p, c, st)
+	return s.resume(ctx, tx, p, c, st)
 }

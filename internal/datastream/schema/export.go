@@ -65,7 +65,8 @@ func (t Type) exportNested(text string) (string, error) {
 	case err != nil:
 		return value.Parse(value.JSON, text) // It is JSON, though not of this type.
 	}
-	if text = string(json); strings.ContainsAny(text, "\\\u2028\u2029") {
+	text = string(json)
+	if strings.ContainsAny(text, "\\\u2028\u2029") {
 		text = asValueEscapes.Replace(text)
 	}
 	return text, nil

@@ -22,7 +22,8 @@ var (
 func parseInterval(text string) (string, error) {
 	seconds, err := value.Parse(value.Number, text)
 	if err != nil {
-		if seconds, err = spelledSeconds(text); err != nil {
+		seconds, err = spelledSeconds(text)
+		if err != nil {
 			return "", err
 		}
 	}

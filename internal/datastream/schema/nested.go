@@ -86,7 +86,8 @@ func (r *reader) nested(dst []byte, t *Type) ([]byte, error) {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst, err = r.element(dst, t.Element); err != nil {
+		dst, err = r.element(dst, t.Element)
+		if err != nil {
 			return nil, within(err, i)
 		}
 	}
@@ -133,7 +134,8 @@ func (r *reader) object(dst []byte, t *Type) ([]byte, error) {
 	dst = append(dst, '{')
 	if t.Kind == Struct {
 		var err error
-		if dst, err = r.appendMembers(dst, t, entries); err != nil {
+		dst, err = r.appendMembers(dst, t, entries)
+		if err != nil {
 			return nil, err
 		}
 	} else {
@@ -173,7 +175,8 @@ func (r *reader) pair(dst []byte, t *Type, name string) ([]byte, error) {
 		return nil, misfitf("has a key that %v", err)
 	}
 	start := len(dst)
-	if dst, err = r.element(dst, valueType); err != nil {
+	dst, err = r.element(dst, valueType)
+	if err != nil {
 		return nil, err
 	}
 	if t.Kind == Multiset && (dst[start] == '0' || dst[start] == '-') {

@@ -114,7 +114,8 @@ func (r *reader) scalar(t *Type) (string, error) {
 	fits := t.Kind == Char || t.Kind == Varchar
 	switch text[0] {
 	case '"':
-		if text, err = unquote(text); err != nil {
+		text, err = unquote(text)
+		if err != nil {
 			return "", err
 		}
 		fits = true
@@ -128,7 +129,8 @@ func (r *reader) scalar(t *Type) (string, error) {
 	if !fits {
 		return "", misfitf("is %s, which %s does not hold", describe(text[0]), t.Nullable())
 	}
-	if text, err = t.parseScalar(text); err != nil {
+	text, err = t.parseScalar(text)
+	if err != nil {
 		return "", &misfit{problem: err.Error()}
 	}
 	return text, nil
@@ -161,8 +163,8 @@ func (r *reader) malformed(err error) string {
 
 // misfit is well-formed JSON that does not suit its type.
 type misfit struct {
-	// steps lead to the value, outermost first: names, and indexes as ints.
-	steps []any
+	// segments lead to the value, outermost first: names, and indexes as ints.
+	segments []any
 	// problem completes a sentence about the value.
 	problem string
 }
@@ -171,13 +173,13 @@ func misfitf(format string, args ...any) error {
 	return &misfit{problem: fmt.Sprintf(format, args...)}
 }
 
-// within puts a step in front of a misfit's. Other errors pass through.
-func within(err error, step any) error {
+// within puts a segment in front of a misfit's. Other errors pass through.
+func within(err error, segment any) error {
 	if m, ok := errors.AsType[*misfit](err); ok {
-		if name, isName := step.(string); isName && len(name) > MaxNameLength {
-			step = fmt.Sprintf("%.*s", MaxNameLength, name)
+		if name, isName := segment.(string); isName && len(name) > MaxNameLength {
+			segment = fmt.Sprintf("%.*s", MaxNameLength, name)
 		}
-		m.steps = append([]any{step}, m.steps...)
+		m.segments = append([]any{segment}, m.segments...)
 	}
 	return err
 }
@@ -185,14 +187,14 @@ func within(err error, step any) error {
 // path reads like items[2].price.
 func (m *misfit) path() string {
 	var path strings.Builder
-	for i, step := range m.steps {
-		switch _, isIndex := step.(int); {
+	for i, segment := range m.segments {
+		switch _, isIndex := segment.(int); {
 		case isIndex:
-			fmt.Fprintf(&path, "[%d]", step)
+			fmt.Fprintf(&path, "[%d]", segment)
 		case i > 0:
-			fmt.Fprintf(&path, ".%s", step)
+			fmt.Fprintf(&path, ".%s", segment)
 		default:
-			fmt.Fprint(&path, step)
+			fmt.Fprint(&path, segment)
 		}
 	}
 	return path.String()
@@ -200,7 +202,7 @@ func (m *misfit) path() string {
 
 // Error completes a sentence about the outermost value.
 func (m *misfit) Error() string {
-	if len(m.steps) == 0 {
+	if len(m.segments) == 0 {
 		return m.problem
 	}
 	return fmt.Sprintf("has a part %s that %s", fault.Quote(m.path()), m.problem)
@@ -208,8 +210,8 @@ func (m *misfit) Error() string {
 
 // fault reports the misfit of a record.
 func (m *misfit) fault() error {
-	if len(m.steps) == 0 {
+	if len(m.segments) == 0 {
 		return fault.Invalid("the record %s", m.problem)
 	}
-	return fault.At(fault.Invalid("field %s %s", fault.Quote(m.path()), m.problem), m.steps...)
+	return fault.At(fault.Invalid("field %s %s", fault.Quote(m.path()), m.problem), m.segments...)
 }

@@ -112,7 +112,8 @@ func (s *scanner) quoted(mark string) (text string, found bool) {
 			s.fail(fault.Invalid("the type has a %s that is not closed", mark))
 			return "", true
 		}
-		if s.at += length + 1; !strings.HasPrefix(s.text[s.at:], mark) {
+		s.at += length + 1
+		if !strings.HasPrefix(s.text[s.at:], mark) {
 			return strings.ReplaceAll(s.text[start:s.at-1], mark+mark, mark), true
 		}
 	}

@@ -74,7 +74,8 @@ func (t Type) parseTimestamp(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if instant = instant.UTC(); instant.Year() < 0 || instant.Year() > 9999 {
+	instant = instant.UTC()
+	if instant.Year() < 0 || instant.Year() > 9999 {
 		return "", errYear
 	}
 	// Go writes this layout several times faster than any other.

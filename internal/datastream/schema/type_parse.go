@@ -42,7 +42,8 @@ func ParseType(text string) (Type, error) {
 func parseFieldType(text string) (t Type, isKey bool, err error) {
 	p := typeParser{scanner{text: text}}
 	t = p.outermost()
-	if isKey = p.accept("PRIMARY", "KEY"); isKey {
+	isKey = p.accept("PRIMARY", "KEY")
+	if isKey {
 		p.accept("NOT", "NULL")
 	}
 	p.expectEnd()
@@ -73,7 +74,8 @@ func (p *typeParser) read(depth int) Type {
 	p.limitDepth(depth)
 	t := p.named(depth)
 	for p.err == nil {
-		if t.NotNull = p.accept("NOT", "NULL"); !t.NotNull {
+		t.NotNull = p.accept("NOT", "NULL")
+		if !t.NotNull {
 			p.accept("NULL")
 		}
 		element := t
@@ -218,7 +220,8 @@ func (p *typeParser) members(depth int) []Member {
 		if taken[name] {
 			p.fail(fault.Invalid("the ROW has two fields named %s", fault.Quote(name)))
 		}
-		if taken[name] = true; len(taken) > MaxFields {
+		taken[name] = true
+		if len(taken) > MaxFields {
 			p.fail(fault.Limit("a ROW can have at most %d fields", MaxFields))
 		}
 		member := Member{Name: name, Type: p.read(depth)}

@@ -64,7 +64,7 @@ func (l *Log) isCleared(key string) string {
 // keepsClearedKeys is the SQL for "someone may have the cleared rows of the data_log l".
 var keepsClearedKeys = "(l.schema ? 'primary_key' and " + delivery.OldestPinIn("l.id") + " is not null)"
 
-// strip reduces one step of cleared entries to their keys, and reports whether there was any.
+// strip reduces one batch of cleared entries to their keys, and reports whether there was any.
 func (l *Log) strip(ctx context.Context, tx pgx.Tx) (bool, error) {
 	if err := l.lockOutPins(ctx, tx); err != nil {
 		return false, err
@@ -72,7 +72,7 @@ func (l *Log) strip(ctx context.Context, tx pgx.Tx) (bool, error) {
 	var from, to int64
 	err := tx.QueryRow(ctx, `select stripped, coalesce((select position from data_entry
 			where log_id = l.id and position > l.stripped and position <= l.floor order by position offset $3 limit 1), floor)
-		from data_log l where id = $1 and version = $2 and stripped < floor and `+keepsClearedKeys, l.ID, l.Version, pruneStep).Scan(&from, &to)
+		from data_log l where id = $1 and version = $2 and stripped < floor and `+keepsClearedKeys, l.ID, l.Version, pruneBatch).Scan(&from, &to)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return false, nil
 	}

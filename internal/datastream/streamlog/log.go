@@ -69,7 +69,7 @@ func (l *Log) Head(ctx context.Context, q database.Querier) (head int64, err err
 	return head, err
 }
 
-// CanReplay reports whether a reader that begins after a position would come to the same as one that began there long ago.
+// CanReplay reports whether reading after a position still gives the result that it would have given before any record was dropped.
 func (l *Log) CanReplay(ctx context.Context, q database.Querier, after int64) (can bool, err error) {
 	err = q.QueryRow(ctx, "select floor <= $2 and ($2 = 0 or horizon <= $2) from data_log where id = $1", l.ID, after).Scan(&can)
 	return can, err

@@ -14,8 +14,8 @@ import (
 	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
-// searchStep is how many positions one statement of a search looks at.
-const searchStep = 50_000
+// searchBatch is how many positions one statement of a search looks at.
+const searchBatch = 50_000
 
 // Clue identifies a record's rows: those whose Fields have these canonical Texts.
 type Clue struct {
@@ -109,16 +109,16 @@ func (p *Purge) stored() string {
 // In a change stream it marks their keys, which keep their present row if that is not among them and may be another record's.
 func (p *Purge) Mark(ctx context.Context, search Search) (clues []Clue, err error) {
 	for i, entries := range append([]string{p.stored()}, p.Copies...) {
-		after, step := p.Since, max(p.Searched, 1) // A copy has no index of positions, so it is read at once.
+		after, size := p.Since, max(p.Searched, 1) // A copy has no index of positions, so it is read at once.
 		if i == 0 {
-			step = searchStep
+			size = searchBatch
 			err := p.tx.QueryRow(ctx, "select coalesce(min(position) - 1, $2) from "+entries+" e where position > $1", p.Since, p.Searched).Scan(&after)
 			if err != nil {
 				return nil, err
 			}
 		}
 		_, written := p.Written()
-		err := InSteps(ctx, p.tx, after, max(p.Searched, written), step, func(tx pgx.Tx, after, until int64) error {
+		err := InBatches(ctx, p.tx, after, max(p.Searched, written), size, func(tx pgx.Tx, after, until int64) error {
 			found, err := p.markAmong(ctx, tx, fmt.Sprintf("(select * from %s e where position > %d and position <= %d)", entries, after, until), search)
 			for _, texts := range found {
 				if clue, ok := search.clueOf(texts); ok && !slices.ContainsFunc(clues, clue.Equal) {

@@ -16,12 +16,12 @@ func (p *Purge) MarkEqual(ctx context.Context, query string, slots []int) error 
 		}
 		return "array[" + strings.Join(texts, ", ") + "]::text[]"
 	}
-	chosen := "place <= n"
+	chosen := "nth <= n"
 	if len(slots) < len(p.Schema.Physical()) {
 		chosen = "equals <= n"
 	}
 	_, err := p.tx.Exec(ctx, fmt.Sprintf(`insert into %s select %s, %s from (
-			select e.*, n, row_number() over (partition by texts order by position) as place, count(*) over (partition by texts) as equals
+			select e.*, n, row_number() over (partition by texts order by position) as nth, count(*) over (partition by texts) as equals
 			from %[4]s e join (select %[5]s as texts, count(*) as n from (%[6]s) q group by 1) wanted on texts = %[7]s
 			where after is not null and position not in (select position from %[1]s where log_id = %[2]s)
 		) e where %[8]s on conflict do nothing`, markedEntries, p.id(), entryColumns, p.stored(), compared("fields"), query, compared("after"), chosen))

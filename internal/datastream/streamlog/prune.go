@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// pruneStep is how many entries one transaction looks at.
-	pruneStep = 10_000
+	// pruneBatch is how many entries one transaction looks at.
+	pruneBatch = 10_000
 	// pinLock, "pins" in ASCII, and a log's id make the lock between pinning and pruning, for which no writer waits.
 	pinLock = 0x70696e73
 )
@@ -41,10 +41,10 @@ func PruneAll(ctx context.Context, pool *pgxpool.Pool) error {
 // Prune deletes what was cleared, and what is past its retention and has been
 // read by every reader. Of a change stream it keeps each key's last row.
 func (l *Log) Prune(ctx context.Context, pool *pgxpool.Pool) (err error) {
-	for _, step := range []func(context.Context, pgx.Tx) (bool, error){l.strip, l.expire} {
+	for _, prune := range []func(context.Context, pgx.Tx) (bool, error){l.strip, l.expire} {
 		for more := true; more && err == nil; {
 			err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) (err error) {
-				more, err = step(ctx, tx)
+				more, err = prune(ctx, tx)
 				return err
 			})
 		}
@@ -52,8 +52,8 @@ func (l *Log) Prune(ctx context.Context, pool *pgxpool.Pool) (err error) {
 	for more := true; more && err == nil; {
 		deleted, failure := pool.Exec(ctx, `delete from data_entry where ctid = any(array(
 			select ctid from data_entry where log_id = $1 and position <= (select floor from data_log l where id = $1 and not `+keepsClearedKeys+`)
-			order by position limit $2))`, l.ID, pruneStep)
-		more, err = deleted.RowsAffected() == pruneStep, failure
+			order by position limit $2))`, l.ID, pruneBatch)
+		more, err = deleted.RowsAffected() == pruneBatch, failure
 	}
 	return err
 }
@@ -68,7 +68,7 @@ func (l *Log) lockOutPins(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// expire moves the horizon one step, and reports whether it could.
+// expire moves the horizon past one batch of entries, and reports whether it could.
 func (l *Log) expire(ctx context.Context, tx pgx.Tx) (bool, error) {
 	if err := l.lockOutPins(ctx, tx); err != nil {
 		return false, err
@@ -76,9 +76,9 @@ func (l *Log) expire(ctx context.Context, tx pgx.Tx) (bool, error) {
 	var from, to int64
 	var keyed bool
 	err := tx.QueryRow(ctx, `select horizon, schema ? 'primary_key', coalesce((select max(position) from (
-				select position, written_at from data_entry where log_id = l.id and position > l.horizon order by position limit $2) step
+				select position, written_at from data_entry where log_id = l.id and position > l.horizon order by position limit $2) batch
 			where written_at < now() - l.retention and position <= coalesce(`+delivery.OldestPinIn("l.id")+`, position)), horizon)
-		from data_log l where id = $1`, l.ID, pruneStep).Scan(&from, &keyed, &to)
+		from data_log l where id = $1`, l.ID, pruneBatch).Scan(&from, &keyed, &to)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return false, nil
 	}

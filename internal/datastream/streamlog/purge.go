@@ -127,7 +127,7 @@ func (p *Purge) Remove(ctx context.Context) error {
 			returning log_id, %s)
 		insert into %s select * from gone on conflict do nothing`, markedKeys, open, entryColumns, markedEntries))
 	if err := p.tx.SendBatch(ctx, batch).Close(); err != nil {
-		return err
+		return fmt.Errorf("delete the marked keys: %w", err)
 	}
 	_, err = writer.AppendQuery(ctx, Query{Select: fmt.Sprintf(
 		"select key as ordinal, case when fields is null then 'd' else 'r' end as op, coalesce(fields, %s) as fields from %s k where %s",

@@ -108,7 +108,7 @@ func (l *Log) Read(ctx context.Context, q database.Querier, after int64, limit i
 	rows, err := q.Query(ctx, fmt.Sprintf("select position, %s, written_at, op, before, after from %s e order by position limit $2",
 		l.Partition("coalesce(after, before)", "position"), l.Entries("$1", "null")), after, limit)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the log: %w", err)
 	}
 	defer rows.Close()
 	var entries []Entry

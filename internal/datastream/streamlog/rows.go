@@ -62,7 +62,7 @@ func (w *Writer) Append(ctx context.Context, changes []Change) error {
 	_, err := w.tx.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(w.copyData(changes)),
 		"copy data_entry (log_id, written_at, op, position, after) from stdin binary")
 	if err != nil {
-		return err
+		return fmt.Errorf("copy rows to the log: %w", err)
 	}
 	return w.advance(ctx, int64(len(changes)))
 }
@@ -135,7 +135,8 @@ func (w *Writer) copyData(changes []Change) []byte {
 
 func rowBytes(row schema.Row) (size int) {
 	for _, v := range row {
-		if size += 4; v.Present {
+		size += 4
+		if v.Present {
 			size += len(v.Text)
 		}
 	}

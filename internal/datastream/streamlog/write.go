@@ -51,8 +51,8 @@ type Query struct {
 // AppendQuery writes a query's rows in the order of their ordinals, and returns how many entries that made.
 func (w *Writer) AppendQuery(ctx context.Context, q Query) (int64, error) {
 	args := database.Args(slices.Clone(q.Args))
-	place := fmt.Sprintf("%s, %s::bigint + row_number() over (order by ordinal), %s::timestamptz", w.log.id(), args.Bind(w.head), args.Bind(w.now))
-	sql := fmt.Sprintf(`insert into data_entry (log_id, position, written_at, op, after) select %s, 'c', fields from (%s) given`, place, q.Select)
+	leading := fmt.Sprintf("%s, %s::bigint + row_number() over (order by ordinal), %s::timestamptz", w.log.id(), args.Bind(w.head), args.Bind(w.now))
+	sql := fmt.Sprintf(`insert into data_entry (log_id, position, written_at, op, after) select %s, 'c', fields from (%s) given`, leading, q.Select)
 	if w.log.Schema.IsChange() {
 		sql = fmt.Sprintf(`insert into data_entry (log_id, position, written_at, op, key, before, after)
 			select %s, (case when op <> 'd' and old is not null then 'u' else op end)::"char", key,
@@ -63,14 +63,14 @@ func (w *Writer) AppendQuery(ctx context.Context, q Query) (int64, error) {
 				from (select ordinal, op::text, fields, %s as key from (%s) given) keyed
 				window history as (partition by key order by ordinal)
 			) chained where not %t or case when op = 'd' then old is not null or is_first and %s else old is distinct from fields end`,
-			place, w.log.lastRow("keyed.key"), w.log.Key("fields"), q.Select, q.OnlyChanges, w.log.isCleared("chained.key"))
+			leading, w.log.lastRow("keyed.key"), w.log.Key("fields"), q.Select, q.OnlyChanges, w.log.isCleared("chained.key"))
 	}
 	if q.With != "" {
 		sql = "with " + q.With + " " + sql
 	}
 	inserted, err := w.tx.Exec(ctx, sql, args...)
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("append to the log: %w", err)
 	}
 	return inserted.RowsAffected(), w.advance(ctx, inserted.RowsAffected())
 }

@@ -9,11 +9,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
-	"github.com/sluice/sluice/internal/catalog/stream"
-
-	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
@@ -47,13 +45,7 @@ func (s *Service) Updated(ctx context.Context, tx *catalog.Tx, old *stream.Strea
 	if err != nil {
 		return fault.At(err, "schema")
 	}
-	tx.BeforeCommit(func(ctx context.Context) error {
-		var faults []error
-		for _, kind := range s.attachments {
-			faults = append(faults, kind.SchemaChanged(access.AsSluice(ctx), tx, d.ID, broke))
-		}
-		return fault.At(errors.Join(faults...), "schema")
-	})
+	tx.BeforeCommit(func(ctx context.Context) error { return fault.At(s.schemaChanged(ctx, tx, d.ID, broke), "schema") })
 	return d.DataLog.Save(ctx, tx)
 }
 

@@ -16,17 +16,20 @@ func (s *Service) AllowNullKeys(ctx context.Context, tx *catalog.Tx, next *strea
 	if err := s.interruptAttached(ctx, tx, next.ID); err != nil {
 		return err
 	}
-	tx.BeforeCommit(func(ctx context.Context) error {
-		var faults []error
-		for _, kind := range s.attachments {
-			faults = append(faults, kind.SchemaChanged(access.AsSluice(ctx), tx, next.ID, false))
-		}
-		return errors.Join(faults...)
-	})
+	tx.BeforeCommit(func(ctx context.Context) error { return s.schemaChanged(ctx, tx, next.ID, false) })
 	return next.Save(ctx, tx)
 }
 
-// interruptAttached waits for the steps of a stream's readers and writers. Those lock their reader before the log, so a change to both must too.
+// schemaChanged tells everything that reads or writes a stream of its new schema.
+func (s *Service) schemaChanged(ctx context.Context, tx *catalog.Tx, streamID string, broke bool) error {
+	var faults []error
+	for _, kind := range s.attachments {
+		faults = append(faults, kind.SchemaChanged(access.AsSluice(ctx), tx, streamID, broke))
+	}
+	return errors.Join(faults...)
+}
+
+// interruptAttached waits for the commits of a stream's readers and writers. They lock their reader before the log, so an edit must do the same.
 func (s *Service) interruptAttached(ctx context.Context, tx *catalog.Tx, streamID string) error {
 	attached, err := catalog.Attached(ctx, tx, streamID)
 	if err != nil {

@@ -7,10 +7,9 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/catalog/stream"
-
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
@@ -75,12 +74,14 @@ func (p Preview) Events(ctx context.Context, sample func(limit int) ([]PreviewRe
 				return nil, err
 			}
 			event := &PreviewEvent{Records: records[:min(len(records), left)]}
-			if left -= len(event.Records); left == 0 {
+			left -= len(event.Records)
+			if left == 0 {
 				event.End = new(EndCount)
 			} else if !time.Now().Before(deadline) {
 				event.End = new(EndTimeout)
 			}
-			if ended = event.End != nil; ended || !begun || len(records) > 0 {
+			ended = event.End != nil
+			if ended || !begun || len(records) > 0 {
 				begun = true
 				return event, nil
 			}
@@ -94,7 +95,7 @@ func (p Preview) Events(ctx context.Context, sample func(limit int) ([]PreviewRe
 	}
 }
 
-// Preview samples an append or change stream. It pins nothing.
+// Preview samples an append or change stream. It does not hold back retention.
 func (s *Service) Preview(ctx context.Context, reference string, p Preview) (func() (*PreviewEvent, error), error) {
 	if err := p.Check(ctx); err != nil {
 		return nil, err
@@ -105,7 +106,8 @@ func (s *Service) Preview(ctx context.Context, reference string, p Preview) (fun
 	}
 	var after int64
 	if p.Start == streamlog.Latest {
-		if after, err = st.DataLog.Head(ctx, s.pool); err != nil {
+		after, err = st.DataLog.Head(ctx, s.pool)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +117,8 @@ func (s *Service) Preview(ctx context.Context, reference string, p Preview) (fun
 			return nil, err
 		}
 		// Read after the entries, the schema has all of their fields.
-		if st, err = stream.LookupData(ctx, s.pool, st.ID); err != nil {
+		st, err = stream.LookupData(ctx, s.pool, st.ID)
+		if err != nil {
 			return nil, err
 		}
 		records := make([]PreviewRecord, len(entries))

@@ -9,15 +9,14 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sluice/sluice/internal/catalog/stream"
-	"github.com/sluice/sluice/internal/delivery"
-
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/flinksql"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/transform"
 )
 
@@ -33,7 +32,7 @@ const (
 type Attachments interface {
 	// SchemaChanged runs at the end of a change that gave a stream another schema. It has those
 	// that use the stream take the schema up, or returns faults that name them. If broke is set, the old
-	// records would not fit: the stream is empty and they are all inactive, and they must give up their places.
+	// records would not fit: the stream is empty and they are all inactive, and they must give up their positions.
 	SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID string, broke bool) error
 }
 
@@ -116,7 +115,8 @@ func (*Service) Define(ctx context.Context, tx *catalog.Tx, d *stream.Draft, old
 	if log.Partitions < 1 || log.Partitions > MaxPartitions {
 		faults = append(faults, fault.At(fault.Limit("a stream has 1 to %d partitions", MaxPartitions), "partitions"))
 	}
-	if d.Type = stream.Append; log.Schema.IsChange() {
+	d.Type = stream.Append
+	if log.Schema.IsChange() {
 		d.Type = stream.Keyed
 	}
 	if err == nil && in.Type != "" && in.Type != d.Type {

@@ -25,7 +25,7 @@ type findings struct {
 	// good and skipped have the codes of the rows that will and will not be stored.
 	good, skipped codeSet
 	// keyUnknownAt is the first bad row that names no record for certain, and paddedAt the first key with spaces around it.
-	keyUnknownAt, paddedAt place
+	keyUnknownAt, paddedAt location
 }
 
 // check reads the whole file and stores nothing.
@@ -40,7 +40,8 @@ func (j *job) check(ctx context.Context) (*findings, error) {
 		readAgain = c.spelling.Settle() || readAgain
 	}
 	if readAgain {
-		if found, layout, err = j.checkRows(ctx); err != nil {
+		found, layout, err = j.checkRows(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -62,7 +63,8 @@ func (j *job) checkRows(ctx context.Context) (*findings, *table.Layout, error) {
 	j.update(func(i *Import) { i.Problems, i.ProblemCount = nil, 0 })
 	found := &findings{}
 	layout, err := j.scan(ctx, func(row table.Row, m *mapped) error {
-		if found.rows++; found.rows > MaxRows {
+		found.rows++
+		if found.rows > MaxRows {
 			return fault.Limit("the file has more than the %d rows that an import takes; split it", MaxRows)
 		}
 		j.report(m.problems...)
@@ -81,13 +83,13 @@ func (f *findings) add(m *mapped) {
 		f.bad++
 		f.skipped.add(m.write.Code)
 		if m.keyUnknown {
-			f.keyUnknownAt = cmp.Or(f.keyUnknownAt, m.place)
+			f.keyUnknownAt = cmp.Or(f.keyUnknownAt, m.location)
 		}
 		return
 	}
 	f.good.add(m.write.Code)
 	if key := m.write.Code.Key(); strings.TrimSpace(key) != key {
-		f.paddedAt = cmp.Or(f.paddedAt, m.place)
+		f.paddedAt = cmp.Or(f.paddedAt, m.location)
 	}
 }
 
@@ -153,18 +155,19 @@ func (j *job) noteRepeats(ctx context.Context, codes *codeSet) error {
 	if repeats == 0 {
 		return nil
 	}
-	firstAt := map[field.Code]place{}
+	firstAt := map[field.Code]location{}
 	var named int64
 	_, err := j.scan(ctx, func(_ table.Row, m *mapped) error {
 		code := m.write.Code
 		switch first, tracked := firstAt[code]; {
 		case m.bad || codes.count(code) < 2:
 		case !tracked && len(firstAt) < maxRepeatNotices:
-			firstAt[code] = m.place
+			firstAt[code] = m.location
 		case first.line > 0:
-			j.note("The key %s is on %s and again on %s. The rows apply in that order.", fault.Quote(code.Key()), first, m.place)
-			firstAt[code] = place{}
-			if named++; named == min(repeats, maxRepeatNotices) {
+			j.note("The key %s is on %s and again on %s. The rows apply in that order.", fault.Quote(code.Key()), first, m.location)
+			firstAt[code] = location{}
+			named++
+			if named == min(repeats, maxRepeatNotices) {
 				return errEnough
 			}
 		}

@@ -18,7 +18,7 @@ func (s *codeSet) add(code field.Code) {
 	s[byte(hash)] = append(s[byte(hash)], hash)
 }
 
-// seal readies the set for count, and returns how many codes were added again.
+// seal sorts the set for count, and returns how many codes were repeats.
 func (s *codeSet) seal() (repeats int64) {
 	for _, hashes := range s {
 		slices.Sort(hashes)

@@ -43,7 +43,8 @@ func (p *plan) newColumn(header string, layout *table.Layout) *column {
 	}
 	c.column = header
 	var isKnown bool
-	if c.key, isKnown = p.catalog.Find(p.keyName(header)); !isKnown {
+	c.key, isKnown = p.catalog.Find(p.keyName(header))
+	if !isKnown {
 		c.key, c.isNew = field.Field{Name: p.keyName(header), Type: cmp.Or(c.dataType, c.patternType())}, true
 		c.unusable = field.CheckKeyName(c.key.Name)
 	}

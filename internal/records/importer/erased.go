@@ -2,6 +2,7 @@ package importer
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
@@ -38,7 +39,7 @@ func withholdErased(problems []Problem, erased map[uuid.UUID]bool) {
 func Forget(ctx context.Context, tx pgx.Tx, id uuid.UUID, redact func(string) string) error {
 	rows, err := tx.Query(ctx, "select id, file_name, error, notices, problems from record_import")
 	if err != nil {
-		return err
+		return fmt.Errorf("list the imports: %w", err)
 	}
 	batch := &pgx.Batch{}
 	var stored Import
@@ -57,7 +58,7 @@ func Forget(ctx context.Context, tx pgx.Tx, id uuid.UUID, redact func(string) st
 		return nil
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("redact the imports: %w", err)
 	}
 	return tx.SendBatch(ctx, batch).Close()
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/records/importer/table"
 )
 
-// finishTimeout is how long the outcome is offered to a database that does not answer.
+// finishTimeout is how long saving the outcome may take.
 const finishTimeout = 10 * time.Second
 
 // job is one running import.
@@ -56,7 +56,7 @@ func (j *job) run(lifetime context.Context) {
 }
 
 func (j *job) work(ctx context.Context) (err error) {
-	// No request's handler is above this goroutine, and no file may end the server.
+	// This goroutine has no request handler to recover a panic, and no file may crash the server.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
@@ -73,10 +73,12 @@ func (j *job) work(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if j.plan, err = newPlan(j.status.FileName, j.Options, catalog); err != nil {
+	j.plan, err = newPlan(j.status.FileName, j.Options, catalog)
+	if err != nil {
 		return err
 	}
-	if j.erased, err = j.store.Erased(ctx); err != nil {
+	j.erased, err = j.store.Erased(ctx)
+	if err != nil {
 		return err
 	}
 	j.keyRules, err = j.store.RulesAfter(ctx, j.pool, j.recipe())
@@ -89,7 +91,8 @@ func (j *job) work(ctx context.Context) (err error) {
 	}
 	var absent absentees
 	if j.Snapshot {
-		if absent.codes, err = newSpool(strings.NewReader("")); err != nil {
+		absent.codes, err = newSpool(strings.NewReader(""))
+		if err != nil {
 			return err
 		}
 		defer absent.codes.discard()
@@ -114,7 +117,7 @@ func (j *job) work(ctx context.Context) (err error) {
 	return j.clearAbsentees(ctx, &absent)
 }
 
-// beat publishes the progress, and ends the import if another server has given it up.
+// beat publishes the progress, and ends the import if another server has marked it failed.
 func (j *job) beat(ctx context.Context, cancel context.CancelCauseFunc) {
 	ticker := time.NewTicker(heartbeatInterval)
 	defer ticker.Stop()
@@ -139,7 +142,7 @@ func (j *job) finish(ctx context.Context, failure error) {
 	switch {
 	case failure == nil:
 	case errors.As(failure, &fatal):
-		j.report(place{line: fatal.Line}.problem(fatal.Column, fatal.Message))
+		j.report(location{line: fatal.Line}.problem(fatal.Column, fatal.Message))
 		message = value.Storable("nothing was stored: " + fatal.Error())
 	case fault.List(failure) != nil:
 		message = value.Storable(failure.Error())
@@ -148,7 +151,8 @@ func (j *job) finish(ctx context.Context, failure error) {
 		message = "the import stopped on an error that the server's log has, and a part of the file may be stored; run it again"
 	}
 	j.update(func(i *Import) {
-		if i.State, i.Error = StateFailed, message; failure == nil {
+		i.State, i.Error = StateFailed, message
+		if failure == nil {
 			i.State, i.Done = StateDone, i.Total
 		}
 	})
@@ -166,7 +170,8 @@ func (j *job) publish(ctx context.Context, withLists bool) error {
 	var status Import
 	j.update(func(i *Import) {
 		status = *i
-		if status.Problems, status.Notices = nil, nil; withLists {
+		status.Problems, status.Notices = nil, nil
+		if withLists {
 			status.Problems, status.Notices = slices.Clone(i.Problems), slices.Clone(i.Notices)
 		}
 	})

@@ -14,17 +14,17 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// place is where a row is in its file.
-type place struct{ line, object int64 }
+// location is where a row is in its file.
+type location struct{ line, object int64 }
 
-func (p place) String() string {
+func (p location) String() string {
 	if p.object > 0 {
 		return fmt.Sprintf("line %d (object %d)", p.line, p.object)
 	}
 	return fmt.Sprintf("line %d", p.line)
 }
 
-func (p place) problem(column, message string) Problem {
+func (p location) problem(column, message string) Problem {
 	if p.object > 0 {
 		message = fmt.Sprintf("object %d: %s", p.object, message)
 	}
@@ -33,7 +33,7 @@ func (p place) problem(column, message string) Problem {
 
 // mapped is a row as a write. A bad row's write has only its Code, if that is known.
 type mapped struct {
-	place
+	location
 	write    record.Write
 	size     int
 	problems []Problem
@@ -88,7 +88,7 @@ func (p *plan) recipe() record.Recipe {
 
 // mapRow reports every problem of the row, and depends on no other row. It puts the properties into spare, if they fit.
 func (m *mapper) mapRow(row table.Row, spare []record.Property) mapped {
-	out := mapped{place: place{row.Line, row.Object}}
+	out := mapped{location: location{row.Line, row.Object}}
 	if row.Fault != "" {
 		out.refuse("", row.Fault)
 		out.write.Code = m.leadingKey(row)

@@ -29,7 +29,7 @@ type plan struct {
 // rule is what the options say about one column.
 type rule struct {
 	column string
-	// keyPart is the column's place in the key, from 1.
+	// keyPart is the column's number in the key, from 1.
 	keyPart  int
 	isName   bool
 	dataType value.Type

@@ -35,7 +35,8 @@ func (j *job) scan(ctx context.Context, visit func(table.Row, *mapped) error) (*
 		return nil, err
 	}
 	layout := reader.Layout()
-	if j.addColumns(layout); !j.reading.Format.IsJSON() {
+	j.addColumns(layout)
+	if !j.reading.Format.IsJSON() {
 		if err := j.checkHeader(layout); err != nil {
 			return nil, err
 		}

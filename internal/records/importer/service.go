@@ -57,7 +57,8 @@ func (s *Service) Start(ctx context.Context, fileName string, file io.Reader, op
 	if sized, ok := file.(interface{ Size() int64 }); ok && sized.Size() > MaxFileBytes {
 		return nil, errTooLarge
 	}
-	if j.file, err = newSpool(file); err != nil {
+	j.file, err = newSpool(file)
+	if err != nil {
 		return nil, err
 	}
 	started, err := s.launch(ctx, j)

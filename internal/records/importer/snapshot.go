@@ -35,7 +35,8 @@ func (j *job) findAbsentees(ctx context.Context, found *findings, a *absentees) 
 	var members int64
 	out := bufio.NewWriter(a.codes)
 	err := j.eachMember(ctx, func(code field.Code) {
-		if members++; found.good.count(code)+found.skipped.count(code) == 0 {
+		members++
+		if found.good.count(code)+found.skipped.count(code) == 0 {
 			a.count++
 			_, _ = out.WriteString(string(code) + "\x00") // Flush returns the error.
 		}
@@ -68,7 +69,8 @@ func (j *job) eachMember(ctx context.Context, visit func(field.Code)) error {
 	at, err := j.store.Head(ctx)
 	for after := int64(0); err == nil && after < at; {
 		var page record.Page
-		if page, err = j.store.Snapshot(ctx, selection, at, after, batchRows); err == nil {
+		page, err = j.store.Snapshot(ctx, selection, at, after, batchRows)
+		if err == nil {
 			after, err = page.Next, j.visitMembers(ctx, page.Entries, visit)
 		}
 	}

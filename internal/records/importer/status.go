@@ -3,6 +3,7 @@ package importer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -26,11 +27,11 @@ func (s *Service) Get(ctx context.Context, id string) (*Import, error) {
 	if err != nil {
 		return nil, unknown
 	}
-	// The verdict is stored, so that a server which was only frozen cannot take it back.
+	// The failure is stored, so that a server which was only frozen cannot report success later.
 	_, err = s.pool.Exec(ctx, `update record_import set state = 'FAILED', error = $2, finished_at = heartbeat_at
 		where id = $1 and finished_at is null and not `+alive, parsed, errAbandoned.Error())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("fail an abandoned import: %w", err)
 	}
 	i := Import{ID: parsed.String()}
 	err = s.pool.QueryRow(ctx, `select file_name, state, done, total, row_count, created, updated, unchanged, deleted, skipped,
@@ -41,7 +42,7 @@ func (s *Service) Get(ctx context.Context, id string) (*Import, error) {
 		return nil, unknown
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the import: %w", err)
 	}
 	return &i, nil
 }

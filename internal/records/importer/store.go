@@ -21,9 +21,9 @@ const (
 )
 
 type batch struct {
-	writes []record.Write
-	places []place
-	size   int
+	writes    []record.Write
+	locations []location
+	size      int
 	// prepared is writes, with their records looked up.
 	prepared *record.Batch
 }
@@ -65,7 +65,8 @@ func (j *job) storeRows(ctx context.Context) error {
 func (j *job) readBatches(ctx context.Context, batches chan<- batch) error {
 	var next batch
 	send := func() (err error) {
-		if next.prepared, err = j.store.Prepare(ctx, next.writes); err != nil {
+		next.prepared, err = j.store.Prepare(ctx, next.writes)
+		if err != nil {
 			return err
 		}
 		select {
@@ -80,7 +81,7 @@ func (j *job) readBatches(ctx context.Context, batches chan<- batch) error {
 		if m.bad {
 			return nil
 		}
-		next.writes, next.places = append(next.writes, m.write), append(next.places, m.place)
+		next.writes, next.locations = append(next.writes, m.write), append(next.locations, m.location)
 		m.write.Properties = nil // They are the batch's now.
 		next.size += max(m.size, row.Bytes) + cellOverhead*len(row.Cells)
 		if len(next.writes) < batchRows && next.size < batchBytes {
@@ -108,15 +109,16 @@ func (j *job) storeBatch(ctx context.Context, b batch) error {
 			return err
 		}
 		if !j.SkipBadRows {
-			return fault.Conflict("the store refused a row, and only the rows before %s are stored; correct it or pass --skip-bad-rows, and run the import again", b.places[0])
+			return fault.Conflict("the store refused a row, and only the rows before %s are stored; correct it or pass --skip-bad-rows, and run the import again", b.locations[0])
 		}
 		var rest batch
 		for i := range b.writes {
 			if !refused[i] {
-				rest.writes, rest.places = append(rest.writes, b.writes[i]), append(rest.places, b.places[i])
+				rest.writes, rest.locations = append(rest.writes, b.writes[i]), append(rest.locations, b.locations[i])
 			}
 		}
-		if rest.prepared, err = j.store.Prepare(ctx, rest.writes); err != nil {
+		rest.prepared, err = j.store.Prepare(ctx, rest.writes)
+		if err != nil {
 			return err
 		}
 		b = rest
@@ -133,7 +135,7 @@ func (j *job) reportRefused(b batch, err error) map[int]bool {
 		}
 		if i, err := strconv.Atoi(f.Path[0]); err == nil {
 			refused[i] = true
-			problem := b.places[i].problem("", f.Message)
+			problem := b.locations[i].problem("", f.Message)
 			problem.RecordID = b.writes[i].Code.ID().String()
 			j.report(problem)
 		}

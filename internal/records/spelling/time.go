@@ -40,7 +40,8 @@ func compile(sources ...string) []*datepattern.Pattern {
 	patterns := make([]*datepattern.Pattern, len(sources))
 	for i, source := range sources {
 		var err error
-		if patterns[i], err = datepattern.Compile(source); err != nil {
+		patterns[i], err = datepattern.Compile(source)
+		if err != nil {
 			panic(err)
 		}
 	}

@@ -55,6 +55,7 @@ export type ChangeKeyTypeMutationVariables = Exact<{
   dateFormats?: Array<string> | string | null | undefined;
   nulls?: Array<string> | string | null | undefined;
   dryRun: boolean;
+  confirm: boolean;
 }>;
 
 
@@ -65,4 +66,4 @@ export type ProblemFragment = { code: UserErrorCode, field: Array<string>, messa
 export const VocabulariesDocument = "fragment VocabularyKey on Field{name type}query Vocabularies{vocabularies{name keys{...VocabularyKey}}}" as Operation<VocabulariesQuery, VocabulariesQueryVariables>;
 export const KeyUsersDocument = "query KeyUsers($search:String!){fields(search:$search first:1000){name streams{id name}}}" as Operation<KeyUsersQuery, KeyUsersQueryVariables>;
 export const DeclareKeyDocument = "mutation DeclareKey($key:KeyInput!){declareKeys(input:[$key]){added{vocabulary}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DeclareKeyMutation, DeclareKeyMutationVariables>;
-export const ChangeKeyTypeDocument = "mutation ChangeKeyType($key:KeyInput!$decimalSeparator:String$dateFormats:[String!]$nulls:[String!]$dryRun:Boolean!){declareKeys(input:[$key]decimalSeparator:$decimalSeparator dateFormats:$dateFormats nulls:$nulls dryRun:$dryRun){misfitCount notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ChangeKeyTypeMutation, ChangeKeyTypeMutationVariables>;
+export const ChangeKeyTypeDocument = "mutation ChangeKeyType($key:KeyInput!$decimalSeparator:String$dateFormats:[String!]$nulls:[String!]$dryRun:Boolean!$confirm:Boolean!){declareKeys(input:[$key]decimalSeparator:$decimalSeparator dateFormats:$dateFormats nulls:$nulls dryRun:$dryRun confirm:$confirm){misfitCount notices userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ChangeKeyTypeMutation, ChangeKeyTypeMutationVariables>;

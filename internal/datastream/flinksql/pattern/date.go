@@ -91,7 +91,8 @@ func splitDate(source string) ([]datePart, error) {
 		case 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z':
 			token = source[:len(source)-len(strings.TrimLeft(source, token))]
 			var err error
-			if part, err = letterRun(token); err != nil {
+			part, err = letterRun(token)
+			if err != nil {
 				return nil, err
 			}
 		default:

@@ -104,7 +104,8 @@ func (g *grokExpander) expand(source string) string {
 	return grokReference.ReplaceAllStringFunc(source, func(reference string) string {
 		parts := grokReference.FindStringSubmatch(reference)
 		definition, known := grokPatterns[parts[1]]
-		switch g.references++; {
+		g.references++
+		switch {
 		case g.err != nil:
 		case !known:
 			g.err = fault.Invalid("unknown grok pattern %s%s", fault.Quote(parts[1]), fault.Suggest(parts[1], GrokPatterns()))

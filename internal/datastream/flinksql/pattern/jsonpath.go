@@ -57,7 +57,8 @@ func ParseJSONPath(source string) (JSONPath, error) {
 		rest = rest[len(step[0]):]
 	}
 	// PostgreSQL's lax mode looks within arrays unasked, but its strict mode stops at the first element that lacks a member.
-	if path.Postgres = "strict " + steps; path.Wildcard {
+	path.Postgres = "strict " + steps
+	if path.Wildcard {
 		path.Postgres = "lax " + steps
 	}
 	return path, nil

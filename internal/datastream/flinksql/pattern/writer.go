@@ -153,7 +153,8 @@ func (w *writer) class(ranges []rune) {
 }
 
 func (w *writer) span(low, high rune) {
-	if w.WriteString(escape(low)); high > low {
+	w.WriteString(escape(low))
+	if high > low {
 		w.WriteString("-" + escape(high))
 	}
 }

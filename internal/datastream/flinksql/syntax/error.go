@@ -6,7 +6,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
-// Pos is a place in the source. Both numbers start at 1, and columns count characters.
+// Pos is a line and a column in the source. Both numbers start at 1, and columns count characters.
 type Pos struct{ Line, Column int }
 
 // Position returns p, so that whatever embeds a Pos is a Node.
@@ -15,7 +15,7 @@ func (p Pos) Position() Pos { return p }
 // Node is any part of a statement. An operator's position is that of its sign or word.
 type Node interface{ Position() Pos }
 
-// Error is a mistake at a place in the source. It is also a fault, whose message starts "line 3, column 7: ".
+// Error is a mistake at a line and a column of the source. It is also a fault, whose message starts "line 3, column 7: ".
 type Error struct {
 	Pos
 	Code  fault.Code

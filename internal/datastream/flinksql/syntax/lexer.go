@@ -55,7 +55,8 @@ func scan(sql string) []token {
 	for {
 		l.skipSpace()
 		t := l.next()
-		if tokens = append(tokens, t); t.kind == endToken {
+		tokens = append(tokens, t)
+		if t.kind == endToken {
 			return tokens
 		}
 	}
@@ -73,7 +74,8 @@ func (l *lexer) checkText() {
 func (l *lexer) take(bytes int) string {
 	taken := l.rest[:bytes]
 	for _, r := range taken {
-		if l.pos.Column++; r == '\n' {
+		l.pos.Column++
+		if r == '\n' {
 			l.pos = Pos{l.pos.Line + 1, 1}
 		}
 	}
@@ -115,12 +117,14 @@ func (l *lexer) next() token {
 	case first == '\'':
 		t.kind, t.text = stringToken, l.quoted("text")
 	case first == '`':
-		if t.kind, t.text = quotedToken, l.quoted("name"); t.text == "" {
+		t.kind, t.text = quotedToken, l.quoted("name")
+		if t.text == "" {
 			fail(t, "a name cannot be empty")
 		}
 	case strings.HasPrefix(prefix, "X'"):
 		l.take(1)
-		if t.kind, t.text = bytesToken, l.quoted("text"); !hexPairs.MatchString(t.text) {
+		t.kind, t.text = bytesToken, l.quoted("text")
+		if !hexPairs.MatchString(t.text) {
 			fail(t, "X'…' holds pairs of hexadecimal digits")
 		}
 	case prefix == "U&'":
@@ -179,7 +183,8 @@ func (l *lexer) quoted(what string) string {
 		if next < 0 {
 			fail(l.pos, "this %s is not closed; end it with %s", what, quote)
 		}
-		if end += next + 1; !strings.HasPrefix(l.rest[end:], quote) {
+		end += next + 1
+		if !strings.HasPrefix(l.rest[end:], quote) {
 			return strings.ReplaceAll(l.take(end)[1:end-1], quote+quote, quote)
 		}
 	}

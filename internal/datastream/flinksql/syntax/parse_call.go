@@ -22,7 +22,8 @@ func (p *parser) call() Expr {
 		c.Args = []Expr{p.unit()}
 		p.arguments(c, ",", ",")
 	case "FLOOR", "CEIL", "CEILING":
-		if c.Args = []Expr{p.expr()}; p.accept("TO") {
+		c.Args = []Expr{p.expr()}
+		if p.accept("TO") {
 			c.Args = append(c.Args, p.unit())
 		}
 	case "POSITION":
@@ -32,7 +33,8 @@ func (p *parser) call() Expr {
 		c.Args = []Expr{p.expr()}
 		p.arguments(c, "PLACING", "FROM", "FOR")
 	case "SUBSTRING":
-		if c.Args = []Expr{p.expr()}; p.sees(",") {
+		c.Args = []Expr{p.expr()}
+		if p.sees(",") {
 			p.arguments(c, ",", ",")
 		} else {
 			p.arguments(c, "FROM", "FOR")
@@ -47,7 +49,8 @@ func (p *parser) call() Expr {
 		p.clauses(c)
 	default:
 		c.Distinct = !p.accept("ALL") && p.accept("DISTINCT")
-		if c.Star = p.accept("*"); !c.Star && !p.sees(")") {
+		c.Star = p.accept("*")
+		if !c.Star && !p.sees(")") {
 			c.Args = list(p, p.expr)
 		}
 	}
@@ -75,12 +78,14 @@ func (p *parser) over() *Over {
 	if p.peek().isName() {
 		fail(p.peek(), "named windows are not supported; write OVER (PARTITION BY … ORDER BY …)")
 	}
-	if p.expect("("); p.accept("PARTITION", "BY") {
+	p.expect("(")
+	if p.accept("PARTITION", "BY") {
 		over.PartitionBy = list(p, p.expr)
 	}
 	p.expect("ORDER", "BY")
 	over.OrderBy = p.expr()
-	if p.accept("ASC"); p.seesAny("DESC", ",", "ROWS", "RANGE") {
+	p.accept("ASC")
+	if p.seesAny("DESC", ",", "ROWS", "RANGE") {
 		fail(p.peek(), "LAG is only supported in the ascending order of one time, without ROWS or RANGE")
 	}
 	p.expect(")")
@@ -122,7 +127,8 @@ func (p *parser) cast(c *Call) Expr {
 		p.unexpected("a type")
 	}
 	var err error
-	if cast.Type, err = schema.ParseType(strings.Join(words, " ")); err != nil {
+	cast.Type, err = schema.ParseType(strings.Join(words, " "))
+	if err != nil {
 		Abort(Locate(start, err))
 	}
 	p.expect(")")

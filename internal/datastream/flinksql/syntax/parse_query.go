@@ -96,7 +96,8 @@ func (p *parser) item() *Item {
 	for p.ahead(n).isName() && p.ahead(n+1).key == "." {
 		n += 2
 	}
-	if item.Star = p.ahead(n).key == "*"; item.Star {
+	item.Star = p.ahead(n).key == "*"
+	if item.Star {
 		for !p.accept("*") {
 			item.Qualifier = append(item.Qualifier, p.ident("a name"))
 			p.take()

@@ -149,7 +149,8 @@ func (p *parser) unexpected(wanted string) {
 
 // descend counts a level of nesting until the function that it returns is called.
 func (p *parser) descend() func() {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		tooDeep(p.peek())
 	}
 	return func() { p.depth-- }

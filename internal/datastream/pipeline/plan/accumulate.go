@@ -129,7 +129,7 @@ func (a *aggregate) apply(s *statement, contributions string) string {
 	stored := []string{"n"}
 	var joins []string
 	for _, part := range a.accumulators() {
-		gather, join, next := part.step(changes[part.values])
+		gather, join, next := part.update(changes[part.values])
 		if s.erasure != 0 && part.forgetsOthers() {
 			var isLost string
 			next, isLost = a.erasedExtreme(s, part, next)
@@ -158,9 +158,9 @@ func (a *aggregate) apply(s *statement, contributions string) string {
 	return groups
 }
 
-// step returns how the batch's share of the accumulator is found: by an aggregate over the
+// update returns how the batch's share of the accumulator is found: by an aggregate over the
 // contributions, or in a relation by key. next is its new value, from the batch d and the stored group g.
-func (part accumulator) step(changes string) (gather, join, next string) {
+func (part accumulator) update(changes string) (gather, join, next string) {
 	stored, added, joined := "g."+part.column, "d."+part.column, "from_"+part.column
 	value := func(text string) flinksql.Expr { return flinksql.FromText(text, part.argument.Type) }
 	direction, beats := "asc", "<"

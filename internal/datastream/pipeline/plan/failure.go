@@ -62,12 +62,12 @@ func (in *Input) Label() string {
 	return in.Name
 }
 
-// spreadBy notes that each row is one of several that an operator has made of a root's row. place is the SQL for
+// spreadBy notes that each row is one of several that an operator has made of a root's row. ordinal is the SQL for
 // its number among them, and name stands for the operator. A retry keeps only the row that was parked.
-func (r *rows) spreadBy(name, place string) {
-	r.parking += fmt.Sprintf(" || jsonb_build_object(%s, %s)", flinksql.Quote(name), place)
+func (r *rows) spreadBy(name, ordinal string) {
+	r.parking += fmt.Sprintf(" || jsonb_build_object(%s, %s)", flinksql.Quote(name), ordinal)
 	if r.statement.feed.isRoot && r.statement.retry {
-		r.wrap("select * from %s where coalesce((%s ->> %s)::bigint = %s, true)", r.from, argParked, flinksql.Quote(name), place)
+		r.wrap("select * from %s where coalesce((%s ->> %s)::bigint = %s, true)", r.from, argParked, flinksql.Quote(name), ordinal)
 	}
 }
 

@@ -89,7 +89,8 @@ func (b *binder) group(in *relation, keys []*column) *aggregate {
 	}
 	for i, key := range keys {
 		c := b.supply(flinksql.FromText(fmt.Sprintf("%s[%d]", a.name, i+1), key.Type), "group", key.origin)
-		if c.literal = key.literal; a.window != nil && key == a.window.time {
+		c.literal = key.literal
+		if a.window != nil && key == a.window.time {
 			c.clock = a.window.clock
 		}
 		c.readsTime = key.readsTime

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
-// Vet returns a *syntax.Error for a statement that can run, but would not give what it seems to ask for. It follows Write.
-// It is for a statement that is being saved, so one that is stored goes on running.
+// Vet returns a *syntax.Error for a statement that can run, but would not give what it seems to ask for. Call Write first.
+// Only a save calls it, so a stored statement goes on running.
 func (q *Query) Vet(output schema.Schema, targets []string) (err error) {
 	defer syntax.Recover(&err)
 	for i, f := range q.result.fields {

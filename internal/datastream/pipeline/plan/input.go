@@ -25,7 +25,7 @@ type Input struct {
 	// timed is set if its watermark closes windows.
 	timed bool
 	delay time.Duration
-	// sources counts the places where the query reads it.
+	// sources counts how often the query reads it.
 	sources int
 }
 

@@ -33,7 +33,8 @@ func (b *binder) lag(in *relation, items []*syntax.Item, isGrouped bool) *relati
 	for _, item := range items {
 		syntax.Walk(item.Expr, func(e syntax.Expr) bool {
 			call, ok := e.(*syntax.Call)
-			if ok = ok && call.Over != nil; ok {
+			ok = ok && call.Over != nil
+			if ok {
 				calls = append(calls, call)
 			}
 			return !ok
@@ -128,7 +129,7 @@ func (l *lag) delta(s *statement) *rows {
 	return nil
 }
 
-// release gives the rows that are due what they look back at. One that is parked afterwards has had its place among the others.
+// release gives the rows that are due what they look back at. Later rows look back at a row even if it is parked afterwards.
 func (l *lag) release(s *statement, due string) string {
 	farthest, looks := 0, make([]string, len(l.looks))
 	for i, k := range l.looks {

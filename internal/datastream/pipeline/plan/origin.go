@@ -132,7 +132,8 @@ func (t *trail) pass(own, sources []*column) []string {
 		if source == nil {
 			continue
 		}
-		if t.passed[own[i]] = t.makeUp(source); t.passed[own[i]].known {
+		t.passed[own[i]] = t.makeUp(source)
+		if t.passed[own[i]].known {
 			t.compute(source)
 			texts[i] = source.Text() + "::text"
 		}
@@ -187,10 +188,10 @@ func follow(op operator) (trails []*trail) {
 	return trails
 }
 
-func along(in *relation, step func(*trail)) []*trail {
+func along(in *relation, extend func(*trail)) []*trail {
 	trails := follow(in.operator)
 	for _, t := range trails {
-		step(t)
+		extend(t)
 	}
 	return trails
 }

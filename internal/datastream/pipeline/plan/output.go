@@ -25,7 +25,7 @@ type output struct {
 	inKey []bool
 	// fills has the result's column for each slot, or nil.
 	fills []*column
-	// rivals, if several rows may have one key, holds them all. The newest is the key's row.
+	// rivals is set if several rows may compete for one key. It holds them all, and the output has the newest.
 	rivals *bag
 }
 
@@ -114,7 +114,8 @@ func (q *Query) checkTargets(s schema.Schema, targets []string) []schema.Field {
 		if q.Columns != nil {
 			at = q.Columns[i]
 		}
-		if fields[i], _ = s.Field(name); fields[i].Kind != schema.Physical {
+		fields[i], _ = s.Field(name)
+		if fields[i].Kind != schema.Physical {
 			refuse(at, "%s has no physical field %s%s", stream, fault.Quote(name), fault.Suggest(name, each(s.Physical(), func(f schema.Field) string { return f.Name })))
 		}
 		if slices.Contains(targets[:i], name) {

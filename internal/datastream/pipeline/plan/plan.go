@@ -29,7 +29,7 @@ type Plan struct {
 	Retracts bool
 	// Direct is set if the plan has no state, and writes its output without ResultTable.
 	Direct bool
-	// Seeds is set if the result may have a row before there is any input. An empty batch brings it out.
+	// Seeds is set if the result may have a row before there is any input. An empty batch writes that row.
 	Seeds bool
 	// Tables are its state, and Fingerprint is equal for plans that can take over each other's.
 	Tables      []Table
@@ -59,7 +59,7 @@ type Table struct {
 	Extremes []string
 }
 
-// Feed is something whose items set changes going: an input's records, or the groups of windows that close.
+// Feed is a source of changes for the query. Its items are an input's records, or the groups of windows that close.
 type Feed struct {
 	Name string
 	// Input is the stream, or the one whose watermark closes the windows.
@@ -114,7 +114,7 @@ func (f *Feed) statement(retry, careful bool) Statement {
 	return s.finish()
 }
 
-// Statement is a query and its common table expressions, with the parameters of a Batch. In a Direct plan it is a datalog.Query.
+// Statement is a query and its common table expressions, with the parameters of a Batch. In a Direct plan it is a streamlog.Query.
 // Otherwise it fills ResultTable and gives the number of those rows, the number of late records, and the greatest event time so far.
 type Statement struct {
 	With, Select string
@@ -226,7 +226,7 @@ func (q *Query) Sample(prefix string) (_ *Plan, key []int, err error) {
 		if !q.result.retracts {
 			return p.each(fmt.Sprintf("select o, %s as sequence, 'c' as op, %s as fields from %s", r.sequence, textsOf(columns), r.from))
 		}
-		// The rows of one key are put together by giving them one place in the order.
+		// The rows of one key are put together by giving them the same order.
 		keyTexts := textArray(each(key, func(i int) string { return fmt.Sprintf("fields[%d]", i+1) }))
 		return p.each(fmt.Sprintf(`select dense_rank() over (order by o, %s) as o, sequence, case when w > 0 then 'c' else 'd' end as op, fields
 			from (select o, min(sequence) as sequence, fields, sum(w)::bigint as w from (select o, w, %s as sequence, %s as fields from %s) c

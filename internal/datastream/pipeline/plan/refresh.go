@@ -93,5 +93,5 @@ func (o *output) refreshedRivals(s *statement, page string) string {
 		orderAtEnd, page, o.rivals.table))
 }
 
-// CanRecompute reports whether the Refreshes compute the output's fields anew. Rivals are stored as they were written.
+// CanRecompute reports whether the Refreshes compute the output's fields anew. They do not if several rows compete for a key, as those are stored already computed.
 func (p *Plan) CanRecompute() bool { return p.Refreshes != nil && p.output.rivals == nil }

@@ -26,7 +26,7 @@ type relation struct {
 	supplied map[syntax.Expr]*column
 }
 
-// operator is a step from some relations to another.
+// operator makes a relation from others, as a filter, a join or a grouping does.
 type operator interface {
 	// prepare runs once, from the result towards the inputs. It marks the columns that the
 	// operator uses, declares its state, and returns a text that changes with the meaning of its rows.
@@ -48,7 +48,7 @@ type field struct {
 type column struct {
 	flinksql.Expr
 	id string
-	// origin stands for what the values mean, whatever they are called. State is kept while its origins are.
+	// origin identifies how the values are computed, whatever the column is called. An edit keeps the state if its origins stay the same.
 	origin string
 
 	// definition is nil if an operator supplies the column. Otherwise it is computed
@@ -82,7 +82,8 @@ func (b *binder) supply(e flinksql.Expr, origin ...any) *column {
 // define returns a column that is computed from others, and says nothing of what determines it.
 func (b *binder) define(at syntax.Node, e flinksql.Expr, needs []*column, origin ...any) *column {
 	c := &column{id: b.newName("c"), origin: fingerprint(origin...), definition: &e, needs: needs, definedAt: at.Position()}
-	if c.Expr = e.At(c.id); e.Stored == e.SQL {
+	c.Expr = e.At(c.id)
+	if e.Stored == e.SQL {
 		c.Stored = c.id
 	} else if e.Stored != "" {
 		c.Stored = c.id + "_text"

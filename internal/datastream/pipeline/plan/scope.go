@@ -26,7 +26,8 @@ func (r *relation) find(name *syntax.Name) (found field, parts int, err error) {
 	first := name.Parts[0]
 	isTable := len(name.Parts) > 1 && len(r.table(first.Name)) > 0
 	var matches []field
-	if parts = 2; isTable {
+	parts = 2
+	if isTable {
 		matches = named(r.table(first.Name), name.Parts[1].Name)
 	}
 	if matches == nil {
@@ -87,7 +88,7 @@ func (s *scope) take(c *column) flinksql.Expr {
 	return c.Expr
 }
 
-// Resolve is part of dialect.Scope.
+// Resolve is part of flinksql.Scope.
 func (s *scope) Resolve(name *syntax.Name) (flinksql.Expr, int, error) {
 	f, parts, err := s.in.find(name)
 	if err != nil {
@@ -105,7 +106,7 @@ func (s *scope) Resolve(name *syntax.Name) (flinksql.Expr, int, error) {
 	return s.take(s.groups.keyOf(name, f)), parts, nil
 }
 
-// Intercept is part of dialect.Scope.
+// Intercept is part of flinksql.Scope.
 func (s *scope) Intercept(e syntax.Expr) (flinksql.Expr, bool, error) {
 	if c := s.in.supplied[e]; c != nil {
 		return s.take(c), true, nil
@@ -118,7 +119,7 @@ func (s *scope) Intercept(e syntax.Expr) (flinksql.Expr, bool, error) {
 	return flinksql.Expr{}, false, nil
 }
 
-// ProcessingTime is part of dialect.Scope.
+// ProcessingTime is part of flinksql.Scope.
 func (s *scope) ProcessingTime() string {
 	s.readsTime = true
 	if s.groups == nil && s.in.storedAt != nil {
@@ -167,7 +168,8 @@ func (b *binder) condition(e syntax.Expr, in *relation, groups *aggregate) *colu
 func conjuncts(e syntax.Expr) (all []syntax.Expr) {
 	syntax.Walk(e, func(e syntax.Expr) bool {
 		and, ok := e.(*syntax.Binary)
-		if ok = ok && and.Op == "AND"; !ok {
+		ok = ok && and.Op == "AND"
+		if !ok {
 			all = append(all, e)
 		}
 		return ok

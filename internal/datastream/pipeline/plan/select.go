@@ -71,7 +71,8 @@ func (b *binder) selection(s *syntax.Select, view *withs) *relation {
 	if groups != nil {
 		out = b.where(groups.out, s.Having, in, groups)
 	}
-	if out = out.with(fields); !s.Distinct {
+	out = out.with(fields)
+	if !s.Distinct {
 		return out
 	}
 	groups = b.group(out, out.columns())
@@ -200,7 +201,8 @@ func (b *binder) from(from syntax.From, view *withs, where syntax.Expr) *relatio
 }
 
 func (b *binder) countSource(at syntax.Node) {
-	if b.sources++; b.sources > MaxSources {
+	b.sources++
+	if b.sources > MaxSources {
 		syntax.Abort(&syntax.Error{Pos: at.Position(), Code: fault.CodeLimit, Cause: fmt.Sprintf(
 			"a query can read from at most %d streams and subqueries, where a WITH query counts each time it is used", MaxSources)})
 	}
@@ -216,7 +218,8 @@ func alias(r *relation, a syntax.Alias) *relation {
 	}
 	fields := slices.Clone(r.fields)
 	for i := range fields {
-		if fields[i].table = a.Name; a.Columns != nil {
+		fields[i].table = a.Name
+		if a.Columns != nil {
 			fields[i].name = a.Columns[i].Name
 		}
 	}

@@ -41,7 +41,7 @@ func (b Batch) Args() []any {
 	return []any{b.After, b.Until, b.Shift, b.Latest, b.Parked, b.Results, b.Seen}
 }
 
-// statement is the SQL for one batch of one feed, in the making. All its parts see the state as it was before.
+// statement is the SQL for one batch of one feed, while it is being built. All its parts see the state as it was before.
 type statement struct {
 	plan *Plan
 	feed *Feed
@@ -88,8 +88,8 @@ func (s *statement) remove(table, format string, args ...any) {
 
 func (s *statement) prefix() string { return strings.Join(s.parts, ",\n") }
 
-// rows is a delta. Beside what its operator supplies, it has the columns w, each row's weight, and
-// o, the order of the step that it belongs to. What has one o happens at once.
+// rows is a delta. Beside its operator's columns it has two more. w is the row's weight, which is negative for a row
+// that is taken back. o is the order of the change that it belongs to. Rows with the same o take effect together.
 type rows struct {
 	// from is a relation with its alias.
 	from string

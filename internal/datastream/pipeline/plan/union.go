@@ -37,7 +37,8 @@ func (b *binder) union(q *syntax.Query, terms []*relation) *relation {
 		c.id = name
 		for j, part := range parts {
 			c.varies, c.readsTime = c.varies || part.varies, c.readsTime || part.readsTime
-			if c.padded = c.padded || part.padded; terms[j].retracts && part.Unrepeatable != "" {
+			c.padded = c.padded || part.padded
+			if terms[j].retracts && part.Unrepeatable != "" {
 				c.Unrepeatable, c.definedAt = part.Unrepeatable, part.definedAt
 			}
 		}

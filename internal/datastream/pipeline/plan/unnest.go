@@ -38,7 +38,7 @@ func (b *binder) unnest(join *syntax.Join, call *syntax.Unnest, in *relation) *r
 		t.NotNull = t.NotNull && !u.keepsEmpty
 		return t
 	}
-	place := supply("ORDINALITY", flinksql.Expr{SQL: u.name + "_place::integer", Type: typed(schema.Type{Kind: schema.Int, NotNull: true})})
+	ordinal := supply("ORDINALITY", flinksql.Expr{SQL: u.name + "_place::integer", Type: typed(schema.Type{Kind: schema.Int, NotNull: true})})
 	var fields []field
 	t := u.collection.Type
 	switch t.Kind {
@@ -48,15 +48,15 @@ func (b *binder) unnest(join *syntax.Join, call *syntax.Unnest, in *relation) *r
 		fields = []field{supply("EXPR$0", flinksql.FromText(u.name+"_key", typed(*t.Element)))}
 	case schema.Map:
 		fields = []field{supply("KEY", flinksql.FromText(u.name+"_key", typed(*t.Key))), supply("VALUE", flinksql.FromJSON(u.name+"_value", typed(*t.Element)))}
-		b.equate(place.column, fields[0].column, u.collection)
+		b.equate(ordinal.column, fields[0].column, u.collection)
 	default:
 		refuse(call.Expr, "UNNEST needs an ARRAY, a MAP or a MULTISET, and this is %s", t)
 	}
-	b.determine([]*column{u.collection, place.column}, each(fields, func(f field) *column { return f.column })...)
+	b.determine([]*column{u.collection, ordinal.column}, each(fields, func(f field) *column { return f.column })...)
 
 	var ordinality []field
 	if call.Ordinality {
-		ordinality = []field{place}
+		ordinality = []field{ordinal}
 	}
 	// A ROW is spread over columns, unless the alias has one name for all of it.
 	if element := fields[0]; len(fields) == 1 && element.Type.Kind == schema.Struct &&
@@ -66,7 +66,7 @@ func (b *binder) unnest(join *syntax.Join, call *syntax.Unnest, in *relation) *r
 		fields[0].name = call.Alias.Name
 	}
 	out := in.with(slices.Concat(in.fields, alias(&relation{fields: append(fields, ordinality...)}, call.Alias).fields))
-	out.operator, out.identity = u, append(slices.Clone(in.identity), place.column)
+	out.operator, out.identity = u, append(slices.Clone(in.identity), ordinal.column)
 	if u.keepsEmpty {
 		return out
 	}

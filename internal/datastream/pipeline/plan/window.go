@@ -26,7 +26,8 @@ func (b *binder) window(call *syntax.Window, in *relation) *relation {
 	w := &window{in: in, size: length(call.Size), name: b.newName("w")}
 	w.clock, w.eventTime = b.eventTime(name, in, string(call.Kind))
 	at, _, _ := in.find(name) // It has just been found.
-	if w.slide = w.size; call.Slide != nil {
+	w.slide = w.size
+	if call.Slide != nil {
 		w.slide = length(call.Slide)
 	}
 	if call.Offset != nil {

@@ -18,7 +18,7 @@ type Erasure struct {
 	ID    string
 	Plan  *plan.Plan
 	State *State
-	// Inputs has the purges that have removed something, and Positions the pipeline's places, both by log.
+	// Inputs has the purges that have removed something, and Positions the pipeline's positions, both by log.
 	Inputs    map[string]*streamlog.Purge
 	Positions map[string]int64
 	Output    *streamlog.Purge
@@ -33,15 +33,15 @@ func (e *Erasure) Run(ctx context.Context, tx pgx.Tx) error {
 	e.tx = tx
 	if _, err := tx.Exec(ctx, plan.CreateResultTable+";"+plan.CreateErasureTables+";"+plan.CreateFailureTable+
 		"; delete from "+plan.LostTable+"; delete from "+plan.FailureTable); err != nil {
-		return err
+		return fmt.Errorf("create the temporary tables: %w", err)
 	}
-	steps := []func(context.Context) error{e.takeBack, e.probeWindows, e.recount, e.markRows}
+	stages := []func(context.Context) error{e.takeBack, e.probeWindows, e.recount, e.markRows}
 	if e.Plan.Retracts {
 		// The probe comes first, so that it finds the record's rows on both sides of a join.
-		steps = []func(context.Context) error{e.probeKeys, e.takeBack, e.recount, e.writeChanges}
+		stages = []func(context.Context) error{e.probeKeys, e.takeBack, e.recount, e.writeChanges}
 	}
-	for _, step := range append(steps, e.unpark) {
-		if err := step(ctx); err != nil {
+	for _, stage := range append(stages, e.unpark) {
+		if err := stage(ctx); err != nil {
 			return err
 		}
 	}
@@ -56,7 +56,8 @@ func (e *Erasure) purged() []*plan.Feed {
 // bounds returns the positions, in (after, until], that the pipeline has read since it began and that have not been cleared.
 func (e *Erasure) bounds(f *plan.Feed) (after, until int64) {
 	id := f.Input.Log.ID
-	if after = e.State.Starts[id]; e.Inputs[id] != nil {
+	after = e.State.Starts[id]
+	if e.Inputs[id] != nil {
 		after = max(after, e.Inputs[id].Floor)
 	}
 	return after, e.Positions[id]
@@ -78,7 +79,7 @@ func (e *Erasure) give(ctx context.Context, f *plan.Feed, variant plan.Erasure, 
 	if err != nil {
 		return nil, err
 	}
-	err = streamlog.InSteps(ctx, e.tx, 0, given.RowsAffected(), firstBatchRows, e.applier(ctx, f, variant), func(n int64) { failed = append(failed, n) })
+	err = streamlog.InBatches(ctx, e.tx, 0, given.RowsAffected(), firstBatchRows, e.applier(ctx, f, variant), func(n int64) { failed = append(failed, n) })
 	return failed, err
 }
 
@@ -160,7 +161,7 @@ func (e *Erasure) takeBack(ctx context.Context) error {
 			return err
 		}
 		for _, n := range failed {
-			if err := streamlog.InSteps(ctx, e.tx, n-1, n, 1, e.applier(ctx, f, plan.Replace), nil); err != nil {
+			if err := streamlog.InBatches(ctx, e.tx, n-1, n, 1, e.applier(ctx, f, plan.Replace), nil); err != nil {
 				return err
 			}
 		}
@@ -187,7 +188,7 @@ func (e *Erasure) replacements(f *plan.Feed) string {
 		f.Input.Applied(), in.MarkedEntries(), f.Key, in.Entries(fmt.Sprint(after), fmt.Sprint(until)))
 }
 
-// recount finds another MIN or MAX for the groups that had theirs from a removed entry. Only that reads the inputs again.
+// recount finds another MIN or MAX for the groups that had theirs from a removed entry. It is the only stage that reads the inputs again.
 func (e *Erasure) recount(ctx context.Context) error {
 	var lost bool
 	if err := e.tx.QueryRow(ctx, "select exists (select from "+plan.LostTable+")").Scan(&lost); err != nil || !lost {
@@ -202,7 +203,7 @@ func (e *Erasure) recount(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := streamlog.InSteps(ctx, e.tx, after, until, maxBatchRows, e.applier(ctx, f, plan.Recount), nil); err != nil {
+		if err := streamlog.InBatches(ctx, e.tx, after, until, maxBatchRows, e.applier(ctx, f, plan.Recount), nil); err != nil {
 			return err
 		}
 	}

@@ -21,15 +21,15 @@ type unordered struct {
 	Cut int64 `json:"cut,omitempty"`
 }
 
-// writers is how an input's writers stand at one moment.
+// writers describes the writers of an input at one moment.
 type writers struct {
 	head int64
-	// reorder is set if one chooses the order of its records, and areBehind if one has more to write of what it has been given.
+	// reorder is set if a writer chooses the order of its records. areBehind is set if one has a backlog.
 	reorder, areBehind bool
 }
 
-func (s *step) writersOf(ctx context.Context, logID string) (w writers, err error) {
-	err = s.tx.QueryRow(ctx, "select head, exists (select from "+delivery.WritersOf("l.id")+" w where role <> 'receiver'), "+
+func (c *commit) writersOf(ctx context.Context, logID string) (w writers, err error) {
+	err = c.tx.QueryRow(ctx, "select head, exists (select from "+delivery.WritersOf("l.id")+" w where role <> 'receiver'), "+
 		delivery.WritersAreBehind("l.id")+" from data_log l where id = $1", logID).Scan(&w.head, &w.reorder, &w.areBehind)
 	if err != nil {
 		return w, fmt.Errorf("look at the writers of an input: %w", err)
@@ -37,15 +37,15 @@ func (s *step) writersOf(ctx context.Context, logID string) (w writers, err erro
 	return w, nil
 }
 
-// horizon returns how far to read an input, which is at a position.
-func (s *step) horizon(in *plan.Input, w writers, position int64) int64 {
-	at := s.state.Unordered[in.Log.ID]
+// horizon returns the position up to which to read an input. That is its next cut, or else its head.
+func (c *commit) horizon(in *plan.Input, w writers, position int64) int64 {
+	at := c.state.Unordered[in.Log.ID]
 	if at == nil && in.IsTimed() && w.reorder {
 		at = &unordered{Seen: "-infinity"}
-		if s.state.Unordered == nil {
-			s.state.Unordered = map[string]*unordered{}
+		if c.state.Unordered == nil {
+			c.state.Unordered = map[string]*unordered{}
 		}
-		s.state.Unordered[in.Log.ID] = at
+		c.state.Unordered[in.Log.ID] = at
 	}
 	if at == nil {
 		return w.head
@@ -60,13 +60,13 @@ func (s *step) horizon(in *plan.Input, w writers, position int64) int64 {
 }
 
 // passCut moves an input's watermark if a position is at its cut.
-func (s *step) passCut(logID string, position int64) {
-	at := s.state.Unordered[logID]
+func (c *commit) passCut(logID string, position int64) {
+	at := c.state.Unordered[logID]
 	if at == nil || at.Cut == 0 || position < at.Cut {
 		return
 	}
-	delete(s.state.Unordered, logID)
+	delete(c.state.Unordered, logID)
 	if at.Seen != "-infinity" {
-		s.state.setLatest(logID, at.Seen)
+		c.state.setLatest(logID, at.Seen)
 	}
 }

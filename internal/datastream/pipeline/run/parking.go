@@ -19,7 +19,7 @@ import (
 	"github.com/sluice/sluice/internal/delivery"
 )
 
-// payload is a parked item. It is whole, as its stream may drop the record before the retry.
+// payload is a parked item. It holds the whole record, because the stream may drop that before the retry.
 type payload struct {
 	// From is the feed's name.
 	From string `json:"from"`
@@ -70,25 +70,25 @@ func parkingOf(f failure) (delivery.Parking, error) {
 
 func parkingKey(f *plan.Feed, key string) string { return f.Input.Label() + ":" + key }
 
-// park adds the failures so far to the step. Unless f is nil, its positions in (after, until] have been read: where
-// a record replaces the earlier ones of its key, those are no longer parked, so no retry can bring one back.
-func (s *step) park(ctx context.Context, f *plan.Feed, after, until int64) error {
-	failures := s.failures
-	s.failures = nil
+// park adds the failures so far to the commit. If f is not nil, its positions in (after, until] have just been read.
+// A record that replaces the earlier ones of its key unparks them, so that no retry can bring an old one back.
+func (c *commit) park(ctx context.Context, f *plan.Feed, after, until int64) error {
+	failures := c.failures
+	c.failures = nil
 	type last struct {
 		Key      string
 		Position int64
 	}
 	keys := map[int64]*string{}
 	supersedes := f != nil && f.Input.Supersedes()
-	if supersedes && (s.turn.HasParked() || failures != nil) {
-		lasts, err := database.Collect(ctx, s.tx, pgx.RowToStructByPos[last],
+	if supersedes && (c.job.HasParked() || failures != nil) {
+		lasts, err := database.Collect(ctx, c.tx, pgx.RowToStructByPos[last],
 			"select "+f.Key+", max(position) from "+f.Input.Log.Entries("$1", "$2::bigint")+" e group by 1", after, until)
 		if err != nil {
 			return err
 		}
 		for _, l := range lasts {
-			keys[l.Position], s.UnparkKeys = &l.Key, append(s.UnparkKeys, parkingKey(f, l.Key))
+			keys[l.Position], c.UnparkKeys = &l.Key, append(c.UnparkKeys, parkingKey(f, l.Key))
 		}
 	}
 	for _, failed := range failures {
@@ -101,42 +101,43 @@ func (s *step) park(ctx context.Context, f *plan.Feed, after, until int64) error
 		} else if supersedes {
 			continue
 		}
-		s.Park = append(s.Park, parking)
+		c.Park = append(c.Park, parking)
 	}
 	return nil
 }
 
 // retry applies parked items by the present plan, for as long as the pass has time.
-func (s *step) retry(ctx context.Context, parked []delivery.Parking) error {
+func (c *commit) retry(ctx context.Context, parked []delivery.Parking) error {
 	for i, parking := range parked {
-		if i > 0 && !s.hasTime() {
+		if i > 0 && !c.hasTime() {
 			break
 		}
 		var stored payload
 		if err := json.Unmarshal(parking.Payload, &stored); err != nil {
 			return err
 		}
-		retry := s.retryItem
+		retry := c.retryItem
 		if stored.ID != nil {
-			retry = s.retryRow
+			retry = c.retryRow
 		}
 		reason, err := retry(ctx, parking, stored)
 		if err != nil {
 			return err
 		}
-		if parking.Reason = reason; reason != "" {
-			s.Park = append(s.Park, parking)
+		parking.Reason = reason
+		if reason != "" {
+			c.Park = append(c.Park, parking)
 		} else {
-			s.Unpark, s.Processed = append(s.Unpark, parking.ID), s.Processed+1
+			c.Unpark, c.Processed = append(c.Unpark, parking.ID), c.Processed+1
 		}
 	}
 	return nil
 }
 
-func (s *step) retryItem(ctx context.Context, _ delivery.Parking, stored payload) (reason string, err error) {
-	feeds := s.plan.Records
+func (c *commit) retryItem(ctx context.Context, _ delivery.Parking, stored payload) (reason string, err error) {
+	feeds := c.plan.Records
 	if stored.Window {
-		feeds = s.plan.Windows
+		feeds = c.plan.Windows
 	}
 	i := slices.IndexFunc(feeds, func(f *plan.Feed) bool { return f.Name == stored.From })
 	if i < 0 {
@@ -146,53 +147,47 @@ func (s *step) retryItem(ctx context.Context, _ delivery.Parking, stored payload
 	if err := json.Unmarshal(stored.Stored, &item); err != nil {
 		return "", err
 	}
-	// It keeps its old place in the order, so that it does not win over a newer row of its key.
-	b := s.batch(feeds[i], item.Position-1, 1)
+	// The item keeps its original order, so that it cannot overwrite a newer row of its key.
+	b := c.batch(feeds[i], item.Position-1, 1)
 	b.Shift, b.Parked = stored.Order-item.Position, new(string(stored.Stored))
-	cause, err := s.attempt(ctx, feeds[i], feeds[i].Retry(), b)
-	if cause != nil {
-		return reasonOf(cause), err
-	}
-	return "", err
+	cause, err := c.attempt(ctx, feeds[i], feeds[i].Retry(), b)
+	return reasonOf(cause), err
 }
 
-// retryRow gives a row again from its root. If it fails again, the careful statement parks it anew.
-func (s *step) retryRow(ctx context.Context, parking delivery.Parking, stored payload) (reason string, err error) {
+// retryRow computes a parked row again, from the operator that made it. If it fails again, the careful statement parks it anew.
+func (c *commit) retryRow(ctx context.Context, parking delivery.Parking, stored payload) (reason string, err error) {
 	if stored.Root == "" {
 		return parking.Reason, nil
 	}
-	i := slices.IndexFunc(s.plan.Roots, func(f *plan.Feed) bool { return f.Name == stored.Root })
+	i := slices.IndexFunc(c.plan.Roots, func(f *plan.Feed) bool { return f.Name == stored.Root })
 	if i < 0 {
 		return "the pipeline no longer has the part that gave this row", nil
 	}
-	root := s.plan.Roots[i]
-	b := s.batch(root, 0, 1)
-	if s.plan.Retracts {
-		s.state.Order++
+	root := c.plan.Roots[i]
+	b := c.batch(root, 0, 1)
+	if c.plan.Retracts {
+		c.state.Order++
 	} else {
-		b.Shift = stored.Order - b.Until // An upsert keeps its old place in the order.
+		b.Shift = stored.Order - b.Until // An upsert keeps its original order.
 	}
 	b.Parked = new(fmt.Sprintf(`{"copies": %d, %s`, parking.Copies, bytes.TrimPrefix(parking.Payload, []byte("{"))))
-	cause, err := s.attempt(ctx, root, root.Retry(), b)
-	if cause != nil {
-		return reasonOf(cause), err
-	}
-	return "", err
+	cause, err := c.attempt(ctx, root, root.Retry(), b)
+	return reasonOf(cause), err
 }
 
-// parkRows adds the rows in plan.FailureTable to the step.
-func (s *step) parkRows(ctx context.Context) error {
-	if !s.mayPark {
+// parkRows adds the rows in plan.FailureTable to the commit.
+func (c *commit) parkRows(ctx context.Context) error {
+	if !c.mayPark {
 		return nil
 	}
 	var rows, records int64
-	err := s.tx.QueryRow(ctx, `select count(*), count(distinct key) filter (where copies > 0)
+	err := c.tx.QueryRow(ctx, `select count(*), count(distinct key) filter (where copies > 0)
 		from (select key, sum(copies) as copies from `+plan.FailureTable+" group by key, position) f", pgx.QueryExecModeExec).Scan(&rows, &records)
 	if err != nil {
 		return fmt.Errorf("count the rows that failed: %w", err)
 	}
 	if rows > 0 {
-		s.ParkRows, s.Processed = plan.FailureTable, max(0, s.Processed-records)
+		c.ParkRows, c.Processed = plan.FailureTable, max(0, c.Processed-records)
 	}
 	return nil
 }

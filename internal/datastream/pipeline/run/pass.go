@@ -33,9 +33,9 @@ const (
 	undefinedTable = "42P01"
 )
 
-// settings hold plans to their indexes. State tables have no statistics at first and grow
-// within a statement, and a batch's size is unknown, so each scan or loop that looks cheap can be quadratic.
-// Joins are written in the order to run them in, which spares searching for one.
+// settings make PostgreSQL use the state tables' indexes. Those tables have no statistics at first, and grow
+// within a statement. So a scan or a nested loop that looks cheap to the planner can take quadratic time.
+// Joins are written in the order to run them in, so the planner need not search for one.
 const settings = `set local enable_seqscan = off; set local enable_bitmapscan = off; set local enable_nestloop = off;
 	set local join_collapse_limit = 1; set local work_mem = '32MB';`
 
@@ -70,7 +70,7 @@ func (p *pass) begin(ctx context.Context) error {
 		sql += plan.CreateFailureTable
 	}
 	if _, err := p.tx.Exec(ctx, sql); err != nil {
-		return err
+		return fmt.Errorf("prepare the transaction: %w", err)
 	}
 	return p.tx.QueryRow(ctx, "select current_setting('statement_timeout')::interval").Scan(&p.timeLimit)
 }
@@ -91,7 +91,7 @@ func (p *pass) batch(f *plan.Feed, after, size int64) plan.Batch {
 	return b
 }
 
-// attemptBatch is attempt with a feed's statement and then, if some row fails, with its careful form.
+// attemptBatch tries a feed's ordinary statement. If a row fails, it tries the careful statement, which parks that row.
 func (p *pass) attemptBatch(ctx context.Context, f *plan.Feed, b plan.Batch) (cause *pgconn.PgError, err error) {
 	cause, err = p.attempt(ctx, f, f.Apply, b)
 	if cause == nil || err != nil || cause.Code == queryCanceled || p.isSample {
@@ -100,7 +100,7 @@ func (p *pass) attemptBatch(ctx context.Context, f *plan.Feed, b plan.Batch) (ca
 	return p.attempt(ctx, f, f.Careful(), b)
 }
 
-// attempt applies a batch. If its items or their number are at fault, it leaves no trace and returns the cause.
+// attempt applies a batch. If a bad value or the time limit makes it fail, it rolls the batch back and returns the cause.
 func (p *pass) attempt(ctx context.Context, f *plan.Feed, statement plan.Statement, b plan.Batch) (cause *pgconn.PgError, err error) {
 	if p.plan.Direct {
 		if err := p.lock(ctx); err != nil {
@@ -112,7 +112,7 @@ func (p *pass) attempt(ctx context.Context, f *plan.Feed, statement plan.Stateme
 		limit = itemTimeout
 	}
 	if _, err := p.tx.Exec(ctx, fmt.Sprint("savepoint attempt; set local statement_timeout = ", min(limit, cmp.Or(p.timeLimit, limit)).Milliseconds())); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("begin a batch: %w", err)
 	}
 	end := "release attempt; set local statement_timeout to default"
 	if err := withSetup(ctx, p.tx, statement, func() error { return p.apply(ctx, f, statement, b) }); err == nil {

@@ -23,53 +23,53 @@ type refresh struct {
 
 // planRefresh begins a refresh if the statement's expressions have changed, or if the output has been cleared.
 // A sweep follows it, and deletes the rows that now fail.
-func (s *step) planRefresh(ctx context.Context) error {
-	if s.plan.Refreshes == nil {
+func (c *commit) planRefresh(ctx context.Context) error {
+	if c.plan.Refreshes == nil {
 		return nil
 	}
-	floor, err := s.plan.Output.Floor(ctx, s.tx)
+	floor, err := c.plan.Output.Floor(ctx, c.tx)
 	if err != nil {
 		return err
 	}
-	if s.state.Formula == s.plan.Formula && s.state.Floor == floor {
+	if c.state.Formula == c.plan.Formula && c.state.Floor == floor {
 		return nil
 	}
-	if s.state.Sweep == nil {
-		s.state.Sweep = &sweep{}
+	if c.state.Sweep == nil {
+		c.state.Sweep = &sweep{}
 	}
-	s.state.Sweep.Order, s.state.Sweep.After = s.state.Order, nil
-	s.state.Formula, s.state.Floor, s.state.Refresh = s.plan.Formula, floor, &refresh{}
+	c.state.Sweep.Order, c.state.Sweep.After = c.state.Order, nil
+	c.state.Formula, c.state.Floor, c.state.Refresh = c.plan.Formula, floor, &refresh{}
 	return nil
 }
 
 // refresh writes one page.
-func (s *step) refresh(ctx context.Context) error {
-	s.more, s.Unfinished = true, true
-	at := s.state.Refresh
+func (c *commit) refresh(ctx context.Context) error {
+	c.more, c.Unfinished = true, true
+	at := c.state.Refresh
 	if !at.Begun {
 		at.Begun = true
 		var roots []string
-		for _, r := range s.plan.Refreshes {
+		for _, r := range c.plan.Refreshes {
 			roots = append(roots, r.Name)
 		}
-		return delivery.UnparkWhere(ctx, s.tx, s.turn.ID, "(payload ->> 'root' = any($2) or dismissed)", roots)
+		return delivery.UnparkWhere(ctx, c.tx, c.job.ID, "(payload ->> 'root' = any($2) or dismissed)", roots)
 	}
-	if at.Table == len(s.plan.Refreshes) {
-		s.state.Refresh = nil
+	if at.Table == len(c.plan.Refreshes) {
+		c.state.Refresh = nil
 		return nil
 	}
-	if err := s.refreshPage(ctx, at, s.plan.Refreshes[at.Table]); err != nil {
+	if err := c.refreshPage(ctx, at, c.plan.Refreshes[at.Table]); err != nil {
 		return fmt.Errorf("write the result again: %w", err)
 	}
-	return s.flush(ctx, true)
+	return c.flush(ctx, true)
 }
 
-func (s *step) refreshPage(ctx context.Context, at *refresh, table *plan.Refresh) error {
-	began, size := time.Now(), min(s.state.BatchRows, maxRefreshRows)
-	b := s.batch(table.Feed, 0, size)
+func (c *commit) refreshPage(ctx context.Context, at *refresh, table *plan.Refresh) error {
+	began, size := time.Now(), min(c.state.BatchRows, maxRefreshRows)
+	b := c.batch(table.Feed, 0, size)
 	b.Parked = at.After
 	var next string
-	err := s.scan(ctx, table.Next, b.Args(), &next)
+	err := c.scan(ctx, table.Next, b.Args(), &next)
 	if errors.Is(err, pgx.ErrNoRows) {
 		at.Table, at.After = at.Table+1, nil
 		return nil
@@ -77,17 +77,17 @@ func (s *step) refreshPage(ctx context.Context, at *refresh, table *plan.Refresh
 	if err != nil {
 		return err
 	}
-	cause, err := s.attemptBatch(ctx, table.Feed, b)
+	cause, err := c.attemptBatch(ctx, table.Feed, b)
 	switch {
 	case err != nil:
 		return err
 	case cause != nil && size == 1:
 		return cause
 	case cause != nil:
-		s.state.BatchRows = max(1, size/8)
+		c.state.BatchRows = max(1, size/8)
 		return nil
 	}
-	at.After, s.state.Order = &next, s.state.Order+size
-	s.pace(size, time.Since(began))
+	at.After, c.state.Order = &next, c.state.Order+size
+	c.pace(size, time.Since(began))
 	return nil
 }

@@ -27,7 +27,7 @@ const (
 	dropTimeout = 10 * time.Second
 )
 
-// Sample runs a query for a preview. It pins nothing, and holds no connection between calls.
+// Sample runs a query for a preview. It does not hold back retention, and keeps no connection between calls.
 type Sample struct {
 	pool      *pgxpool.Pool
 	plan      *plan.Plan
@@ -45,13 +45,15 @@ type Sample struct {
 func NewSample(ctx context.Context, pool *pgxpool.Pool, q *plan.Query, start streamlog.Start) (_ *Sample, err error) {
 	s := &Sample{pool: pool, positions: map[string]int64{}}
 	s.prefix = fmt.Sprintf("%s%d_%s_", samplePrefix, time.Now().Unix(), strings.ToLower(rand.Text()))
-	if s.plan, s.key, err = q.Sample(s.prefix); err != nil {
+	s.plan, s.key, err = q.Sample(s.prefix)
+	if err != nil {
 		return nil, err
 	}
 	s.schema = q.Fields()
 	for _, in := range s.plan.Inputs {
 		if start == streamlog.Latest {
-			if s.positions[in.Log.ID], err = in.Log.Head(ctx, pool); err != nil {
+			s.positions[in.Log.ID], err = in.Log.Head(ctx, pool)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -86,7 +88,8 @@ func (s *Sample) Next(ctx context.Context, limit int) (records []string, err err
 		heads := map[string]int64{}
 		more = s.state.Closing || s.plan.Seeds && !s.state.Seeded
 		for _, in := range s.plan.Inputs {
-			if heads[in.Log.ID], err = in.Log.Head(ctx, s.pool); errors.Is(err, streamlog.ErrRedefined) {
+			heads[in.Log.ID], err = in.Log.Head(ctx, s.pool)
+			if errors.Is(err, streamlog.ErrRedefined) {
 				return nil, fault.NotFound("stream %q has been deleted", in.Name)
 			} else if err != nil {
 				return nil, err
@@ -95,7 +98,7 @@ func (s *Sample) Next(ctx context.Context, limit int) (records []string, err err
 		}
 		if more {
 			err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-				records, err = s.step(ctx, tx, heads, limit)
+				records, err = s.read(ctx, tx, heads, limit)
 				return err
 			})
 		}
@@ -109,7 +112,7 @@ func (s *Sample) Next(ctx context.Context, limit int) (records []string, err err
 	return records, nil
 }
 
-func (s *Sample) step(ctx context.Context, tx pgx.Tx, heads map[string]int64, limit int) ([]string, error) {
+func (s *Sample) read(ctx context.Context, tx pgx.Tx, heads map[string]int64, limit int) ([]string, error) {
 	p := &pass{plan: s.plan, tx: tx, state: &s.state, isSample: true, reject: func(f failure) error {
 		parking, err := parkingOf(f)
 		if err != nil {
@@ -143,29 +146,29 @@ func (s *Sample) advance(ctx context.Context, p *pass, heads map[string]int64) e
 // records reads the result. A delete and the row that replaces it make an update.
 func (s *Sample) records(ctx context.Context, tx pgx.Tx, limit int) (records []string, err error) {
 	rows, _ := tx.Query(ctx, "select o, op, fields from "+plan.ResultTable+" order by ordinal limit $1", pgx.QueryExecModeDescribeExec, 2*limit)
+	defer rows.Close()
 	var entries []streamlog.Entry
-	var order int64
-	var op schema.Op
-	var fields []pgtype.Text
-	size, full := 0, errors.New("enough")
-	_, err = pgx.ForEachRow(rows, []any{&order, &op, &fields}, func() error {
+	for size, isFull := 0, false; !isFull && rows.Next(); size += streamlog.RawSize(rows) {
+		var order int64
+		var op schema.Op
+		var fields []pgtype.Text
+		if err := rows.Scan(&order, &op, &fields); err != nil {
+			return nil, fmt.Errorf("read the preview's result: %w", err)
+		}
 		row, last := streamlog.RowOf(fields), len(entries)-1
 		switch {
 		case op != schema.Delete && last >= 0 && entries[last].Position == order && s.replaces(row, entries[last]):
 			entries[last].Op, entries[last].After = schema.Update, row
 		case size > 4*streamlog.MaxPageBytes:
-			s.failure = fault.Limit("the preview's records are too large; select fewer columns")
-			return full
+			s.failure, isFull = fault.Limit("the preview's records are too large; select fewer columns"), true
 		case op == schema.Delete:
 			entries = append(entries, streamlog.Entry{Position: order, WrittenAt: time.Now(), Op: op, Before: row})
 		default:
 			entries = append(entries, streamlog.Entry{Position: order, WrittenAt: time.Now(), Op: op, After: row})
 		}
-		size += streamlog.RawSize(rows)
-		return nil
-	})
-	if err != nil && !errors.Is(err, full) {
-		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, fmt.Errorf("read the preview's result: %w", err)
 	}
 	for _, e := range entries[:min(len(entries), limit)] {
 		records = append(records, string(e.AppendJSON(nil, s.schema)))

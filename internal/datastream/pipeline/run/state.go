@@ -15,11 +15,12 @@ import (
 
 // State is what a pipeline keeps beside its tables. Its JSON form is its reader's state.
 type State struct {
-	// Fingerprint is that of the plan whose tables it has.
+	// Fingerprint identifies the plan that the state tables were made for.
 	Fingerprint string `json:"fingerprint"`
-	// Formula is that of the plan whose rows a change stream has, or is being given. Floor is the last clear of it that they have followed.
+	// Formula identifies the expressions that computed the rows of the output, or that are recomputing them.
 	Formula string `json:"formula,omitempty"`
-	Floor   int64  `json:"floor,omitempty"`
+	// Floor is the position up to which the output had been cleared when its rows were last written in full.
+	Floor int64 `json:"floor,omitempty"`
 	// Starts has the position after which it began, by log.
 	Starts map[string]int64 `json:"starts"`
 	// Order has risen by at least one for each item that it has taken.
@@ -32,7 +33,7 @@ type State struct {
 	Late int64 `json:"late"`
 	// BatchRows is how many items the next batch may have, or 0.
 	BatchRows int64 `json:"batch_rows,omitempty"`
-	// Seeded is set once the rows that need no input are out, and Closing while groups of closed windows are not.
+	// Seeded is set once the rows that need no input are written. Closing is set while closed windows still have groups to write.
 	Seeded  bool     `json:"seeded,omitempty"`
 	Closing bool     `json:"closing,omitempty"`
 	Sweep   *sweep   `json:"sweep,omitempty"`
@@ -43,7 +44,7 @@ type State struct {
 type sweep struct {
 	// Heads is how far the inputs must have been read first, by log.
 	Heads map[string]int64 `json:"heads"`
-	// Order is the last of the earlier start.
+	// Order is the State.Order at which the earlier start ended.
 	Order int64 `json:"order"`
 	// After is the last key that has been looked at.
 	After *string `json:"after"`
@@ -78,15 +79,15 @@ func (s State) Suits(p *plan.Plan) bool {
 	return s.Fingerprint == p.Fingerprint && (s.Formula == p.Formula || p.Written == nil || p.CanRecompute())
 }
 
-// Begin gives a pipeline, which no worker may be running, empty tables and a state to go with them. It begins after starts.
-// The keys that it has written to any stream are kept, as it may come back to one that it has left.
+// Begin empties a pipeline's state tables, and returns a state that reads after the positions in starts. No job may be running it.
+// The lists of keys that it has written are kept, because it may return to an earlier output.
 func Begin(ctx context.Context, tx pgx.Tx, id string, p *plan.Plan, starts map[string]int64) (State, error) {
 	state, tables := State{Fingerprint: p.Fingerprint, Formula: p.Formula, Starts: starts}, p.Tables
 	if p.Written != nil {
 		tables = append(slices.Clone(tables), *p.Written)
 	}
 	if err := dropWhere(ctx, tx, "starts_with(relname, $1) and not starts_with(relname, $2)", Prefix(id), Prefix(id)+plan.WrittenInfix); err != nil {
-		return state, err
+		return state, fmt.Errorf("drop the state tables: %w", err)
 	}
 	if err := create(ctx, tx, "table", tables); err != nil || p.Written == nil {
 		return state, err

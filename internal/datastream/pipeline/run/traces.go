@@ -18,7 +18,7 @@ import (
 // WithSettings runs work under the planner settings of a pipeline's statements, and without a time limit.
 func WithSettings(ctx context.Context, tx pgx.Tx, work func() error) error {
 	if _, err := tx.Exec(ctx, settings+"set local statement_timeout = 0"); err != nil {
-		return err
+		return fmt.Errorf("set the planner settings: %w", err)
 	}
 	if err := work(); err != nil {
 		return err

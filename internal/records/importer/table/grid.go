@@ -53,7 +53,8 @@ func findHeader(from source, opts Options) (g *grid, found bool, err error) {
 		if row.Line < opts.HeaderRow || isBlank(row.Cells) && row.Fault == "" {
 			continue
 		}
-		if seen++; row.Fault == tooManyCells {
+		seen++
+		if row.Fault == tooManyCells {
 			g.headerWidth = width
 			return g, false, errorAt(row.Line, "%s", tooManyCells)
 		}

@@ -64,7 +64,8 @@ func shapeOf(rows source, fromLine int64) (s shape) {
 	if lines == nil {
 		return s
 	}
-	if s.width, s.regular = commonest(widths); s.width == 1 {
+	s.width, s.regular = commonest(widths)
+	if s.width == 1 {
 		s.regular = 0
 	}
 	usual, _ := commonest(reaches)
@@ -76,7 +77,8 @@ func shapeOf(rows source, fromLine int64) (s shape) {
 func commonest(numbers []int) (number, count int) {
 	counts := map[int]int{}
 	for _, n := range numbers {
-		if counts[n]++; cmp.Or(counts[n]-count, n-number) > 0 {
+		counts[n]++
+		if cmp.Or(counts[n]-count, n-number) > 0 {
 			number, count = n, counts[n]
 		}
 	}

@@ -188,7 +188,8 @@ func (s *jsonStream) read() (string, Row, error) {
 	if s.closed {
 		return "", row, errorAt(row.Line, "more follows the end of the array; put all objects in one array, or one on each line")
 	}
-	if s.count++; row.Line == s.lastLine {
+	s.count++
+	if row.Line == s.lastLine {
 		row.Object = s.count
 	}
 	s.lastLine = row.Line

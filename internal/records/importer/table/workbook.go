@@ -180,11 +180,13 @@ func (w *workbook) load() error {
 		}
 	}
 	for _, entry := range index.Sheets {
-		if entry.part = sheetParts[entry.ID]; entry.part != "" {
+		entry.part = sheetParts[entry.ID]
+		if entry.part != "" {
 			w.sheets = append(w.sheets, entry)
 		}
 	}
-	if w.is1904 = index.Properties.Is1904; len(w.sheets) == 0 {
+	w.is1904 = index.Properties.Is1904
+	if len(w.sheets) == 0 {
 		return errors.New("it has no sheet")
 	}
 	return nil
@@ -218,7 +220,8 @@ func (w *workbook) unzip(name string, limit uint64) (io.Reader, error) {
 	if part.UncompressedSize64 > limit {
 		return nil, fault.Limit("the workbook's %s unzips to more than %d MiB; save the sheet as CSV", fault.Quote(name), limit>>20)
 	}
-	if w.unzipped += part.UncompressedSize64; w.unzipped > MaxUnzippedBytes {
+	w.unzipped += part.UncompressedSize64
+	if w.unzipped > MaxUnzippedBytes {
 		return nil, fault.Limit("the workbook unzips to more than %d MiB; pass --sheet, or save the sheet as CSV", MaxUnzippedBytes>>20)
 	}
 	return part.Open() // It holds nothing that needs closing.
@@ -261,7 +264,8 @@ func (w *workbook) loadStrings(name string) error {
 		loaded.text.Grow(int(w.parts[strings.ToLower(name)].UncompressedSize64))
 	}
 	for err == nil {
-		if _, err = part.skipTo("sst", "si"); err == nil {
+		_, err = part.skipTo("sst", "si")
+		if err == nil {
 			var item content
 			item, err = part.content("si")
 			loaded.text.WriteString(unescape(item.text))

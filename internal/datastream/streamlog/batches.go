@@ -9,17 +9,17 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// InSteps calls work for each step of the numbers in (after, until]. A step that fails on some row's values is undone and
+// InBatches calls work for each batch of the numbers in (after, until]. A batch that fails on some row's values is undone and
 // halved. A single number that fails is passed over, and given to failed unless that is nil.
-func InSteps(ctx context.Context, tx pgx.Tx, after, until, step int64, work func(tx pgx.Tx, after, until int64) error, failed func(int64)) error {
-	for ; after < until; after += step {
-		end := min(after+step, until)
+func InBatches(ctx context.Context, tx pgx.Tx, after, until, size int64, work func(tx pgx.Tx, after, until int64) error, failed func(int64)) error {
+	for ; after < until; after += size {
+		end := min(after+size, until)
 		err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return work(tx, after, end) })
 		cause, isDatabases := errors.AsType[*pgconn.PgError](err)
 		switch {
 		case !isDatabases || !IsAboutValues(cause):
 		case end-after > 1:
-			err = InSteps(ctx, tx, after, end, (end-after+1)/2, work, failed)
+			err = InBatches(ctx, tx, after, end, (end-after+1)/2, work, failed)
 		case failed != nil:
 			failed(end)
 			fallthrough

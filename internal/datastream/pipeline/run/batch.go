@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,14 +15,18 @@ import (
 // failure is an item that could not be applied even by a careful statement: it takes too long, or its event time is unusable.
 type failure struct {
 	feed *plan.Feed
-	// item is what the feed's Park gave, and order is the item's place among all.
+	// item is what the feed's Park gave, and order is the item's number among all that the pipeline has read.
 	item   string
 	order  int64
 	reason string
 }
 
+// reasonOf returns the reason to show for a failure, or "" for none.
 func reasonOf(cause *pgconn.PgError) string {
-	if cause.Code == queryCanceled {
+	switch {
+	case cause == nil:
+		return ""
+	case cause.Code == queryCanceled:
 		return "it takes longer than the time limit of a statement"
 	}
 	return cause.Message
@@ -128,18 +133,16 @@ func (p *pass) extent(ctx context.Context, f *plan.Feed, after, head, limit int6
 	}
 }
 
-// seed brings out the rows that the result has without input.
+// seed writes the rows that the result has before any input, such as a COUNT(*) of 0.
 func (p *pass) seed(ctx context.Context) error {
 	if !p.plan.Seeds || p.state.Seeded {
 		return nil
 	}
 	p.state.Seeded = true
-	for _, feeds := range [][]*plan.Feed{p.plan.Records, p.plan.Windows} {
-		for _, f := range feeds {
-			p.state.Order++
-			if _, err := p.attemptBatch(ctx, f, p.batch(f, 0, 0)); err != nil {
-				return err
-			}
+	for _, f := range slices.Concat(p.plan.Records, p.plan.Windows) {
+		p.state.Order++
+		if _, err := p.attemptBatch(ctx, f, p.batch(f, 0, 0)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -158,14 +161,15 @@ func (p *pass) closeWindows(ctx context.Context) error {
 			p.pace(done, time.Since(began))
 		}
 		// A later feed may group these, and must not close its windows before it has them all.
-		if p.state.Closing = done < due; err != nil || p.state.Closing {
+		p.state.Closing = done < due
+		if err != nil || p.state.Closing {
 			return err
 		}
 	}
 	return nil
 }
 
-// pace sizes the next batch by how long one with so many items took.
+// pace sizes the next batch from how long the last one took.
 func (p *pass) pace(items int64, took time.Duration) {
 	if took > passTime {
 		p.state.BatchRows = max(1, items/2)
