@@ -220,6 +220,9 @@ func (s *Service) keepsRows(ctx context.Context, tx *catalog.Tx, p *Pipeline, c 
 		}
 	}
 	oldPlan, err := old.plan(p.ID)
+	if fault.List(err) != nil {
+		return false, nil // The statement did not suit its streams before this change.
+	}
 	if err != nil {
 		return false, fmt.Errorf("plan the pipeline's earlier definition: %w", err)
 	}

@@ -112,13 +112,13 @@ func TestEdgesThatLeadNowhere(t *testing.T) {
 	require.Contains(t, notices(s.load("c.csv", file, withEdge("rep=/ServedBy:/E#crm"))), "2 do not exist")
 
 	// The only far end that is missing comes after more than one batch of others, and twice.
-	large := numbered("id,boss\n", "%d,%[1]d\n", 10_001) + "x,nobody\ny,nobody\n"
+	large := countingRows("id,boss\n", "%d,%[1]d\n", 10_001) + "x,nobody\ny,nobody\n"
 	checked := s.load("c.csv", large, options{Edges: []string{"boss=/ReportsTo:/C"}, DryRun: true})
 	require.Contains(t, notices(checked), `Of the 10002 records that column "boss" names, 1 do not exist, such as /C#import:nobody on line 10003`)
 }
 
-// numbered returns a header, and a row for each of count numbers from 100.
-func numbered(header, row string, count int) string {
+// countingRows returns a header, and a row for each of count numbers from 100.
+func countingRows(header, row string, count int) string {
 	file := []byte(header)
 	for i := range count {
 		file = fmt.Appendf(file, row, 100+i)
@@ -131,7 +131,7 @@ func TestAKeyWithPointZeroMakesNoSecondRecord(t *testing.T) {
 	s := newServer(t)
 	s.load("c.csv", "id\n42\n", options{})
 	require.Contains(t, s.refuse("c.csv", "id\n42.0\n", options{}).Error, "sluice vocabulary set-type c.id integer")
-	require.Contains(t, s.refuse("c.csv", numbered("id\n", "%d.0\n", 10_001)+"42.0\n", options{}).Error, "has 42.0")
+	require.Contains(t, s.refuse("c.csv", countingRows("id\n", "%d.0\n", 10_001)+"42.0\n", options{}).Error, "has 42.0")
 	require.Contains(t, s.refuse("c.csv", "id,boss\n1,42.0\n", options{Edges: []string{"boss=/ReportsTo:/C"}}).Error, "--column-type boss=integer")
 	require.EqualValues(t, 1, s.load("c.csv", "id\n42.0\n", options{ColumnTypes: []string{"id=text"}}).Created)
 	require.EqualValues(t, 1, s.load("c.csv", "id\n42.0\n", options{}).Unchanged)
