@@ -173,7 +173,7 @@ func TestAStreamsEditLeavesNoRowWithAnOldFormula(t *testing.T) {
 func TestStatementsThatWouldMisleadAreRefused(t *testing.T) {
 	w := newWorld(t)
 	w.addRESTStream("events", "k=int", "a=int", "t=timestamp_ltz(3)", "fresh AS t > NOW() - INTERVAL '1' HOUR")
-	w.addRESTStream("rows", "id=int primary key", "t=timestamp_ltz(3)")
+	w.addRESTStream("rows", "id=int primary key", "t=timestamp_ltz(3)", "fresh AS t > NOW() - INTERVAL '1' HOUR")
 	w.addPipeline("stats", "SELECT k, SUM(a) AS s, MAX(a) AS mx FROM events GROUP BY k")
 	const swapped, recent = `would fill the field "s"`, "depends on the current time"
 	require.Contains(t, w.refusal("%s", editing("stats", "SELECT k, MAX(a) AS mx, SUM(a) AS s FROM events GROUP BY k")), swapped)
@@ -191,6 +191,8 @@ func TestStatementsThatWouldMisleadAreRefused(t *testing.T) {
 		"SELECT k, MAX(t) > NOW() - INTERVAL '1' DAY AS is_live FROM events GROUP BY k",
 		"SELECT id, t < seen AS overdue FROM (SELECT id, t, NOW() AS seen FROM `rows`)",
 		"SELECT id FROM (SELECT id, t, PROCTIME() AS seen FROM `rows`) WHERE t < seen",
+		"SELECT * FROM `rows`",
+		"SELECT id, IF(fresh, 'new', 'old') AS label FROM `rows`",
 		"SELECT fresh, COUNT(*) AS n FROM events GROUP BY fresh",
 		"SELECT TIMESTAMPDIFF(DAY, t, NOW()) AS age, COUNT(*) AS n FROM events GROUP BY TIMESTAMPDIFF(DAY, t, NOW())",
 	} {

@@ -41,10 +41,16 @@ func (q *Query) vetName(f field, target string, output schema.Schema, targets []
 
 // VetClock returns a *syntax.Error if the output is a change stream and a condition depends on the current time.
 func (q *Query) VetClock(output schema.Schema) error {
-	if q.binder.timedCondition == nil || !output.IsChange() {
+	var condition syntax.Node = q.binder.timedCondition
+	// A computed field of an input may have made the comparison.
+	i := slices.IndexFunc(q.result.fields, func(f field) bool { return f.readsTime && f.Type.Kind == schema.Boolean })
+	if condition == nil && i >= 0 {
+		condition = q.result.fields[i]
+	}
+	if condition == nil || !output.IsChange() {
 		return nil
 	}
-	return syntax.Errorf(q.binder.timedCondition, "this condition depends on the current time, but a row is tested only when it arrives or changes, "+
+	return syntax.Errorf(condition, "this condition depends on the current time, but a row is tested only when it arrives or changes, "+
 		"so it would not leave the result as time passes; select the row's own time and filter where the result is read, or group by a TUMBLE or HOP window")
 }
 
@@ -58,6 +64,9 @@ func (b *binder) noteCondition(e syntax.Expr, readsTime bool) {
 // noteComparisons remembers a comparison with the current time within a value. Its outcome would go stale as a condition's does.
 func (b *binder) noteComparisons(value syntax.Expr, in *relation) {
 	syntax.Walk(value, func(e syntax.Expr) bool {
+		if name, ok := e.(*syntax.Name); ok && name != value { // As in IF(fresh, 1, 0).
+			b.noteCondition(e, in.namesField(e, func(f field) bool { return f.readsTime && f.Type.Kind == schema.Boolean }))
+		}
 		if !isComparison(e) {
 			return true
 		}
