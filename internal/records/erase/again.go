@@ -187,3 +187,15 @@ func (s *Service) purgeUnsearched(ctx context.Context) error {
 	}
 	return err
 }
+
+// forgetLateFailures deletes the failed jobs again for a minute after an erasure. A job that was
+// ending during the erasure gets its error stored only afterwards, and that error may quote the record.
+func (s *Service) forgetLateFailures(ctx context.Context) error {
+	var recent bool
+	err := s.pool.QueryRow(ctx, `select exists (
+		select from (select erased_at from erasure order by id desc limit 1) newest where erased_at > now() - interval '1 minute')`).Scan(&recent)
+	if err != nil || !recent {
+		return fault.Wrap(err, "read the newest erasure")
+	}
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return s.queue.ForgetFailures(ctx, tx) })
+}

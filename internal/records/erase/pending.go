@@ -99,7 +99,7 @@ func (s *Service) Run(ctx context.Context) {
 	var chores sync.WaitGroup
 	chores.Go(func() {
 		upkeep.Chore{Name: "purging what erased records have left", Interval: sweepInterval, Do: func(ctx context.Context) error {
-			return errors.Join(s.purgeRefused(ctx), s.purgeUnsearched(ctx), s.redactEdited(ctx))
+			return errors.Join(s.purgeRefused(ctx), s.purgeUnsearched(ctx), s.redactEdited(ctx), s.forgetLateFailures(ctx))
 		}}.Repeat(ctx, s.log)
 	})
 	pending := task.NewDispatcher("pending erasures", s.pool, s.queue, func(ctx context.Context, tx pgx.Tx) ([]task.Task, error) {

@@ -55,8 +55,8 @@ func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []
 	}
 
 	erasure := &Erasure{RecordID: id, UserName: access.From(ctx).Name}
-	err = tx.QueryRow(ctx, `insert into erasure (record_id, position, user_name, edges, copies, versions, linked, linked_count, searched, named)
-		select record_id, @position, @user, @edges, coalesce(@copies::jsonb, '[]'), @versions, @linked, @linked_count, @searched,
+	err = tx.QueryRow(ctx, `insert into erasure (record_id, erased_at, position, user_name, edges, copies, versions, linked, linked_count, searched, named)
+		select record_id, clock_timestamp(), @position, @user, @edges, coalesce(@copies::jsonb, '[]'), @versions, @linked, @linked_count, @searched,
 			(select array_agg(`+hashOfText+`) from unnest(@named::text[]) text where @is_named)
 		from (select @id::uuid as record_id) e returning id, erased_at`, pgx.NamedArgs{
 		"id": id, "position": position, "user": erasure.UserName, "edges": slices.AppendSeq([]uuid.UUID{}, maps.Keys(traces.Edges)),

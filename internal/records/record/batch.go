@@ -48,8 +48,8 @@ func (s *Store) Prepare(ctx context.Context, writes []Write) (b *Batch, err erro
 // Commit is Write for a prepared batch, whatever has been written since.
 func (s *Store) Commit(ctx context.Context, b *Batch) ([]Outcome, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.gate <- struct{}{}:
+		defer func() { <-s.gate }()
 		return s.commit(context.WithoutCancel(ctx), b)
 	case <-ctx.Done():
 		return nil, ctx.Err()

@@ -105,14 +105,14 @@ type Store struct {
 	vocabulary atomic.Pointer[stampedVocabulary]
 	scans      *sharedScans
 
-	// Writes wait here while the holder of turn commits, and then go in one transaction.
+	// Writes wait here while the holder of gate commits, and then go in one transaction.
 	mu      sync.Mutex
 	waiting []*request
-	turn    chan struct{}
+	gate    chan struct{}
 }
 
 // NewStore returns the store on a migrated database. It calls onWrite, which
 // must not block, after each commit that made the log longer.
 func NewStore(pool *pgxpool.Pool, onWrite func()) *Store {
-	return &Store{pool: pool, onWrite: onWrite, scans: newSharedScans(), turn: make(chan struct{}, 1)}
+	return &Store{pool: pool, onWrite: onWrite, scans: newSharedScans(), gate: make(chan struct{}, 1)}
 }

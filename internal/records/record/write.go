@@ -103,10 +103,10 @@ func (s *Store) Write(ctx context.Context, writes []Write) ([]Outcome, error) {
 		select {
 		case <-mine.done:
 			return mine.outcomes, mine.err
-		case s.turn <- struct{}{}:
+		case s.gate <- struct{}{}:
 			// One caller giving up must not fail the others in its group.
 			s.commitGroup(context.WithoutCancel(ctx), s.takeGroup())
-			<-s.turn
+			<-s.gate
 		}
 	}
 }

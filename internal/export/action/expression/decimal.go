@@ -57,7 +57,8 @@ func rounder(mode apd.Rounder) func([]any) (any, error) {
 		places := 0
 		if len(args) > 1 {
 			var err error
-			if places, err = whole(args[1]); err != nil {
+			places, err = whole(args[1])
+			if err != nil {
 				return nil, err
 			}
 		}
