@@ -21,6 +21,6 @@ update reader r set state = state || jsonb_build_object('read_at', nullif(served
         (select jsonb_agg(stream_id order by ordinal) from connection_stream where connection_id = r.id))
 where role = 'source' and state is not null;
 
--- A PostgreSQL sink takes infinite dates and timestamps as they are.
+-- These sinks take infinite dates and timestamps as they are.
 update reader set definition = definition || '{"infinite": true}', next_definition = next_definition || '{"infinite": true}'
-where id in (select id from connection where type = 'SINK' and connector = 'postgres');
+where id in (select id from connection where type = 'SINK' and connector in ('postgres', 'kafka', 'http'));

@@ -39,6 +39,29 @@ type Spec struct {
 	Verifiable bool
 	// Scheduled connectors make a FileTarget.
 	Scheduled bool
+
+	// The rest is for source and sink connections.
+
+	// Internal connectors have no settings that lead to another system.
+	Internal bool
+	// OneStream sources fill one stream, from a topic or table that their settings name. Every sink has one stream.
+	OneStream bool
+	// NameSetting is the property that names a sink's container: "table". It is "" if there is nothing to name.
+	NameSetting string
+	// KeyedMessages sinks let the user choose the fields in a message's key.
+	KeyedMessages bool
+	// WritesRecords sinks make golden records.
+	WritesRecords bool
+	// NoSinkReason says why the connector serves only export streams, if it does.
+	NoSinkReason string
+	// Aliases has the setting for each of Decodable's names that differs from it.
+	Aliases map[string]string
+}
+
+// Respeller is a Connector whose sinks take properties of Decodable's that are more than an alias of a setting.
+type Respeller interface {
+	// Respell replaces those properties with settings. A fault's path is a property's name.
+	Respell(properties Settings) error
 }
 
 // Action is something that a user can ask of a stream with this kind of target.
@@ -82,6 +105,13 @@ type Setting struct {
 
 // Settings are a target's properties, by name.
 type Settings map[string]string
+
+// Take removes a setting, and returns its text.
+func (s Settings) Take(name string) string {
+	text := s[name]
+	delete(s, name)
+	return text
+}
 
 // Int returns a resolved KindInteger setting, or 0 if it is unset.
 func (s Settings) Int(name string) int {

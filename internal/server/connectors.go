@@ -18,10 +18,10 @@ import (
 // connectionKinds lists the sources, and makes a sink of each connector.
 func connectionKinds(config Config, records sluicedb.Records) []*connection.Kind {
 	kinds := []*connection.Kind{
-		connection.SourceKind(connection.REST{}, false),
-		connection.SourceKind(datagen.Source{}, false),
-		connection.SourceKind(kafkasource.Source{}, true),
-		connection.SourceKind(postgrescdc.Source{}, true),
+		connection.SourceKind(connection.REST{}),
+		connection.SourceKind(datagen.Source{}),
+		connection.SourceKind(kafkasource.Source{}),
+		connection.SourceKind(postgrescdc.Source{}),
 	}
 	for _, sink := range append(connectors(config), records) {
 		kinds = append(kinds, connection.SinkKind(sink))

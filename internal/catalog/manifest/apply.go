@@ -74,7 +74,7 @@ func (r *Result) noteWithoutEffect(member string) {
 // Apply creates or updates what the files define, by kind and name: all of it
 // or nothing. variables has the values of their ${NAME} references.
 func (s *Service) Apply(ctx context.Context, files []File, variables map[string]string, dryRun bool) ([]*Result, error) {
-	documents, err := read(files, variables)
+	documents, err := s.read(files, variables)
 	if err != nil {
 		return nil, err
 	}
@@ -102,10 +102,10 @@ func (s *Service) Apply(ctx context.Context, files []File, variables map[string]
 }
 
 // read returns the files' documents in the order of their dependencies.
-func read(files []File, variables map[string]string) ([]*document, error) {
+func (s *Service) read(files []File, variables map[string]string) ([]*document, error) {
 	documents, err := parse(files, variables)
 	if err == nil {
-		documents = splitConnections(documents)
+		documents = s.splitConnections(documents)
 		err = check(documents)
 	}
 	if err != nil {

@@ -19,11 +19,11 @@ func (p *part) notice() string {
 }
 
 // splitConnections makes a document NAME-STREAM of each mapping, where a connection cannot have them all.
-func splitConnections(documents []*document) (split []*document) {
+func (s *Service) splitConnections(documents []*document) (split []*document) {
 	for _, d := range documents {
 		var spec connectionSpec
 		// What is misshapen is reported when the document is applied.
-		if !strings.EqualFold(d.Kind, kindConnection) || d.Metadata.Name == "" || decode(&d.Spec, &spec) != nil || !spec.needsSplitting() {
+		if !strings.EqualFold(d.Kind, kindConnection) || d.Metadata.Name == "" || decode(&d.Spec, &spec) != nil || !s.needsSplitting(&spec) {
 			split = append(split, d)
 			continue
 		}
@@ -37,10 +37,10 @@ func splitConnections(documents []*document) (split []*document) {
 	return split
 }
 
-func (spec *connectionSpec) needsSplitting() bool {
+func (s *Service) needsSplitting(spec *connectionSpec) bool {
 	direction := connection.Type(strings.ToUpper(spec.Type))
 	if spec.Target != "" {
 		direction = connection.Sink
 	}
-	return len(spec.StreamMappings) > 1 && len(spec.StreamMappings) <= connection.MaxStreams && connection.HasOneStream(spec.Connector, direction)
+	return len(spec.StreamMappings) > 1 && len(spec.StreamMappings) <= connection.MaxStreams && s.connections.HasOneStream(spec.Connector, direction)
 }

@@ -103,7 +103,7 @@ type Job struct {
 	Again bool
 	// Restored says that State and the streams come from a backup, so the outside may have forgotten what followed them.
 	Restored bool
-	// Store returns once all of a batch is durable, or none of it. After an error Run must return.
+	// Store returns once all of a batch is durable, or none of it. After an error, other than a MissingRowError, Run must return.
 	// The first call marks the connection as running, so an idle source stores an empty batch once it is connected.
 	Store func(ctx context.Context, batch Batch) error
 	// AddFields adds fields to a binding's stream, after which Run must return. A fault says why the stream cannot have them.
@@ -127,6 +127,8 @@ type Batch struct {
 	Reading bool
 	// CatchingUp says that the source has further records already, which may be older than these, as in other partitions.
 	CatchingUp bool
+	// CanLookUp asks Store for a MissingRowError where it would otherwise park a change whose Unchanged values the stream lacks.
+	CanLookUp bool
 	// NewColumns replaces the connection's list of them, unless it is nil.
 	NewColumns []Column
 }
@@ -185,3 +187,11 @@ type FatalError struct{ Cause error }
 func (e *FatalError) Error() string { return e.Cause.Error() }
 
 func (e *FatalError) Unwrap() error { return e.Cause }
+
+// MissingRowError says that a batch was not stored, because a stream lacks a row that a change takes Unchanged values from.
+// That happens after the stream is cleared.
+type MissingRowError struct{ Binding int }
+
+func (*MissingRowError) Error() string {
+	return "the stream lacks a row that a change takes values from"
+}

@@ -25,7 +25,7 @@ func (c *Connection) RecordKey() (names []string) {
 // NameSettings returns the properties that name a sink's container.
 func (s *Service) NameSettings() (names []string) {
 	for _, kind := range s.kinds {
-		names = append(names, kind.nameSetting)
+		names = append(names, kind.NameSetting)
 	}
 	return names
 }

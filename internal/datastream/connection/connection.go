@@ -174,7 +174,7 @@ func (s *Service) All(ctx context.Context) ([]*Connection, error) {
 }
 
 // reachesOut reports whether the connection's own settings lead to another system, as a target's do.
-func (c *Connection) reachesOut() bool { return c.TargetID == "" && c.Connector.Outside }
+func (c *Connection) reachesOut() bool { return c.TargetID == "" && !c.Connector.Internal }
 
 // Settings returns what the caller may see of the properties: without the claim on targets, none that lead outside.
 func (s *Service) Settings(ctx context.Context, c *Connection) (target.Settings, error) {

@@ -18,7 +18,6 @@ import (
 	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/connector/source"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/datastream/schema"
@@ -44,7 +43,7 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in
 	if err != nil {
 		return nil, err
 	}
-	if HasOneStream(c.Connector.Name, c.Connector.Type) {
+	if s.HasOneStream(c.Connector.Name, c.Connector.Type) {
 		if in.Streams, err = c.Connector.adoptResource(given, in.Streams); err != nil {
 			return nil, err
 		}
@@ -109,7 +108,7 @@ func (c *Connection) mayWire(ctx context.Context) error {
 	if c.Connector.Type == Sink {
 		needs = append(needs, fault.About(access.MayReadRecords(ctx), "sending a stream's records out"))
 	}
-	if c.Connector.Name == sluicedb.RecordsConnector {
+	if c.Connector.WritesRecords {
 		needs = append(needs, fault.About(access.Require(ctx, access.Records, access.Consulted), "writing golden records"))
 	}
 	return errors.Join(needs...)

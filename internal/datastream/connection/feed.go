@@ -231,8 +231,12 @@ func (f *feed) scan(rows pgx.Rows, limit int, until int64) (delivery.Page, error
 
 // export returns a stored value of a field as the sink gets it.
 func (f *feed) export(field int, v value.Value) (value.Value, error) {
-	if f.Infinite && f.Fields[field].Type.IsInfinite(v.Text) {
+	isInfinite := f.Fields[field].Type.IsInfinite(v.Text)
+	switch {
+	case isInfinite && f.Infinite:
 		return v, nil
+	case isInfinite && f.Mode == connector.Synchronized && slices.Contains(f.Log.Schema.PrimaryKey, f.Fields[field].Name):
+		return value.Value{}, errors.New("is infinite, which this sink cannot tell from the last or first finite value, so it cannot be part of a key")
 	}
 	return f.Fields[field].Type.Export(v)
 }

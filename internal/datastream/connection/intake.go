@@ -69,6 +69,7 @@ func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.
 			log := in.logs[binding]
 			w := &bindingWriter{
 				readerID: in.turn.ID, place: int64(slices.Index(state.Streams, log.ID)), log: log, step: &step, state: &state, hasParked: in.turn.HasParked(),
+				canLookUp: batch.CanLookUp,
 			}
 			if err := w.write(ctx, tx, byBinding[binding]); err != nil {
 				return step, err
@@ -140,6 +141,8 @@ type bindingWriter struct {
 	step      *delivery.Result
 	state     *sourceState
 	hasParked bool
+	// canLookUp is source.Batch.CanLookUp.
+	canLookUp bool
 	// rejects are those of a change stream that no later change has cleared yet, by identity.
 	rejects map[string]delivery.Parking
 }
@@ -222,7 +225,11 @@ func (w *bindingWriter) writeRows(ctx context.Context, tx pgx.Tx, changes []sour
 			delete(known, w.log.KeyOf(formerKey(&change)))
 		}
 		if change.Action != source.Reject {
-			if err := w.complete(&change, known); err != nil {
+			err := w.complete(&change, known)
+			if errors.Is(err, errMissingRow) && w.canLookUp {
+				return &source.MissingRowError{Binding: change.Binding}
+			}
+			if err != nil {
 				change.Action, change.Reason = source.Reject, err.Error()
 				change.Payload = append(w.log.Schema.AppendJSON([]byte(unstorable), change.Row), '}')
 			}
@@ -293,13 +300,15 @@ func (w *bindingWriter) forgetOutdated(ctx context.Context, tx pgx.Tx, changes [
 	return nil
 }
 
+var errMissingRow = errors.New("the source left out large values that did not change, and the stream does not have the row's last version to take them from; " +
+	"write the row again in the source with REPLICA IDENTITY FULL, or force an activation")
+
 // complete fills in a change's unchanged values, and checks that it can be stored.
 func (w *bindingWriter) complete(change *source.Change, known map[string]schema.Row) error {
 	if len(change.Unchanged) > 0 {
 		last := known[w.log.KeyOf(formerKey(change))]
 		if slices.Max(change.Unchanged) >= len(last) {
-			return errors.New("the source left out large values that did not change, and the stream does not have the row's last version to take them from; " +
-				"write the row again in the source with REPLICA IDENTITY FULL, or force an activation")
+			return errMissingRow
 		}
 		for _, slot := range change.Unchanged {
 			change.Row[slot] = last.At(slot)

@@ -7,10 +7,8 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/access"
-
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/connector/source"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -28,38 +26,32 @@ type Kind struct {
 	// Spec has all the properties that a connection takes.
 	connector.Spec
 	Type Type
-	// Outside says that its settings lead to another system, so that they need the claim on targets.
-	Outside bool
 
 	source source.Kind
 	sink   connector.Connector
-	// own names the properties that are not the sink connector's, and nameSetting the container's name among them.
-	own         []string
-	nameSetting string
+	// own names the properties that are not the sink connector's.
+	own []string
 }
 
-// SourceKind makes a source available. outside is Kind.Outside.
-func SourceKind(kind source.Kind, outside bool) *Kind {
-	return &Kind{Spec: kind.Spec(), Type: Source, Outside: outside, source: kind}
+// SourceKind makes a source available.
+func SourceKind(kind source.Kind) *Kind {
+	return &Kind{Spec: kind.Spec(), Type: Source, source: kind}
 }
 
 // SinkKind makes a connector available to sinks.
 func SinkKind(sink connector.Connector) *Kind {
 	k := &Kind{Spec: sink.Spec(), Type: Sink, sink: sink}
-	if k.Outside = k.Name != sluicedb.RecordsConnector; !k.Outside {
+	if k.NameSetting == "" {
 		return k
-	}
-	if k.nameSetting = k.ContainerKind; k.Scheduled || k.Name == "http" {
-		k.nameSetting = "name"
 	}
 	modes := make([]string, len(k.Modes))
 	for i, mode := range k.Modes {
 		modes[i] = string(mode)
 	}
-	k.own = []string{k.nameSetting, settingMode, settingTakeOver}
+	k.own = []string{k.NameSetting, settingMode, settingTakeOver}
 	k.Settings = append(slices.Clone(k.Settings),
 		connector.Setting{
-			Name: k.nameSetting, Title: strings.ToUpper(k.nameSetting[:1]) + k.nameSetting[1:], Kind: connector.KindText,
+			Name: k.NameSetting, Title: strings.ToUpper(k.NameSetting[:1]) + k.NameSetting[1:], Kind: connector.KindText,
 			Help: "The name of the " + k.ContainerKind + " to write; the stream's by default.",
 		},
 		connector.Setting{
@@ -77,7 +69,7 @@ func SinkKind(sink connector.Connector) *Kind {
 			Help: "Without this, a new start may replace appended rows that the stream no longer has.",
 		})
 	}
-	if k.Name == "kafka" {
+	if k.KeyedMessages {
 		k.own = append(k.own, settingKey)
 		k.Settings = append(k.Settings, connector.Setting{
 			Name: settingKey, Title: "Key fields", Kind: connector.KindText, Advanced: true,
@@ -91,8 +83,8 @@ func SinkKind(sink connector.Connector) *Kind {
 func (k *Kind) SettingsWithTarget() []string { return k.own }
 
 // HasOneStream reports whether a kind joins one stream to a table, an index or a topic that its properties name.
-func HasOneStream(connectorName string, direction Type) bool {
-	return direction == Sink || connectorName == "kafka"
+func (s *Service) HasOneStream(connectorName string, direction Type) bool {
+	return direction == Sink || slices.ContainsFunc(s.kinds, func(k *Kind) bool { return k.Name == connectorName && k.OneStream })
 }
 
 // Scans reports whether the kind can tell its schemas.
@@ -123,7 +115,8 @@ func (s *Service) kindNamed(name string, direction Type) (*Kind, error) {
 	var found []*Kind
 	names := map[Type][]string{}
 	for _, k := range s.kinds {
-		if names[k.Type] = append(names[k.Type], k.Name); k.Name == name && cmp.Or(direction, k.Type) == k.Type {
+		names[k.Type] = append(names[k.Type], k.Name)
+		if k.Name == name && cmp.Or(direction, k.Type) == k.Type {
 			found = append(found, k)
 		}
 	}
@@ -132,8 +125,11 @@ func (s *Service) kindNamed(name string, direction Type) (*Kind, error) {
 		return found[0], nil
 	case len(found) > 1:
 		return nil, fault.At(fault.Invalid("%s can be a source or a sink; say which", name), "type")
-	case name == sluicedb.StreamConnector:
-		return nil, fault.At(fault.Invalid("the stream connector serves export streams; a pipeline copies one stream to another"), "connector")
+	}
+	for _, spec := range s.targets.Specs() {
+		if spec.Name == name && spec.NoSinkReason != "" {
+			return nil, fault.At(fault.Invalid("the %s connector serves export streams; %s", name, spec.NoSinkReason), "connector")
+		}
 	}
 	return nil, fault.At(fault.Invalid("the connector %s is not supported as a %s; the sources are %s, and the sinks are %s", fault.Quote(name),
 		strings.ToLower(string(cmp.Or(direction, "source or a sink"))), strings.Join(names[Source], ", "), strings.Join(names[Sink], ", ")), "connector")

@@ -38,6 +38,7 @@ type REST struct{}
 func (REST) Spec() connector.Spec {
 	return connector.Spec{
 		Name: "rest", Title: "REST", Description: "Takes batches of JSON records over HTTP, and answers once they are stored.",
+		Internal: true,
 		Settings: []connector.Setting{
 			{
 				Name: "parse_error_policy", Title: "Records that do not fit", Kind: connector.KindChoice, Choices: []string{"fail", "ignore"}, Default: "fail",

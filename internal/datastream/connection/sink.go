@@ -62,7 +62,7 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	kind, keyed := c.Connector, st.DataLog.Schema.IsChange()
 	d := sinkDefinition{
 		Log: *st.DataLog, Owner: s.installationID + "/" + c.ID, TakeOver: settings.Bool(settingTakeOver), Fields: st.DataLog.Schema.Fields,
-		Name: cmp.Or(settings[kind.nameSetting], st.Name), Mode: connector.EventLog, Infinite: kind.InfiniteTimes,
+		Name: cmp.Or(settings[kind.NameSetting], st.Name), Mode: connector.EventLog, Infinite: kind.InfiniteTimes,
 		Events: settings[settingMode] == string(connector.EventLog) || !slices.Contains(kind.Modes, connector.Synchronized),
 	}
 	if keyed && !d.Events {
@@ -74,11 +74,11 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	if d.KeyFields, err = keyFields(settings[settingKey], st.DataLog.Schema); err != nil {
 		return nil, fault.At(err, "properties", settingKey)
 	}
-	if kind.nameSetting == "" {
+	if kind.NameSetting == "" {
 		d.Name = uuid.NewSHA1(uuid.Nil, []byte(c.ID+t.Location)).String()
-	} else if settings[kind.nameSetting] == "" {
+	} else if settings[kind.NameSetting] == "" {
 		// Stored, the name outlasts a renaming of the stream.
-		c.settings.Given[kind.nameSetting] = d.Name
+		c.settings.Given[kind.NameSetting] = d.Name
 	}
 	return &sink{Connection: c, target: t, definition: d, discardsHistory: settings[settingKeepHistory] == "false"}, nil
 }
@@ -149,7 +149,7 @@ func (k *sink) inInput(err error, container connector.Container) error {
 			index, _ := strconv.Atoi(e.Path[1])
 			e.Path, e.Message = []string{"stream"}, fmt.Sprintf("field %q: %s", container.Columns[index].Name, e.Message)
 		case len(e.Path) > 0 && e.Path[0] == "name":
-			e.Path = []string{"properties", cmp.Or(k.Connector.nameSetting, "name")}
+			e.Path = []string{"properties", cmp.Or(k.Connector.NameSetting, "name")}
 		case len(e.Path) > 0:
 			e.Path = slices.Insert(e.Path, 0, "properties")
 		}

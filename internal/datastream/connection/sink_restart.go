@@ -169,7 +169,7 @@ func (s *Service) rowsHeld(ctx context.Context, tx *catalog.Tx, k *sink) (int64,
 }
 
 func (k *sink) describeContainer() string {
-	if k.Connector.nameSetting == "" {
+	if k.Connector.NameSetting == "" {
 		return "its " + k.target.Spec.ContainerKind
 	}
 	return fmt.Sprintf("%s %q", k.target.Spec.ContainerKind, k.definition.Name)

@@ -35,6 +35,8 @@ func (Connector) Spec() connector.Spec {
 		Title:         "Elasticsearch or OpenSearch",
 		Description:   "Keeps an index with explicit mappings behind an alias. A repeated write changes nothing.",
 		ContainerKind: "index",
+		NameSetting:   "index",
+		Aliases:       map[string]string{"hosts": settingURL, "index_name": "index"},
 		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
 		Settings: []connector.Setting{
 			{

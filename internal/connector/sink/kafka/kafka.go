@@ -30,6 +30,10 @@ func (Connector) Spec() connector.Spec {
 		Title:         "Kafka",
 		Description:   "Produces JSON messages keyed by Id, or by a data stream's key. A synchronized delete is a tombstone. Delivery is at least once.",
 		ContainerKind: "topic",
+		NameSetting:   "topic",
+		KeyedMessages: true,
+		InfiniteTimes: true,
+		Aliases:       aliases,
 		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
 		Settings: append(kafkaclient.Settings(), []connector.Setting{
 			{

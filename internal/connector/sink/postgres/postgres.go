@@ -37,6 +37,8 @@ func (Connector) Spec() connector.Spec {
 		Title:         "PostgreSQL",
 		Description:   "Keeps a table with typed columns, and side tables for edges and codes. Delivery is exactly once.",
 		ContainerKind: "table",
+		NameSetting:   "table",
+		Aliases:       relational.Aliases,
 		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
 		Settings: []connector.Setting{
 			{
@@ -57,6 +59,13 @@ func (Connector) Spec() connector.Spec {
 		Verifiable:    true,
 		InfiniteTimes: true,
 	}
+}
+
+// Respell implements connector.Respeller.
+func (Connector) Respell(properties connector.Settings) error {
+	return relational.JoinAddress(properties, func(address *url.URL, database string) {
+		address.Scheme, address.Path = "postgres", "/"+database
+	})
 }
 
 // Locate implements connector.Connector.

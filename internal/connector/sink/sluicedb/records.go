@@ -32,6 +32,7 @@ func (Records) Spec() connector.Spec {
 	entityType.Required = true
 	return connector.Spec{
 		Name: RecordsConnector, Title: "Golden records", ContainerKind: "set of records",
+		Internal: true, WritesRecords: true,
 		Description: "Makes a golden record of each row, and deletes it with the row.",
 		Modes:       []connector.Mode{connector.Synchronized, connector.EventLog},
 		Settings: []connector.Setting{

@@ -27,6 +27,7 @@ type Stream struct{ Pool *pgxpool.Pool }
 func (Stream) Spec() connector.Spec {
 	return connector.Spec{
 		Name: StreamConnector, Title: "Sluice stream", ContainerKind: "stream",
+		NoSinkReason:  "a pipeline copies one stream to another",
 		Description:   "Puts golden records on a change stream, or their events on an append stream, for pipelines and connections to read.",
 		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
 		Transactional: true, NeedsDeletes: true,

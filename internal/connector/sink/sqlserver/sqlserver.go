@@ -41,12 +41,21 @@ func (Connector) Spec() connector.Spec {
 		Title:         "SQL Server",
 		Description:   "Keeps a table in SQL Server or Azure SQL with typed columns, and side tables for edges and codes. Delivery is exactly once.",
 		ContainerKind: "table",
+		NameSetting:   "table",
+		Aliases:       relational.Aliases,
 		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
 		Settings:      declaredSettings(),
 		Transactional: true,
 		EdgeChanges:   true,
 		Verifiable:    true,
 	}
+}
+
+// Respell implements connector.Respeller.
+func (Connector) Respell(properties connector.Settings) error {
+	return relational.JoinAddress(properties, func(address *url.URL, database string) {
+		address.Scheme, address.RawQuery = "sqlserver", url.Values{"database": {database}}.Encode()
+	})
 }
 
 // Locate implements connector.Connector.

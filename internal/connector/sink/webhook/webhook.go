@@ -42,6 +42,8 @@ func (Connector) Spec() connector.Spec {
 		Title:         "HTTP endpoint",
 		Description:   "Posts batches of events as JSON, signed by the Standard Webhooks scheme. Delivery is at least once.",
 		ContainerKind: "endpoint",
+		NameSetting:   "name",
+		InfiniteTimes: true,
 		Modes:         []connector.Mode{connector.EventLog},
 		Settings: []connector.Setting{
 			{

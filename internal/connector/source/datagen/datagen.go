@@ -41,6 +41,7 @@ func (Source) Spec() connector.Spec {
 	return connector.Spec{
 		Name:        "datagen",
 		Title:       "Generated data",
+		Internal:    true,
 		Description: "Makes up records: lines of an Envoy access log, or random values for any schema.",
 		Settings: []connector.Setting{
 			{

@@ -171,6 +171,17 @@ func TestAppendsInsertsAndParksTheRest(t *testing.T) {
 		require.EqualError(t, e.Retry(parked), parked.Reason)
 		require.Contains(t, parked.Reason, "takes only inserts")
 	}
+
+	d.exec(`create table later partition of parted for values in (4)`)
+	e.Await("the new partition is published", func() bool {
+		return len(query[bool](d, "select true from pg_publication_rel where prrelid = 'later'::regclass")) > 0
+	})
+	e.Await("the source has stored that", func() bool {
+		return strings.Contains(string(e.State()), query[string](d, `select '"' || 'later'::regclass::oid || '"'`)[0])
+	})
+	d.exec(`insert into parted values (4)`, `delete from later`, `insert into parted values (5)`)
+	e.AwaitRows(1, `{"n":1}`, `{"n":3}`, `{"n":4}`, `{"n":5}`)
+	require.Len(t, e.Parked(1), 2)
 }
 
 func TestParksANoticeOnlyWhenAnAppendStreamsRowsChange(t *testing.T) {
@@ -181,6 +192,7 @@ func TestParksANoticeOnlyWhenAnAppendStreamsRowsChange(t *testing.T) {
 		{`alter type @_mood add value 'c'; alter table @ alter n set default 1, alter s type text, add other int default 1`, ""},
 		{`cluster @ using @_n`, ""},
 		{`create table @_new partition of @ for values in (2)`, ""},
+		{`create table @_new partition of @ for values in (2); insert into @ values (2); update @ set s = 't' where n = 2; delete from @ where n = 2`, "got rows before"},
 		{`create table @_new (like @); insert into @_new values (2); alter table @ attach partition @_new for values in (2)`, "was attached"},
 		{`drop table @_rest`, "a partition was detached, dropped"},
 	}
@@ -199,8 +211,8 @@ func TestParksANoticeOnlyWhenAnAppendStreamsRowsChange(t *testing.T) {
 	for i, alteration := range alterations {
 		d.exec(in(i, alteration.sql))
 	}
-	d.exec(in(firstPartitioned, `insert into @ values (2)`))
 	d.follow(e)
+	d.exec(in(firstPartitioned, `insert into @ values (2)`))
 	e.AwaitRows(firstPartitioned, d.rows(in(firstPartitioned, "@"))...)
 	for i, alteration := range alterations {
 		var reasons string

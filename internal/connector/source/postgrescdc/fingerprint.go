@@ -49,6 +49,9 @@ func (t *table) fingerprint(p published) *fingerprint {
 	f := &fingerprint{
 		Publication: digestOf(p.Version), Fields: map[int]fieldPrint{}, Types: map[string]digest{}, Partitions: map[uint32]digest{},
 	}
+	if t.relation.publishesByPartition() {
+		f.Publication = digestOf(p.Version, p.inserts.Version)
+	}
 	if index := t.relation.indexWithin(t.schema.PrimaryKey); index != nil {
 		f.Index = index.OID
 	}
@@ -65,7 +68,7 @@ func (t *table) fingerprint(p published) *fingerprint {
 	}
 	for _, l := range t.relation.Leaves {
 		if t.relation.Partitioned {
-			f.Partitions[l.OID] = digestOf(l.File, l.Link)
+			f.Partitions[l.OID] = digestOf(l.File, l.Link, p.Members[l.OID].OID)
 		} else {
 			f.Files = digestOf(l.File)
 		}
@@ -104,7 +107,7 @@ func (r *run) divergence(ctx context.Context, t *table, before, now *fingerprint
 		}
 		brought, err := bringsRows(ctx, r.conn, t, l)
 		if err != nil || brought {
-			return fmt.Sprintf("partition %s was attached", l), err
+			return fmt.Sprintf("partition %s was attached with rows, or got rows before its updates and deletes were published", l), err
 		}
 	}
 	return "", nil
@@ -149,6 +152,9 @@ func bringsRows(ctx context.Context, conn *pgx.Conn, t *table, l leaf) (bool, er
 	switch {
 	case l.File != l.OID: // A table's first file has its OID.
 		return true, nil
+	case t.relation.publishesByPartition():
+		// Only its inserts were published until now. A deleted row keeps its space until a vacuum, and is counted after that.
+		return hasRows(ctx, conn, fmt.Sprintf("pg_relation_size(%d::oid) size where size is distinct from 0 or pg_stat_get_tuples_deleted(%[1]d::oid) > 0", l.OID))
 	case l.Born && !t.keyed():
 		return hasRows(ctx, conn, l.sql()+" where xmin::text = '"+l.Attached+"'")
 	}

@@ -44,7 +44,7 @@ type transaction struct {
 func (r *run) follow(ctx context.Context) error {
 	err := pglogrepl.StartReplication(ctx, r.replication, quote(r.slot), r.state.Position, pglogrepl.StartReplicationOptions{
 		Mode:       pglogrepl.LogicalReplication,
-		PluginArgs: []string{"proto_version '1'", fmt.Sprintf("publication_names '%s'", r.publications.names(r.published))},
+		PluginArgs: []string{"proto_version '1'", fmt.Sprintf("publication_names '%s,%s'", r.publications.changes, r.publications.inserts)},
 	})
 	if err != nil {
 		return fmt.Errorf("start replication: %w", err)
@@ -100,7 +100,7 @@ func (f *follower) reinspect(ctx context.Context) error {
 	if err := f.inspect(ctx); err != nil {
 		return err
 	}
-	if f.published.OID != f.state.Publication {
+	if f.published.OID != f.state.Publication || f.published.inserts.OID != f.state.Inserts {
 		return errRestart // The next run makes a new slot.
 	}
 	return f.reconcile(ctx)

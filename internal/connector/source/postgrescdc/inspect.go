@@ -27,10 +27,9 @@ func (r *run) inspect(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		if r.published.Members[t.relation.OID].OID != 0 && !t.relation.identified() {
-			if err := r.publications.withdraw(ctx, r.conn, t.relation); err != nil {
-				return err
-			}
+		r.published, err = r.publications.withdraw(ctx, r.conn, r.published, t.relation)
+		if err != nil {
+			return err
 		}
 		faults = append(faults, r.config.check(t, r.tables))
 	}
@@ -87,7 +86,7 @@ func (r *run) reconcileTable(ctx context.Context, t *table) error {
 
 // adopt gives a table a new state, in which it is published and, unless skipRead is set, yet to be read.
 func (r *run) adopt(t *table, skipRead bool) {
-	fresh := &tableState{Stream: t.stream, Member: r.published.Members[t.relation.OID].OID, Print: t.fingerprint(r.published)}
+	fresh := &tableState{Stream: t.stream, Member: r.published.home(t.relation).Members[t.relation.OID].OID, Print: t.fingerprint(r.published)}
 	if known := r.state.of(t); known != nil {
 		fresh.Columns = known.Columns
 	}

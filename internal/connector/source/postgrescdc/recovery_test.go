@@ -200,6 +200,7 @@ func TestTakesANewSnapshotWhereTheLogHasAGap(t *testing.T) {
 	for name, gap := range map[string]string{
 		"slot":        `select pg_drop_replication_slot('%s')`,
 		"publication": `drop publication %s`,
+		"inserts":     `drop publication %s_inserts`,
 		"options":     `alter publication %s set (publish = 'update'); insert into t values (7); alter publication %[1]s set (publish = 'insert, update, delete, truncate')`,
 		"operations":  `alter publication %s set (publish = 'update'); insert into t values (7)`,
 		"membership":  `alter publication %s drop table t; insert into t values (7); alter publication %[1]s add table t`,

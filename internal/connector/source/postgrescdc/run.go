@@ -1,6 +1,7 @@
 package postgrescdc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,7 +33,9 @@ type run struct {
 	// reading is nil unless a table is being read.
 	reading       *reading
 	listedColumns bool
-	storedAt      time.Time
+	// stored is the last state that was stored, at storedAt.
+	stored   json.RawMessage
+	storedAt time.Time
 
 	// state is where the run will be once the batch is stored. The rest is that batch.
 	state      state
@@ -70,7 +73,8 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 		return err
 	}
 	defer hangUp(r.replication)
-	if err = r.prepare(ctx); err == nil {
+	err = r.prepare(ctx)
+	if err == nil {
 		err = r.follow(ctx)
 	}
 	if errors.Is(err, errRestart) {
@@ -91,6 +95,9 @@ func (r *run) gap(ctx context.Context) (string, error) {
 	carried := func(t *table) bool { return r.state.of(t) != nil && r.published.carries(t, r.state.of(t).Member) }
 	if r.published.OID == 0 || r.published.OID != r.state.Publication && (r.state.Publication != 0 || !slices.ContainsFunc(r.tables, carried)) {
 		return fmt.Sprintf("publication %s was dropped", r.slot), nil
+	}
+	if inserts := r.published.inserts.OID; inserts == 0 || r.state.Inserts != 0 && inserts != r.state.Inserts {
+		return fmt.Sprintf("publication %s was dropped", r.publications.inserts), nil
 	}
 	return "", nil
 }
@@ -130,7 +137,7 @@ func (r *run) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	r.state.Publication = r.published.OID
+	r.state.Publication, r.state.Inserts = r.published.OID, r.published.inserts.OID
 	if err := r.reconcile(ctx); err != nil {
 		return err
 	}
@@ -206,9 +213,28 @@ func (r *run) flush(ctx context.Context) error {
 		return fmt.Errorf("encode the position: %w", err)
 	}
 	batch := source.Batch{
-		Changes: r.changes, State: encoded, Warning: strings.Join(r.warnings, " "), Reading: r.reading != nil, NewColumns: r.newColumns,
+		Changes: r.changes, State: encoded, Warning: strings.Join(r.warnings, " "), Reading: r.reading != nil, NewColumns: r.newColumns, CanLookUp: true,
 	}
 	r.changes, r.bytes, r.warnings, r.newColumns, r.dirty = nil, 0, nil, nil, false
 	r.storedAt = time.Now()
-	return r.job.Store(ctx, batch)
+	err = r.job.Store(ctx, batch)
+	if missing, ok := errors.AsType[*source.MissingRowError](err); ok {
+		return r.restartWithLookups(ctx, r.tables[missing.Binding])
+	}
+	r.stored = encoded
+	return err
+}
+
+// restartWithLookups goes back to the last stored state. From there on, values that the log leaves out are read from the table.
+func (r *run) restartWithLookups(ctx context.Context, t *table) error {
+	var last state
+	if err := json.Unmarshal(r.stored, &last); err != nil {
+		return fmt.Errorf("read the saved position: %w", err)
+	}
+	last.of(t).Width = 0
+	encoded, err := json.Marshal(last)
+	if err != nil {
+		return fmt.Errorf("encode the position: %w", err)
+	}
+	return cmp.Or(r.job.Store(ctx, source.Batch{State: encoded, Reading: r.reading != nil}), errRestart)
 }

@@ -18,8 +18,9 @@ type state struct {
 	Position pglogrepl.LSN `json:"position"`
 	// Within is how many messages are stored of the transaction that commits at Position.
 	Within int `json:"within,omitempty"`
-	// Publication is the OID of the one that the slot was made after. A slot cannot use a later one.
+	// Publication and Inserts are the OIDs of the two publications. A slot cannot use one that is newer than itself.
 	Publication uint32 `json:"publication,omitempty"`
+	Inserts     uint32 `json:"inserts,omitempty"`
 	// Appended is set by release 0.1.0 once an append stream has rows.
 	Appended bool                   `json:"appended,omitempty"`
 	Tables   map[string]*tableState `json:"tables,omitempty"`
@@ -50,7 +51,7 @@ type tableState struct {
 	// The rest says for which rows the stream has the table's values. The log leaves out a large
 	// value that an update did not change, and only for those rows can the stream supply it.
 
-	// Width is the slots that the stream has had for every row. It is 0 while the table is read, or if that was left out.
+	// Width is the slots that the stream has had for every row. It is 0 if the stream may lack rows.
 	Width int `json:"width"`
 	// Doubts are the hashed identities of rows that were rejected, or completed with later values.
 	Doubts []uint64 `json:"doubts,omitempty"`
