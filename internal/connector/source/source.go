@@ -51,16 +51,16 @@ type Releaser interface {
 	Release(ctx context.Context, settings connector.Settings, owner string) error
 }
 
-// Gauge is a Source that can ask the outside how far behind it is, also while it does not run.
+// Gauge is a Source that can measure how far behind it is, also while it does not run.
 type Gauge interface {
 	// Lag returns nil if there is nothing to measure yet. state is the last one stored.
 	Lag(ctx context.Context, settings connector.Settings, owner string, state json.RawMessage) (*Lag, error)
 }
 
-// Chaser is a Source that can be waited for.
-type Chaser interface {
-	// Chase returns once all that the outside had at the call is stored. stored says how far the connection is, or why to give up.
-	Chase(ctx context.Context, settings connector.Settings, owner string, stored func() (Stored, error)) error
+// Waiter is a Source that can be waited for.
+type Waiter interface {
+	// Wait returns once all that the outside system had at the call is stored. stored returns the connection's progress, or an error to give up with.
+	Wait(ctx context.Context, settings connector.Settings, owner string, stored func() (Stored, error)) error
 }
 
 // Stored is a connection's last stored state, with the streams that it has now.
@@ -69,10 +69,10 @@ type Stored struct {
 	Bindings []Binding
 }
 
-// ChaseInterval is how often a Chaser looks.
-const ChaseInterval = 50 * time.Millisecond
+// WaitInterval is how often a Waiter polls.
+const WaitInterval = 50 * time.Millisecond
 
-// Lag is what a source has yet to read, in the measure that it has.
+// Lag is what a source has yet to read. Each source sets either Records or Bytes.
 type Lag struct {
 	Records, Bytes *int64
 	// ReadAt is when the source last stored its position. The connection fills it in.
@@ -129,11 +129,11 @@ type Batch struct {
 	CatchingUp bool
 	// CanLookUp asks Store for a MissingRowError where it would otherwise park a change whose Unchanged values the stream lacks.
 	CanLookUp bool
-	// NewColumns replaces the connection's list of them, unless it is nil.
+	// NewColumns replaces the connection's list of new columns, unless it is nil.
 	NewColumns []Column
 }
 
-// Column is one that a table has gained, and that its stream has no field for.
+// Column is a column that a table has gained, and that its stream has no field for.
 type Column struct {
 	Table string `json:"table"`
 	Name  string `json:"name"`

@@ -15,7 +15,8 @@ func (s *Service) AttachedTo(ctx context.Context, q database.Querier, streamID s
 // RecordKey returns the fields that a records sink has been told to make its records' keys of, or nil for the primary key.
 func (c *Connection) RecordKey() (names []string) {
 	for name := range strings.SplitSeq(c.settings.Given["key"], ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			names = append(names, name)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/connector/source"
 )
 
-// Await is flow.Service.Await. A source that can tell must also have stored all that its outside system had at the call.
+// Await waits until a connection has caught up. For a source.Waiter, that includes all that its outside system had at the call.
 func (s *Service) Await(ctx context.Context, reference string, timeout time.Duration, strict bool) (*Connection, error) {
 	deadline := time.Now().Add(timeout)
 	f, err := s.flows.Await(ctx, access.KindConnection, reference, timeout, false)
@@ -20,8 +20,8 @@ func (s *Service) Await(ctx context.Context, reference string, timeout time.Dura
 	if err != nil {
 		return nil, err
 	}
-	if chaser, ok := c.Connector.source.(source.Chaser); ok {
-		if err := s.chase(ctx, c, chaser, deadline); err != nil {
+	if waiter, ok := c.Connector.source.(source.Waiter); ok {
+		if err := s.waitForSource(ctx, c, waiter, deadline); err != nil {
 			return nil, err
 		}
 	}
@@ -38,17 +38,17 @@ func (s *Service) Await(ctx context.Context, reference string, timeout time.Dura
 	return c, nil
 }
 
-func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser, deadline time.Time) error {
+func (s *Service) waitForSource(ctx context.Context, c *Connection, waiter source.Waiter, deadline time.Time) error {
 	settings, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
 		return err
 	}
 	timed, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	var ours error
-	err = chaser.Chase(timed, settings, s.owner(c), func() (stored source.Stored, _ error) {
-		stored, ours = s.stored(timed, c)
-		return stored, ours
+	var storedErr error
+	err = waiter.Wait(timed, settings, s.owner(c), func() (stored source.Stored, _ error) {
+		stored, storedErr = s.stored(timed, c)
+		return stored, storedErr
 	})
 	switch {
 	case err == nil || ctx.Err() != nil:
@@ -59,8 +59,8 @@ func (s *Service) chase(ctx context.Context, c *Connection, chaser source.Chaser
 			return err
 		}
 		return c.Late(progress)
-	case ours != nil:
-		return ours
+	case storedErr != nil:
+		return storedErr
 	}
 	return fault.Conflict("connection %q could not ask its source how far that is: %v", c.Name, err)
 }

@@ -114,7 +114,8 @@ func (s *Service) scan(row pgx.CollectableRow) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Connector, err = s.kindNamed(kind, direction); err != nil {
+	c.Connector, err = s.kindNamed(kind, direction)
+	if err != nil {
 		return nil, err
 	}
 	opened, err := s.box.Open(sealed)
@@ -173,12 +174,12 @@ func (s *Service) All(ctx context.Context) ([]*Connection, error) {
 	return s.query(ctx, s.pool, "true order by name")
 }
 
-// reachesOut reports whether the connection's own settings lead to another system, as a target's do.
-func (c *Connection) reachesOut() bool { return c.TargetID == "" && !c.Connector.Internal }
+// hasOutsideSettings reports whether the connection's own settings lead to another system, as a target's do.
+func (c *Connection) hasOutsideSettings() bool { return c.TargetID == "" && !c.Connector.Internal }
 
 // Settings returns what the caller may see of the properties: without the claim on targets, none that lead outside.
 func (s *Service) Settings(ctx context.Context, c *Connection) (target.Settings, error) {
-	if c.reachesOut() && access.From(ctx).Levels[access.Targets] < access.Informed {
+	if c.hasOutsideSettings() && access.From(ctx).Levels[access.Targets] < access.Informed {
 		return target.Settings{}, nil
 	}
 	return c.shown().For(c.Connector.Spec, func() error {
@@ -202,7 +203,8 @@ func (c *Connection) logs(ctx context.Context, q database.Querier) ([]*streamlog
 	logs := make([]*streamlog.Log, len(c.Streams))
 	for i, mapping := range c.Streams {
 		var err error
-		if logs[i], err = streamlog.Get(ctx, q, mapping.Stream); err != nil {
+		logs[i], err = streamlog.Get(ctx, q, mapping.Stream)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -16,13 +16,13 @@ import (
 
 // Activation says how a connection starts.
 type Activation struct {
-	// Start is datalog.Earliest if it is "".
+	// Start is streamlog.Earliest if it is "".
 	Start streamlog.Start
-	// Force discards the place that the connection has.
+	// Force discards the connection's position.
 	Force bool
 }
 
-// Activate sets a connection going.
+// Activate starts a connection.
 func (s *Service) Activate(ctx context.Context, reference string, a Activation) (*Saved, error) {
 	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) { return s.ActivateIn(ctx, tx, reference, a) })
 }
@@ -56,7 +56,7 @@ func (s *Service) ActivateIn(ctx context.Context, tx *catalog.Tx, reference stri
 	return saved, s.flows.Activate(ctx, tx, &c.Flow, a.Force, nextRun)
 }
 
-// start gives the connection a new place.
+// start gives the connection a new position.
 func (s *Service) start(ctx context.Context, tx *catalog.Tx, c *Connection, start streamlog.Start) error {
 	if c.Connector.Type == Sink {
 		return s.startSink(ctx, tx, c, start)
@@ -64,7 +64,7 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, c *Connection, star
 	return s.startSource(ctx, tx, c, start)
 }
 
-// forget takes the connection's place away, so that its next activation is like its first.
+// forget discards the connection's position, so that its next activation is like its first.
 func (s *Service) forget(ctx context.Context, tx *catalog.Tx, c *Connection) error {
 	if c.Connector.Type == Sink {
 		return s.controls.Detach(ctx, tx, c.ID)
@@ -72,7 +72,7 @@ func (s *Service) forget(ctx context.Context, tx *catalog.Tx, c *Connection) err
 	return s.controls.Reset(ctx, tx, c.ID, nil, nil)
 }
 
-// Deactivate stops a connection, which keeps its place.
+// Deactivate stops a connection, which keeps its position.
 func (s *Service) Deactivate(ctx context.Context, reference string) (*Connection, error) {
 	f, err := s.flows.Deactivate(ctx, access.KindConnection, reference)
 	if err != nil {
@@ -120,7 +120,7 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old, c *Connect
 		return s.forget(ctx, tx, c)
 	}
 	if c.Connector.Type == Source {
-		// Its streams' rows are from another place, so the new one is not read as if it had brought them.
+		// Again stays false: the streams' rows came from the old place, so they must not be deleted for being absent from the new one.
 		return s.controls.Reset(ctx, tx, c.ID, catalog.JSON(sourceState{}), nil)
 	}
 	return s.start(ctx, tx, c, streamlog.Earliest)
@@ -147,7 +147,7 @@ func (s *Service) SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID st
 			return err
 		}
 		switch {
-		case broke && !c.Active: // One that is active has been activated by this change, on the new schema.
+		case broke && !c.Active: // An active one was activated in this transaction, so it already uses the new schema.
 			return s.forget(ctx, tx, c)
 		case c.Connector.Type == Sink:
 			return s.reshapeSink(ctx, tx, c)

@@ -26,13 +26,17 @@ import (
 // MaxStreams is the most streams of one connection.
 const MaxStreams = 200
 
-// draft checks what in would make of old, which may be nil. It creates the stream that in asks for.
+// draft validates an input, and returns the connection that it describes. old is nil for a new one.
+// If the input asks for a new stream, draft creates it.
 func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in Input) (_ *Saved, err error) {
 	c := &Connection{Flow: lifecycle.Flow{Kind: access.KindConnection}}
 	if old != nil {
 		*c = *old
-	} else if c.ID, err = Table.NewID(ctx, tx); err != nil {
-		return nil, err
+	} else {
+		c.ID, err = Table.NewID(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
 	}
 	c.Name, c.Description = in.Name, in.Description
 	err = errors.Join(Table.CheckName(ctx, tx, c.Name, c.ID), catalog.CheckDescription(c.Description), target.CheckProperties(in.Properties), s.chooseKind(ctx, tx, c, in))
@@ -44,29 +48,33 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in
 		return nil, err
 	}
 	if s.HasOneStream(c.Connector.Name, c.Connector.Type) {
-		if in.Streams, err = c.Connector.adoptResource(given, in.Streams); err != nil {
+		in.Streams, err = c.Connector.adoptResource(given, in.Streams)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if given, err = target.KeepSecrets(c.Connector.Spec, given, c.settings.Given); err != nil {
+	given, err = target.KeepSecrets(c.Connector.Spec, given, c.settings.Given)
+	if err != nil {
 		return nil, fault.At(err, "properties")
 	}
-	if c.settings, err = s.refer(ctx, tx, c.Connector.Spec, given, c.settings); err != nil {
+	c.settings, err = s.refer(ctx, tx, c.Connector.Spec, given, c.settings)
+	if err != nil {
 		return nil, err
 	}
-	if old == nil || c.rewires(old) {
-		if err := c.mayWire(ctx); err != nil {
+	if old == nil || c.isReconfigured(old) {
+		if err := c.mayConfigure(ctx); err != nil {
 			return nil, err
 		}
 		if err := s.useSecrets(ctx, tx, c); err != nil {
 			return nil, err
 		}
 	}
-	if c.Streams, err = s.chooseStreams(ctx, tx, c, in); err != nil {
+	c.Streams, err = s.chooseStreams(ctx, tx, c, in)
+	if err != nil {
 		return nil, err
 	}
-	if old != nil && c.rewires(old) {
-		if err := c.mayWire(ctx); err != nil {
+	if old != nil && c.isReconfigured(old) {
+		if err := c.mayConfigure(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +86,8 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in
 
 func (s *Service) chooseKind(ctx context.Context, tx *catalog.Tx, c *Connection, in Input) error {
 	before := c.TargetID
-	if c.TargetID = ""; in.Target != "" {
+	c.TargetID = ""
+	if in.Target != "" {
 		t, err := s.targets.Lookup(ctx, tx, in.Target)
 		switch {
 		case err == nil && (in.Type == Source || cmp.Or(in.Connector, t.Spec.Name) != t.Spec.Name):
@@ -99,10 +108,10 @@ func (s *Service) chooseKind(ctx context.Context, tx *catalog.Tx, c *Connection,
 	return err
 }
 
-// mayWire refuses a caller who may not decide what the connection reads or writes.
-func (c *Connection) mayWire(ctx context.Context) error {
+// mayConfigure refuses a caller who may not decide what the connection reads or writes.
+func (c *Connection) mayConfigure(ctx context.Context) error {
 	var needs []error
-	if c.reachesOut() {
+	if c.hasOutsideSettings() {
 		needs = append(needs, fault.About(access.Require(ctx, access.Targets, access.Consulted), "giving a connection settings of its own"))
 	}
 	if c.Connector.Type == Sink {
@@ -129,7 +138,7 @@ func (k *Kind) adoptResource(properties connector.Settings, mappings []Mapping) 
 	return []Mapping{{Stream: mappings[0].Stream}}, err
 }
 
-// chooseStreams finds or creates the streams that in names. c still has those that it had.
+// chooseStreams finds or creates the streams that in names. c.Streams still has the old ones.
 func (s *Service) chooseStreams(ctx context.Context, tx *catalog.Tx, c *Connection, in Input) ([]Mapping, error) {
 	switch {
 	case len(in.Streams) == 0:
@@ -154,9 +163,11 @@ func (s *Service) chooseStreams(ctx context.Context, tx *catalog.Tx, c *Connecti
 		case c.Connector.Type == Source && !slices.ContainsFunc(c.Streams, isThis(st.ID)):
 			err = st.MayWrite(ctx, tx)
 		}
-		if err = errors.Join(err, target.CheckProperties(mapping.Resource)); err != nil && len(in.Streams) > 1 {
+		err = errors.Join(err, target.CheckProperties(mapping.Resource))
+		if err != nil && len(in.Streams) > 1 {
 			return nil, fault.At(err, "stream_mappings", i)
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fault.At(err, "stream")
 		}
 		if in.Schema != nil {
@@ -164,12 +175,13 @@ func (s *Service) chooseStreams(ctx context.Context, tx *catalog.Tx, c *Connecti
 				return nil, fault.At(err, "schema")
 			}
 		}
-		if mapping.Stream = st.ID; len(mapping.Resource) == 0 {
+		mapping.Stream = st.ID
+		if len(mapping.Resource) == 0 {
 			mapping.Resource = nil
 		}
 		chosen = append(chosen, mapping)
 	}
-	// A source's place is by the order of its streams, and listing them in another is no reason to read everything again.
+	// A source's place depends on the order of its streams. Keep the old order, so that reordering them does not restart it.
 	if len(chosen) == len(c.Streams) && !slices.ContainsFunc(chosen, func(m Mapping) bool { return !slices.ContainsFunc(c.Streams, m.equals) }) {
 		return c.Streams, nil
 	}

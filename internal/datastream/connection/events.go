@@ -23,8 +23,8 @@ type events struct {
 	// changes is nil if they have more than maxHeldValues.
 	changes        []streamlog.Change
 	count, ignored int
-	// misfits are the first faults of records.
-	misfits []error
+	// rowErrors are the first faults of records.
+	rowErrors []error
 }
 
 // readEvents reads a body. Unless it ignores them, records that do not fit are its error.
@@ -32,7 +32,7 @@ func readEvents(log *streamlog.Log, body []byte, ignores bool) (*events, error) 
 	batch := &events{log: log, body: body, ignores: ignores}
 	err := decodeEvents(log, body, batch.add)
 	if err == nil && !ignores {
-		err = errors.Join(batch.misfits...)
+		err = errors.Join(batch.rowErrors...)
 	}
 	return batch, err
 }
@@ -43,8 +43,8 @@ func (b *events) write(ctx context.Context, writer *streamlog.Writer) error {
 		return writer.Append(ctx, b.changes)
 	}
 	var part []streamlog.Change
-	err := decodeEvents(b.log, b.body, func(_ int, change streamlog.Change, misfit error) (err error) {
-		if misfit == nil {
+	err := decodeEvents(b.log, b.body, func(_ int, change streamlog.Change, rowErr error) (err error) {
+		if rowErr == nil {
 			part = append(part, change)
 		}
 		if len(part)*b.log.Schema.Width >= maxHeldValues {
@@ -58,7 +58,7 @@ func (b *events) write(ctx context.Context, writer *streamlog.Writer) error {
 	return writer.Append(ctx, part)
 }
 
-func decodeEvents(log *streamlog.Log, body []byte, each func(index int, change streamlog.Change, misfit error) error) error {
+func decodeEvents(log *streamlog.Log, body []byte, each func(index int, change streamlog.Change, rowErr error) error) error {
 	var raw []json.RawMessage
 	_, hasOp := log.Schema.Field("op")
 	return schema.NewDecoder(log.Schema).DecodeEvents(body, func(index int, row schema.Row, err error) error {
@@ -83,17 +83,19 @@ func decodeEvents(log *streamlog.Log, body []byte, each func(index int, change s
 
 func (b *events) add(index int, change streamlog.Change, err error) error {
 	if err == nil {
-		if b.count++; b.count*b.log.Schema.Width <= maxHeldValues {
+		b.count++
+		if b.count*b.log.Schema.Width <= maxHeldValues {
 			b.changes = append(b.changes, change)
 		} else {
 			b.changes = nil
 		}
 		return nil
 	}
-	if b.ignored++; len(b.misfits) < maxMisfits {
-		b.misfits = append(b.misfits, fault.At(fault.About(err, "event %d", index), "events", index))
+	b.ignored++
+	if len(b.rowErrors) < maxRowErrors {
+		b.rowErrors = append(b.rowErrors, fault.At(fault.About(err, "event %d", index), "events", index))
 	} else if !b.ignores {
-		return errors.Join(b.misfits...)
+		return errors.Join(b.rowErrors...)
 	}
 	return nil
 }
@@ -116,7 +118,8 @@ func readEnvelope(s schema.Schema, event json.RawMessage, asRow error) (change s
 	}
 	decoder := schema.NewDecoder(s)
 	side, row := "after", envelope.After
-	switch change.Op = schema.Create; envelope.Op {
+	change.Op = schema.Create
+	switch envelope.Op {
 	case schema.Delete:
 		change.Op, decoder.KeyOnly, side, row = schema.Delete, true, "before", envelope.Before
 	case schema.Read:
@@ -128,7 +131,8 @@ func readEnvelope(s schema.Schema, event json.RawMessage, asRow error) (change s
 	if len(row) == 0 || string(row) == "null" {
 		return change, fault.At(fault.Invalid("a change with op %s has its row in %s", envelope.Op, side), side)
 	}
-	if change.Row, err = decoder.Decode(row); err != nil || envelope.Op != schema.Update {
+	change.Row, err = decoder.Decode(row)
+	if err != nil || envelope.Op != schema.Update {
 		return change, fault.At(err, side)
 	}
 	decoder.KeyOnly = true

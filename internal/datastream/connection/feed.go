@@ -31,9 +31,9 @@ type sinkDefinition struct {
 	Mode     connector.Mode `json:"mode"`
 	// Events adds the columns of an event log.
 	Events bool `json:"events,omitempty"`
-	// Fields are the columns, of which the log may have lost some.
+	// Fields are the sink's columns. They may include fields that the stream no longer has.
 	Fields []schema.Field `json:"fields"`
-	// KeyFields, if there are any, take the place of an append stream's partition key.
+	// KeyFields, if there are any, replace an append stream's partition key.
 	KeyFields []string `json:"key_fields,omitempty"`
 	// Infinite says that the sink takes infinite dates and timestamps as they are.
 	Infinite bool `json:"infinite,omitempty"`
@@ -69,7 +69,7 @@ type feed struct {
 	sinkDefinition
 	pool  *pgxpool.Pool
 	shape connector.Container
-	// texts is the SQL for the Fields, and stored the same without computed ones, which alone can fail.
+	// texts is the SQL that selects the Fields. stored selects null for computed ones, so it cannot fail.
 	texts, stored string
 }
 
@@ -172,7 +172,8 @@ func (f *feed) read(ctx context.Context, entries string, limit int, after, until
 	if dataFailure(err) == "" {
 		return page, err
 	}
-	if page, err = query(f.stored, limit, after, until); err != nil {
+	page, err = query(f.stored, limit, after, until)
+	if err != nil {
 		return page, err
 	}
 	failed, err := connector.Bisect(len(page.Items), func(from, to int) (string, error) {
@@ -253,11 +254,13 @@ func (f *feed) fill(item *delivery.Item, texts [][]byte) (size int) {
 			continue
 		}
 		var err error
-		if values[i], err = f.export(i, value.Of(string(text))); err != nil {
+		values[i], err = f.export(i, value.Of(string(text)))
+		if err != nil {
 			item.Values, item.Failure = nil, fmt.Sprintf("field %q %v", f.Fields[i].Name, err)
 			return size
 		}
-		if size += len(values[i].Text); size > maxRowBytes {
+		size += len(values[i].Text)
+		if size > maxRowBytes {
 			item.Values, item.Failure = nil, fmt.Sprintf("the row has more than the %d MiB that a sink takes", maxRowBytes>>20)
 			return size
 		}

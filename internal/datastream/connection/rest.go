@@ -27,8 +27,8 @@ const (
 	MaxIdempotencyKey = 255
 	// receiptTime is how long an idempotency key is remembered.
 	receiptTime = 7 * 24 * time.Hour
-	// maxMisfits is how many records a refusal names.
-	maxMisfits = 20
+	// maxRowErrors is how many records a refusal names.
+	maxRowErrors = 20
 )
 
 // REST is the source that is sent its records over HTTP.
@@ -139,7 +139,8 @@ func (r *Receiver) Post(ctx context.Context, body []byte, idempotencyKey string)
 		if !errors.Is(err, streamlog.ErrRedefined) {
 			return receipt, err
 		}
-		if r.log, err = streamlog.Get(ctx, r.service.pool, r.log.ID); err != nil {
+		r.log, err = streamlog.Get(ctx, r.service.pool, r.log.ID)
+		if err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -151,25 +152,25 @@ func (r *Receiver) post(ctx context.Context, body []byte, idempotencyKey string)
 		return Receipt{}, err
 	}
 	receipt := Receipt{Count: batch.count, Ignored: batch.ignored}
-	err = r.service.engine.Receive(ctx, r.id, func(tx pgx.Tx) (step delivery.Result, err error) {
+	err = r.service.engine.Receive(ctx, r.id, func(tx pgx.Tx) (result delivery.Result, err error) {
 		if idempotencyKey != "" {
 			if repeated, err := r.remember(ctx, tx, idempotencyKey, body, &receipt); err != nil || repeated {
-				return step, err
+				return result, err
 			}
 		}
 		writer, err := r.log.Lock(ctx, tx)
 		if err != nil {
-			return step, err
+			return result, err
 		}
 		began := writer.Head()
 		err = batch.write(ctx, writer)
-		step.Counts = delivery.Counts{
+		result.Counts = delivery.Counts{
 			Ingested: int64(receipt.Count + receipt.Ignored), Processed: int64(receipt.Count), Exported: writer.Head() - began, Exceptions: int64(receipt.Ignored),
 		}
 		if batch.ignored > 0 {
-			step.Warning = fmt.Sprintf("%d of a batch's records did not fit and were ignored. The first: %v", batch.ignored, batch.misfits[0])
+			result.Warning = fmt.Sprintf("%d of a batch's records did not fit and were ignored. The first: %v", batch.ignored, batch.rowErrors[0])
 		}
-		return step, err
+		return result, err
 	})
 	return receipt, err
 }

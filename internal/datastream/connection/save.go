@@ -54,7 +54,7 @@ func (c *Connection) input() Input {
 func (c *Connection) audited() Input {
 	in := c.input()
 	for name := range in.Properties {
-		if c.reachesOut() && !slices.Contains(c.Connector.own, name) {
+		if c.hasOutsideSettings() && !slices.Contains(c.Connector.own, name) {
 			in.Properties[name] = "(set)"
 		}
 	}
@@ -66,7 +66,7 @@ func (s *Service) Create(ctx context.Context, in Input) (*Saved, error) {
 	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) { return s.put(ctx, tx, nil, in) })
 }
 
-// Update saves what edit makes of a connection's definition, with further properties. expectedVersion may be nil.
+// Update adds properties to a connection's definition, lets edit change it, and saves it. expectedVersion may be nil.
 func (s *Service) Update(ctx context.Context, reference string, expectedVersion *int, properties map[string]string, edit func(*Input)) (*Saved, error) {
 	return catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Saved, error) {
 		old, err := s.forChange(ctx, tx, reference)
@@ -96,7 +96,8 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, in Input) (*Saved, 
 	}
 	var old *Connection
 	if id != "" {
-		if old, err = s.forChange(ctx, tx, id); err != nil {
+		old, err = s.forChange(ctx, tx, id)
+		if err != nil {
 			return nil, err
 		}
 		if len(in.Streams) == 0 {
@@ -116,7 +117,7 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Connection, in I
 		return nil, err
 	}
 	c := saved.Connection
-	if old != nil && c.Name == old.Name && c.Description == old.Description && !c.rewires(old) {
+	if old != nil && c.Name == old.Name && c.Description == old.Description && !c.isReconfigured(old) {
 		return &Saved{Connection: old, Outcome: catalog.Unchanged, Notices: saved.Notices}, nil
 	}
 	tx.RefuseCycles()
@@ -130,7 +131,8 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Connection, in I
 	if err != nil {
 		return nil, err
 	}
-	if saved.Connection, err = s.lookup(ctx, tx, c.ID); err != nil || old == nil || !c.rewires(old) {
+	saved.Connection, err = s.lookup(ctx, tx, c.ID)
+	if err != nil || old == nil || !c.isReconfigured(old) {
 		return saved, err
 	}
 	notices, err := s.repeatNotices(ctx, tx, old, saved.Connection)
@@ -140,7 +142,7 @@ func (s *Service) put(ctx context.Context, tx *catalog.Tx, old *Connection, in I
 
 // repeatNotices warns of the append streams that an edit makes a source fill a second time.
 func (s *Service) repeatNotices(ctx context.Context, tx *catalog.Tx, old, c *Connection) (notices []string, err error) {
-	if _, repeats := c.Connector.source.(source.Chaser); !repeats || c.place == old.place {
+	if _, repeats := c.Connector.source.(source.Waiter); !repeats || c.place == old.place {
 		return nil, nil
 	}
 	progress, err := s.flows.Progress(ctx, tx, &c.Flow)
@@ -159,8 +161,8 @@ func (s *Service) repeatNotices(ctx context.Context, tx *catalog.Tx, old, c *Con
 	return notices, nil
 }
 
-// rewires reports whether the connection differs from its older self in more than its name and description.
-func (c *Connection) rewires(old *Connection) bool {
+// isReconfigured reports whether the connection differs from its older self in more than its name and description.
+func (c *Connection) isReconfigured(old *Connection) bool {
 	return c.TargetID != old.TargetID || !catalog.Same(c.settings, old.settings) || !catalog.Same(c.Streams, old.Streams)
 }
 
@@ -178,7 +180,10 @@ func (s *Service) store(ctx context.Context, tx *catalog.Tx, c *Connection) erro
 	for i, mapping := range c.Streams {
 		batch.Queue("insert into connection_stream values ($1, $2, $3, $4)", c.ID, i, mapping.Stream, mapping.Resource)
 	}
-	return tx.SendBatch(ctx, batch).Close()
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return fmt.Errorf("store connection %q: %w", c.Name, err)
+	}
+	return nil
 }
 
 // Delete deletes a connection and what it keeps outside, and returns it. With force it first

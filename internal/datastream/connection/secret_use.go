@@ -13,8 +13,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/target"
 )
 
-// Whoever chooses where a named secret is sent could learn it. So it goes only to addresses that it has gone to before,
-// and to those of one further change by the user who has given its value.
+// Whoever chooses where a named secret is sent could learn it. So it goes only to addresses that it has gone to before.
+// The user who has just given its value may add addresses, in one change.
 
 func (c *Connection) address() string { return target.Address(c.Connector.Spec, c.settings.Given) }
 

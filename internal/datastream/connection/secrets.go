@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -49,7 +50,7 @@ func (s *Service) openSecret(ctx context.Context, q database.Querier, id string)
 	secret := Secret{ID: id}
 	var sealed []byte
 	if err := q.QueryRow(ctx, "select name, description, value from secret where id = $1", id).Scan(&secret.Name, &secret.Description, &sealed); err != nil {
-		return nil, "", err
+		return nil, "", fmt.Errorf("read secret %s: %w", id, err)
 	}
 	opened, err := s.box.Open(sealed)
 	return &secret, string(opened), err
@@ -76,7 +77,10 @@ func (s *Service) ApplySecret(ctx context.Context, tx *catalog.Tx, in SecretInpu
 	var stored string
 	if id == "" {
 		id, err = secretTable.NewID(ctx, tx)
-	} else if old, stored, err = s.openSecret(ctx, tx, id); err == nil {
+	} else {
+		old, stored, err = s.openSecret(ctx, tx, id)
+	}
+	if err == nil && old != nil {
 		err = access.RequireChange(ctx, tx, old.Resource())
 	}
 	if err != nil {
@@ -149,8 +153,8 @@ func (s *Service) DeleteSecret(ctx context.Context, reference string) (*Secret, 
 	})
 }
 
-// refer finds the secrets that the given settings name. What was a secret's own
-// text stays so, even if a secret has been given that text as its name since.
+// refer finds the secrets that the given settings name. A stored literal value stays
+// literal, even if a secret with that text as its name has been created since.
 func (s *Service) refer(ctx context.Context, q database.Querier, spec connector.Spec, given connector.Settings, stored settings) (settings, error) {
 	next := settings{Given: given, Secrets: map[string]string{}}
 	for _, setting := range spec.Settings {
@@ -177,7 +181,8 @@ func (s *Service) refer(ctx context.Context, q database.Querier, spec connector.
 func (s *Service) reveal(ctx context.Context, q database.Querier, stored settings) (revealed connector.Settings, err error) {
 	revealed = maps.Clone(stored.Given)
 	for name, id := range stored.Secrets {
-		if _, revealed[name], err = s.openSecret(ctx, q, id); err != nil {
+		_, revealed[name], err = s.openSecret(ctx, q, id)
+		if err != nil {
 			return nil, err
 		}
 	}

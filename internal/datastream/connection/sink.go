@@ -71,13 +71,14 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	if !keyed && settings[settingMode] == string(connector.Synchronized) {
 		return nil, fault.At(fault.Invalid("%q is an append stream, which has no key to synchronize by", st.Name), "properties", settingMode)
 	}
-	if d.KeyFields, err = keyFields(settings[settingKey], st.DataLog.Schema); err != nil {
+	d.KeyFields, err = keyFields(settings[settingKey], st.DataLog.Schema)
+	if err != nil {
 		return nil, fault.At(err, "properties", settingKey)
 	}
 	if kind.NameSetting == "" {
 		d.Name = uuid.NewSHA1(uuid.Nil, []byte(c.ID+t.Location)).String()
 	} else if settings[kind.NameSetting] == "" {
-		// Stored, the name outlasts a renaming of the stream.
+		// Store the default name, so that renaming the stream does not rename the container.
 		c.settings.Given[kind.NameSetting] = d.Name
 	}
 	return &sink{Connection: c, target: t, definition: d, discardsHistory: settings[settingKeepHistory] == "false"}, nil
@@ -86,7 +87,8 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 // keyFields reads the fields that are to key an append stream's messages. A change stream's can only be its primary key.
 func keyFields(text string, s schema.Schema) (names []string, err error) {
 	for name := range strings.SplitSeq(text, ";") {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		if _, found := s.Field(name); !found {
@@ -113,7 +115,8 @@ func (s *Service) locateSink(ctx context.Context, tx *catalog.Tx, c *Connection)
 		return err
 	}
 	container, before := k.definition.container(), c.place
-	if c.place, err = k.target.Place(ctx, c.ID, container); err == nil && c.place != before {
+	c.place, err = k.target.Place(ctx, c.ID, container)
+	if err == nil && c.place != before {
 		err = k.target.RequireFree(ctx, tx, c.ID, c.place, container)
 	}
 	if err == nil && container.TakeOver && c.TargetID != "" {
@@ -173,7 +176,7 @@ func (s *Service) nextRun(ctx context.Context, tx *catalog.Tx, c *Connection) (*
 	return k.target.NextRun(ctx)
 }
 
-// running returns the sink as it would start now, and the definition that it has, or nil if it has no place.
+// running returns the sink as it would start now, and the definition that it runs with, or nil if it has no position.
 func (s *Service) running(ctx context.Context, tx *catalog.Tx, c *Connection) (*sink, *sinkDefinition, error) {
 	progress, err := s.flows.Progress(ctx, tx, &c.Flow)
 	if err != nil || !progress.HasPosition() {
@@ -184,7 +187,7 @@ func (s *Service) running(ctx context.Context, tx *catalog.Tx, c *Connection) (*
 	return k, &stored, errors.Join(err, json.Unmarshal(progress.Definition, &stored))
 }
 
-// redirectSink has a sink whose container keeps its name go on with its new settings, and reports whether it can.
+// redirectSink gives a sink its new settings without a new start. It reports false if the container's name or the mode has changed.
 func (s *Service) redirectSink(ctx context.Context, tx *catalog.Tx, c *Connection) (bool, error) {
 	k, stored, err := s.running(ctx, tx, c)
 	if err != nil || stored == nil || stored.Events != k.definition.Events || stored.Name != k.definition.Name {
@@ -203,7 +206,7 @@ func (s *Service) redirectSink(ctx context.Context, tx *catalog.Tx, c *Connectio
 func (s *Service) Feed(stored json.RawMessage) (delivery.Feed, error) {
 	var d sinkDefinition
 	if err := json.Unmarshal(stored, &d); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the sink's definition: %w", err)
 	}
 	return newFeed(s.pool, d)
 }

@@ -27,7 +27,8 @@ func (s *Service) startSink(ctx context.Context, tx *catalog.Tx, c *Connection, 
 	if err := k.target.RequireOurs(tx, container); err != nil {
 		return k.inInput(err, container)
 	}
-	if k.definition.Since, err = k.definition.Log.Pin(ctx, tx, start); err != nil {
+	k.definition.Since, err = k.definition.Log.Pin(ctx, tx, start)
+	if err != nil {
 		return err
 	}
 	plan, err := s.planRestart(ctx, tx, k, start)
@@ -74,7 +75,7 @@ func (s *Service) planRestart(ctx context.Context, tx *catalog.Tx, k *sink, star
 	next := &k.definition
 	var floor, horizon int64
 	if err := tx.QueryRow(ctx, "select floor, horizon from data_log where id = $1", next.Log.ID).Scan(&floor, &horizon); err != nil {
-		return replace, err
+		return replace, fmt.Errorf("read what the stream retains: %w", err)
 	}
 	sameStream, sameName := last.Log.ID == next.Log.ID, last.Name == next.Name
 	if last.Mode == connector.EventLog && !k.discardsHistory {

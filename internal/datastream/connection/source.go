@@ -25,7 +25,7 @@ import (
 	"github.com/sluice/sluice/internal/delivery"
 )
 
-// sourceState is where a source's reader has got to. Its JSON form is stored.
+// sourceState is a source's position and the state of its snapshots. Its JSON form is stored.
 type sourceState struct {
 	Latest bool `json:"latest,omitempty"`
 	// Source is the source's own state.
@@ -36,13 +36,13 @@ type sourceState struct {
 	Home string `json:"home,omitempty"`
 	// Again says that the connection had a position, and was forced to give it up.
 	Again bool `json:"again,omitempty"`
-	// Streams has the id of each stream that the connection fills, and "" in place of one that it did.
+	// Streams has the id of each stream that the connection fills, and "" for each that was removed.
 	Streams []string `json:"streams,omitempty"`
 	// Snapshots are those under way, and Filled says which streams have had one. Both are by stream id.
 	Snapshots  map[string]*snapshotState `json:"snapshots,omitempty"`
 	Filled     map[string]bool           `json:"filled,omitempty"`
 	NewColumns []source.Column           `json:"new_columns,omitempty"`
-	// Rejects counts what was parked of append streams.
+	// Rejects counts the rows that were parked for append streams.
 	Rejects int64 `json:"rejects,omitempty"`
 }
 
@@ -54,15 +54,15 @@ func (c *Connection) bindings(logs []*streamlog.Log) []source.Binding {
 	return bindings
 }
 
-// owner is a source.Job's. It changes with the place, so that what is left of an old one can be removed at any time.
+// owner returns source.Job.Owner. It changes with the place, so an old place's slot can be removed while the new one is in use.
 func (s *Service) owner(c *Connection) string {
 	mark := uuid.NewSHA1(c.place, []byte(s.installationID))
 	return c.ID + "_" + hex.EncodeToString(mark[:8])
 }
 
 // RunSource is the delivery.Process of sources.
-func (s *Service) RunSource(ctx context.Context, turn *delivery.Job) error {
-	c, err := s.lookup(ctx, s.pool, turn.ID)
+func (s *Service) RunSource(ctx context.Context, running *delivery.Job) error {
+	c, err := s.lookup(ctx, s.pool, running.ID)
 	if err != nil {
 		return err
 	}
@@ -70,26 +70,27 @@ func (s *Service) RunSource(ctx context.Context, turn *delivery.Job) error {
 	if err != nil {
 		return err
 	}
-	in := &intake{turn: turn}
-	if in.logs, err = c.logs(ctx, s.pool); err != nil {
-		return err
-	}
-	state, err := in.state()
+	writer := &sourceWriter{job: running}
+	writer.logs, err = c.logs(ctx, s.pool)
 	if err != nil {
 		return err
 	}
-	if err := s.pool.QueryRow(ctx, "select md5(concat(identity, timeline, extract(epoch from copied_at)::float8)) from home").Scan(&in.home); err != nil {
+	state, err := writer.state()
+	if err != nil {
+		return err
+	}
+	if err := s.pool.QueryRow(ctx, "select md5(concat(identity, timeline, extract(epoch from copied_at)::float8)) from home").Scan(&writer.home); err != nil {
 		return fmt.Errorf("identify the database: %w", err)
 	}
 	kind := c.Connector.source.(source.Source)
 	job := source.Job{
-		Settings: settings, Owner: s.owner(c), Bindings: c.bindings(in.logs), Store: in.store,
-		State: state.Source, Latest: state.Latest, Again: state.Again, Restored: state.Home != "" && state.Home != in.home,
+		Settings: settings, Owner: s.owner(c), Bindings: c.bindings(writer.logs), Store: writer.store,
+		State: state.Source, Latest: state.Latest, Again: state.Again, Restored: state.Home != "" && state.Home != writer.home,
 		AddFields: func(ctx context.Context, binding int, fields []schema.FieldSpec) error {
-			return s.addFields(ctx, in.logs[binding].ID, fields)
+			return s.addFields(ctx, writer.logs[binding].ID, fields)
 		},
 	}
-	err = in.retry(ctx, s.pool, func(payload json.RawMessage) ([]source.Change, error) {
+	err = writer.retry(ctx, s.pool, func(payload json.RawMessage) ([]source.Change, error) {
 		return kind.Decode(settings, job.Bindings, payload)
 	})
 	if err == nil {
@@ -98,10 +99,10 @@ func (s *Service) RunSource(ctx context.Context, turn *delivery.Job) error {
 	if _, fatal := errors.AsType[*source.FatalError](err); fatal {
 		return delivery.Fatal(err)
 	}
-	if errors.Is(in.failure, streamlog.ErrRedefined) {
-		return nil // The next turn has the new schema.
+	if errors.Is(writer.failure, streamlog.ErrRedefined) {
+		return nil // The next job has the new schema.
 	}
-	return cmp.Or(in.failure, err)
+	return cmp.Or(writer.failure, err)
 }
 
 // startSource gives a source a new position.
@@ -116,7 +117,7 @@ func (s *Service) startSource(ctx context.Context, tx *catalog.Tx, c *Connection
 
 // addFields edits a stream on behalf of its source.
 func (s *Service) addFields(ctx context.Context, streamID string, fields []schema.FieldSpec) error {
-	// The edit ends the source's turn, which must not undo the edit.
+	// The edit cancels the source's job, which must not roll the edit back.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	_, err := s.streams.Update(access.AsSluice(ctx), streamID, nil, func(in *stream.Input) error {
@@ -138,7 +139,8 @@ func (s *Service) keepPlace(ctx context.Context, q database.Querier, old, c *Con
 		if err != nil {
 			return err
 		}
-		if origins[i], err = multiplexer.Origin(settings); err != nil {
+		origins[i], err = multiplexer.Origin(settings)
+		if err != nil {
 			return err
 		}
 	}
@@ -157,7 +159,7 @@ func (s *Service) NewColumns(ctx context.Context, c *Connection) ([]source.Colum
 	return state.NewColumns, err
 }
 
-// sourceState returns the last stored one. It is empty if the source has no position.
+// sourceState returns the last stored state. It is empty if the source has no position.
 func (s *Service) sourceState(ctx context.Context, q database.Querier, c *Connection) (state sourceState, err error) {
 	progress, err := s.flows.Progress(ctx, q, &c.Flow)
 	if err != nil || progress.State == nil {
@@ -177,8 +179,11 @@ func (s *Service) release(ctx context.Context, c *Connection) error {
 	}
 	var wasActive bool
 	err := s.pool.QueryRow(ctx, "select exists (select from reader where id = $1 and lease_epoch > 0)", c.ID).Scan(&wasActive)
-	if err != nil || !wasActive {
-		return err
+	if err != nil {
+		return fmt.Errorf("check whether connection %q has ever run: %w", c.Name, err)
+	}
+	if !wasActive {
+		return nil
 	}
 	settings, err := s.resolve(ctx, s.pool, c)
 	if err != nil {
@@ -246,10 +251,11 @@ func (s *Service) Scan(ctx context.Context, connectorName string, properties map
 	}
 	c := &Connection{Connector: kind}
 	given, _, err := kind.respell(properties)
-	if err := errors.Join(c.mayWire(ctx), target.CheckProperties(properties), err); err != nil {
+	if err := errors.Join(c.mayConfigure(ctx), target.CheckProperties(properties), err); err != nil {
 		return nil, err
 	}
-	if c.settings, err = s.refer(ctx, s.pool, kind.Spec, given, settings{}); err != nil {
+	c.settings, err = s.refer(ctx, s.pool, kind.Spec, given, settings{})
+	if err != nil {
 		return nil, err
 	}
 	if _, err := s.checkSecretUse(ctx, s.pool, c); err != nil {

@@ -154,7 +154,8 @@ func makeRow(dataType string, s schema.Schema) (row schema.Row, bytes int, err e
 		case dataType == typeEnvoy:
 			text = envoyLine(time.Now())
 		default:
-			if text, err = field.Type.Parse(randomText(field.Type, 0)); err != nil {
+			text, err = field.Type.Parse(randomText(field.Type, 0))
+			if err != nil {
 				return nil, 0, fmt.Errorf("a value made for field %q %w", field.Name, err)
 			}
 		}

@@ -37,7 +37,7 @@ func (d *decoder) envelopeOf(m message) (*envelope, error) {
 	if json.Unmarshal(members["op"], &e.op) != nil {
 		return nil, fault.Invalid("the message has no op, so it is not a Debezium event; for plain records, set value_format to json")
 	}
-	// A part that is missing or malformed stays empty, and is missed where it is needed.
+	// A missing or malformed part stays empty. The code that needs it reports the error.
 	_, _ = json.Unmarshal(members["before"], &e.before), json.Unmarshal(members["after"], &e.after)
 	return e, nil
 }
@@ -85,7 +85,7 @@ func (d *decoder) decodeDebezium(m message) (*source.Change, error) {
 }
 
 // tombstone stands in for the delete event before it, if compaction has removed that.
-// If it cannot say which row that was, it says nothing.
+// It is ignored if its key does not identify a row.
 func (d *decoder) tombstone(m message) (*source.Change, error) {
 	last := d.deleted[m.Partition]
 	if !d.schema.IsChange() || m.Key == nil || last.Offset == m.Offset-1 && bytes.Equal(last.Key, m.Key) {
@@ -143,7 +143,7 @@ func (d *decoder) put(e *envelope, m message) (*source.Change, error) {
 	return change, nil
 }
 
-// shape is a schema of Kafka Connect's.
+// shape is a Kafka Connect schema.
 type shape struct {
 	Field, Name string
 	Parameters  struct{ Scale string }

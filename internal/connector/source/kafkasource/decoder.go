@@ -14,10 +14,10 @@ import (
 	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
-// decoder makes changes of messages. It is for one goroutine.
+// decoder converts messages to changes. It is for one goroutine.
 type decoder struct {
 	topic string
-	// schema has only physical fields, so that a member named like another is one more that is passed over.
+	// schema has only physical fields, so a member with the name of a computed field is ignored.
 	schema               schema.Schema
 	primaryKey           []schema.Field
 	keyFields            []string
@@ -65,7 +65,7 @@ func reasonOf(err error) string {
 	return err.Error()
 }
 
-// decode returns nil for a message that says nothing.
+// decode returns nil for a message that changes nothing.
 func (d *decoder) decode(m message) (*source.Change, error) {
 	read := d.decodePlain
 	if d.debezium {

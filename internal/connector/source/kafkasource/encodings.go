@@ -96,7 +96,8 @@ func plainNested(raw json.RawMessage, t schema.Type, s *shape) (_ json.RawMessag
 		return json.RawMessage(text), nil // A json column is sent as a string.
 	case t.Kind == schema.Array && json.Unmarshal(raw, &elements) == nil:
 		for i := range elements {
-			if elements[i], err = plainValue(elements[i], *t.Element, cmp.Or(s.Items, &shape{})); err != nil {
+			elements[i], err = plainValue(elements[i], *t.Element, cmp.Or(s.Items, &shape{}))
+			if err != nil {
 				return nil, fmt.Errorf("has an element that %w", err)
 			}
 		}
@@ -106,7 +107,8 @@ func plainNested(raw json.RawMessage, t schema.Type, s *shape) (_ json.RawMessag
 			if members[m.Name] == nil {
 				continue
 			}
-			if members[m.Name], err = plainValue(members[m.Name], m.Type, s.member(m.Name)); err != nil {
+			members[m.Name], err = plainValue(members[m.Name], m.Type, s.member(m.Name))
+			if err != nil {
 				return nil, fmt.Errorf("has a part %q that %w", m.Name, err)
 			}
 		}

@@ -37,7 +37,7 @@ type Source struct{}
 var _ interface {
 	source.Source
 	source.Gauge
-	source.Chaser
+	source.Waiter
 } = Source{}
 
 // Spec implements source.Kind.

@@ -25,13 +25,13 @@ func (Source) Lag(ctx context.Context, settings connector.Settings, _ string, st
 	return &source.Lag{Records: &behind}, err
 }
 
-// Chase implements source.Chaser.
-func (Source) Chase(ctx context.Context, settings connector.Settings, _ string, state func() (source.Stored, error)) error {
+// Wait implements source.Waiter.
+func (Source) Wait(ctx context.Context, settings connector.Settings, _ string, state func() (source.Stored, error)) error {
 	extents, err := extentsNow(ctx, settings)
 	if err != nil {
 		return err
 	}
-	for poll := time.Tick(source.ChaseInterval); ; <-poll {
+	for poll := time.Tick(source.WaitInterval); ; <-poll {
 		stored, err := state()
 		if err != nil {
 			return err

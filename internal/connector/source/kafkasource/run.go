@@ -144,7 +144,8 @@ func (r *run) discover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.state.TopicID = cmp.Or(r.state.TopicID, id); id != "" && id != r.state.TopicID {
+	r.state.TopicID = cmp.Or(r.state.TopicID, id)
+	if id != "" && id != r.state.TopicID {
 		return fatal("topic %q was deleted and made anew", r.topic)
 	}
 	offsets := map[int32]kgo.Offset{}
@@ -217,7 +218,8 @@ func (r *run) take(ctx context.Context, records []*kgo.Record) error {
 			})
 		}
 		r.state.Next[record.Partition] = record.Offset + 1
-		if bytes += len(record.Key) + len(record.Value); bytes >= source.BatchBytes || i == len(records)-1 {
+		bytes += len(record.Key) + len(record.Value)
+		if bytes >= source.BatchBytes || i == len(records)-1 {
 			if err := r.store(ctx, changes); err != nil {
 				return err
 			}

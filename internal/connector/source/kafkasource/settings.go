@@ -50,7 +50,7 @@ func parseSettings(given connector.Settings) (config, error) {
 	return config{cluster: cluster, topic: settings[settingTopic], settings: settings}, errors.Join(append(faults, err)...)
 }
 
-// applyProtocol says in the sink's settings what security_protocol says.
+// applyProtocol translates security_protocol into the settings that the Kafka client takes.
 func applyProtocol(settings connector.Settings) error {
 	protocol := settings[settingProtocol]
 	if protocol == "" {
@@ -95,7 +95,8 @@ func (c config) keyFields(s schema.Schema) ([]string, error) {
 		physical = append(physical, field.Name)
 	}
 	for name := range strings.SplitSeq(c.settings[settingKeyFields], ";") {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		if !slices.Contains(physical, name) {

@@ -102,7 +102,8 @@ func (r *run) noteProgress(ctx context.Context) error {
 	if w == nil {
 		return nil
 	}
-	if w.silence++; !w.next.isReached(r.state) {
+	w.silence++
+	if !w.next.isReached(r.state) {
 		if w.silence <= silentRounds {
 			return nil
 		}

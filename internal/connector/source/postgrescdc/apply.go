@@ -28,7 +28,7 @@ func (f *follower) apply(ctx context.Context, message pglogrepl.Message) error {
 			f.delete(l, row)
 		}
 	case *pglogrepl.TruncateMessage:
-		f.announced = nil // These were tables, and no partitions.
+		f.announced = nil // The relations announced for a truncate are whole tables, not partitions.
 		for _, oid := range m.RelationIDs {
 			if l, wanted := f.admit(oid); wanted {
 				f.truncate(l)
@@ -38,8 +38,8 @@ func (f *follower) apply(ctx context.Context, message pglogrepl.Message) error {
 	return nil
 }
 
-// admit prepares for a change of a table in the present transaction. It passes over the tables that fill no
-// stream, and the changes that an append stream gets from its snapshot.
+// admit returns the layout for a change in the current transaction. The change is not wanted if its table fills no
+// stream, or if an append stream gets it from its snapshot.
 func (f *follower) admit(oid uint32) (l layout, wanted bool) {
 	l, bound := f.layoutOf(oid)
 	if !bound {
@@ -115,27 +115,27 @@ func (f *follower) write(ctx context.Context, l layout, op operation, tuple, old
 		old, _ = l.read(oldTuple, nil)
 		was = l.identify(old)
 	}
-	// The stream's row is not one to build on if it is in doubt, and a Reject's payload must be whole.
-	sound := change.Action == source.Put && !l.known.doubts(was) && l.streamHas(unsent)
+	// Unsent values can be taken from the stream only if its row is known to be right. A Reject needs all its values.
+	reusable := change.Action == source.Put && !l.known.doubts(was) && l.streamHas(unsent)
 	if was != change.Identity {
 		if window := f.overtaken(l.table); window != nil {
 			window.Overtake(was)
 		}
-		if departure := l.change(source.Delete, old, nil); !sound || departure.Action == source.Reject {
+		if departure := l.change(source.Delete, old, nil); !reusable || departure.Action == source.Reject {
 			// Unlike Was, this clears what is parked under the old key.
-			sound = false
+			reusable = false
 			f.delete(l, old)
 		} else if !l.sameKey(departure.Row, change.Row) {
 			change.Was = departure.Row
 		}
 	}
-	if sound || len(unsent) == 0 {
+	if reusable || len(unsent) == 0 {
 		l.known.trust(change.Identity)
 		f.emit(l, change)
 		return nil
 	}
 
-	// What the table has now may be newer than this change, or be another row's, so the doubt stays.
+	// The table's row may be newer than this change, or be another row with the same key. So the row stays in doubt.
 	l.known.doubt(change.Identity)
 	if l.known.awaitsRead() {
 		return nil // The read brings the row. Its key may not even fit the table as that is now.

@@ -64,8 +64,8 @@ func (c config) session(name string) *pgx.ConnConfig {
 	return session
 }
 
-// hangUp says goodbye also after the run's context has ended, and does not wait for a silent server.
-func hangUp(conn interface{ Close(context.Context) error }) {
+// closeConn works also after the run's context has ended, and waits at most a second for the server.
+func closeConn(conn interface{ Close(context.Context) error }) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = conn.Close(ctx)

@@ -13,8 +13,8 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/pgclient"
 )
 
-// fingerprint is what the catalog says of all that can change a table's rows without a word in the log.
-// It has the versions of catalog rows, so it also tells of a change that was undone before the next look.
+// fingerprint summarises the catalog entries whose changes can alter a table's rows without appearing in the log.
+// It includes the versions of catalog rows, so it also shows a change that was undone before the next inspection.
 type fingerprint struct {
 	Publication digest `json:"publication"`
 	// Index is the one that makes a change stream's key unique.
@@ -39,12 +39,12 @@ type fieldPrint struct {
 // digest is a short hash, as the state is stored with every batch.
 type digest uint32
 
-// unseenPartition stands for one that the log has named, and the catalog has not been seen to have.
+// unseenPartition marks a partition that the log has named, but that no inspection has found yet.
 const unseenPartition digest = 0
 
 func digestOf(parts ...any) digest { return max(digest(hash(fmt.Sprintln(parts...))), 1) }
 
-// fingerprint is that of a table which has passed its checks.
+// fingerprint requires that the table has passed its checks.
 func (t *table) fingerprint(p published) *fingerprint {
 	f := &fingerprint{
 		Publication: digestOf(p.Version), Fields: map[int]fieldPrint{}, Types: map[string]digest{}, Partitions: map[uint32]digest{},
@@ -147,7 +147,7 @@ func (t *table) alteration(before, now *fingerprint) string {
 	return ""
 }
 
-// bringsRows reports whether a new partition may have had rows before it was attached, or has lost some without a word.
+// bringsRows reports whether a new partition may have had rows before it was attached, or has lost some without a trace in the log.
 func bringsRows(ctx context.Context, conn *pgx.Conn, t *table, l leaf) (bool, error) {
 	switch {
 	case l.File != l.OID: // A table's first file has its OID.

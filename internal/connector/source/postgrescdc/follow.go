@@ -12,7 +12,7 @@ import (
 const (
 	// inspectInterval is how often the catalog is read, as the log says nothing of most ways to alter a table.
 	inspectInterval = time.Second
-	// inspectPause keeps a large catalog from taking the follower's time: it waits this many times as long as the last look took.
+	// inspectPause limits the time spent on a large catalog: the wait is at least this many times as long as the last inspection.
 	inspectPause = 20
 	// idleInterval is how often the position is stored while the tables are idle, so that a stopped source's lag counts from about then.
 	idleInterval = time.Minute
@@ -50,7 +50,7 @@ func (r *run) follow(ctx context.Context) error {
 		return fmt.Errorf("start replication: %w", err)
 	}
 	f := &follower{run: r, wire: newWire(r.replication), relations: map[uint32]*pglogrepl.RelationMessage{}, layouts: map[uint32]layout{}}
-	// Only reading ends with the wire: a batch that is being stored is not given up.
+	// If the replication session fails, reading stops, but a batch that is being stored is completed.
 	group, reading := errgroup.WithContext(ctx)
 	group.Go(func() error { return fmt.Errorf("follow the log: %w", f.wire.pump(reading)) })
 	group.Go(func() error { return f.consume(ctx, reading.Done()) })
@@ -107,7 +107,7 @@ func (f *follower) reinspect(ctx context.Context) error {
 }
 
 // settle stores a batch that is due, and confirms the position unless changes before it have yet to be stored.
-// So log without changes for the streams is confirmed without a batch, whose storing could itself be more log.
+// Log without changes for the streams is confirmed without storing a batch, since storing one could write more log.
 func (f *follower) settle(ctx context.Context) error {
 	// Ending a batch early, between transactions, keeps all but large ones whole.
 	between := f.transaction == nil

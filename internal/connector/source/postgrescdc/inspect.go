@@ -17,13 +17,14 @@ func (r *run) inspect(ctx context.Context) (err error) {
 	if err := describeAll(ctx, r.conn, r.tables); err != nil {
 		return err
 	}
-	if r.published, err = r.publications.read(ctx, r.conn); err != nil {
+	r.published, err = r.publications.read(ctx, r.conn)
+	if err != nil {
 		return err
 	}
 	var faults []error
 	for _, t := range r.tables {
 		if !t.keyed() && r.config.checkRows(t, r.tables) == nil {
-			if err := r.identify(ctx, t); err != nil {
+			if err := r.setFullIdentity(ctx, t); err != nil {
 				return err
 			}
 		}
@@ -38,7 +39,8 @@ func (r *run) inspect(ctx context.Context) (err error) {
 
 // reconcile acts on what the last inspection has found. It repairs the publication, and has each table read whose stream may differ from it.
 func (r *run) reconcile(ctx context.Context) (err error) {
-	if r.published, err = r.publications.publish(ctx, r.conn, r.published, r.tables); err != nil {
+	r.published, err = r.publications.publish(ctx, r.conn, r.published, r.tables)
+	if err != nil {
 		return err
 	}
 	maps.DeleteFunc(r.state.Tables, func(label string, _ *tableState) bool {
@@ -75,16 +77,16 @@ func (r *run) reconcileTable(ctx context.Context, t *table) error {
 			return err
 		}
 		if reason != "" {
-			r.distrust(t, reason)
+			r.markDiverged(t, reason)
 		}
 	case t.keyed() && known.Width > 0:
-		r.distrust(t, "the release that read it before did not notice when it was altered")
+		r.markDiverged(t, "the release that read it before did not notice when it was altered")
 	}
 	known.Stream, known.Print, r.dirty = t.stream, now, true
 	return nil
 }
 
-// adopt gives a table a new state, in which it is published and, unless skipRead is set, yet to be read.
+// adopt gives a published table a new state, and schedules its snapshot unless skipRead is set.
 func (r *run) adopt(t *table, skipRead bool) {
 	fresh := &tableState{Stream: t.stream, Member: r.published.home(t.relation).Members[t.relation.OID].OID, Print: t.fingerprint(r.published)}
 	if known := r.state.of(t); known != nil {
@@ -95,12 +97,12 @@ func (r *run) adopt(t *table, skipRead bool) {
 	}
 	r.state.Tables[t.label], r.dirty = fresh, true
 	if !skipRead {
-		r.readAnew(t)
+		r.scheduleRead(t)
 	}
 }
 
-// distrust deals with a stream that may differ from its table, for a reason that the log does not show.
-func (r *run) distrust(t *table, reason string) {
+// markDiverged handles a stream that may differ from its table. A change stream is read again, and an append stream gets a parked notice.
+func (r *run) markDiverged(t *table, reason string) {
 	known := r.state.of(t)
 	if !t.keyed() && known.Read == nil {
 		change := t.reject(opAlter, nil, fmt.Errorf("%s: %w", reason, t.outdated()))
@@ -111,11 +113,11 @@ func (r *run) distrust(t *table, reason string) {
 	if !known.awaitsRead() {
 		r.warn("Table %s is read again, and the differences are written: %s.", t.label, reason)
 	}
-	r.readAnew(t)
+	r.scheduleRead(t)
 }
 
-// readAnew makes a read of a table due, from its first row.
-func (r *run) readAnew(t *table) {
+// scheduleRead makes a read of a table due, from its first row.
+func (r *run) scheduleRead(t *table) {
 	known := r.state.of(t)
 	known.Read, known.Width, r.dirty = &chunk.Progress{}, 0, true
 	if r.isReading(t) {

@@ -25,7 +25,7 @@ func (Source) Lag(ctx context.Context, settings connector.Settings, owner string
 	if err != nil {
 		return nil, err
 	}
-	defer hangUp(conn)
+	defer closeConn(conn)
 	var held int64
 	err = conn.QueryRow(ctx, `
 		select greatest(pg_current_wal_lsn() - restart_lsn, 0)::int8 from pg_replication_slots
@@ -39,8 +39,8 @@ func (Source) Lag(ctx context.Context, settings connector.Settings, owner string
 	return &source.Lag{Bytes: &held}, nil
 }
 
-// Chase implements source.Chaser. It asks the slot, as log without changes for the streams is confirmed and not stored.
-func (Source) Chase(ctx context.Context, settings connector.Settings, owner string, stored func() (source.Stored, error)) error {
+// Wait implements source.Waiter. It asks the slot, as log without changes for the streams is confirmed and not stored.
+func (Source) Wait(ctx context.Context, settings connector.Settings, owner string, stored func() (source.Stored, error)) error {
 	c, err := parseSettings(settings)
 	if err != nil {
 		return err
@@ -49,13 +49,13 @@ func (Source) Chase(ctx context.Context, settings connector.Settings, owner stri
 	if err != nil {
 		return err
 	}
-	defer hangUp(conn)
+	defer closeConn(conn)
 	// Taking a transaction id puts a commit after that position, so an idle server too sends the log that far.
 	var goal pglogrepl.LSN
 	if err := conn.QueryRow(ctx, "select pg_current_wal_insert_lsn()::text from pg_current_xact_id()").Scan(&goal); err != nil {
 		return fmt.Errorf("read the end of the log: %w", err)
 	}
-	for poll := time.Tick(source.ChaseInterval); ; <-poll {
+	for poll := time.Tick(source.WaitInterval); ; <-poll {
 		confirmed, err := slotConfirms(ctx, conn, nameOf(owner), goal)
 		if err != nil {
 			return err

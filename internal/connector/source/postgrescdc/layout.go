@@ -40,7 +40,8 @@ func (f *follower) learn(ctx context.Context, message *pglogrepl.RelationMessage
 
 // layoutOf returns the layout of the table that has an OID now, if that fills a stream.
 func (f *follower) layoutOf(oid uint32) (l layout, bound bool) {
-	if l, bound = f.layouts[oid]; bound {
+	l, bound = f.layouts[oid]
+	if bound {
 		return l, true
 	}
 	index := slices.IndexFunc(f.tables, func(t *table) bool { return t.relation.OID == oid })
@@ -77,7 +78,7 @@ func (f *follower) checkIdentity(l layout, message *pglogrepl.RelationMessage) {
 	for _, key := range l.schema.PrimaryKey {
 		isLogged := func(c *pglogrepl.RelationMessageColumn) bool { return c.Name == key && c.Flags&partOfIdentity != 0 }
 		if !slices.ContainsFunc(message.Columns, isLogged) {
-			f.distrust(l.table, "its replica identity lacked the stream's key for a while")
+			f.markDiverged(l.table, "its replica identity lacked the stream's key for a while")
 			return
 		}
 	}

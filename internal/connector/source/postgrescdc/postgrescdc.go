@@ -47,7 +47,7 @@ var _ interface {
 	source.Multiplexer
 	source.Releaser
 	source.Gauge
-	source.Chaser
+	source.Waiter
 } = Source{}
 
 // Spec implements source.Kind.

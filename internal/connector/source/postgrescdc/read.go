@@ -26,12 +26,12 @@ var (
 	errAltered = errors.New("the table has been altered since the last inspection")
 )
 
-// reading is the read of one table. The others that are due wait their turn, while their changes flow.
+// reading is the read of one table. Other tables that are due wait, and their changes flow meanwhile.
 type reading struct {
 	table *table
-	// awaited has the transactions that the next chunk must see as ended. They are those that were writing when
-	// the read began, whose changes the log may lack or spell in an old way, and those whose changes have been
-	// taken from the log since. The log has a commit before queries see it. It is nil until the first are listed.
+	// awaited has the transactions that must have ended before the next chunk is read. It is nil until the read begins.
+	// It starts with those that are writing to the table, as the log may lack their changes or have them in an old format.
+	// Transactions from the log are added, because the log shows a commit before queries see it.
 	awaited map[uint32]bool
 	size    int
 	// retryAt is when to try again after errBusy.
@@ -66,7 +66,7 @@ func (r *run) chooseRead() {
 	}
 }
 
-// read takes the steps of reads that are due. It does so only between the log's transactions.
+// read advances the reads that are due. It does so only between the log's transactions.
 func (f *follower) read(ctx context.Context) error {
 	for f.reading != nil && f.transaction == nil {
 		var err error
@@ -119,7 +119,8 @@ func (f *follower) readNext(ctx context.Context, r *reading) error {
 	if err != nil {
 		return err
 	}
-	if r.mark, err = markLog(ctx, f.conn); err != nil {
+	r.mark, err = markLog(ctx, f.conn)
+	if err != nil {
 		return err
 	}
 	if t.keyed() {
@@ -127,7 +128,7 @@ func (f *follower) readNext(ctx context.Context, r *reading) error {
 		return nil
 	}
 	known.Copied = &copied{snapshot: r.snapshot, Mark: r.mark}
-	return f.endStep(ctx, t, nil)
+	return f.storeProgress(ctx, t, nil)
 }
 
 // inSnapshot calls work in a transaction that sees all that the read awaits, and the table as it was last inspected.
@@ -147,7 +148,8 @@ func (f *follower) inSnapshot(ctx context.Context, r *reading, work func() error
 	case err != nil:
 		return fmt.Errorf("lock table %s to read it: %w", r.table.label, err)
 	}
-	if r.snapshot, err = currentSnapshot(ctx, f.conn); err != nil {
+	r.snapshot, err = currentSnapshot(ctx, f.conn)
+	if err != nil {
 		return err
 	}
 	if !r.covers(r.snapshot) {
@@ -223,11 +225,11 @@ func (f *follower) closeWindow(ctx context.Context, r *reading) error {
 		}
 		f.add(change)
 	}
-	return f.endStep(ctx, r.table, progress)
+	return f.storeProgress(ctx, r.table, progress)
 }
 
-// endStep stores the batch with a read's progress, which is nil once the read is complete.
-func (f *follower) endStep(ctx context.Context, t *table, progress *chunk.Progress) error {
+// storeProgress stores the batch with a read's progress, which is nil once the read is complete.
+func (f *follower) storeProgress(ctx context.Context, t *table, progress *chunk.Progress) error {
 	known := f.state.of(t)
 	known.Read = progress
 	if progress == nil {

@@ -20,7 +20,7 @@ import (
 // errRestart ends a run without a failure, for the next one to go on with other streams or another slot.
 var errRestart = errors.New("the run must begin again")
 
-// run is one Run. Only one goroutine uses it.
+// run is the state of one call of Run. Only one goroutine uses it.
 type run struct {
 	job          source.Job
 	config       config
@@ -37,7 +37,7 @@ type run struct {
 	stored   json.RawMessage
 	storedAt time.Time
 
-	// state is where the run will be once the batch is stored. The rest is that batch.
+	// The fields below are the next batch. state is the position that is stored with it.
 	state      state
 	changes    []source.Change
 	bytes      int
@@ -59,20 +59,22 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 			return &source.FatalError{Cause: fmt.Errorf("the saved position cannot be read; activate the connection with --force: %w", err)}
 		}
 	}
-	if r.conn, err = c.connect(ctx, r.slot); err != nil {
+	r.conn, err = c.connect(ctx, r.slot)
+	if err != nil {
 		return err
 	}
-	defer hangUp(r.conn)
+	defer closeConn(r.conn)
 	if err := checkServer(ctx, r.conn); err != nil {
 		return err
 	}
 	if err := r.inspect(ctx); err != nil {
 		return err
 	}
-	if r.replication, err = c.connectForReplication(ctx, r.slot); err != nil {
+	r.replication, err = c.connectForReplication(ctx, r.slot)
+	if err != nil {
 		return err
 	}
-	defer hangUp(r.replication)
+	defer closeConn(r.replication)
 	err = r.prepare(ctx)
 	if err == nil {
 		err = r.follow(ctx)
@@ -113,8 +115,8 @@ func (r *run) prepare(ctx context.Context) error {
 			return cannotRepeat(gap)
 		}
 	}
-	// A run that has been replaced fails to store, and so neither evicts its successor nor alters its publication.
-	// And the old position is forgotten before there is a new slot to mistake for its own.
+	// Store first: a run that has lost its lease fails here, before it can end its successor's sessions or alter the publications.
+	// This also discards the old position before a new slot exists, so that the two are never used together.
 	batch := source.Batch{Reading: true}
 	if gap != "" && r.state.Position != 0 {
 		batch.Warning = "A new snapshot writes the differences, and the changes since the last stored one are not seen one by one: " + gap + "."
@@ -124,7 +126,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.job.Store(ctx, batch); err != nil {
 		return err
 	}
-	if err := evict(ctx, r.conn, r.slot, r.replication.PID()); err != nil {
+	if err := endOldSessions(ctx, r.conn, r.slot, r.replication.PID()); err != nil {
 		return err
 	}
 	if gap != "" {
@@ -144,7 +146,7 @@ func (r *run) prepare(ctx context.Context) error {
 	return r.flush(ctx)
 }
 
-// recoverFromRestore distrusts every stream if the slot has moved on since the backup that they come from.
+// recoverFromRestore marks every stream as diverged if the slot has moved on since the backup that they come from.
 func (r *run) recoverFromRestore(ctx context.Context) error {
 	passed, err := slotConfirms(ctx, r.conn, r.slot, r.state.Position+1)
 	if err != nil || !passed {
@@ -152,7 +154,7 @@ func (r *run) recoverFromRestore(ctx context.Context) error {
 	}
 	for _, t := range r.tables {
 		if r.state.of(t) != nil {
-			r.distrust(t, "Sluice's database has been restored, and the log since its backup is gone")
+			r.markDiverged(t, "Sluice's database has been restored, and the log since its backup is gone")
 		}
 	}
 	return nil
@@ -174,13 +176,15 @@ func cannotRepeat(gap string) error {
 
 // startOver makes a new slot.
 func (r *run) startOver(ctx context.Context) (err error) {
-	if r.published, err = r.publications.publish(ctx, r.conn, r.published, r.tables); err != nil {
+	r.published, err = r.publications.publish(ctx, r.conn, r.published, r.tables)
+	if err != nil {
 		return err
 	}
 	if err := dropSlot(ctx, r.conn, r.slot); err != nil {
 		return err
 	}
-	if r.state.Position, err = createSlot(ctx, r.replication, r.slot); err != nil {
+	r.state.Position, err = createSlot(ctx, r.replication, r.slot)
+	if err != nil {
 		return err
 	}
 	skipRead := r.job.State == nil && r.job.Latest

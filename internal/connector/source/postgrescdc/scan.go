@@ -52,12 +52,13 @@ func (Source) Scan(ctx context.Context, settings connector.Settings) ([]source.B
 	if err != nil {
 		return nil, err
 	}
-	defer hangUp(conn)
+	defer closeConn(conn)
 
 	names := []tableName{{Schema: cmp.Or(c.named.Schema, defaultSchema), Name: c.named.Name}}
 	if c.named.Name == "" {
 		rows, _ := conn.Query(ctx, listTables, c.named.Schema)
-		if names, err = pgx.CollectRows(rows, pgx.RowToStructByPos[tableName]); err != nil {
+		names, err = pgx.CollectRows(rows, pgx.RowToStructByPos[tableName])
+		if err != nil {
 			return nil, fmt.Errorf("list the tables: %w", err)
 		}
 	}
@@ -76,7 +77,8 @@ func (Source) Scan(ctx context.Context, settings connector.Settings) ([]source.B
 			return nil, fault.At(noSuchTable(name), "properties", settingTable)
 		}
 		bindings[i].Resource = map[string]string{resourceDatabase: c.conn.Database, resourceSchema: name.Schema, resourceTable: name.Name}
-		if bindings[i].Schema, err = r.streamSchema(types); err != nil {
+		bindings[i].Schema, err = r.streamSchema(types)
+		if err != nil {
 			return nil, fault.About(err, "table %s", name)
 		}
 	}

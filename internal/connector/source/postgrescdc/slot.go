@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/pgclient"
 )
 
-// answerTimeout bounds what a server that works does at once.
+// answerTimeout bounds statements that a healthy server answers at once.
 const answerTimeout = 30 * time.Second
 
 // Release implements source.Releaser.
@@ -30,8 +30,8 @@ func (Source) Release(ctx context.Context, settings connector.Settings, owner st
 	if err != nil {
 		return pgclient.Explain(err, c.serverSetting, settingPassword)
 	}
-	defer hangUp(conn)
-	if err := evict(ctx, conn, nameOf(owner), 0); err != nil {
+	defer closeConn(conn)
+	if err := endOldSessions(ctx, conn, nameOf(owner), 0); err != nil {
 		return err
 	}
 	if err := dropSlot(ctx, conn, nameOf(owner)); err != nil {
@@ -66,9 +66,9 @@ func slotConfirms(ctx context.Context, conn *pgx.Conn, slot string, position pgl
 	return confirms, nil
 }
 
-// evict ends the sessions of earlier runs, and returns once they are gone. One that is frozen
+// endOldSessions ends the sessions of earlier runs, and returns once they are gone. One that is frozen
 // or cut off would hold the slot, or a snapshot's locks, until the server noticed.
-func evict(ctx context.Context, conn *pgx.Conn, slot string, spare uint32) error {
+func endOldSessions(ctx context.Context, conn *pgx.Conn, slot string, spare uint32) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	for poll := time.Tick(20 * time.Millisecond); ; <-poll {

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
-// table makes a stream's changes of a table's rows.
+// table converts the rows of a source table to changes for its stream.
 type table struct {
 	binding int
 	stream  string
@@ -127,7 +127,7 @@ func (t *table) outdated() error {
 		"clear it and activate the connection with --force, or dismiss this to leave it as it is", t.label)
 }
 
-// payload is a Reject's.
+// payload is what is stored of a parked row.
 type payload struct {
 	Table     string                 `json:"table"`
 	Operation operation              `json:"operation"`

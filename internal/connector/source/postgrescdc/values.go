@@ -54,7 +54,8 @@ func appendList(dst []byte, t schema.Type, dimensions []pgtype.ArrayDimension, e
 		}
 		switch element := elements[start]; {
 		case len(dimensions) > 1:
-			if dst, err = appendList(dst, *t.Element, dimensions[1:], elements[start:start+size]); err != nil {
+			dst, err = appendList(dst, *t.Element, dimensions[1:], elements[start:start+size])
+			if err != nil {
 				return nil, err
 			}
 		case !element.Valid:

@@ -21,7 +21,7 @@ const (
 	leastWeight = 512
 )
 
-// event is a message of pgoutput's or, if that is nil, word that everything before reached has been sent.
+// event is a pgoutput message. If message is nil it is a keepalive, which says that the log has been sent up to reached.
 type event struct {
 	message pglogrepl.Message
 	size    int
@@ -30,7 +30,7 @@ type event struct {
 
 func (e event) weight() int64 { return int64(min(max(e.size, leastWeight), source.BatchBytes)) }
 
-// wire has the replication session to itself. It reads about a batch ahead, and reports
+// wire is the only user of the replication session. It reads about a batch ahead, and reports
 // to the server however long a batch takes to store, as the server ends a silent session.
 type wire struct {
 	conn   *pgconn.PgConn

@@ -22,35 +22,35 @@ import (
 	"github.com/sluice/sluice/internal/delivery"
 )
 
-// intake stores what a source hands over.
-type intake struct {
-	turn *delivery.Job
+// sourceWriter stores what a source hands over.
+type sourceWriter struct {
+	job  *delivery.Job
 	logs []*streamlog.Log
-	// home is sourceState.Home for this database.
+	// home identifies Sluice's database; see sourceState.Home.
 	home string
-	// failure is the last error of store, which a source need not return as it is.
+	// failure is the last error of store. It is kept because a source may wrap or replace it.
 	failure error
 }
 
-func (in *intake) state() (state sourceState, err error) {
+func (sw *sourceWriter) state() (state sourceState, err error) {
 	state.Snapshots, state.Filled = map[string]*snapshotState{}, map[string]bool{}
-	err = json.Unmarshal(in.turn.State, &state)
+	err = json.Unmarshal(sw.job.State, &state)
 	return state, err
 }
 
-func (in *intake) store(ctx context.Context, batch source.Batch) error {
-	in.failure = in.commit(ctx, batch, delivery.Result{Warning: batch.Warning, Unfinished: batch.Reading, CatchingUp: batch.Reading || batch.CatchingUp})
-	return in.failure
+func (sw *sourceWriter) store(ctx context.Context, batch source.Batch) error {
+	sw.failure = sw.commit(ctx, batch, delivery.Result{Warning: batch.Warning, Unfinished: batch.Reading, CatchingUp: batch.Reading || batch.CatchingUp})
+	return sw.failure
 }
 
-// commit stores a batch, together with what step has already.
-func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.Result) error {
-	state, err := in.state()
+// commit stores a batch, and with it what the caller has put into result.
+func (sw *sourceWriter) commit(ctx context.Context, batch source.Batch, result delivery.Result) error {
+	state, err := sw.state()
 	if err != nil {
 		return err
 	}
 	if batch.State != nil {
-		state.Source, state.ReadAt, state.Home = batch.State, time.Now(), in.home
+		state.Source, state.ReadAt, state.Home = batch.State, time.Now(), sw.home
 	}
 	if batch.NewColumns != nil {
 		state.NewColumns = batch.NewColumns
@@ -60,40 +60,40 @@ func (in *intake) commit(ctx context.Context, batch source.Batch, step delivery.
 		byBinding[change.Binding] = append(byBinding[change.Binding], change)
 	}
 	// Two connections that share streams must lock them in the same order.
-	bindings := slices.SortedFunc(maps.Keys(byBinding), func(a, b int) int { return cmp.Compare(in.logs[a].ID, in.logs[b].ID) })
-	return in.turn.Commit(ctx, func(tx pgx.Tx) (delivery.Result, error) {
-		if err := in.listStreams(ctx, tx, &state, &step); err != nil {
-			return step, err
+	bindings := slices.SortedFunc(maps.Keys(byBinding), func(a, b int) int { return cmp.Compare(sw.logs[a].ID, sw.logs[b].ID) })
+	return sw.job.Commit(ctx, func(tx pgx.Tx) (delivery.Result, error) {
+		if err := sw.listStreams(ctx, tx, &state, &result); err != nil {
+			return result, err
 		}
 		for _, binding := range bindings {
-			log := in.logs[binding]
-			w := &bindingWriter{
-				readerID: in.turn.ID, place: int64(slices.Index(state.Streams, log.ID)), log: log, step: &step, state: &state, hasParked: in.turn.HasParked(),
+			log := sw.logs[binding]
+			w := &streamWriter{
+				readerID: sw.job.ID, number: int64(slices.Index(state.Streams, log.ID)), log: log, result: &result, state: &state, hasParked: sw.job.HasParked(),
 				canLookUp: batch.CanLookUp,
 			}
 			if err := w.write(ctx, tx, byBinding[binding]); err != nil {
-				return step, err
+				return result, err
 			}
 		}
-		step.State = catalog.JSON(state)
-		return step, nil
+		result.State = catalog.JSON(state)
+		return result, nil
 	})
 }
 
-// listStreams gives each of the connection's streams a place in the state, and forgets those that it no longer has.
-func (in *intake) listStreams(ctx context.Context, tx pgx.Tx, state *sourceState, step *delivery.Result) error {
-	for place, id := range state.Streams {
-		if id == "" || slices.ContainsFunc(in.logs, func(log *streamlog.Log) bool { return log.ID == id }) {
+// listStreams gives each of the connection's streams a number, which is its index in the state's list, and forgets removed streams.
+func (sw *sourceWriter) listStreams(ctx context.Context, tx pgx.Tx, state *sourceState, result *delivery.Result) error {
+	for number, id := range state.Streams {
+		if id == "" || slices.ContainsFunc(sw.logs, func(log *streamlog.Log) bool { return log.ID == id }) {
 			continue
 		}
-		if err := streamlog.ForgetSnapshot(ctx, tx, in.turn.ID, id); err != nil {
+		if err := streamlog.ForgetSnapshot(ctx, tx, sw.job.ID, id); err != nil {
 			return err
 		}
 		delete(state.Snapshots, id)
-		state.Streams[place] = ""
-		step.UnparkPositions = append(step.UnparkPositions, int64(place))
+		state.Streams[number] = ""
+		result.UnparkPositions = append(result.UnparkPositions, int64(number))
 	}
-	for _, log := range in.logs {
+	for _, log := range sw.logs {
 		if !slices.Contains(state.Streams, log.ID) {
 			state.Streams = append(state.Streams, log.ID)
 		}
@@ -101,54 +101,56 @@ func (in *intake) listStreams(ctx context.Context, tx pgx.Tx, state *sourceState
 	return nil
 }
 
-// unstorable starts the payload of a row that was decoded and could not be stored, which no retry mends.
+// unstorable starts the payload of a parked row that was decoded but could not be stored. Retrying it does not help.
 const unstorable = `{"unstorable":`
 
 // retry stores the parked records that a user wants tried again, and parks anew those that still do not fit.
-func (in *intake) retry(ctx context.Context, q database.Querier, decode func(json.RawMessage) ([]source.Change, error)) error {
+func (sw *sourceWriter) retry(ctx context.Context, q database.Querier, decode func(json.RawMessage) ([]source.Change, error)) error {
 	for {
-		parked, err := in.turn.Retries(ctx, q)
+		parked, err := sw.job.Retries(ctx, q)
 		if err != nil || len(parked) == 0 {
 			return err
 		}
 		var batch source.Batch
-		var step delivery.Result
+		var result delivery.Result
 		for _, p := range parked {
 			var decoded []source.Change
-			if err = errors.New(p.Reason); !bytes.HasPrefix(p.Payload, []byte(unstorable)) {
+			err := errors.New(p.Reason)
+			if !bytes.HasPrefix(p.Payload, []byte(unstorable)) {
 				decoded, err = decode(p.Payload)
 			}
 			if err != nil {
 				p.Reason = err.Error()
-				step.Park = append(step.Park, p)
+				result.Park = append(result.Park, p)
 				continue
 			}
-			batch.Changes, step.Unpark = append(batch.Changes, decoded...), append(step.Unpark, p.ID)
+			batch.Changes, result.Unpark = append(batch.Changes, decoded...), append(result.Unpark, p.ID)
 		}
-		if err := in.commit(ctx, batch, step); err != nil {
+		if err := sw.commit(ctx, batch, result); err != nil {
 			return err
 		}
 	}
 }
 
-// bindingWriter stores a batch's changes to one stream.
-type bindingWriter struct {
+// streamWriter stores a batch's changes to one stream.
+type streamWriter struct {
 	readerID string
-	// place is the stream's in sourceState.Streams.
-	place     int64
+	// number is the stream's index in sourceState.Streams.
+	number    int64
 	log       *streamlog.Log
 	writer    *streamlog.Writer
-	step      *delivery.Result
+	result    *delivery.Result
 	state     *sourceState
 	hasParked bool
 	// canLookUp is source.Batch.CanLookUp.
 	canLookUp bool
-	// rejects are those of a change stream that no later change has cleared yet, by identity.
+	// rejects has the rows of a change stream that this batch is to park, by identity. A later change of a row removes it.
 	rejects map[string]delivery.Parking
 }
 
-func (w *bindingWriter) write(ctx context.Context, tx pgx.Tx, changes []source.Change) (err error) {
-	if w.writer, err = w.log.Lock(ctx, tx); err != nil {
+func (w *streamWriter) write(ctx context.Context, tx pgx.Tx, changes []source.Change) (err error) {
+	w.writer, err = w.log.Lock(ctx, tx)
+	if err != nil {
 		return err
 	}
 	w.rejects = map[string]delivery.Parking{}
@@ -170,13 +172,13 @@ func (w *bindingWriter) write(ctx context.Context, tx pgx.Tx, changes []source.C
 		changes = changes[count:]
 	}
 	for _, identity := range slices.Sorted(maps.Keys(w.rejects)) {
-		w.step.Park = append(w.step.Park, w.rejects[identity])
+		w.result.Park = append(w.result.Park, w.rejects[identity])
 	}
-	w.step.Exported += w.writer.Head() - began
+	w.result.Exported += w.writer.Head() - began
 	return err
 }
 
-// countRows counts the changes at the start that can be written together: those of a snapshot, or those of a log.
+// countRows returns how many leading changes can be written together. Snapshot rows and log changes are written apart.
 func countRows(changes []source.Change) int {
 	var ofSnapshot, ofLog bool
 	for i, change := range changes {
@@ -195,15 +197,15 @@ func countRows(changes []source.Change) int {
 	return len(changes)
 }
 
-// unparkAll removes what is parked of a change stream.
-func (w *bindingWriter) unparkAll() {
-	w.step.UnparkPositions = append(w.step.UnparkPositions, w.place)
+// unparkAll removes all the parked records of a change stream.
+func (w *streamWriter) unparkAll() {
+	w.result.UnparkPositions = append(w.result.UnparkPositions, w.number)
 	clear(w.rejects)
 }
 
 var ops = map[source.Action]schema.Op{source.Put: schema.Create, source.Snapshot: schema.Read, source.Delete: schema.Delete}
 
-func (w *bindingWriter) writeRows(ctx context.Context, tx pgx.Tx, changes []source.Change) error {
+func (w *streamWriter) writeRows(ctx context.Context, tx pgx.Tx, changes []source.Change) error {
 	known, err := w.lastRows(ctx, changes)
 	if err != nil {
 		return err
@@ -213,13 +215,14 @@ func (w *bindingWriter) writeRows(ctx context.Context, tx pgx.Tx, changes []sour
 	}
 	rows := make([]streamlog.Change, 0, len(changes))
 	add := func(op schema.Op, row schema.Row) {
-		if rows = append(rows, streamlog.Change{Op: op, Row: row}); known != nil && op == schema.Delete {
+		rows = append(rows, streamlog.Change{Op: op, Row: row})
+		if known != nil && op == schema.Delete {
 			delete(known, w.log.KeyOf(row))
 		} else if known != nil {
 			known[w.log.KeyOf(row)] = row
 		}
 	}
-	w.step.Ingested += int64(len(changes))
+	w.result.Ingested += int64(len(changes))
 	for _, change := range changes {
 		if len(change.Unchanged) > 0 && w.rejects[delivery.ParkingKey(change.Identity)].Key != "" {
 			delete(known, w.log.KeyOf(formerKey(&change)))
@@ -237,8 +240,9 @@ func (w *bindingWriter) writeRows(ctx context.Context, tx pgx.Tx, changes []sour
 		if change.Was != nil && w.log.CheckKey(change.Was) == nil {
 			add(schema.Delete, change.Was)
 		}
-		if w.track(change); change.Action != source.Reject {
-			w.step.Processed++
+		w.track(change)
+		if change.Action != source.Reject {
+			w.result.Processed++
 			add(ops[change.Action], change.Row)
 		}
 	}
@@ -257,7 +261,7 @@ func formerKey(change *source.Change) schema.Row {
 }
 
 // lastRows returns, by key, the stored rows that changes take values from, or nil if none does.
-func (w *bindingWriter) lastRows(ctx context.Context, changes []source.Change) (map[string]schema.Row, error) {
+func (w *streamWriter) lastRows(ctx context.Context, changes []source.Change) (map[string]schema.Row, error) {
 	var keys []streamlog.Change
 	for i := range changes {
 		if len(changes[i].Unchanged) > 0 {
@@ -276,7 +280,7 @@ func (w *bindingWriter) lastRows(ctx context.Context, changes []source.Change) (
 }
 
 // forgetOutdated takes out of known the rows whose last change was parked by an earlier batch. The stream has older values for those.
-func (w *bindingWriter) forgetOutdated(ctx context.Context, tx pgx.Tx, changes []source.Change, known map[string]schema.Row) error {
+func (w *streamWriter) forgetOutdated(ctx context.Context, tx pgx.Tx, changes []source.Change, known map[string]schema.Row) error {
 	if known == nil {
 		return nil
 	}
@@ -288,12 +292,12 @@ func (w *bindingWriter) forgetOutdated(ctx context.Context, tx pgx.Tx, changes [
 	}
 	parked, err := database.Collect(ctx, tx, pgx.RowTo[string], `select wanted from unnest($2::text[]) wanted
 		where exists (select from parked where reader_id = $1 and key = wanted and position = $3 offset 0)`,
-		w.readerID, slices.Collect(maps.Keys(rowKeys)), w.place)
+		w.readerID, slices.Collect(maps.Keys(rowKeys)), w.number)
 	if err != nil {
 		return fmt.Errorf("look for parked rows: %w", err)
 	}
 	for _, key := range parked {
-		if !slices.Contains(w.step.UnparkKeys, key) && !slices.Contains(w.step.UnparkPositions, w.place) {
+		if !slices.Contains(w.result.UnparkKeys, key) && !slices.Contains(w.result.UnparkPositions, w.number) {
 			delete(known, rowKeys[key])
 		}
 	}
@@ -304,7 +308,7 @@ var errMissingRow = errors.New("the source left out large values that did not ch
 	"write the row again in the source with REPLICA IDENTITY FULL, or force an activation")
 
 // complete fills in a change's unchanged values, and checks that it can be stored.
-func (w *bindingWriter) complete(change *source.Change, known map[string]schema.Row) error {
+func (w *streamWriter) complete(change *source.Change, known map[string]schema.Row) error {
 	if len(change.Unchanged) > 0 {
 		last := known[w.log.KeyOf(formerKey(change))]
 		if slices.Max(change.Unchanged) >= len(last) {
@@ -317,14 +321,14 @@ func (w *bindingWriter) complete(change *source.Change, known map[string]schema.
 	return w.log.CheckKey(change.Row)
 }
 
-// track parks a reject. In a change stream, any change takes the place of what was parked under its identity.
-// There a parked record's position is its stream's place; in an append stream, where each stands alone, it is unique.
-func (w *bindingWriter) track(change source.Change) {
+// track parks a reject. In a change stream, any change replaces the record that was parked under its identity.
+// A parked record's position is then the stream's number. In an append stream, each gets a negative position of its own.
+func (w *streamWriter) track(change source.Change) {
 	if change.Action != source.Reject && !w.hasParked && len(w.rejects) == 0 {
 		return
 	}
 	key := delivery.ParkingKey(change.Identity)
-	parking := delivery.Parking{Key: key, Position: w.place, Change: connector.Insert, Reason: change.Reason, Payload: change.Payload}
+	parking := delivery.Parking{Key: key, Position: w.number, Change: connector.Insert, Reason: change.Reason, Payload: change.Payload}
 	switch keyed := w.log.Schema.IsChange(); {
 	case change.Action == source.Reject && keyed:
 		w.rejects[key] = parking
@@ -334,9 +338,9 @@ func (w *bindingWriter) track(change source.Change) {
 		if begun := w.state.Snapshots[w.log.ID]; begun != nil {
 			begun.LastReject = w.state.Rejects
 		}
-		w.step.Park = append(w.step.Park, parking)
+		w.result.Park = append(w.result.Park, parking)
 	case keyed:
 		delete(w.rejects, key)
-		w.step.UnparkKeys = append(w.step.UnparkKeys, key)
+		w.result.UnparkKeys = append(w.result.UnparkKeys, key)
 	}
 }

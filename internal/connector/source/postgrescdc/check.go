@@ -138,9 +138,9 @@ func within(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
 }
 
-// identify has the log tell of updates and deletes in the parts of an append stream's table that have no key.
-// It leaves those that the user may not alter, for checkKey to name.
-func (r *run) identify(ctx context.Context, t *table) error {
+// setFullIdentity gives a table or its partitions replica identity full if they have no key, so that updates and deletes are logged.
+// It skips those that the user may not alter, which checkKey then reports.
+func (r *run) setFullIdentity(ctx context.Context, t *table) error {
 	for i, l := range t.relation.Leaves {
 		if !l.Bare {
 			continue

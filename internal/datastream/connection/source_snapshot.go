@@ -17,12 +17,12 @@ type snapshotState struct {
 	// Since and Repeated are those of streamlog.Snapshot.
 	Since    int64 `json:"since"`
 	Repeated bool  `json:"repeated,omitempty"`
-	// What it has parked of an append stream is numbered after RejectsBefore, up to LastReject.
+	// The rows of an append stream that it has parked have the numbers after RejectsBefore, up to LastReject.
 	RejectsBefore int64 `json:"rejects_before,omitempty"`
 	LastReject    int64 `json:"last_reject,omitempty"`
 }
 
-func (w *bindingWriter) snapshot() streamlog.Snapshot {
+func (w *streamWriter) snapshot() streamlog.Snapshot {
 	s := streamlog.Snapshot{ReaderID: w.readerID}
 	if begun := w.state.Snapshots[w.log.ID]; begun != nil {
 		s.Since, s.Repeated = begun.Since, begun.Repeated
@@ -31,7 +31,7 @@ func (w *bindingWriter) snapshot() streamlog.Snapshot {
 }
 
 // mark begins a snapshot.
-func (w *bindingWriter) mark(ctx context.Context, tx pgx.Tx) error {
+func (w *streamWriter) mark(ctx context.Context, tx pgx.Tx) error {
 	if err := streamlog.ForgetSnapshot(ctx, tx, w.readerID, w.log.ID); err != nil {
 		return err
 	}
@@ -54,14 +54,14 @@ func (w *bindingWriter) mark(ctx context.Context, tx pgx.Tx) error {
 			"so going on would repeat them; clear the stream, and activate the connection with --force")}
 	}
 	for number := interrupted.RejectsBefore + 1; number <= interrupted.LastReject; number++ {
-		w.step.UnparkPositions = append(w.step.UnparkPositions, -number)
+		w.result.UnparkPositions = append(w.result.UnparkPositions, -number)
 	}
 	begun.Since, begun.Repeated = interrupted.Since, true
 	return w.writer.Expect(ctx, w.snapshot())
 }
 
 // sweep ends a snapshot.
-func (w *bindingWriter) sweep(ctx context.Context, tx pgx.Tx) error {
+func (w *streamWriter) sweep(ctx context.Context, tx pgx.Tx) error {
 	s := w.snapshot()
 	delete(w.state.Snapshots, w.log.ID)
 	var err error
@@ -77,7 +77,7 @@ func (w *bindingWriter) sweep(ctx context.Context, tx pgx.Tx) error {
 }
 
 // deleteUnseen deletes the rows that a snapshot did not have, unless they may be another writer's.
-func (w *bindingWriter) deleteUnseen(ctx context.Context, tx pgx.Tx, s streamlog.Snapshot) error {
+func (w *streamWriter) deleteUnseen(ctx context.Context, tx pgx.Tx, s streamlog.Snapshot) error {
 	filledBefore := w.state.Again || w.state.Filled[w.log.ID]
 	w.state.Filled[w.log.ID] = true
 	var other string
@@ -95,7 +95,7 @@ func (w *bindingWriter) deleteUnseen(ctx context.Context, tx pgx.Tx, s streamlog
 	return nil
 }
 
-func (w *bindingWriter) reportUnmet(ctx context.Context, s streamlog.Snapshot) error {
+func (w *streamWriter) reportUnmet(ctx context.Context, s streamlog.Snapshot) error {
 	unmet, err := w.writer.Unmet(ctx, s)
 	if unmet > 0 {
 		w.report(fmt.Sprintf("%d rows were changed or deleted in the source while its snapshot was interrupted, and an append stream cannot take them back; "+
@@ -105,7 +105,7 @@ func (w *bindingWriter) reportUnmet(ctx context.Context, s streamlog.Snapshot) e
 }
 
 // report parks a record that says why the stream may differ from its source.
-func (w *bindingWriter) report(reason string) {
+func (w *streamWriter) report(reason string) {
 	w.track(source.Change{
 		Action: source.Reject, Identity: "the snapshot for stream " + w.log.ID, Reason: reason, Payload: json.RawMessage(unstorable + "null}"),
 	})
