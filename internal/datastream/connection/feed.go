@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -201,7 +200,7 @@ func (f *feed) read(ctx context.Context, entries string, limit int, after, until
 
 // dataFailure returns the message of an error that a row's values have caused, or "".
 func dataFailure(err error) string {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(failure.Code, "22") {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && streamlog.IsAboutValues(failure) {
 		return failure.Message
 	}
 	return ""

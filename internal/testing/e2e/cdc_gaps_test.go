@@ -28,7 +28,7 @@ func TestInfiniteTimesGoThroughPipelinesAndSinks(t *testing.T) {
 	w.addRESTStream("terms", "id=int primary key", "d=date", "t=timestamp(6)", "z=timestamp_ltz(6)", "days=array<date>")
 	w.ingest("terms", `{"id": 1, "d": "infinity", "t": "infinity", "z": "infinity", "days": ["infinity"]}`,
 		`{"id": 2, "d": "-infinity", "t": "-infinity", "z": "-infinity", "days": ["-infinity"]}`)
-	w.addPipeline("later", "SELECT id, d, t + INTERVAL '1' DAY AS t, z, days, CAST(d AS STRING) AS text, d > DATE '9999-12-31' AS unending FROM terms")
+	w.addPipeline("later", "SELECT id, d, CAST(t AS TIMESTAMP(3)) AS t, z, days, CAST(d AS STRING) AS text, d > DATE '9999-12-31' AS unending FROM terms")
 	w.addTableSink("later", "later")
 	hook := w.addReceiver("hook")
 	topic := w.addKafka("broker")
