@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -77,6 +78,22 @@ func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 		return err
 	}
 	return unlinkParked(ctx, tx, f.Codes, f.Edges)
+}
+
+// ReplaceErrorsSince replaces the failures that a reader has had since a time. A reader that is failing tries again at once.
+func (u *Purger) ReplaceErrorsSince(ctx context.Context, tx pgx.Tx, id string, since time.Time, text string) error {
+	args := pgx.NamedArgs{"id": id, "since": since, "text": text}
+	batch := &pgx.Batch{}
+	// The new revision keeps a job that is failing just now from recording its error.
+	batch.Queue(`update reader set revision = revision + 1, retry_at = null,
+		last_error = case when last_error <> '' and failed_at >= @since then @text else last_error end where id = @id`, args)
+	batch.Queue("update reader_log set message = @text where reader_id = @id and severity = 'ERROR' and area <> 'INGESTION' and logged_at >= @since", args)
+	replaced := false
+	batch.Queue("select coalesce(bool_or(failed_at >= @since), false) from reader where id = @id", args).QueryRow(func(row pgx.Row) error { return row.Scan(&replaced) })
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil || !replaced {
+		return fault.Wrap(err, "replace a reader's errors")
+	}
+	return u.engine.queue.ForgetFailures(ctx, tx)
 }
 
 // RedactDefinitions takes an erased record's values out of the definitions that are no longer in use: those of

@@ -133,3 +133,9 @@ func (s *Service) Prune(ctx context.Context, history time.Duration) error {
 func Forget(ctx context.Context, tx pgx.Tx, redact func(string) string) error {
 	return database.Column{Table: "verification", Name: "error", Where: "error is not null"}.RewriteTexts(ctx, tx, redact)
 }
+
+// ReplaceErrorsSince replaces the reasons of a stream's verifications that have failed since a time.
+func ReplaceErrorsSince(ctx context.Context, tx pgx.Tx, streamID string, since time.Time, text string) error {
+	_, err := tx.Exec(ctx, "update verification set error = $3 where stream_id = $1 and finished_at >= $2 and error is not null", streamID, since, text)
+	return fault.Wrap(err, "replace verifications' errors")
+}

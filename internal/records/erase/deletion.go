@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/records/record"
 )
 
@@ -21,6 +23,7 @@ const lookTimeout = 3 * time.Second
 
 // deletion is a pending deletion of a record from one container.
 type deletion struct {
+	erasedAt time.Time
 	connector.Erasure
 	erasureID, copyID  int64
 	container          connector.Container
@@ -42,11 +45,11 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 	}
 	var d deletion
 	var kind string
-	err := s.pool.QueryRow(ctx, `select e.id, c.id, record_id::text, position, edges::text[], container, connector, stream_id, target_id,
+	err := s.pool.QueryRow(ctx, `select e.id, erased_at, c.id, record_id::text, position, edges::text[], container, connector, stream_id, target_id,
 			coalesce(lease_epoch, -1), case when copies @> jsonb_build_array(jsonb_build_object('container', c.id, 'edges_only', true))
 				then array(select link ->> 'id' from jsonb_array_elements(linked) link) else array[record_id::text] end
 		from erasure_pending p join erasure e on e.id = erasure_id join stream_copy c on c.id = copy_id where p.id = $1`, pendingID).
-		Scan(&d.erasureID, &d.copyID, &d.Key, &d.Position, &d.Edges, &d.container, &kind, &d.streamID, &d.targetID, &d.epoch, &d.witnesses)
+		Scan(&d.erasureID, &d.erasedAt, &d.copyID, &d.Key, &d.Position, &d.Edges, &d.container, &kind, &d.streamID, &d.targetID, &d.epoch, &d.witnesses)
 	if err != nil {
 		return fault.Wrap(err, "read a pending deletion")
 	}
@@ -55,7 +58,10 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 		return errors.New("the stream is in the middle of a write")
 	}
 	if !isDataStream(kind) {
-		return s.deleteFromTarget(ctx, &d)
+		if err := s.deleteFromTarget(ctx, &d); err != nil {
+			return err
+		}
+		return s.forgetErrorsSince(ctx, d.streamID, d.erasedAt)
 	}
 	return s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 		return s.purgeAgain(ctx, tx, d.erasureID, func(p *streamPurge) error {
@@ -169,4 +175,18 @@ func (s *Service) holders(ctx context.Context, id uuid.UUID) (found []int64, err
 	}
 	asking.Wait()
 	return found, nil
+}
+
+// withheldError replaces the errors that forgetErrorsSince removes.
+const withheldError = "An error has been removed, as the target still had an erased record and may have quoted it."
+
+// forgetErrorsSince removes the errors that a stream has had between an erasure and the deletion from its target.
+// A target's error can quote its own copy, such as a staged row, and by then the record's values are no longer known.
+func (s *Service) forgetErrorsSince(ctx context.Context, streamID string, erasedAt time.Time) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if err := s.purger.ReplaceErrorsSince(ctx, tx, streamID, erasedAt, withheldError); err != nil {
+			return err
+		}
+		return verify.ReplaceErrorsSince(ctx, tx, streamID, erasedAt, withheldError)
+	})
 }
