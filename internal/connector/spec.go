@@ -46,6 +46,8 @@ type Spec struct {
 	Internal bool
 	// OneStream sources fill one stream, from a topic or table that their settings name. Every sink has one stream.
 	OneStream bool
+	// IgnoresUnknownFields sources leave out, without a word, what the stream has no field for.
+	IgnoresUnknownFields bool
 	// NameSetting is the property that names a sink's container: "table". It is "" if there is nothing to name.
 	NameSetting string
 	// KeyedMessages sinks let the user choose the fields in a message's key.

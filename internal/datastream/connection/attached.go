@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/catalog"
 )
 
 // AttachedTo returns the connections of one type that write or read a stream, by name. It is for other services, and checks no access.
@@ -29,4 +30,15 @@ func (s *Service) NameSettings() (names []string) {
 		names = append(names, kind.NameSetting)
 	}
 	return names
+}
+
+// Renaming implements typedstream.Connections.
+func (s *Service) Renaming(ctx context.Context, tx *catalog.Tx, streamID, from, to string) error {
+	sources, err := s.AttachedTo(ctx, tx, streamID, Source)
+	for _, c := range sources {
+		if c.Connector.IgnoresUnknownFields {
+			tx.Loses("connection %q would leave out the values that still arrive as %q; have its producers send %q first", c.Name, from, to)
+		}
+	}
+	return err
 }

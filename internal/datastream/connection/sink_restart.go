@@ -176,13 +176,16 @@ func (k *sink) describeContainer() string {
 	return fmt.Sprintf("%s %q", k.target.Spec.ContainerKind, k.definition.Name)
 }
 
-// Clearing implements typedstream.Sinks. A load that is to replace a container would end with only what comes after the clear.
+// Clearing implements typedstream.Connections. A load that is to replace a container would end with only what comes after the clear.
 func (s *Service) Clearing(ctx context.Context, tx *catalog.Tx, streamID string) error {
 	sinks, err := s.AttachedTo(ctx, tx, streamID, Sink)
 	if err != nil {
 		return err
 	}
 	for _, c := range sinks {
+		if err := s.markIfBehind(ctx, tx, c); err != nil {
+			return err
+		}
 		rows, err := s.rowsBeingReplaced(ctx, tx, c)
 		switch {
 		case fault.List(err) != nil:
@@ -194,6 +197,19 @@ func (s *Service) Clearing(ctx context.Context, tx *catalog.Tx, streamID string)
 		}
 	}
 	return nil
+}
+
+// markIfBehind shows a mirror as incomplete if a clear drops changes that it has not read. That lasts until its next load.
+func (s *Service) markIfBehind(ctx context.Context, tx *catalog.Tx, c *Connection) error {
+	k, running, err := s.running(ctx, tx, c)
+	if err != nil || k == nil || running.Mode != connector.Synchronized {
+		return err
+	}
+	progress, err := s.flows.Progress(ctx, tx, &c.Flow)
+	if err != nil || !progress.Loading() && progress.Position() >= progress.Head {
+		return err
+	}
+	return s.controls.NoteVerdict(ctx, tx, c.ID, progress.Generation, true)
 }
 
 func (s *Service) rowsBeingReplaced(ctx context.Context, tx *catalog.Tx, c *Connection) (int64, error) {

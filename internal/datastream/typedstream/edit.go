@@ -35,7 +35,7 @@ func (s *Service) Updated(ctx context.Context, tx *catalog.Tx, old *stream.Strea
 	if err := s.interruptAttached(ctx, tx, d.ID); err != nil {
 		return err
 	}
-	if err := checkConnections(ctx, tx, old, d, attached); err != nil {
+	if err := s.checkConnections(ctx, tx, old, d, attached); err != nil {
 		return fault.At(err, "schema", "fields")
 	}
 	if err := noteReplacedFields(ctx, tx, old, d); err != nil {
@@ -63,7 +63,7 @@ func noteExpiry(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stre
 
 // checkConnections refuses to remove a field under an active connection, and to rename one under an
 // active source, whose input has the old name. Sinks follow a new name, and pipelines know which fields they use.
-func checkConnections(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft, attached []*catalog.Node) error {
+func (s *Service) checkConnections(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft, attached []*catalog.Node) error {
 	lineage, err := catalog.ReadLineage(ctx, tx)
 	if err != nil {
 		return err
@@ -76,7 +76,11 @@ func checkConnections(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d
 		switch {
 		case isRenamed && len(sources) > 0:
 			return fault.Conflict("renaming field %q would break %s, whose input has that name; deactivate that first", f.Name, catalog.Names(sources, ", "))
-		case !isRenamed && !hasName && len(connections) > 0:
+		case isRenamed:
+			if err := s.connections.Renaming(ctx, tx, d.ID, f.Name, successor.Name); err != nil {
+				return err
+			}
+		case !hasName && len(connections) > 0:
 			return fault.Conflict("removing field %q would break %s; give the whole schema, or deactivate that first", f.Name, catalog.Names(connections, ", "))
 		}
 	}

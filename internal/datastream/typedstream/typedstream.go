@@ -36,9 +36,11 @@ type Attachments interface {
 	SchemaChanged(ctx context.Context, tx *catalog.Tx, streamID string, broke bool) error
 }
 
-// Sinks is the connections that read append and change streams.
-type Sinks interface {
+// Connections are the sources and sinks of append and change streams.
+type Connections interface {
 	Attachments
+	// Renaming runs in a change that renames a field. It notes the values that the stream's sources would lose.
+	Renaming(ctx context.Context, tx *catalog.Tx, streamID, from, to string) error
 	// Clearing runs in a change that clears a stream. It notes the rows that the stream's sinks would lose.
 	Clearing(ctx context.Context, tx *catalog.Tx, streamID string) error
 }
@@ -51,7 +53,7 @@ type Service struct {
 	controls *delivery.Controls
 
 	attachments []Attachments
-	sinks       Sinks
+	connections Connections
 	pipelines   Pipelines
 }
 
@@ -68,8 +70,8 @@ type Pipelines interface {
 }
 
 // Attach names what reads and writes the streams. These depend on the service, so they are made after it.
-func (s *Service) Attach(exports Attachments, sinks Sinks, pipelines Pipelines) {
-	s.attachments, s.sinks, s.pipelines = []Attachments{exports, sinks, pipelines}, sinks, pipelines
+func (s *Service) Attach(exports Attachments, connections Connections, pipelines Pipelines) {
+	s.attachments, s.connections, s.pipelines = []Attachments{exports, connections, pipelines}, connections, pipelines
 }
 
 // Created implements stream.Kind.
@@ -151,7 +153,7 @@ func (s *Service) Clear(ctx context.Context, reference string) (*stream.Stream, 
 		if _, err := stream.LookupData(ctx, tx, st.ID); err != nil {
 			return err
 		}
-		if err := s.sinks.Clearing(ctx, tx, st.ID); err != nil {
+		if err := s.connections.Clearing(ctx, tx, st.ID); err != nil {
 			return err
 		}
 		if err := s.interruptAttached(ctx, tx, st.ID); err != nil {

@@ -62,6 +62,10 @@ func TestSinksFollowEditsThatChangeStoredRecords(t *testing.T) {
 	w.do(`createConnection(input: {name: "topic", type: SINK, connector: "kafka", stream: "stock", %s})`, propertiesOf("bootstrap.servers="+cluster.ListenAddrs()[0]))
 	w.do(`activateConnection(id: "topic")`)
 	require.Regexp(t, `connection "topic".*cannot be renamed`, w.refused("stream", "update", "stock", "--rename-field", "no=id"))
+
+	w.do(`createConnection(input: {name: "fed", type: SOURCE, connector: "kafka", stream: "clicks", %s})`,
+		propertiesOf("bootstrap.servers="+cluster.ListenAddrs()[0], "topic=stock"))
+	require.Contains(t, w.refused("stream", "update", "clicks", "--rename-field", "land=nation"), `still arrive as "land"`)
 }
 
 func TestRestartThatWouldDeleteRowsSaysHowManyAndAsks(t *testing.T) {

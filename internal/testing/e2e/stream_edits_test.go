@@ -155,6 +155,8 @@ func TestDeletesReachTheReadersOfAClearedChangeStream(t *testing.T) {
 	w.do(`activateConnection(id: "slow")`)
 	w.caughtUp("slow")
 	w.expect("select id from slow", "7")
+	require.Contains(t, w.sluice("connection", "get", "slow"), "INCOMPLETE", "the clear dropped changes that it had not read")
+	require.NotContains(t, w.sluice("connection", "get", "mirror"), "INCOMPLETE")
 	w.dropCDC("stock")
 
 	// The keys go with the last reader.

@@ -51,9 +51,11 @@ func (Source) Spec() connector.Spec {
 	return connector.Spec{
 		Name:        "kafka",
 		Title:       "Kafka",
-		OneStream:   true,
 		Description: "Reads a topic of JSON or Debezium JSON. Offsets are stored with the records, so delivery is exactly once.",
 		Settings:    slices.Concat(cluster, topicSettings, []connector.Setting{tlssetting.CA}, otherNames),
+
+		OneStream:            true,
+		IgnoresUnknownFields: true,
 	}
 }
 
