@@ -167,7 +167,8 @@ type Change struct {
 	Action Action
 	// Binding is an index into the job's bindings.
 	Binding int
-	Row     schema.Row
+	// Row, in a Reject, may have the values that do fit. They tell whether it is a row of an erased record.
+	Row schema.Row
 	// Was, in a Put to a change stream, has the key that the row had if that has changed. That key is deleted.
 	Was schema.Row
 	// Unchanged lists the slots of a Put that keep the values which the stream has for the row.

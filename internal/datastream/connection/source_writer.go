@@ -154,6 +154,7 @@ func (w *streamWriter) write(ctx context.Context, tx pgx.Tx, changes []source.Ch
 		return err
 	}
 	w.rejects = map[string]delivery.Parking{}
+	changes, err = w.withoutErased(ctx, changes)
 	began := w.writer.Head()
 	for len(changes) > 0 && err == nil {
 		count := 1

@@ -35,5 +35,7 @@ func InBatches(ctx context.Context, tx pgx.Tx, after, until, size int64, work fu
 
 // IsAboutValues reports whether an error is one of bad data, or of a value past PostgreSQL's limits.
 func IsAboutValues(err *pgconn.PgError) bool {
-	return strings.HasPrefix(err.Code, "22") || err.Code == "54000"
+	// Converting an infinite number to an integer, as YEAR of an infinite date does, has the code of an unsupported feature.
+	isInfinite := err.Code == "0A000" && strings.HasPrefix(err.Routine, "numeric_")
+	return strings.HasPrefix(err.Code, "22") || err.Code == "54000" || isInfinite
 }

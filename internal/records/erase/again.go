@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
@@ -23,16 +22,15 @@ import (
 // purgeAgain takes an erased record out of the data streams once more. prepare says where to look. A lifted erasure is no error.
 func (s *Service) purgeAgain(ctx context.Context, tx *catalog.Tx, erasureID int64, prepare func(*streamPurge) error) error {
 	p := &streamPurge{Service: s, tx: tx}
-	var id uuid.UUID
 	var copies []storedCopy
-	err := tx.QueryRow(ctx, "select record_id, searched, copies from erasure where id = $1 for no key update", erasureID).Scan(&id, &p.searched, &copies)
+	err := tx.QueryRow(ctx, "select record_id, searched, copies from erasure where id = $1 for no key update", erasureID).Scan(&p.id, &p.searched, &copies)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	}
 	if err != nil {
 		return fault.Wrap(err, "repeat an erasure")
 	}
-	p.keys = s.keysOf(id.String())
+	p.keys = s.keysOf(p.id.String())
 	if err := prepare(p); err != nil {
 		return err
 	}

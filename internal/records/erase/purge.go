@@ -76,7 +76,7 @@ func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []
 }
 
 func (s *Service) purgeStreams(ctx context.Context, tx pgx.Tx, traces *record.Traces, all containers) (*streamPurge, error) {
-	p := &streamPurge{Service: s, tx: tx, keys: s.keysOf(traces.ID.String()), code: traces.Code, searched: map[string]int64{}}
+	p := &streamPurge{Service: s, tx: tx, id: traces.ID, keys: s.keysOf(traces.ID.String()), code: traces.Code, searched: map[string]int64{}}
 	if traces.Code == "" {
 		return p, nil
 	}

@@ -13,9 +13,13 @@ import (
 )
 
 // tellSources drops the record's rows that the stream's sources have parked, and lists the systems that these read.
+// It also keeps sources from writing the removed rows again.
 func (p *streamPurge) tellSources(ctx context.Context, d *dataStream) error {
 	if len(d.makers) == 0 {
 		return nil
+	}
+	if err := d.RememberErased(ctx, p.id); err != nil {
+		return err
 	}
 	sources, err := p.connections.AttachedTo(ctx, p.tx, d.ID, connection.Source)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/fault"
@@ -21,6 +22,7 @@ import (
 type streamPurge struct {
 	*Service
 	tx pgx.Tx
+	id uuid.UUID
 	// keys are the Ids under which the record is exported.
 	keys []string
 	// exports are the containers of stream targets that may have it. code is its origin code, if that is known.

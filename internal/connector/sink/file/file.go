@@ -35,6 +35,7 @@ func (Connector) Spec() connector.Spec {
 		Description:   "Writes CSV, JSON, JSON Lines or Parquet files to a folder, S3 or Azure Blob, on a schedule. A file appears whole and once.",
 		ContainerKind: "file prefix",
 		NameSetting:   "name",
+		InfiniteTimes: true,
 		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
 		Settings: slices.Concat([]connector.Setting{
 			store.URLSetting,

@@ -1,6 +1,7 @@
 package postgrescdc
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -80,11 +81,15 @@ func (t *table) change(action source.Action, row texts, unchanged []int) source.
 	case action == source.Delete:
 		return t.reject(opDelete, row, err)
 	}
-	return t.reject(opInsert, row, err)
+	rejected := t.reject(opInsert, row, err)
+	rejected.Row = change.Row
+	return rejected
 }
 
+// convert returns the first field's error, and a change with the values that do fit.
 func (t *table) convert(action source.Action, row texts, unchanged []int) (source.Change, error) {
 	change := source.Change{Action: action, Binding: t.binding, Row: make(schema.Row, t.schema.Width), Identity: t.identify(row)}
+	var first error
 	for i, field := range t.fields {
 		switch isKey := slices.Contains(t.key, i); {
 		case !isKey && action == source.Delete:
@@ -93,14 +98,15 @@ func (t *table) convert(action source.Action, row texts, unchanged []int) (sourc
 		case row[i].Present:
 			text, err := canonical(field.Type, row[i].Text)
 			if err != nil {
-				return change, fault.Invalid("field %q %v", field.Name, err)
+				first = cmp.Or[error](first, fault.Invalid("field %q %v", field.Name, err))
+				continue
 			}
 			change.Row[field.Slot] = value.Of(text)
 		case isKey || field.Type.NotNull:
-			return change, fault.Invalid("field %q is null, but its type is NOT NULL", field.Name)
+			first = cmp.Or[error](first, fault.Invalid("field %q is null, but its type is NOT NULL", field.Name))
 		}
 	}
-	return change, nil
+	return change, first
 }
 
 // operation is what was done to a row that is parked.

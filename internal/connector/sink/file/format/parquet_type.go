@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -102,6 +103,9 @@ func (a *arena) text(text string) parquet.Value {
 	return parquet.ByteArrayValue((*a)[len(*a)-len(text):])
 }
 
+// infinities has the signs of the infinite dates and timestamps. Parquet has no such values, so they are stored as DuckDB does: as the largest integer.
+var infinities = map[string]int64{"infinity": 1, "-infinity": -1}
+
 // scalar converts a canonical text, of any type but List. It reports whether the text is of that type and fits it.
 func (t parquetType) scalar(text string, bytes *arena) (parquet.Value, bool) {
 	switch t.base {
@@ -124,9 +128,15 @@ func (t parquetType) scalar(text string, bytes *arena) (parquet.Value, bool) {
 	case value.Boolean:
 		return parquet.BooleanValue(text == "true"), true
 	case value.Date:
+		if sign := infinities[text]; sign != 0 {
+			return parquet.Int32Value(int32(sign) * math.MaxInt32), true
+		}
 		day, err := time.Parse(time.DateOnly, text)
 		return parquet.Int32Value(int32(day.Unix() / (24 * 60 * 60))), err == nil
 	case value.DateTime:
+		if sign := infinities[text]; sign != 0 {
+			return parquet.Int64Value(sign * math.MaxInt64), true
+		}
 		instant, err := time.Parse(time.RFC3339, text)
 		return parquet.Int64Value(instant.UnixMicro()), err == nil
 	default:
