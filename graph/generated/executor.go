@@ -6771,14 +6771,14 @@ type Mutation {
   activateConnection(
     "Its id or name."
     id: ID!
-    "Where to start; EARLIEST by default. A connection that has a place goes on from there, with a notice, unless ` + "`" + `force` + "`" + ` is set."
+    "Where to start; EARLIEST by default. A connection that has a position goes on from there, with a notice, unless ` + "`" + `force` + "`" + ` is set."
     startPosition: StartPosition
-    "Discards its place and its parked records. A sink then replaces what its container holds."
+    "Discards its position and its parked records. A sink then replaces what its container holds."
     force: Boolean! = false
     "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
     confirm: Boolean! = false
   ): ConnectionPayload!
-  "Stops a connection, which keeps its place."
+  "Stops a connection, which keeps its position."
   deactivateConnection("Its id or name." id: ID!): ConnectionPayload!
   "Answers once a sink has delivered or parked all that its stream had at the call, or a source runs and has stored what its tables or its topic had. It changes nothing."
   awaitConnection(
@@ -6814,12 +6814,12 @@ type Mutation {
     id: ID!
     "Where to start in each input; EARLIEST in those left out."
     startPositions: [StartPositionInput!]
-    "Discards its places, its state and its parked records."
+    "Discards its positions, its state and its parked records."
     force: Boolean! = false
     "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
     confirm: Boolean! = false
   ): PipelinePayload!
-  "Stops a pipeline, which keeps its places and its state."
+  "Stops a pipeline, which keeps its positions and its state."
   deactivatePipeline("Its id or name." id: ID!): PipelinePayload!
   "Answers once a pipeline has taken or parked all that its inputs had at the call. It changes nothing."
   awaitPipeline(
@@ -8125,7 +8125,7 @@ type LogConnection {
 type ParkedRecord {
   "Its id, for retrying or dismissing it."
   id: ID!
-  "The record's Id or, for a connection or a pipeline, its key or its place in what it came from."
+  "The record's Id or, for a connection or a pipeline, its key or its position in what it came from."
   recordId: ID!
   "The golden record as it is stored now; null if it is gone, or this is none."
   record: Record
@@ -8581,7 +8581,7 @@ type PreviewEvent {
 type PreviewRecord {
   "The record as JSON text, so that numbers keep every digit. A change has ` + "`" + `op` + "`" + `, ` + "`" + `before` + "`" + `, ` + "`" + `after` + "`" + ` and ` + "`" + `ts_ms` + "`" + `."
   json: String!
-  "Its place in its stream; null for a pipeline's result."
+  "Its position in its stream; null for a pipeline's result."
   position: Count
   "Its partition; null for a pipeline's result."
   partition: Int

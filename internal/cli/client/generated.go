@@ -1621,7 +1621,7 @@ func (v *DeactivateConnectionDeactivateConnectionConnectionPayload) GetUserError
 
 // DeactivateConnectionResponse is returned by DeactivateConnection on success.
 type DeactivateConnectionResponse struct {
-	// Stops a connection, which keeps its place.
+	// Stops a connection, which keeps its position.
 	DeactivateConnection DeactivateConnectionDeactivateConnectionConnectionPayload `json:"deactivateConnection"`
 }
 
@@ -1653,7 +1653,7 @@ func (v *DeactivatePipelineDeactivatePipelinePipelinePayload) GetUserErrors() []
 
 // DeactivatePipelineResponse is returned by DeactivatePipeline on success.
 type DeactivatePipelineResponse struct {
-	// Stops a pipeline, which keeps its places and its state.
+	// Stops a pipeline, which keeps its positions and its state.
 	DeactivatePipeline DeactivatePipelineDeactivatePipelinePipelinePayload `json:"deactivatePipeline"`
 }
 
@@ -5184,7 +5184,7 @@ func (v *ParkedPage) GetPageInfo() PageInfo { return v.PageInfo }
 type ParkedRecord struct {
 	// Its id, for retrying or dismissing it.
 	Id string `json:"id"`
-	// The record's Id or, for a connection or a pipeline, its key or its place in what it came from.
+	// The record's Id or, for a connection or a pipeline, its key or its position in what it came from.
 	RecordId string `json:"record_id"`
 	// What it would be sent as.
 	ChangeType ChangeType `json:"change_type"`
