@@ -34,7 +34,7 @@ func (m mutation) ClearStream(ctx context.Context, id string, confirm bool) (*mo
 	return streamPayload(m.s.TypedStreams.Clear(catalog.Confirm(ctx, confirm), id))
 }
 
-// seconds reads a time to wait. One that is too long stays so, and does not overflow.
+// seconds reads a time to wait. It caps the time at twice the longest wait, so it cannot overflow but is still too long.
 func seconds(count float64) time.Duration {
 	return time.Duration(min(count, 2*delivery.MaxWait.Seconds()) * float64(time.Second))
 }

@@ -73,7 +73,7 @@ func (t httpTransport) Do(w http.ResponseWriter, r *http.Request, executor graph
 				return responses(ctx)
 			}, ctx
 		})
-	case errs != nil && accepted == plainJSON: // Such a client could not tell a 400 from a proxy's.
+	case errs != nil && accepted == plainJSON: // Answer 200, as a plain JSON client could not tell our 400 from a proxy's.
 		(&requestError{http.StatusOK, errs}).send(w, accepted)
 	case errs != nil:
 		(&requestError{http.StatusBadRequest, errs}).send(w, accepted)

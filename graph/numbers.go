@@ -29,7 +29,7 @@ func (exactNumbers) MutateOperationContext(_ context.Context, op *graphql.Operat
 		if variable.DefaultValue == nil {
 			continue
 		}
-		// Defaults have been read already. One that is in use is read again.
+		// Defaults have been read already. A default that is in use is read again.
 		rounded, _ := variable.DefaultValue.Value(nil)
 		if lifter.inValue(variable.DefaultValue, false); reflect.DeepEqual(rounded, op.Variables[variable.Variable]) {
 			op.Variables[variable.Variable], _ = variable.DefaultValue.Value(op.Variables)

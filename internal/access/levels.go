@@ -2,7 +2,7 @@ package access
 
 import "fmt"
 
-// Levels is a level for each claim. One that is left out is None.
+// Levels is a level for each claim. A claim that is left out is None.
 type Levels = map[Claim]Level
 
 // MarshalText returns the level's name.

@@ -59,7 +59,7 @@ func (s *Service) Tokens(ctx context.Context, user string) ([]*Token, error) {
 }
 
 // CreateToken makes a token that acts as its user, and returns the only copy of its secret.
-// One that callers make for themselves with another token expires no later than that one, and is revoked with it.
+// If callers use a token to make one for themselves, the new token expires no later than the old, and is revoked with it.
 func (s *Service) CreateToken(ctx context.Context, in TokenInput) (*Token, string, error) {
 	secret, hash := newSecret(tokenPrefix)
 	t, err := s.changeTokens(ctx, in.User, func(tx *catalog.Tx, u *User, tokens []*Token) (_ *Token, err error) {

@@ -132,7 +132,7 @@ func (c *Catalog) run(ctx context.Context, change func(*Tx) error, commit bool) 
 	}
 }
 
-// attempt runs a change once. It does not commit one that has questions left.
+// attempt runs a change once. It does not commit while the change has questions left.
 func (c *Catalog) attempt(ctx context.Context, tx *Tx, change func(*Tx) error, commit bool) error {
 	select {
 	case c.gate <- struct{}{}:

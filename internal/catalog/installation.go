@@ -35,7 +35,7 @@ func (c *Catalog) Installation(ctx context.Context, box *secret.Box) (Installati
 	return installation, err
 }
 
-// SealingKey returns the one of box's keys that the stored secrets are under. New
+// SealingKey returns the key in box that seals the stored secrets. New
 // secrets must be sealed with it: while the key is being changed, it is the only one that every server has.
 func (tx *Tx) SealingKey(ctx context.Context, box *secret.Box) (*secret.Box, error) {
 	var sealed []byte

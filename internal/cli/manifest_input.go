@@ -55,7 +55,7 @@ func (a *app) readText(path string) (string, error) {
 	} else {
 		content, err = os.ReadFile(path)
 	}
-	// Encoding as JSON would silently replace invalid bytes.
+	// Refuse invalid bytes, which encoding as JSON would silently replace.
 	if err == nil && !utf8.Valid(content) {
 		err = fault.Invalid("%s is not UTF-8 text; save it as UTF-8", displayName(path))
 	}

@@ -144,7 +144,7 @@ type panel struct {
 }
 
 func (p *panel) draw(lines []string) error {
-	// A wrapped line would make the next redraw move up too few lines.
+	// Turn wrapping off, as a wrapped line would make the next redraw move up too few lines.
 	const wrapOff, wrapOn, lineUp, clearBelow = "\x1b[?7l", "\x1b[?7h", "\x1b[A", "\x1b[J"
 	_, err := fmt.Fprint(p.terminal, strings.Repeat(lineUp, p.height), "\r", clearBelow, wrapOff, strings.Join(mapped(lines, escape), "\n"), "\n", wrapOn)
 	p.height = len(lines)

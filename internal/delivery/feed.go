@@ -55,7 +55,7 @@ type Feed interface {
 	// Deletion returns the values of a synchronized Delete of which only the key is known.
 	Deletion(key string) []value.Value
 	// Remake makes a key's event at a position again, without the engine's columns. It returns
-	// nil if the log no longer has it. now is the reader's position, which is pinned.
+	// nil if the log no longer has it. now is the reader's position, which is kept from being pruned.
 	Remake(ctx context.Context, key string, position, now int64) (*Item, error)
 	// CountSnapshot and CountChanges return SQL for the number of items that the reads have in all.
 	CountSnapshot(args *database.Args, at int64) string

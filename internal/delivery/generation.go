@@ -189,7 +189,7 @@ func (w *worker) reload(ctx context.Context, why string) error {
 
 func (w *worker) reloadIn(ctx context.Context, tx pgx.Tx, why string) error {
 	var at int64
-	// A mirror loads at the head, and an event log at its position, so that it keeps its queue. The reader's pin covers both.
+	// A mirror loads at the head, and an event log at its position, so that it keeps its queue. Pruning passes neither.
 	err := tx.QueryRow(ctx, `update reader r set replace = replace or @synchronized where id = @id
 		returning case when @synchronized then `+logHead+` else position end`, pgx.NamedArgs{"id": w.ID, "synchronized": w.synchronized()}).Scan(&at)
 	if err != nil {

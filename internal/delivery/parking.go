@@ -120,7 +120,8 @@ func (w *worker) parkFailed(ctx context.Context, items []Item, parked parkedKeys
 	})
 }
 
-// park stores, counts and logs the changes that a reader of any role could not deliver. One that is parked already gets the new reason.
+// park stores, counts and logs the changes that a reader of any role could not deliver.
+// A change that is parked already gets the new reason.
 func park(ctx context.Context, tx pgx.Tx, id string, rows []parkedRow) error {
 	if len(rows) == 0 {
 		return nil

@@ -59,7 +59,8 @@ func (c *Controls) Interrupt(ctx context.Context, tx pgx.Tx, ids []string) error
 }
 
 // Reset makes a process start afresh from a state, which may be nil, and from positions by
-// log, which tx has pinned. Its counts and parked records go. With neither, it has no position to go on from.
+// log, which tx has pinned against pruning. Its counts and parked records go.
+// With neither a state nor positions, it has no position to go on from.
 func (c *Controls) Reset(ctx context.Context, tx pgx.Tx, id string, state json.RawMessage, inputs map[string]int64) error {
 	batch := &pgx.Batch{}
 	batch.Queue(`update reader set state = $2, generation = gen_random_uuid(), revision = revision + 1, running = false,
@@ -82,7 +83,7 @@ func (c *Controls) Follow(ctx context.Context, tx pgx.Tx, id string, inputs map[
 	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "store a pipeline's inputs")
 }
 
-// RestartIn is Restart for a sink of an append or change stream, whose log tx has pinned.
+// RestartIn is Restart for a sink of an append or change stream, whose log tx has pinned against pruning.
 func (c *Controls) RestartIn(ctx context.Context, tx pgx.Tx, id, logID string, a Assignment) error {
 	var head int64
 	if err := tx.QueryRow(ctx, "update reader r set log_id = $2 where id = $1 returning "+logHead, id, logID).Scan(&head); err != nil {
@@ -114,7 +115,7 @@ func (c *Controls) Reshape(ctx context.Context, tx pgx.Tx, id string, definition
 }
 
 // OldestPinIn is the SQL for the lowest position that any reader of a data log goes on after, or null.
-// A load reads the entries before the reader's position, so it pins the last entry that it has sent.
+// A load reads the entries before the reader's position, so its pin, which pruning must not pass, is the last entry that it has sent.
 func OldestPinIn(logID string) string {
 	return `least((select min(position) from reader_input where log_id = ` + logID + `),
 		(select min(case phase when 'live' then position else load_after end) from reader where log_id = ` + logID + ` and position is not null))`

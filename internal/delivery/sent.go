@@ -124,7 +124,7 @@ func (w *worker) forgetEarlierLoads(ctx context.Context) error {
 	return w.forgetSent(ctx, "generation <> $4", w.Generation)
 }
 
-// forgetInherited drops the inherited keys, once the container has turned out not to be the one at the last place.
+// forgetInherited drops the inherited keys, once the container has turned out to differ from what the sink wrote at its last place.
 func (w *worker) forgetInherited(ctx context.Context) error {
 	return w.forgetSent(ctx, "generation = $4", inheritedGeneration)
 }

@@ -127,7 +127,7 @@ const (
 	sendChanges
 )
 
-// nextAction says what such a sink needs first. Only a transactional target can tell whether a write has reached it.
+// nextAction says which action a sink needs first. Only a transactional target can tell whether a write has reached it.
 func (r *reader) nextAction(transactional bool) action {
 	switch {
 	case r.Doubt != "":

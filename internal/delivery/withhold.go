@@ -48,7 +48,8 @@ func (c *Controls) RestartWithholding(ctx context.Context, tx pgx.Tx, id string,
 	return fault.Wrap(err, "restart a stream that hides more")
 }
 
-// Amend sets a member of a reader's definition, and of the one that waits, without a new load. The rows must not depend on that member.
+// Amend sets a member of a reader's definition, and of its next definition if one waits, without a new load.
+// The rows must not depend on that member.
 func (c *Controls) Amend(ctx context.Context, tx pgx.Tx, id string, path []string, value []byte) error {
 	_, err := tx.Exec(ctx, `update reader set definition = jsonb_set(definition, $2, $3), next_definition = jsonb_set(next_definition, $2, $3),
 		revision = revision + 1 where id = $1`, id, path, value)

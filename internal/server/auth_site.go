@@ -58,7 +58,7 @@ func (s *site) read(r *http.Request, name string) string {
 }
 
 func (s *site) set(w http.ResponseWriter, name, value string, lifetime time.Duration) {
-	// Strict would keep the cookies from the redirects that bring a person back from the provider.
+	// SameSite is Lax, as Strict would keep the cookies from the redirects that bring a person back from the provider.
 	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Secure follows the public URL.
 		Name: s.cookieName(name), Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
 		HttpOnly: true, Secure: s.secure, SameSite: http.SameSiteLaxMode,

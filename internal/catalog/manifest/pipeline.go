@@ -26,7 +26,7 @@ type pipelineSpec struct {
 const pipelineType = "SQL"
 
 func (s *Service) applyPipeline(ctx context.Context, tx *catalog.Tx, d *document, result *Result) error {
-	// Another type has other members, which would hide the cause.
+	// Check the type first. Errors about another type's members would hide the cause.
 	if given := cmp.Or(member(&d.Spec, "type").Value, pipelineType); !strings.EqualFold(given, pipelineType) {
 		return fault.At(fault.Invalid("a pipeline of type %s is not supported; the only type is %s", fault.Quote(given), pipelineType), "type")
 	}

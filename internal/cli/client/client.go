@@ -42,7 +42,7 @@ func New(address, token string) (*Client, error) {
 	if err != nil || server.Host == "" || (server.Scheme != "http" && server.Scheme != "https") {
 		return nil, fault.Invalid("the server's address must be a URL such as http://127.0.0.1:8080")
 	}
-	// Following a redirect would turn the POST into a GET, or hand the token on.
+	// Follow no redirect: it would turn the POST into a GET, or hand the token on.
 	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{server: server, token: strings.TrimSpace(token), http: &http.Client{CheckRedirect: noRedirects}}, nil
 }

@@ -137,7 +137,7 @@ type Batch struct {
 type Column struct {
 	Table string `json:"table"`
 	Name  string `json:"name"`
-	// Type is the one to give the field.
+	// Type is the type that a stream's field for this column should have.
 	Type string `json:"type"`
 }
 
@@ -171,7 +171,7 @@ type Change struct {
 	Row schema.Row
 	// Was, in a Put to a change stream, has the key that the row had if that has changed. That key is deleted.
 	Was schema.Row
-	// Unchanged lists the slots of a Put that keep the values which the stream has for the row.
+	// Unchanged lists the slots (indexes into Row) for which a Put keeps the stream's present values.
 	Unchanged []int
 
 	// Identity names the outside record, for people too. A later change with the

@@ -123,7 +123,7 @@ func (c *Connection) mayConfigure(ctx context.Context) error {
 	return errors.Join(needs...)
 }
 
-// adoptResource moves what the one mapping says of its table, index or topic into the properties.
+// adoptResource moves what a connection's only mapping says of its table, index or topic into the properties.
 func (k *Kind) adoptResource(properties connector.Settings, mappings []Mapping) ([]Mapping, error) {
 	if len(mappings) == 0 {
 		return nil, nil

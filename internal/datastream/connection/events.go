@@ -37,7 +37,7 @@ func readEvents(log *streamlog.Log, body []byte, ignores bool) (*events, error) 
 	return batch, err
 }
 
-// write appends the batch. One that was too large to hold is read again, in parts.
+// write appends the batch. A batch that was too large to hold is read again, in parts.
 func (b *events) write(ctx context.Context, writer *streamlog.Writer) error {
 	if len(b.changes) == b.count {
 		return writer.Append(ctx, b.changes)

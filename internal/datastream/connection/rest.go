@@ -175,7 +175,7 @@ func (r *Receiver) post(ctx context.Context, body []byte, idempotencyKey string)
 	return receipt, err
 }
 
-// remember stores the receipt under its key or, if the batch has come before, reads the one that it got then.
+// remember stores the receipt under its key or, if the batch has come before, reads its first receipt.
 func (r *Receiver) remember(ctx context.Context, tx pgx.Tx, key string, body []byte, receipt *Receipt) (repeated bool, err error) {
 	hash := sha256.Sum256(body)
 	var same bool

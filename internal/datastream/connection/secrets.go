@@ -168,7 +168,7 @@ func (s *Service) refer(ctx context.Context, q database.Querier, spec connector.
 		}
 		for _, secret := range named {
 			next.Secrets[setting.Name] = secret.ID
-			// Whoever chooses where a secret is sent could learn it.
+			// Changed settings need the right to change the secret, as whoever chooses where it is sent could learn it.
 			if err := access.RequireChange(ctx, q, secret.Resource()); err != nil && !maps.Equal(given, stored.Given) {
 				return next, fault.About(err, "using secret %q", secret.Name)
 			}

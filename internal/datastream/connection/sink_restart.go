@@ -41,7 +41,7 @@ func (s *Service) startSink(ctx context.Context, tx *catalog.Tx, c *Connection, 
 	return s.restartSink(ctx, tx, k, plan.replaces)
 }
 
-// restartSink begins a new load from a log that tx has pinned.
+// restartSink begins a new load from a log that tx has pinned (kept from being pruned).
 func (s *Service) restartSink(ctx context.Context, tx *catalog.Tx, k *sink, replace bool) (err error) {
 	k.definition.Floor, err = k.definition.Log.Floor(ctx, tx)
 	if err != nil {

@@ -54,7 +54,8 @@ func (c *Connection) bindings(logs []*streamlog.Log) []source.Binding {
 	return bindings
 }
 
-// owner returns source.Job.Owner. It changes with the place, so an old place's slot can be removed while the new one is in use.
+// owner returns source.Job.Owner. It changes with the place, so an old place's replication slot can be removed
+// while the new one is in use.
 func (s *Service) owner(c *Connection) string {
 	mark := uuid.NewSHA1(c.place, []byte(s.installationID))
 	return c.ID + "_" + hex.EncodeToString(mark[:8])

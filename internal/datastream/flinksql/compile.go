@@ -53,10 +53,10 @@ func Condition(e syntax.Expr, scope Scope) (Expr, error) {
 	condition = truth.coerce(condition)
 	switch {
 	case condition.Fallible && condition.foldable:
-		// The planner would test a condition without columns once, even if there is no row.
+		// Hide a condition without columns from the planner, which would test it even if there is no row.
 		return derive(booleanType, "case when sql_unfolded(true) then $1 end", condition), nil
 	case condition.Fallible:
-		// It would split a bare AND, and reorder the parts by cost.
+		// Wrap the condition, or the planner would split a bare AND and reorder the parts by cost.
 		return derive(booleanType, "$1 is true", condition), nil
 	}
 	return condition, nil

@@ -100,7 +100,7 @@ func like(c *call) Expr {
 	if utf8.RuneCountInString(escape) != 1 {
 		fail(c.Args[2], "ESCAPE needs one character")
 	}
-	// The planner reads a constant pattern, and would raise its error for no row.
+	// Refuse a bad constant pattern now. The planner would raise its error, with no row to blame.
 	unescaped := strings.NewReplacer(escape+escape, "", escape+"%", "", escape+"_", "").Replace(c.literal(1, ""))
 	if strings.Contains(unescaped, escape) {
 		fail(c.Args[1], "in this pattern %s must come before %%, _ or itself", escape)

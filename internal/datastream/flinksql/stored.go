@@ -47,7 +47,7 @@ func (e Expr) read(t schema.Type) Expr {
 		template = "decode($1, 'base64')"
 	case t.Kind == schema.Interval:
 		template = "($1 || ' seconds')::interval"
-	// PostgreSQL would round nanoseconds, perhaps into the next year.
+	// Cut nanoseconds off, as PostgreSQL would round them, perhaps into the next year.
 	case isTimestamp(t) && t.Precision > microseconds:
 		template = "left($1, 26)::timestamp"
 	case t.Kind == schema.Time && t.Precision > microseconds:
@@ -58,7 +58,7 @@ func (e Expr) read(t schema.Type) Expr {
 	return read
 }
 
-// FromJSON returns the value within a nested one that the jsonb SQL gives, as from jsonb_array_elements or
+// FromJSON returns a part of a nested value, given the SQL for its jsonb, as from jsonb_array_elements or
 // jsonb_each. A JSON null is null. The keys of a map are canonical texts, for FromText.
 func FromJSON(sql string, t schema.Type) Expr {
 	return Expr{SQL: "(" + sql + ")", Type: t}.unwrap(t).notNullIf(t.NotNull)

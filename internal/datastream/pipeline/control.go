@@ -19,7 +19,7 @@ import (
 
 // Activation says how to start a pipeline.
 type Activation struct {
-	// Starts is by the id or name of an input. One that is missing starts at streamlog.Earliest.
+	// Starts is keyed by an input's id or name. An input that is left out starts at streamlog.Earliest.
 	Starts map[string]streamlog.Start
 	// Force discards the pipeline's positions, its state and its parked records.
 	Force bool
@@ -123,7 +123,7 @@ func adoptOutput(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) 
 	return nil
 }
 
-// restart discards a pipeline's state, and has it read after positions that tx has pinned. Call define first.
+// restart discards a pipeline's state, and has it read after positions that tx has pinned against pruning. Call define first.
 func (s *Service) restart(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, positions map[string]int64) error {
 	state, err := run.Begin(ctx, tx, p.ID, c.plan, positions)
 	if err != nil {

@@ -114,7 +114,7 @@ func (s *Service) rebuild(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *c
 }
 
 // Cleared has the pipelines that write a change stream give it their rows again, once it has been cleared.
-// Those that read it get a job, which takes back the rows whose changes they missed.
+// The pipelines that read it get a job, which takes back the rows whose changes they missed.
 func (s *Service) Cleared(ctx context.Context, tx *catalog.Tx, streamID string) error {
 	attached, err := query(ctx, tx, usesStream, streamID)
 	if err != nil {

@@ -55,7 +55,7 @@ type Watermark struct {
 	Expression string `json:"expression"`
 }
 
-// Row is the canonical texts of a record's physical fields, by slot. One that
+// Row is the canonical texts of a record's physical fields, by slot. A row that
 // was stored before a field was added is shorter, and null there.
 type Row []value.Value
 

@@ -10,7 +10,8 @@ import (
 
 // These counts tell a user what an edit would lose.
 
-// CountValues returns how many records have a value in a slot, and how many have none. A delete does not count.
+// CountValues returns how many records have a value in a slot (an index into a schema.Row), and how many have none.
+// A delete does not count.
 func (l *Log) CountValues(ctx context.Context, q database.Querier, slot int) (values, nulls int64, err error) {
 	err = q.QueryRow(ctx, "select count(after[$1]), count(*) - count(after[$1]) from "+l.Entries("0", "null")+" e where op <> 'd'", slot+1).Scan(&values, &nulls)
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 	"github.com/sluice/sluice/internal/base/value"
 )
 
-// NullKey is the key of a row whose one key field is null. In such a field, a text that starts with it gets it in front once more.
+// NullKey is the key of a row whose one key field is null.
+// A real text in that field that starts with NullKey gets a second NullKey in front.
 const NullKey = "␀null"
 
 // hasNullKey reports whether the primary key is one field that takes null.

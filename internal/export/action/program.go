@@ -132,7 +132,7 @@ func (c *compiler) step(index int, a *Action) (step, error) {
 	return s, errors.Join(err, fault.At(whenErr, "when"))
 }
 
-// condition returns nil for one that always holds.
+// condition compiles an action's condition. It returns nil if the condition always holds.
 func (c *compiler) condition(n *filter.Node) (func([]value.Value) bool, error) {
 	indexes := map[string]int{}
 	compiled, err := filter.CompileWithin(&c.patterns, n, func(name string) (field.Field, error) {

@@ -15,7 +15,7 @@ type Effect struct {
 	Failure error
 }
 
-// Change is a slot's value before and after an action.
+// Change is the value in a slot (a field's index in a row) before and after an action.
 type Change struct {
 	Slot          int
 	Before, After value.Value

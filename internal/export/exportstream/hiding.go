@@ -15,6 +15,7 @@ import (
 )
 
 // reviewEdit looks for an edited stream's hidden values in other fields, and refuses the mappings that are copies of them.
+// Its findings are links (transform.Link): each names another place that holds a hidden value.
 // An edit that does not change what is exported keeps its links, and is never refused here. Sluice's own edits are all of that kind.
 func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after transform.Definition, feed *transform.Feed) (transform.Definition, *transform.Feed, error) {
 	if before.Export != nil && catalog.Same(content(before.Spec), content(after.Spec)) {

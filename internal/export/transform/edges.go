@@ -77,7 +77,7 @@ func (f *Feed) addIncoming(ctx context.Context, page *delivery.Page, wanted inco
 		item := &page.Items[indexes[i]]
 		if err := record.CheckIncoming(answer); err != nil {
 			item.Values, item.Failure = nil, err.Error()
-			// A later update of the record would take this item's place, and have none of its edges.
+			// End the page here, or a later update of the record would take this item's place, and have none of its edges.
 			endPage(page, indexes[i]+1)
 			return nil //nolint:nilerr // The item carries it, and is parked.
 		}

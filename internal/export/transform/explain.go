@@ -17,7 +17,7 @@ type Explanation struct {
 	// Effects and Row are empty if the record does not match.
 	Effects []Effect
 	Row     []Cell
-	// Failure says why no row can be made, without any value.
+	// Failure says why no row can be made. It quotes none of the record's values.
 	Failure string
 }
 
@@ -62,7 +62,7 @@ func (f *Feed) Explain(r *record.Record, withhold bool) *Explanation {
 	for i, v := range row.Values {
 		column, slot := f.container.Columns[i], f.slotOf(i)
 		sentMasked[slot] = masked[slot]
-		// An encrypted Id would tie a guessed code to its row in the target.
+		// An encrypted Id is withheld too, as it would tie a guessed code to its row in the target.
 		telling := slot >= 0 || column.Name == connector.ColumnPersistHash || column.Name == connector.ColumnID && f.container.IDForm != ""
 		if withhold && !masked[slot] && telling {
 			v = value.Value{}

@@ -36,7 +36,7 @@ type Feed struct {
 	// The slots of OriginEntityCode, EntityType and, if they are exported, Codes.
 	code, entityType, codes int
 	idCipher                cipher.Block
-	// concealment is nil unless an action hides something. relink is set if such a feed is used for delivery.
+	// concealment is nil unless an action hides something. relink is set if a feed that hides is used for delivery.
 	concealment *concealment
 	relink      func(context.Context, []Link) error
 }

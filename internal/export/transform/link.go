@@ -35,7 +35,7 @@ const (
 	LinkName LinkKind = "name"
 	// LinkEdgeProperty hides the property Name of the edges whose type is Scope.
 	LinkEdgeProperty LinkKind = "edge_property"
-	// LinkCopy hides the mapped field Name. Saving is refused for such a copy, so this is one that was found later.
+	// LinkCopy hides the mapped field Name. It is a copy of a hidden field that was found after the save, which refuses known copies.
 	LinkCopy LinkKind = "copy"
 )
 
@@ -69,7 +69,7 @@ func compareLinks(a, b Link) int {
 	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Via, b.Via))
 }
 
-// String says what the link does, in a sentence without any value.
+// String says what the link does, in a sentence that quotes no record's values.
 func (l Link) String() string {
 	switch {
 	case l.Standing == Refuted:

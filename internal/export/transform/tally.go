@@ -49,7 +49,7 @@ func (t *tally) proves() bool {
 
 func (t *tally) isGuess() bool { return !t.certain && len(t.holding) < certainFrom }
 
-// counterexamples counts the records that never held the value. One that has been changed may hold an earlier value.
+// counterexamples counts the records that never held the value. A changed record does not count, as it may hold an earlier value.
 func (t *tally) counterexamples() (count int) {
 	for id, unchanged := range t.among {
 		if _, found := t.holding[id]; unchanged && !found {

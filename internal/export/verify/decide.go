@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// suspectsPerLoan bounds how long delivery waits at a time.
+	// suspectsPerLoan is the most suspects (keys that looked wrong) examined in one loan.
+	// A loan (delivery.Loan) holds up the stream's delivery, so it must be short.
 	suspectsPerLoan = 2000
-	// maxLoans is how often the same suspects are examined, if a pause or an edit keeps interrupting that.
+	// maxLoans is the most attempts to examine the same suspects. A pause or an edit can interrupt an attempt.
 	maxLoans = 5
 )
 

@@ -41,7 +41,7 @@ func (j *job) finish(ctx context.Context, failure error) error {
 			j.id, c.Checked, c.Missing, c.Extra, c.Different, c.Repaired)
 	}
 	return pgx.BeginFunc(ctx, j.pool, func(tx pgx.Tx) error {
-		// One that failed before it had a snapshot is of the generation that the stream has now.
+		// A verification that failed before it had a snapshot gets the stream's present generation.
 		ended, err := tx.Exec(ctx, `update verification set state = $3, error = $4, finished_at = now(), position = null, place = null,
 				generation = case when position is null then (select generation from reader where id = stream_id) else $5 end
 			where id = $1 and epoch = $2`, j.id, j.epoch, state, reason, j.cursor.Generation)

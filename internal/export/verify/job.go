@@ -172,8 +172,8 @@ func (j *job) work(ctx context.Context) (outcome, error) {
 	return finished, failure
 }
 
-// begin pins a snapshot, unless it has one of the stream's present generation, and returns that generation's definition.
-// It returns nil while the stream loads.
+// begin pins a snapshot, which keeps it from being pruned, unless the job has one of the stream's present generation.
+// It returns that generation's definition, or nil while the stream loads.
 func (j *job) begin(ctx context.Context) (*transform.Definition, error) {
 	st, err := j.streams.Get(ctx, j.streamID)
 	if err != nil {

@@ -46,7 +46,7 @@ func overlap[P any](ctx context.Context, j *job, read func(context.Context) (pag
 	reading.Go(func() error {
 		defer close(pages)
 		for {
-			// Not cancelled if a use fails: that would cost the read its connection.
+			// The read goes on if a use fails, as cancelling it would cost its connection.
 			ctx, cancel := context.WithTimeout(ctx, callTimeout)
 			page, last, err := read(ctx)
 			if cancel(); err != nil {

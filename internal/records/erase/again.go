@@ -73,7 +73,7 @@ func (p *streamPurge) everyExport(ctx context.Context) error {
 	return err
 }
 
-// refusedRow is one that a records sink has parked because its record is erased.
+// refusedRow is a row that a records sink has parked because its record is erased.
 type refusedRow struct {
 	ErasureID, ParkedID, Position int64
 	RecordID, SinkID, LogID       string

@@ -37,7 +37,7 @@ const (
 // isReachable is the SQL for "the target of the copy c still leads to it".
 const isReachable = "exists (select from target where id = c.target_id and location = c.location)"
 
-// container is one that a stream has been set to write.
+// container is a table, index or other container that a stream has been set to write.
 type container struct {
 	connector.Container
 	id                   int64

@@ -84,7 +84,7 @@ func resourceOf(id uuid.UUID) access.Resource {
 func (s *Service) keysOf(ids ...string) []string { return s.compiler.EveryKeyOf(ids) }
 
 // Erase erases the record with an Id or a code, and waits a moment for its targets.
-// For one that is erased already it searches the data streams again, and tries the pending deletions again.
+// For a record that is erased already it searches the data streams again, and tries the pending deletions again.
 func (s *Service) Erase(ctx context.Context, reference string) (*Report, error) {
 	if err := mayErase(ctx); err != nil {
 		return nil, err

@@ -70,7 +70,7 @@ func (c *column) read(cell table.Cell, nulls map[string]bool) (value.Input, erro
 	switch t := c.key.Type; {
 	case err != nil:
 	case t == "" || t == value.Text || t == value.JSON && (cell.Type != value.Text || !c.textIsJSON):
-		// Such a key holds any value that is sound as its own type.
+		// An untyped, text or JSON key holds any value that is valid for the cell's own type.
 		if cell.Type != value.Text && (cell.Type != value.Number || !value.IsCanonical(value.Number, cell.Text)) {
 			in.Text, err = value.Parse(cell.Type, cell.Text)
 		}

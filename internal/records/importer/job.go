@@ -127,7 +127,7 @@ func (j *job) beat(ctx context.Context, cancel context.CancelCauseFunc) {
 			return
 		case <-ticker.C:
 		}
-		// Cancelling a statement would cost its connection.
+		// Let the statement finish, as cancelling it would cost its connection.
 		bounded, release := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 		if err := j.publish(bounded, false); errors.Is(err, errAbandoned) {
 			cancel(err)

@@ -88,8 +88,8 @@ func (c *Checkpoint) RefusesNewRows(container connector.Container) string {
 		column, container.Name)
 }
 
-// Admit checks that a write may go ahead. The token must match the fence, the current load must be loadID ("" for a live write),
-// and all tables must exist.
+// Admit checks that a write may go ahead. The stored token must equal fence.From, so that no write is applied twice.
+// The current load must be loadID ("" for a live write), and all tables must exist.
 func (c *Checkpoint) Admit(container connector.Container, loadID string, fence connector.Fence) error {
 	switch {
 	case !c.Owns(container, container.Name):

@@ -191,7 +191,7 @@ func (e Edit) noteBefore() Note {
 	if e.HoldsEvents {
 		note.Mode = connector.EventLog
 	}
-	// A trigger might fill the column in.
+	// Note a required column only if no trigger might fill it in.
 	if i := slices.IndexFunc(e.Kept, func(c FoundColumn) bool { return c.Required }); i >= 0 && e.Updates && !e.Found.HasTriggers {
 		note.Required = e.Kept[i].Name
 	}

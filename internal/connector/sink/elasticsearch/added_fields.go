@@ -19,7 +19,7 @@ type earlier struct {
 	added []string
 }
 
-// earlierIndexes reads the mappings of the published indexes that a load affects.
+// earlierIndexes reads the mappings of the published indexes that a load replaces, and of the newest event-log index that it keeps.
 func (c *client) earlierIndexes(ctx context.Context, found indexes, load connector.Load) (all []earlier, err error) {
 	for _, index := range found.all {
 		if !index.published() || index.outlasts(load) && !index.leads() {

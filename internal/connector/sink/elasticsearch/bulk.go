@@ -193,7 +193,7 @@ func (b bulk) settle(row int, result itemResult) error {
 		return connector.ErrLost
 	}
 	err := b.statusError(status, result.Error, nil, 0)
-	// A missing privilege, a write block or a closed index would park every record.
+	// A missing privilege, a write block or a closed index fails the write, or it would park every record.
 	clusters := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestTimeout, http.StatusTooManyRequests}
 	if status/100 != 4 || slices.Contains(clusters, status) || answerIn(err).kind == "index_closed_exception" {
 		return fmt.Errorf("write to %q: %w", b.alias, err)

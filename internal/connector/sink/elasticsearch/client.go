@@ -34,7 +34,7 @@ type client struct {
 
 func newClient(config config) (*client, error) {
 	connections := config.endpoint.Transport()
-	// Compressing the short answers would cost the cluster more than it saves.
+	// Ask for plain answers. They are short, so compressing them would cost the cluster more than it saves.
 	connections.DisableCompression = true
 	transport, err := elastictransport.NewClient(
 		elastictransport.WithURLs(config.endpoint.URL),

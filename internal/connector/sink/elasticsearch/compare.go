@@ -67,7 +67,7 @@ func (c *client) get(ctx context.Context, index string, rows []connector.Row) ([
 		wanted[i] = object{"_id": rows[i].Key, "_source": rows[i].Change != connector.Delete}
 	}
 	var answer struct{ Docs []heldDocument }
-	// With filter_path, the server would write each source anew, and its numbers as floats.
+	// Leave filter_path out. With it, the server would write each source anew, and its numbers as floats.
 	if err := c.do(ctx, esapi.MgetRequest{Index: url.PathEscape(index), Body: encode(object{"docs": wanted})}, &answer); err != nil {
 		return nil, err
 	}

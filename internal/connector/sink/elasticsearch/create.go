@@ -22,7 +22,7 @@ const (
 	rememberDeletes = "5m"
 )
 
-// prepare makes a load's index, unless it exists, and gives it the fields that were added to the one before.
+// prepare makes a load's index, unless it exists, and gives it the fields that were added to the earlier index.
 func (c *client) prepare(ctx context.Context, found indexes, load connector.Load) error {
 	name := indexName(found.container, load)
 	if _, exists := found.named(name); !exists {

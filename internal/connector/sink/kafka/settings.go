@@ -51,7 +51,7 @@ func parseSettings(settings connector.Settings) (config, error) {
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		// Murmur2 of the key, as Kafka's own producer has it.
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
-		// Otherwise a write to a broker that has gone silent would outlast its deadline.
+		// Allow cancelling, or a write to a silent broker would outlast its deadline.
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.ProducerBatchCompression(codecs[settings[settingCompression]]),
 		kgo.ProducerBatchMaxBytes(int32(settings.Int(settingMaxBytes))),

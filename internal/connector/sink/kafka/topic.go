@@ -31,7 +31,7 @@ func (t *target) ensureTopic(ctx context.Context, container connector.Container)
 	if err := t.create(ctx, container); err != nil {
 		return err
 	}
-	// Brokers learn of it a moment later, and until then a write would report it lost.
+	// Wait for the brokers to learn of the topic. Until then a write would report it lost.
 	for poll := time.Tick(100 * time.Millisecond); ; <-poll {
 		if exists, err := t.exists(ctx, container.Name); err != nil || exists {
 			return err

@@ -130,7 +130,7 @@ func (e *editor) Clear(ctx context.Context, edit relational.Edit, method relatio
 		}
 		e.tx.queue(table.createSQL())
 		return err
-	case from.Referenced: // Such a table cannot be truncated.
+	case from.Referenced: // Delete, as a referenced table cannot be truncated.
 		if _, err := deleteSurely(ctx, e.tx, table, "true", nil); err != nil {
 			return asFault(err)
 		}

@@ -103,7 +103,7 @@ func holdsForAllRows(ctx context.Context, tx *transaction, conditions ...string)
 				holds, err = tx.ask(ctx, "select ("+alternative+") is true")
 				return err
 			})
-			// The server refuses one that names a column, as the query has no table.
+			// The server refuses a branch that names a column, as the query has no table.
 			if holds || err != nil && serverError(err).Code == "" {
 				return holds, err
 			}

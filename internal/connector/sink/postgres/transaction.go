@@ -23,7 +23,7 @@ const endFrozenWriter = `
 type transaction struct {
 	conn   *pgx.Conn
 	queued *pgx.Batch
-	// container is the one whose checkpoint the transaction locks, if any.
+	// container names the container whose checkpoint the transaction locks, if any.
 	container string
 }
 

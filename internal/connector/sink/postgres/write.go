@@ -69,8 +69,8 @@ func copyChanges(ctx context.Context, tx *transaction, t table, changes relation
 	return nil
 }
 
-// deliver commits the batch's fence together with what send writes. It falls back on carefulWriter if the tables are customised,
-// or if the server refuses a row.
+// deliver commits what send writes together with the batch's connector.Fence, which keeps it from being applied twice.
+// It falls back on carefulWriter if the tables are customised, or if the server refuses a row.
 func (t *target) deliver(ctx context.Context, container connector.Container, loadID string, batch connector.Batch,
 	send func(*transaction, *relational.Checkpoint, []table) error,
 ) error {

@@ -1,5 +1,5 @@
 // Package sluicedb holds the connectors whose target is Sluice's own database: the golden records, and append and change streams.
-// A batch and its fence commit together.
+// A batch commits together with its fence (connector.Fence), which keeps it from being applied twice.
 package sluicedb
 
 import (

@@ -160,7 +160,7 @@ func checkSignIn(settings connector.Settings, config msdsn.Config) error {
 	refuse(!principal && settings[settingTenant] != "", settingTenant, unused)
 	refuse(!principal && method != authManagedIdentity && settings[settingClient] != "", settingClient, unused)
 	if method == authSQL {
-		// Without one, the driver on Windows would sign in as Sluice's own account.
+		// Require a user, or the driver on Windows would sign in as Sluice's own account.
 		refuse(config.User == "", settingURL, "needs a user in the URL; write "+exampleURL)
 		return errors.Join(faults...)
 	}

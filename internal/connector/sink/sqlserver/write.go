@@ -43,7 +43,8 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 	return err
 }
 
-// commit writes a batch and its fence. If the server refuses that, sift finds the rows that caused it.
+// commit writes a batch and its connector.Fence, which keeps it from being applied twice.
+// If the server refuses the write, sift finds the rows that caused it.
 func (at *state) commit(ctx context.Context, tables []table, batch connector.Batch) (err error) {
 	s, fits := at.batchScript(tables, batch.Rows)
 	if !fits {
@@ -124,7 +125,7 @@ func (w tableWrite) insert(rows [][]value.Value) {
 func (w tableWrite) replace(changes relational.Changes) {
 	t := w.table
 	isSide := t.described.Part != relational.Records
-	// Deleting and inserting the side rows that stay would lose their added columns, and cascade.
+	// If the user has built on a side table, keep the rows that stay. Deleting them would lose their added columns, and cascade.
 	builtOn := w.traits.columns > len(t.columns) || w.traits.referenced || w.traits.intercepted
 	if len(changes.Rows) == 0 || isSide && !builtOn {
 		w.delete(changes.Deletions, "")

@@ -45,7 +45,7 @@ func (t *target) Check(ctx context.Context) error {
 	case status >= 500 && status != http.StatusNotImplemented:
 		return answer
 	}
-	// That includes 404, which many routers give for a known path with another method.
+	// Any other status is healthy. Many routers give 404 for a known path with another method.
 	return nil
 }
 

@@ -109,7 +109,7 @@ func (Connector) Connect(_ context.Context, settings connector.Settings) (connec
 	return &target{config: config, client: &http.Client{
 		Transport: config.endpoint.Transport(),
 		Timeout:   time.Duration(settings.Int(settingTimeout)) * time.Second,
-		// A redirect would take the events and the credentials elsewhere, or turn the POST into a GET.
+		// Follow no redirect: it would take the events and the credentials elsewhere, or turn the POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }

@@ -27,7 +27,7 @@ const (
 type state struct {
 	// TopicID tells a topic from an earlier one of the same name. It is empty before Kafka 2.8.
 	TopicID string `json:"topic_id,omitempty"`
-	// Next has each partition's first offset that is not stored. One that is missing is new, and read from 0.
+	// Next has each partition's first offset that is not stored. A partition that is missing is new, and read from 0.
 	Next map[int32]int64 `json:"next"`
 	// CompleteAt is a time by which all that the topic then had is stored. Only a change stream keeps it up to date.
 	CompleteAt time.Time `json:"complete_at,omitzero"`

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
-// aliases leads from a setting's other name to the one that is read.
+// aliases maps a setting's other name to its main name.
 var aliases = map[string]string{
 	settingServers: kafkaclient.SettingBrokers, settingFormat: settingValueFormat,
 	settingSASLUsername: kafkaclient.SettingUsername, settingSASLPassword: kafkaclient.SettingPassword,

@@ -118,7 +118,7 @@ func (r *run) noteProgress(ctx context.Context) error {
 		return err
 	}
 	r.state.CompleteAt, w.wasAway, w.next = w.next.at, false, milestone{at: now, extents: extents}
-	// An idle source stores no batches, and would look as if it had been away.
+	// Store an empty batch now and then, or an idle source would look as if it had been away.
 	if r.state.CompleteAt.Sub(w.storedAt) < w.topic.TombstoneRetention/100 {
 		return nil
 	}

@@ -31,7 +31,7 @@ var sessionSettings = map[string]string{
 	"statement_timeout": "0", "idle_in_transaction_session_timeout": "0",
 	// An error, in place of a snapshot that lacks the rows which a policy hides.
 	"row_security": "off",
-	// Compiling the queries on the catalog would take far longer than running them.
+	// JIT is off, as compiling the catalog queries would take far longer than running them.
 	"jit": "off",
 }
 

@@ -17,11 +17,11 @@ import (
 // It includes the versions of catalog rows, so it also shows a change that was undone before the next inspection.
 type fingerprint struct {
 	Publication digest `json:"publication"`
-	// Index is the one that makes a change stream's key unique.
+	// Index identifies the table's index that makes a change stream's key unique.
 	Index uint32 `json:"index,omitempty"`
 	// Files changes when the table is rewritten or truncated. It is 0 for a partitioned one.
 	Files digest `json:"files,omitempty"`
-	// Fields are by slot.
+	// Fields are by their index in a schema.Row.
 	Fields map[int]fieldPrint `json:"fields"`
 	// Types has the column.Spelling of every field.
 	Types map[string]digest `json:"types"`

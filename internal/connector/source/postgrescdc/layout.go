@@ -58,7 +58,7 @@ func (f *follower) layoutOf(oid uint32) (l layout, bound bool) {
 }
 
 // notePartitions remembers the partition that the log has announced for a table's next change.
-// One that was made, filled and dropped between two looks at the catalog leaves no other trace.
+// A partition that was made, filled and dropped between two looks at the catalog leaves no other trace.
 func (f *follower) notePartitions(l layout) {
 	for _, message := range f.announced {
 		if !l.relation.Partitioned || message.RelationID == l.relation.OID {

@@ -28,7 +28,7 @@ const (
 
 type config struct {
 	conn *pgx.ConnConfig
-	// serverSetting is the one to blame if the server cannot be used.
+	// serverSetting names the setting to blame if the server cannot be used.
 	serverSetting string
 	// named is what the settings say of a table. Either part may be empty.
 	named tableName

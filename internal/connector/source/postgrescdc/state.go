@@ -18,7 +18,7 @@ type state struct {
 	Position pglogrepl.LSN `json:"position"`
 	// Within is how many messages are stored of the transaction that commits at Position.
 	Within int `json:"within,omitempty"`
-	// Publication and Inserts are the OIDs of the two publications. A slot cannot use one that is newer than itself.
+	// Publication and Inserts are the OIDs of the two publications. A replication slot cannot use a publication newer than itself.
 	Publication uint32 `json:"publication,omitempty"`
 	Inserts     uint32 `json:"inserts,omitempty"`
 	// Appended is set by release 0.1.0 once an append stream has rows.

@@ -10,7 +10,7 @@ import (
 // An erasure takes records back that the query otherwise never would, such as those of an append stream.
 // It does so with variants of a feed's statement, which run on the pipeline's own state.
 
-// GivenTable holds the entries that such a statement takes, numbered by n. LostTable lists the groups
+// GivenTable holds the entries that an erasure's statement takes, numbered by n. LostTable lists the groups
 // whose MIN or MAX came from an erased record, and says whether another value has been found since.
 const (
 	GivenTable          = "pg_temp.pipeline_given"
@@ -64,7 +64,7 @@ func (in *Input) ReadsWhole() bool { return in.whole }
 // Applied returns the table of each key's last applied row, or "" if the input is not read by key.
 func (in *Input) Applied() string { return in.applied }
 
-// RepeatableSlots returns the slots of the output that get the same value when a record is computed again.
+// RepeatableSlots returns the output's slots (indexes into a schema.Row) that get the same value when a record is computed again.
 func (p *Plan) RepeatableSlots() (slots []int) {
 	for _, f := range p.Output.Schema.Physical() {
 		if c := p.output.fills[f.Slot]; c == nil || !c.varies {

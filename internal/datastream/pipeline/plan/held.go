@@ -17,7 +17,7 @@ type held struct {
 	release func(s *statement, due string) string
 }
 
-// hold gives such a table its feed.
+// hold returns a held table, and adds the feed that releases its rows.
 func (p *Plan) hold(table string, clock *Input, release func(*statement, string) string) *held {
 	h := &held{table: table, clock: clock, root: p.newRoot(table, clock), release: release}
 	clock.timed, clock.delay = true, must(flinksql.WatermarkDelay(clock.Log.Schema))

@@ -11,7 +11,7 @@ import (
 // operator that could break one makes new columns, they all hold for the result.
 type dependency struct {
 	from, to []*column
-	// likely marks one that holds for all but odd data, as from CONCAT(a, '-', b) to a and b.
+	// likely marks a dependency that holds for all but odd data, as from CONCAT(a, '-', b) to a and b.
 	likely bool
 }
 

@@ -20,7 +20,7 @@ type output struct {
 	result *relation
 	// keys are the columns that fill the primary key.
 	keys []*column
-	// texts has the SQL for each slot, and inKey says which are the key's.
+	// texts has the SQL for each slot (index into a schema.Row), and inKey says which are the key's.
 	texts []string
 	inKey []bool
 	// fills has the result's column for each slot, or nil.
@@ -186,7 +186,7 @@ func (o *output) computeKey(r *rows) {
 }
 
 // computeFields leaves the rows for which the texts can be evaluated. Those that are taken back
-// are computed too, as one that failed when it came must fail again to be unparked.
+// are computed too, as a row that failed when it came must fail again to be unparked.
 func (o *output) computeFields(r *rows) {
 	r.compute(o.result.columns()...)
 	r.sift(textArray(o.texts))

@@ -62,7 +62,7 @@ type Table struct {
 // Feed is a source of changes for the query. Its items are an input's records, or the groups of windows that close.
 type Feed struct {
 	Name string
-	// Input is the stream, or the one whose watermark closes the windows.
+	// Input is the stream that the feed reads or, for windows, the stream whose watermark closes them.
 	Input *Input
 	// Apply takes a batch. It fails if one row does.
 	Apply Statement

@@ -3,7 +3,7 @@ package plan
 import "fmt"
 
 // Refresh gives the result's present rows again from a table of state, a page at a time. It is how an output follows an edit
-// that keeps the state, and how one that has been cleared gets its rows back. A page has up to Batch.Until rows of the table.
+// that keeps the state, and how a cleared output gets its rows back. A page has up to Batch.Until rows of the table.
 // It starts after the cursor in Batch.Parked, which is nil at first.
 type Refresh struct {
 	*Feed

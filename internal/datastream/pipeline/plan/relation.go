@@ -68,7 +68,7 @@ type column struct {
 	readsTime bool
 	// clock is the input whose watermark follows the column.
 	clock *Input
-	// window is the one whose start, end or time the column is.
+	// window is set if the column is a window's start, end or time.
 	window *window
 
 	used bool

@@ -31,7 +31,7 @@ func (b *binder) query(q *syntax.Query, view *withs) *relation {
 		}
 		return b.selection(term.(*syntax.Select), view)
 	})
-	// One that is not used is checked all the same.
+	// Check the unused WITH queries too.
 	for with := view; with != outer; with = with.outer {
 		if !with.used {
 			b.with(with)

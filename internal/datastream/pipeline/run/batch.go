@@ -82,7 +82,7 @@ func (p *pass) rejectFirst(ctx context.Context, f *plan.Feed, b plan.Batch, caus
 	if err := p.reject(failed); err != nil {
 		return err
 	}
-	// The row that the record was to replace would be stale.
+	// Take back the row that the parked record was to replace, as it is stale now.
 	if withdraw, isKeyed := f.Withdraw(); isKeyed {
 		b.Parked = &failed.item
 		_, err = p.attempt(ctx, f, withdraw, b)

@@ -31,7 +31,7 @@ func setOf(list string) map[string]bool {
 	return set
 }
 
-// matchTotalsLabel reports whether a text is such a label, or starts or ends with one, as Total 2024 does.
+// matchTotalsLabel reports whether a text is in totalsLabels, or starts or ends with one, as Total 2024 does.
 func matchTotalsLabel(text string) (isWhole, isPart bool) {
 	if len(text) > maxLabelBytes {
 		return false, false

@@ -249,7 +249,7 @@ func (s *sharedStrings) at(i int) (string, bool) {
 	if i > 0 {
 		start = s.ends[i-1]
 	}
-	// A header that outlives its reader would otherwise keep all the texts.
+	// Copy the text, or a header that outlives its reader would keep all the texts.
 	return strings.Clone(s.text.String()[start:s.ends[i]]), true
 }
 
@@ -260,7 +260,7 @@ func (w *workbook) loadStrings(name string) error {
 	loaded := &sharedStrings{}
 	part, err := w.openPart(name, MaxStringsBytes)
 	if err == nil {
-		// The texts are no longer than their XML, and growing to them would take several times that.
+		// Reserve the XML's size, which the texts cannot exceed. Growing step by step would take several times as much.
 		loaded.text.Grow(int(w.parts[strings.ToLower(name)].UncompressedSize64))
 	}
 	for err == nil {

@@ -72,7 +72,7 @@ func newParquet(out io.Writer, container connector.Container) (*parquetEncoder, 
 		e.columns = append(e.columns, parquetColumn{name: column.Name, parquetType: t, index: i})
 	}
 	// Plain encoding, Snappy and the first page version are what every reader knows.
-	// Statistics would copy long values into page headers, whose size readers limit.
+	// Statistics are off, as they would copy long values into page headers, whose size readers limit.
 	e.writer = parquet.NewGenericWriter[any](out, parquet.NewSchema("record", root),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.DataPageStatistics(false), parquet.PageBufferSize(pageBytes), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(chunkBytes)))

@@ -46,7 +46,7 @@ func parseAddress(parsed *url.URL, settings connector.Settings, parameters ...st
 		}
 	}
 	a.prefix = strings.Trim(strings.Trim(parsed.Path, "/")+"/"+strings.Trim(a.query.Get("prefix"), "/"), "/")
-	// The drivers would store these characters under other names.
+	// Refuse the characters that the drivers would alter in a stored name.
 	altered := func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune(`\"#%?`, r) }
 	if a.prefix != "" && !fs.ValidPath(a.prefix) || a.prefix == "." || strings.Contains(a.prefix+"/", "../") || strings.ContainsFunc(a.prefix, altered) {
 		return a, invalid(settingURL, `write the prefix as folder names between single slashes, without . or .. and without any of \"#%%?`)

@@ -39,7 +39,7 @@ var errAbandoned = errors.New("the file was abandoned")
 type answer struct {
 	status int
 	code   string
-	// setting is the one to blame, if the provider's code tells, and fix is what to do about it.
+	// setting names the target's setting that is at fault, if the provider's code tells. fix is what to do about it.
 	setting, fix string
 }
 
