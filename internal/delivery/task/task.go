@@ -24,29 +24,43 @@ type Reader struct {
 	ReaderID string `json:"reader_id"`
 }
 
-// The tasks. Each has a worker of the same name in package jobs, which says what it does.
 type (
-	Deliver         Reader
-	Reprocess       Reader
-	RunExport       Reader
+	// Deliver sends a first load, or the queue.
+	Deliver Reader
+	// Reprocess sends everything again.
+	Reprocess Reader
+	// RunExport writes a file that a user has asked for.
+	RunExport Reader
+	// ScheduledExport writes a file that is due.
 	ScheduledExport Reader
-	RunPipeline     Reader
-	RunSource       Reader
-
-	DropAbandonedLoad struct {
-		Generation string `json:"generation"`
-	}
-	Verify struct {
-		VerificationID int64 `json:"verification_id"`
-	}
-	Erase struct {
-		PendingIDs []int64 `json:"pending_ids"`
-	}
-	CheckTarget struct {
-		TargetID string `json:"target_id"`
-	}
-	Prune struct{}
+	// RunPipeline has a pipeline read its inputs.
+	RunPipeline Reader
+	// RunSource reads a source.
+	RunSource Reader
 )
+
+// DropAbandonedLoad drops the unfinished copy of a load.
+type DropAbandonedLoad struct {
+	Generation string `json:"generation"`
+}
+
+// Verify takes a verification further.
+type Verify struct {
+	VerificationID int64 `json:"verification_id"`
+}
+
+// Erase deletes erased records from one target.
+type Erase struct {
+	PendingIDs []int64 `json:"pending_ids"`
+}
+
+// CheckTarget checks a target's health.
+type CheckTarget struct {
+	TargetID string `json:"target_id"`
+}
+
+// Prune deletes old history.
+type Prune struct{}
 
 // Kind implements Task.
 func (Deliver) Kind() string { return "deliver" }

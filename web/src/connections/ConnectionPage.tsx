@@ -1,7 +1,8 @@
-import { Navigate, useNavigate, useParams } from "react-router";
+import { useNavigate, useParams } from "react-router";
 import { useApi } from "../api/hooks";
 import { FlowPage } from "../flows/FlowPage";
 import { Badge, NotFound, Pending } from "../ui/feedback";
+import { RedirectToId } from "../ui/RedirectToId";
 import { ConnectionDocument } from "./connections.gen";
 import { remove, start, startFrom, stop } from "./controls";
 
@@ -13,7 +14,7 @@ export default function ConnectionPage() {
   const { connection } = data;
   if (!connection) return <NotFound what="connection" back="/connections" />;
   // An address may have the name, which would stop working with a rename.
-  if (id !== connection.id) return <Navigate replace to={`/connections/${connection.id}`} />;
+  if (id !== connection.id) return <RedirectToId id={connection.id} />;
   const { connector, type, eventsPath } = connection;
   return (
     <FlowPage

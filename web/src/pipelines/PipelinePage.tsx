@@ -1,7 +1,8 @@
-import { Navigate, useNavigate, useParams } from "react-router";
+import { useNavigate, useParams } from "react-router";
 import { useApi } from "../api/hooks";
 import { FlowPage } from "../flows/FlowPage";
 import { NotFound, Pending } from "../ui/feedback";
+import { RedirectToId } from "../ui/RedirectToId";
 import { remove, start, startFrom, stop } from "./controls";
 import { PipelineDocument } from "./pipelines.gen";
 
@@ -13,7 +14,7 @@ export default function PipelinePage() {
   const { pipeline } = data;
   if (!pipeline) return <NotFound what="pipeline" back="/pipelines" />;
   // An address may have the name, which would stop working with a rename.
-  if (id !== pipeline.id) return <Navigate replace to={`/pipelines/${pipeline.id}`} />;
+  if (id !== pipeline.id) return <RedirectToId id={pipeline.id} />;
   return (
     <FlowPage
       kind="PIPELINE"

@@ -1,5 +1,5 @@
 import { Ellipsis, Eraser, SearchX, Trash2 } from "lucide-react";
-import { Navigate, Outlet, useNavigate, useParams } from "react-router";
+import { Outlet, useNavigate, useParams } from "react-router";
 import { useApi } from "../api/hooks";
 import { useDenial } from "../api/session";
 import { Button, LinkButton } from "../ui/Button";
@@ -7,6 +7,7 @@ import { Badge, EmptyState, Pending } from "../ui/feedback";
 import { formatCount } from "../ui/format";
 import { Page, Tabs } from "../ui/layout";
 import { Menu, MenuItem } from "../ui/Menu";
+import { RedirectToId } from "../ui/RedirectToId";
 import { deleteRecords } from "./deletion";
 import { openErase } from "./erasure/EraseDialog";
 import { GoldenRecordDocument } from "./records.gen";
@@ -33,7 +34,7 @@ export default function RecordPage() {
       </EmptyState>
     );
   }
-  if (id !== record.id) return <Navigate replace to={`/records/${record.id}`} />;
+  if (id !== record.id) return <RedirectToId id={record.id} />;
   const title = record.displayName ?? record.name ?? record.originCode;
 
   return (

@@ -12,6 +12,7 @@ import { Alert, Badge, NotFound, Pending } from "../ui/feedback";
 import { sentence } from "../ui/format";
 import { Page, type Tab, Tabs } from "../ui/layout";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
+import { RedirectToId } from "../ui/RedirectToId";
 import { toast } from "../ui/toast";
 import { confirmWithoutChanges } from "../ui/UnsavedGuard";
 import { controlsOf } from "./controls";
@@ -75,8 +76,8 @@ export default function StreamPage() {
   if (!data) return <Pending error={error} />;
   if (!stream) return <NotFound what="stream" back="/streams" />;
   // An address may have the name, which would stop working with a rename.
-  if (id !== stream.id || !tabs.some(({ to }) => to === openTab))
-    return <Navigate replace to={`/streams/${stream.id}${id === stream.id || openTab === "." ? "" : `/${openTab}`}`} />;
+  if (id !== stream.id) return <RedirectToId id={stream.id} />;
+  if (!tabs.some(({ to }) => to === openTab)) return <Navigate replace to={`/streams/${stream.id}`} />;
 
   const isExport = stream.type === "EXPORT";
   const { folder, monitoring } = stream;

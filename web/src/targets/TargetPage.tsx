@@ -1,5 +1,5 @@
 import { Ellipsis, HeartPulse, Trash2 } from "lucide-react";
-import { Navigate, Outlet, useNavigate, useParams } from "react-router";
+import { Outlet, useNavigate, useParams } from "react-router";
 import { mutate, refresh } from "../api/client";
 import { useApi } from "../api/hooks";
 import { useSubscription } from "../api/live";
@@ -10,6 +10,7 @@ import { Alert, Badge, NotFound, Pending } from "../ui/feedback";
 import { sentence } from "../ui/format";
 import { Page, Tabs } from "../ui/layout";
 import { Menu, MenuItem } from "../ui/Menu";
+import { RedirectToId } from "../ui/RedirectToId";
 import { toast } from "../ui/toast";
 import { HealthBadge } from "./HealthBadge";
 import { CheckTargetDocument, DeleteTargetDocument, type TargetDetailsFragment, TargetDocument, TargetHealthDocument } from "./targets.gen";
@@ -31,7 +32,7 @@ export default function TargetPage() {
   if (!data) return <Pending error={error} />;
   if (!target) return <NotFound what="export target" back="/targets" />;
   // An address may have the name, which would stop working with a rename.
-  if (id !== target.id) return <Navigate replace to={`/targets/${target.id}`} />;
+  if (id !== target.id) return <RedirectToId id={target.id} />;
 
   return (
     <Page

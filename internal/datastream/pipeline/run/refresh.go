@@ -85,9 +85,9 @@ func (c *commit) refreshPage(ctx context.Context, at *refresh, table *plan.Refre
 		return cause
 	case cause != nil:
 		c.state.BatchRows = max(1, size/8)
-		return nil
+	default:
+		at.After, c.state.Order = &next, c.state.Order+size
+		c.pace(size, time.Since(began))
 	}
-	at.After, c.state.Order = &next, c.state.Order+size
-	c.pace(size, time.Since(began))
 	return nil
 }

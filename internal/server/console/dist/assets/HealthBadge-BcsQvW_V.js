@@ -1,1 +1,0 @@
-import{et as e,st as t}from"./ui-Bv8Pbpkx.js";import{M as n}from"./react-GbgV_x_3.js";var r=n();function i({health:n,healthMessage:i}){return n===`UNHEALTHY`||i===null?r.jsx(t,{status:n}):r.jsx(e,{dot:!0,tone:`warning`,title:i,children:`Failing`})}export{i as t};

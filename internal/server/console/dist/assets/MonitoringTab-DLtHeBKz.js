@@ -1,1 +1,0 @@
-import{Et as e}from"./ui-Bv8Pbpkx.js";import{t}from"./Monitoring-Ksib-y_1.js";import{h as n,u as r}from"./stream.gen-DQd-rojj.js";import{t as i}from"./useStream-DnKRODZ-.js";import{M as a}from"./react-GbgV_x_3.js";var o=a();function s(){let{id:a,monitoring:s}=i().stream,c=e(n,{id:a});return o.jsx(t,{id:a,figures:c?.streamMonitoring??s,activity:r})}export{s as default};

@@ -1,1 +1,0 @@
-import{U as e,V as t,ct as n,pt as r}from"./ui-Bv8Pbpkx.js";import{M as i}from"./react-GbgV_x_3.js";var a=i();function o(i,o){if(o.length===0)return r(`${i}.`);e(e=>a.jsxs(t,{title:i,onClose:e,children:[o.map(e=>a.jsx(`p`,{children:e},e)),a.jsx(`div`,{className:`dialog-actions`,children:a.jsx(n,{variant:`primary`,autoFocus:!0,onPress:e,children:`OK`})})]}))}export{o as t};

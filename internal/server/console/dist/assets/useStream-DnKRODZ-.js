@@ -1,1 +1,0 @@
-import{y as e}from"./react-GbgV_x_3.js";import{K as t,q as n}from"./ui-Bv8Pbpkx.js";function r(){let r=e(),i=t(r.canChange),a=n(`records`,`INFORMED`);return{stream:r,denial:i,exportDenial:i??a}}export{r as t};
