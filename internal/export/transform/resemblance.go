@@ -40,13 +40,14 @@ func contains(text, secret string) bool {
 
 // foldIfNeeded spares most rows the cost of folding. A text of ASCII alone can equal few other letters, such as the ß of Straße.
 func foldIfNeeded(text, secret string) (string, string) {
-	const likeASCII = "ßẞſıİ"
 	plainText, plainSecret := isASCII(text), isASCII(secret)
-	if plainText && (plainSecret || !strings.ContainsAny(secret, likeASCII)) || plainSecret && !strings.ContainsAny(text, likeASCII) {
+	if plainText && (plainSecret || !strings.ContainsFunc(secret, foldsToASCII)) || plainSecret && !strings.ContainsFunc(text, foldsToASCII) {
 		return text, secret
 	}
 	return filter.Fold(text), filter.Fold(secret)
 }
+
+func foldsToASCII(r rune) bool { return r == 'ß' || r == 'ẞ' || r == 'ſ' || r == 'ı' || r == 'İ' }
 
 func isASCII(text string) bool {
 	for i := range len(text) {
