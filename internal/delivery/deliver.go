@@ -97,6 +97,9 @@ func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave
 }
 
 func (w *batchWorker) write(ctx context.Context, items []Item, next *outcome) error {
+	if w.tracksKeys() && w.destination.Spec.Transactional {
+		next.Deleted = deletedKeys(items)
+	}
 	return w.attempt(ctx, next, func(fence connector.Fence) error {
 		// This commit waits for the disk, which makes the announcement durable too. So its Sequence numbers are not reused after a crash.
 		if err := w.rememberSent(ctx, w.pool, items, next); err != nil {

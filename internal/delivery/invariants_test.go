@@ -110,6 +110,27 @@ func TestOneWorkerDeliversAtATimeAndOneThatLostItsLeaseWritesNothing(t *testing.
 	require.EqualValues(t, 2, r.progress().Position())
 }
 
+func TestDeleteThatArrivesLateIsNotSentAgainByTheNextLoad(t *testing.T) {
+	r := loaded(t)
+	r.write("a", "-a")
+	var arrive func() error
+	timeOut := func(_ connector.Batch, commit func() error) error {
+		arrive = commit
+		return errDown
+	}
+	overtaken := func(_ connector.Batch, commit func() error) error { return errors.Join(arrive(), commit()) }
+	r.target.next(timeOut, overtaken)
+	require.Error(t, r.serve())
+	require.NoError(t, r.serve())
+
+	r.change(func(tx pgx.Tx) error {
+		return r.engine.Controls.RestartWithQueue(t.Context(), tx, "r", assignment("target", "a"))
+	})
+	require.NoError(t, r.serve())
+	require.NoError(t, r.serve())
+	require.Equal(t, []string{"Update a1", "Delete a2"}, r.target.held())
+}
+
 func TestStatusAndItsJobCommitTogether(t *testing.T) {
 	r := loaded(t)
 	r.change(func(tx pgx.Tx) error { return r.engine.Controls.Hold(t.Context(), tx, "r") })

@@ -93,6 +93,9 @@ func (w *batchWorker) reconcile(ctx context.Context) error {
 		return err
 	}
 	if landed != nil {
+		if err := w.markDeleted(ctx, landed); err != nil {
+			return err
+		}
 		return w.settle(ctx, *landed)
 	}
 	// One of the two databases was restored from a backup, or the container was dropped.

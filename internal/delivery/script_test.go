@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -129,7 +130,7 @@ func (tableQueue) Enqueue(ctx context.Context, tx pgx.Tx, tasks ...task.Task) er
 	return nil
 }
 
-// memoryLog has the key that changed at each position, from 1 on.
+// memoryLog has the key that changed at each position, from 1 on. A key with a minus in front was deleted there.
 type memoryLog struct {
 	sync.Mutex
 	keys []string
@@ -156,8 +157,12 @@ func (f *memoryFeed) read(change connector.Change, after, until int64, limit int
 	defer f.log.Unlock()
 	page := delivery.Page{Next: min(until, after+int64(limit))}
 	for position := after + 1; position <= page.Next; position++ {
-		key := f.log.keys[position-1]
-		if !slices.Contains(f.LeftOut, key) && selected(position) {
+		key, deleted := strings.CutPrefix(f.log.keys[position-1], "-")
+		switch {
+		case slices.Contains(f.LeftOut, key) || !selected(position):
+		case deleted:
+			page.Items = append(page.Items, event(connector.Delete, key, position))
+		default:
 			page.Items = append(page.Items, event(change, key, position))
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -91,6 +93,32 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 		return ErrInterrupted
 	}
 	return nil
+}
+
+// deletedKeys returns the keys whose last item is a Delete.
+func deletedKeys(items []Item) []string {
+	deleted := map[string]bool{}
+	for i := range items {
+		if items[i].Change == connector.Delete {
+			deleted[items[i].Key] = true
+		} else {
+			delete(deleted, items[i].Key)
+		}
+	}
+	return slices.Collect(maps.Keys(deleted))
+}
+
+// markDeleted marks the keys of a write again that has arrived late. A second attempt may have marked them as its
+// own meanwhile. They would then stay listed, and the next load would send their Deletes a second time.
+func (w *worker) markDeleted(ctx context.Context, late *outcome) error {
+	if len(late.Deleted) == 0 {
+		return nil
+	}
+	return w.whileOurs(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, "update reader_sent set leaves_with = $4 where reader_id = $1 and place = $2 and container = $3 and key = any($5)",
+			w.ID, w.Place, w.containerID(), late.WriteID, late.Deleted)
+		return fault.Wrap(err, "mark the deleted keys")
+	})
 }
 
 // inheritSent adds the keys of the reader's last place to those of its new one, as another address may lead to

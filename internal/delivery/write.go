@@ -23,6 +23,8 @@ type outcome struct {
 	Batch    batchEntry
 	// WriteID marks the keys in reader_sent that the write deletes.
 	WriteID uuid.UUID `json:",omitzero"`
+	// Deleted lists those keys for a transactional target, in case a later attempt overwrites their marks.
+	Deleted []string `json:",omitempty"`
 }
 
 // A write takes three commits. It is announced in Sluice's database with a new token, made in the target, and settled in
