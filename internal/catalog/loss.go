@@ -24,3 +24,6 @@ func isConfirmed(ctx context.Context) bool {
 func (tx *Tx) Loses(format string, args ...any) {
 	tx.losses = append(tx.losses, &fault.Error{Code: fault.CodeUnconfirmed, Message: fmt.Sprintf(format, args...)})
 }
+
+// Losses returns what the change would lose, as the faults that ask for a confirmation.
+func (tx *Tx) Losses() []error { return tx.losses }

@@ -130,6 +130,13 @@ func (w *worker) inheritSent(ctx context.Context) error {
 	if w.SentPlace != nil && *w.SentPlace == w.Place && w.SentTarget == w.TargetID {
 		return nil
 	}
+	same, err := w.isLastContainer(ctx)
+	if err != nil {
+		return err
+	}
+	if same {
+		return w.moveSent(ctx)
+	}
 	return w.whileOurs(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `with inherited as (
 				insert into reader_sent (reader_id, place, container, key, generation, code, entity_type)
@@ -141,6 +148,39 @@ func (w *worker) inheritSent(ctx context.Context) error {
 			"target": w.TargetID, "same_target": w.SentTarget == w.TargetID, "can_empty": w.destination.Spec.CanEmpty(),
 		})
 		return fault.Wrap(err, "copy the sent keys to a new place")
+	})
+}
+
+// isLastContainer reports whether the reader's new place is known to be another address of the container that it last wrote.
+func (w *worker) isLastContainer(ctx context.Context) (bool, error) {
+	target, takesBatches := w.destination.Target.(connector.BatchTarget)
+	if !takesBatches || w.SentPlace == nil || !w.tracksKeys() || !w.destination.Spec.CanEmpty() {
+		return false, nil
+	}
+	checkpoint, err := (&batchWorker{worker: w, target: target}).inspect(ctx)
+	switch {
+	case fault.Has(err, fault.CodeConflict): // It is someone else's, which the load will report.
+		return false, nil
+	case err != nil || checkpoint.Token == "":
+		return checkpoint.LoadID == loadID(w.Generation), err
+	case checkpoint.Token == w.cursor.Token:
+		return true, nil
+	}
+	unsettled, err := w.landed(ctx, checkpoint.Token)
+	return unsettled != nil, err
+}
+
+// moveSent gives the list of the last place to the new one. A list that stayed behind would go
+// stale, and a return to that address would then send a second Delete for each record that has left.
+func (w *worker) moveSent(ctx context.Context) error {
+	return w.whileOurs(ctx, func(tx pgx.Tx) error {
+		batch := &pgx.Batch{}
+		if *w.SentPlace != w.Place {
+			batch.Queue("delete from reader_sent where reader_id = $1 and place = $2 and container = $3", w.ID, w.Place, w.containerID())
+			batch.Queue("update reader_sent set place = $2 where reader_id = $1 and container = $3 and place = $4", w.ID, w.Place, w.containerID(), w.SentPlace)
+		}
+		batch.Queue("update reader set sent_place = $2, sent_target = $3 where id = $1", w.ID, w.Place, w.TargetID)
+		return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "move the sent keys to a new place")
 	})
 }
 

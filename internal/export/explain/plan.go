@@ -70,11 +70,26 @@ func (s *Service) PlanFiles(ctx context.Context, files []manifest.File, variable
 	if err := cmp.Or(mayPlan(ctx), err); err != nil {
 		return nil, err
 	}
-	edits, err := s.exports.Rehearse(ctx, change)
+	// A plan changes nothing, so it lists the losses that applying the files would ask about.
+	var rehearsed *catalog.Tx
+	edits, err := s.exports.Rehearse(catalog.Confirm(ctx, true), func(tx *catalog.Tx) ([]string, error) {
+		rehearsed = tx
+		return change(tx)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return s.plans(ctx, edits, false)
+	if len(edits) == 0 { // There is no plan to list them in.
+		return []*Plan{}, errors.Join(rehearsed.Losses()...)
+	}
+	plans, err := s.plans(ctx, edits, false)
+	if err != nil {
+		return nil, err
+	}
+	for _, loss := range rehearsed.Losses() {
+		plans[0].lose("%v", loss)
+	}
+	return plans, nil
 }
 
 // mayPlan checks that the caller may see a plan. The rehearsal checks that they may make the change.

@@ -339,3 +339,15 @@ func TestMaskThatChangesTheIdsKeepsValuesThatWereAddedByHand(t *testing.T) {
 	require.Contains(t, w.sluice("stream", "explain", "items", code(1)), exportedID)
 	require.NotContains(t, reader.sluice("stream", "explain", "items", code(1)), exportedID)
 }
+
+func TestReturnToAnEarlierAddressOfTheSameTableRepeatsNoDelete(t *testing.T) {
+	w := newWorld(t)
+	history := w.threeEvents()
+	w.addTarget(w.byLocalhost())
+	w.remove(1)
+	w.wait("items")
+	w.addTarget(w.warehouseURL)
+	w.sluice("stream", "reprocess", "items")
+	w.wait("items")
+	w.expect(events, append(history, "Delete 1 null")...)
+}

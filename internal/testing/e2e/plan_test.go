@@ -182,7 +182,9 @@ func TestPlanFollowsAKeysNewTypeToTheStreamsThatUseIt(t *testing.T) {
 		export: {target: dw, mappings: [{source: item.zip, name: zip}]}`)
 	const retype = "{kind: vocabulary, metadata: {name: item}, spec: {keys: {zip: integer}}}"
 	before, plan := w.itemRows(), w.plan(retype)[0]
-	w.apply(retype)
+	require.Contains(t, plan.At("losses").String(), "leading zeros")
+	_, stderr, applied := w.try(retype, "apply", "--yes", "-")
+	require.True(t, applied, stderr)
 	w.wait("items")
 	require.Equal(t, "+1 ~1 -1 =1", countsOf(plan))
 	require.Equal(t, countsBetween(before, w.itemRows()), countsOf(plan))
