@@ -121,11 +121,11 @@ func (w *worker) markDeleted(ctx context.Context, late *outcome) error {
 	})
 }
 
-// inheritSent adds the keys of the reader's last place to those of its new one, as another address may lead to
-// the same system. The last place keeps its own list, for the day that the reader returns to it.
+// inheritSent adds the keys of the reader's earlier places to those of its new one, which may be another address
+// of one of them. Each earlier place keeps its own list, for the day that the reader returns to it.
 //
 // A new recipient must not learn of records that it never had. A container that can be emptied shows whether
-// it is new, and forgetInherited then takes the keys back. Any other inherits only within one target, and without codes.
+// it is new, and forgetInherited then takes the keys back. Any other inherits only from the last place of the same target, and without codes.
 func (w *worker) inheritSent(ctx context.Context) error {
 	if w.SentPlace != nil && *w.SentPlace == w.Place && w.SentTarget == w.TargetID {
 		return nil
@@ -141,7 +141,8 @@ func (w *worker) inheritSent(ctx context.Context) error {
 		_, err := tx.Exec(ctx, `with inherited as (
 				insert into reader_sent (reader_id, place, container, key, generation, code, entity_type)
 				select reader_id, @place, container, key, @inherited, case when @can_empty then code end, case when @can_empty then entity_type end
-				from reader_sent where reader_id = @id and place = @last_place and container = @container and (@can_empty or @same_target)
+				from reader_sent where reader_id = @id and container = @container and place <> @place
+					and (@can_empty or @same_target and place = @last_place)
 				on conflict do nothing)
 			update reader set sent_place = @place, sent_target = @target where id = @id`, pgx.NamedArgs{
 			"id": w.ID, "place": w.Place, "last_place": w.SentPlace, "container": w.containerID(), "inherited": inheritedGeneration,
