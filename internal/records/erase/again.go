@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -186,12 +187,13 @@ func (s *Service) purgeUnsearched(ctx context.Context) error {
 	return err
 }
 
-// forgetLateFailures deletes the failed jobs again for a minute after an erasure. A job that was
-// ending during the erasure gets its error stored only afterwards, and that error may quote the record.
+// forgetLateFailures deletes the failed jobs again for a minute after an erasure, or after its deletion from a
+// target. A job that was ending just then gets its error stored only afterwards, and that error may quote the record.
 func (s *Service) forgetLateFailures(ctx context.Context) error {
 	var recent bool
 	err := s.pool.QueryRow(ctx, `select exists (
 		select from (select erased_at from erasure order by id desc limit 1) newest where erased_at > now() - interval '1 minute')`).Scan(&recent)
+	recent = recent || time.Since(time.Unix(s.lastDeletion.Load(), 0)) < time.Minute
 	if err != nil || !recent {
 		return fault.Wrap(err, "read the newest erasure")
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -38,6 +39,9 @@ type Service struct {
 	connections *connection.Service
 	queue       task.Queue
 	log         *slog.Logger
+
+	// lastDeletion is when this server last deleted an erased record from a target, in Unix seconds.
+	lastDeletion atomic.Int64
 }
 
 // NewService returns the service.

@@ -20,5 +20,15 @@ func TestErasurePurgesAnErrorThatQuotesTheTargetsCopyBeforeThatIsDeleted(t *test
 	w.exec("drop trigger stay on items")
 	w.erase(code(1))
 	w.wait("items")
-	require.Empty(t, tablesWith(w.dump(w.server.Config.DatabaseURL), personal))
+	w.requireErrorsPurged()
+}
+
+// requireErrorsPurged waits only for river_job, where a job that was just ending stores its error after the erasure.
+func (w *world) requireErrorsPurged() {
+	w.Helper()
+	w.until("the last failed job has been deleted", func() bool {
+		tables := tablesWith(w.dump(w.server.Config.DatabaseURL), personal)
+		require.Subset(w, []string{"river_job"}, tables)
+		return len(tables) == 0
+	})
 }

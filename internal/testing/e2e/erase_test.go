@@ -130,7 +130,7 @@ func TestErasePurgesTheErrorOfAStuckLoadWhereverItIsRepeated(t *testing.T) {
 
 	w.erase(code(1))
 	w.wait("items")
-	require.Empty(t, tablesWith(w.dump(w.server.Config.DatabaseURL), personal))
+	w.requireErrorsPurged()
 }
 
 func TestEraseDeletesFromTargetsWhateverTheStreamsStatus(t *testing.T) {

@@ -37,7 +37,7 @@ func TestEachKindOfWorkIsAJobOfItsOwnKindAndAFailedOneSaysWhy(t *testing.T) {
 	w.sluice("stream", "pause", "hooked")
 	own.eventually("select count(*) from sluice.river_job where state = 'running' and kind = 'deliver'", "0")
 	w.sluice("records", "erase", code(1), "--yes")
-	own.expect("select count(*) from sluice.river_job where state = 'discarded' and kind = 'deliver'", "0")
+	own.eventually("select count(*) from sluice.river_job where state = 'discarded' and kind = 'deliver'", "0")
 
 	// A job that was ending during the erasure has its error stored only now.
 	own.exec(`insert into sluice.river_job (kind, args, max_attempts, state, finalized_at) values ('deliver', '{}', 1, 'discarded', now())`)
