@@ -6,14 +6,14 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sluice/sluice/internal/export/transform"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/access"
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
+	"github.com/sluice/sluice/internal/export/exportstream"
+	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/monitor"
 	"github.com/sluice/sluice/internal/records/record"
 )
@@ -25,7 +25,10 @@ func newHub(t *testing.T, s *site) (*monitor.Service, *atomic.Int64) {
 	t.Cleanup(pool.Close)
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
 	engine := delivery.New(pool, nil, log)
-	hub := monitor.NewService(pool, stream.NewService(pool, nil, record.NewStore(pool, func() {}), engine.Controls, engine.Reports, transform.Compiler{}), nil, nil, engine.Reports, log)
+	store := record.NewStore(pool, func() {})
+	compiler := transform.Compiler{Store: store, Pool: pool}
+	engine.Exports = exportstream.Planner{Compiler: compiler} // A backlog is counted with the stream's feed.
+	hub := monitor.NewService(pool, stream.NewService(pool, nil, store, engine.Controls, engine.Reports, compiler), nil, nil, engine.Reports, log)
 	ctx, statements := database.CountStatements(t.Context())
 	ended := make(chan struct{})
 	go func() {
