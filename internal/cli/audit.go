@@ -35,34 +35,30 @@ func changedMembers(e client.AuditEntry) []string {
 func (a *app) auditCommand() *cobra.Command {
 	var where client.AuditWhere
 	var stream, target *string
-	var limit int
-	cmd := a.newCommand(command{
+	cmd := auditTable.pagedCommand(a, command{
 		use: "audit",
 		help: `List who changed what, newest first.
 
 The whole log needs the Administration claim. With --stream or --target, it is
 enough to be able to read that one. -o json shows each change's before and after.`,
 		examples: []string{"sluice audit --limit 20", "sluice audit --kind token --user analyst --from 24h", "sluice audit --stream german-customers -o json"},
-		run: func(ctx context.Context, _ []string) error {
-			return auditTable.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.AuditEntry, client.PageInfo, error) {
-				switch {
-				case stream != nil:
-					found, err := client.ListStreamAudit(ctx, a.api, *stream, first, after)
-					if found.Stream == nil {
-						return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", *stream))
-					}
-					return found.Stream.AuditLog.Nodes, found.Stream.AuditLog.PageInfo, err
-				case target != nil:
-					found, err := client.ListTargetAudit(ctx, a.api, *target, first, after)
-					if found.Target == nil {
-						return nil, client.PageInfo{}, cmp.Or(err, notFound("target", *target))
-					}
-					return found.Target.AuditLog.Nodes, found.Target.AuditLog.PageInfo, err
-				}
-				found, err := client.ListAudit(ctx, a.api, &where, first, after)
-				return found.AuditLog.Nodes, found.AuditLog.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, _ []string, first int, after *string) ([]client.AuditEntry, client.PageInfo, error) {
+		switch {
+		case stream != nil:
+			found, err := client.ListStreamAudit(ctx, a.api, *stream, first, after)
+			if found.Stream == nil {
+				return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", *stream))
+			}
+			return found.Stream.AuditLog.Nodes, found.Stream.AuditLog.PageInfo, err
+		case target != nil:
+			found, err := client.ListTargetAudit(ctx, a.api, *target, first, after)
+			if found.Target == nil {
+				return nil, client.PageInfo{}, cmp.Or(err, notFound("target", *target))
+			}
+			return found.Target.AuditLog.Nodes, found.Target.AuditLog.PageInfo, err
+		}
+		found, err := client.ListAudit(ctx, a.api, &where, first, after)
+		return found.AuditLog.Nodes, found.AuditLog.PageInfo, err
 	})
 	optionalFlag(cmd, &stream, "stream", "only this stream's entries")
 	optionalFlag(cmd, &target, "target", "only this target's entries")
@@ -71,7 +67,6 @@ enough to be able to read that one. -o json shows each change's before and after
 	optionalFlag(cmd, &where.User, "user", "only this user's changes")
 	timeFlag(cmd, &where.From, "from", "only changes at or after this day, instant or time ago; UTC unless a zone is given")
 	timeFlag(cmd, &where.To, "to", "only changes before this day, instant or time ago")
-	limitFlag(cmd, &limit)
 	for _, filter := range []string{"kind", "resource", "user", "from", "to"} {
 		cmd.MarkFlagsMutuallyExclusive("stream", "target", filter)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 // command describes a command that does something.
@@ -33,6 +34,33 @@ func (a *app) newCommand(c command) *cobra.Command {
 		ValidArgsFunction: a.completeArgs(params),
 		RunE:              func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
+}
+
+// pagedCommand returns a command that prints the pages of a list, up to --limit. c needs no run.
+func (t *table[T]) pagedCommand(a *app, c command, fetch func(ctx context.Context, args []string, first int, after *string) ([]T, client.PageInfo, error)) *cobra.Command {
+	var limit int
+	c.run = func(ctx context.Context, args []string) error {
+		return t.print(a.out, client.Pages(limit, func(first int, after *string) ([]T, client.PageInfo, error) { return fetch(ctx, args, first, after) }))
+	}
+	cmd := a.newCommand(c)
+	limitFlag(cmd, &limit)
+	return cmd
+}
+
+// deleteCommand returns `delete` for a kind of thing, one of which is named example. remove returns the deleted id.
+func (a *app) deleteCommand(noun, example, help string, remove func(ctx context.Context, id string) (*string, error)) *cobra.Command {
+	return a.newCommand(command{
+		use:      "delete " + strings.ToUpper(noun),
+		help:     help,
+		examples: []string{"sluice " + noun + " delete " + example},
+		run: func(ctx context.Context, args []string) error {
+			id, err := remove(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.out.deleted(noun, id)
+		},
+	})
 }
 
 func checkArgs(params, args []string) error {

@@ -101,21 +101,17 @@ func (a *app) describeConnection(ctx context.Context, d *details, c *client.Conn
 }
 
 func (a *app) activateConnectionCommand() *cobra.Command {
-	var start client.StartPosition
+	var start *client.StartPosition
 	var force, confirmed bool
 	f := a.connections()
 	cmd := f.verb("activate", `Activate a connection.
 
 The first time it starts at --start-position, earliest by default, and later it resumes
 from its position. 'sluice connection wait' returns once it has caught up.`, func(ctx context.Context, id string) error {
-		var given *client.StartPosition
-		if start != "" {
-			given = &start
-		}
-		result, err := client.ActivateConnection(ctx, a.api, id, given, force, confirmed)
+		result, err := client.ActivateConnection(ctx, a.api, id, start, force, confirmed)
 		return f.report("Activated", result.ActivateConnection.Connection, result.ActivateConnection.Notices, err)
 	})
-	enumFlag(cmd, &start, client.AllStartPosition, "start-position", "where to start")
+	optionalEnumFlag(cmd, &start, client.AllStartPosition, "start-position", "where to start")
 	cmd.Flags().BoolVar(&force, "force", false, "discard its position, and start over")
 	confirmFlag(cmd, &confirmed)
 	a.acceptWithoutEffect(cmd.Flags(), "task-count", "task-size", "tasks")

@@ -20,7 +20,6 @@ func (a *app) streamIDFlag(cmd *cobra.Command, stream **string) {
 
 func (a *app) createConnectionCommand() *cobra.Command {
 	var input client.CreateConnectionInput
-	var direction client.ConnectionType
 	var newStream *string
 	var settings props
 	var fields schemaFlags
@@ -42,9 +41,6 @@ secret itself, or the name of one from 'sluice secret'.`,
 				return err
 			}
 			input.Schema = fields.over(nil)
-			if direction != "" {
-				input.Type = &direction
-			}
 			if newStream != nil {
 				input.NewStream = &client.NewStreamInput{Name: *newStream}
 			}
@@ -55,7 +51,7 @@ secret itself, or the name of one from 'sluice secret'.`,
 	cmd.Flags().StringVar(&input.Name, "name", "", "its name (required)")
 	optionalFlag(cmd, &input.Description, "description", "what it is for")
 	optionalFlag(cmd, &input.Connector, "connector", "its kind; 'sluice connection kinds' lists them")
-	enumFlag(cmd, &direction, client.AllConnectionType, "type", "which way it goes")
+	optionalEnumFlag(cmd, &input.Type, client.AllConnectionType, "type", "which way it goes")
 	optionalFlag(cmd, &input.Target, "target", "an export target whose settings a sink uses")
 	a.streamIDFlag(cmd, &input.Stream)
 	optionalFlag(cmd, &newStream, "new-stream", "the name of the stream to make (default the connection's)")

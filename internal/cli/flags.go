@@ -89,6 +89,16 @@ func enumFlag[E ~string](cmd *cobra.Command, value *E, choices []E, name, usage 
 	completeFlag(cmd, name, completeWords(choices))
 }
 
+// optionalEnumFlag is enumFlag for a value that stays nil unless the flag is given.
+func optionalEnumFlag[E ~string](cmd *cobra.Command, value **E, choices []E, name, usage string) {
+	cmd.Flags().Var(parsedValue{"string", func(word string) error {
+		parsed, err := client.ParseEnum(word, choices)
+		*value = &parsed
+		return err
+	}}, name, usage+": "+strings.Join(client.Words(choices), ", "))
+	completeFlag(cmd, name, completeWords(choices))
+}
+
 // enumsFlag takes any number of an enum's values, repeated or with commas between them.
 func enumsFlag[E ~string](cmd *cobra.Command, values *[]E, choices []E, name, usage string) {
 	cmd.Flags().Var(parsedValue{"strings", func(words string) error {

@@ -105,15 +105,11 @@ func (f flows[T, P]) listCommand() *cobra.Command {
 			return append([]string{view.GetId(), view.GetName(), flowState(view), number(figures.Backlog), number(figures.Parked)}, f.columns(&one)...)
 		},
 	}
-	var limit int
-	cmd := f.newCommand(command{
+	return rows.pagedCommand(f.app, command{
 		use: "list", help: "List " + f.noun() + "s.", examples: []string{"sluice " + f.noun() + " list"},
-		run: func(ctx context.Context, _ []string) error {
-			return rows.print(f.out, client.Pages(limit, func(first int, after *string) ([]T, client.PageInfo, error) { return f.page(ctx, first, after) }))
-		},
+	}, func(ctx context.Context, _ []string, first int, after *string) ([]T, client.PageInfo, error) {
+		return f.page(ctx, first, after)
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }
 
 func (f flows[T, P]) getCommand() *cobra.Command {
@@ -193,13 +189,8 @@ func (f flows[T, P]) waitCommand() *cobra.Command {
 
 func (f flows[T, P]) deleteCommand() *cobra.Command {
 	var force bool
-	cmd := f.verb("delete", "Delete a "+f.noun()+" that is not active.\n\nIts streams stay.", func(ctx context.Context, id string) error {
-		deleted, err := f.remove(ctx, id, force)
-		if err != nil {
-			return err
-		}
-		return f.out.deleted(f.noun(), deleted)
-	})
+	help := "Delete a " + f.noun() + " that is not active.\n\nIts streams stay."
+	cmd := f.app.deleteCommand(f.noun(), f.example, help, func(ctx context.Context, id string) (*string, error) { return f.remove(ctx, id, force) })
 	cmd.Flags().BoolVar(&force, "force", false, "deactivate it first, and go on if an outside system does not answer")
 	return cmd
 }

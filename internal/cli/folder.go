@@ -49,17 +49,9 @@ func (a *app) folderCommand() *cobra.Command {
 				return a.out.updated(renamed.RenameFolder.Folder, "folder", renamed.RenameFolder.Folder.Id)
 			},
 		}),
-		a.newCommand(command{
-			use:      "delete FOLDER",
-			help:     "Delete a folder, and move its streams to the root.",
-			examples: []string{"sluice folder delete Sales"},
-			run: func(ctx context.Context, args []string) error {
-				deleted, err := client.DeleteFolder(ctx, a.api, args[0])
-				if err != nil {
-					return err
-				}
-				return a.out.deleted("folder", deleted.DeleteFolder.DeletedId)
-			},
+		a.deleteCommand("folder", "Sales", "Delete a folder, and move its streams to the root.", func(ctx context.Context, id string) (*string, error) {
+			deleted, err := client.DeleteFolder(ctx, a.api, id)
+			return deleted.DeleteFolder.DeletedId, err
 		}),
 		a.ownersCommand(client.OwnedKindFolder, "Sales"))
 }

@@ -55,22 +55,17 @@ func (a *app) streamParking() parking {
 }
 
 func (a *app) parkedCommands(p parking) []*cobra.Command {
-	var limit int
-	list := a.newCommand(command{
+	list := parkedTable.pagedCommand(a, command{
 		use:      "parked " + strings.ToUpper(p.noun),
 		help:     "List the records that a " + p.noun + " has parked, oldest first.",
 		examples: []string{"sluice " + p.noun + " parked " + p.example},
-		run: func(ctx context.Context, args []string) error {
-			return parkedTable.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.ParkedRecord, client.PageInfo, error) {
-				page, err := p.list(ctx, args[0], first, after)
-				if page == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, notFound(p.noun, args[0]))
-				}
-				return page.Nodes, page.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, args []string, first int, after *string) ([]client.ParkedRecord, client.PageInfo, error) {
+		page, err := p.list(ctx, args[0], first, after)
+		if page == nil {
+			return nil, client.PageInfo{}, cmp.Or(err, notFound(p.noun, args[0]))
+		}
+		return page.Nodes, page.PageInfo, err
 	})
-	limitFlag(list, &limit)
 	change := func(verb, done, help string, apply func(context.Context, string, []string) (int64, error)) *cobra.Command {
 		example := "sluice " + p.noun + " " + verb + " " + p.example
 		return a.newCommand(command{

@@ -28,11 +28,8 @@ func (a *app) getRecordCommand() *cobra.Command {
 		examples: []string{"sluice records get '/Customer#import:2'", "sluice records get '/Customer#import:2' -o json"},
 		run: func(ctx context.Context, args []string) error {
 			found, err := client.GetRecord(ctx, a.api, args[0])
-			if err != nil {
-				return err
-			}
 			if found.Record == nil {
-				return notFound("record", args[0])
+				return cmp.Or(err, notFound("record", args[0]))
 			}
 			return a.out.result(found.Record, recordDetails(found.Record)...)
 		},
@@ -167,23 +164,17 @@ func (a *app) recordHistoryCommand() *cobra.Command {
 			return []string{number(r.PersistVersion), timestamp(r.ModifiedDate), text(r.Name), values}
 		},
 	}
-	var limit int
-	cmd := a.newCommand(command{
+	return versions.pagedCommand(a, command{
 		use:      "history CODE",
 		help:     "List a record's versions, newest first.",
 		examples: []string{"sluice records history '/Customer#import:2' --limit 5"},
-		run: func(ctx context.Context, args []string) error {
-			return versions.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.Record, client.PageInfo, error) {
-				found, err := client.ListRecordVersions(ctx, a.api, args[0], first, after)
-				if found.Record == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, notFound("record", args[0]))
-				}
-				return found.Record.History.Nodes, found.Record.History.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, args []string, first int, after *string) ([]client.Record, client.PageInfo, error) {
+		found, err := client.ListRecordVersions(ctx, a.api, args[0], first, after)
+		if found.Record == nil {
+			return nil, client.PageInfo{}, cmp.Or(err, notFound("record", args[0]))
+		}
+		return found.Record.History.Nodes, found.Record.History.PageInfo, err
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }
 
 func (a *app) recordStreamsCommand() *cobra.Command {

@@ -95,20 +95,14 @@ var erasureTable = &table[client.Erasure]{
 }
 
 func (a *app) erasuresCommand() *cobra.Command {
-	var limit int
-	cmd := a.newCommand(command{
+	return erasureTable.pagedCommand(a, command{
 		use:      "erasures",
 		help:     "List the erased records, which cannot be written, newest first.",
 		examples: []string{"sluice records erasures"},
-		run: func(ctx context.Context, _ []string) error {
-			return erasureTable.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.Erasure, client.PageInfo, error) {
-				found, err := client.ListErasures(ctx, a.api, first, after)
-				return found.Erasures.Nodes, found.Erasures.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, _ []string, first int, after *string) ([]client.Erasure, client.PageInfo, error) {
+		found, err := client.ListErasures(ctx, a.api, first, after)
+		return found.Erasures.Nodes, found.Erasures.PageInfo, err
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }
 
 func (a *app) liftErasureCommand() *cobra.Command {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -132,12 +133,9 @@ func (a *app) runImport(ctx context.Context, path string, upload client.Upload, 
 func (a *app) followImport(ctx context.Context, id string, bar *progress) (current *client.Import, err error) {
 	err = poll(ctx, func() (bool, error) {
 		found, err := client.GetImport(ctx, a.api, id)
-		if err != nil {
-			return false, err
-		}
 		current = found.RecordImport
 		if current == nil {
-			return false, notFound("import", id)
+			return false, cmp.Or(err, notFound("import", id))
 		}
 		switch current.State {
 		case client.ImportStateChecking:

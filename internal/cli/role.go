@@ -23,16 +23,6 @@ func levelFlags(cmd *cobra.Command, levels *client.LevelsInput) {
 	}
 }
 
-// optionalEnumFlag is enumFlag for a value that stays nil unless the flag is given.
-func optionalEnumFlag[E ~string](cmd *cobra.Command, value **E, choices []E, name, usage string) {
-	cmd.Flags().Var(parsedValue{"string", func(word string) error {
-		parsed, err := client.ParseEnum(word, choices)
-		*value = &parsed
-		return err
-	}}, name, usage+": "+strings.Join(client.Words(choices), ", "))
-	completeFlag(cmd, name, completeWords(choices))
-}
-
 func (a *app) roleCommand() *cobra.Command {
 	roles := &table[client.Role]{
 		empty:  "No roles.",
@@ -52,17 +42,9 @@ func (a *app) roleCommand() *cobra.Command {
 			},
 		}),
 		a.createRoleCommand(), a.updateRoleCommand(),
-		a.newCommand(command{
-			use:      "delete ROLE",
-			help:     "Delete a role, which its users lose.",
-			examples: []string{"sluice role delete loader"},
-			run: func(ctx context.Context, args []string) error {
-				deleted, err := client.DeleteRole(ctx, a.api, args[0])
-				if err != nil {
-					return err
-				}
-				return a.out.deleted("role", deleted.DeleteRole.DeletedId)
-			},
+		a.deleteCommand("role", "loader", "Delete a role, which its users lose.", func(ctx context.Context, id string) (*string, error) {
+			deleted, err := client.DeleteRole(ctx, a.api, id)
+			return deleted.DeleteRole.DeletedId, err
 		}))
 }
 

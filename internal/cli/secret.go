@@ -26,17 +26,9 @@ func (a *app) secretCommand() *cobra.Command {
 			},
 		}),
 		a.setSecretCommand(),
-		a.newCommand(command{
-			use:      "delete SECRET",
-			help:     "Delete a secret that no connection refers to.",
-			examples: []string{"sluice secret delete shop-password"},
-			run: func(ctx context.Context, args []string) error {
-				deleted, err := client.DeleteSecret(ctx, a.api, args[0])
-				if err != nil {
-					return err
-				}
-				return a.out.deleted("secret", deleted.DeleteSecret.DeletedId)
-			},
+		a.deleteCommand("secret", "shop-password", "Delete a secret that no connection refers to.", func(ctx context.Context, id string) (*string, error) {
+			deleted, err := client.DeleteSecret(ctx, a.api, id)
+			return deleted.DeleteSecret.DeletedId, err
 		}))
 }
 

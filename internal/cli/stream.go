@@ -45,18 +45,14 @@ var streamTable = &table[client.Stream]{
 func (a *app) listStreamsCommand() *cobra.Command {
 	var where client.StreamWhere
 	var descending bool
-	var limit int
 	sort := client.StreamSortName
-	cmd := a.newCommand(command{
+	cmd := streamTable.pagedCommand(a, command{
 		use:      "list",
 		help:     "List streams.",
 		examples: []string{"sluice stream list", "sluice stream list --status paused,stopped --folder Sales --sort updated-at --descending"},
-		run: func(ctx context.Context, _ []string) error {
-			return streamTable.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.Stream, client.PageInfo, error) {
-				found, err := client.ListStreams(ctx, a.api, &where, sort, descending, first, after)
-				return found.Streams.Nodes, found.Streams.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, _ []string, first int, after *string) ([]client.Stream, client.PageInfo, error) {
+		found, err := client.ListStreams(ctx, a.api, &where, sort, descending, first, after)
+		return found.Streams.Nodes, found.Streams.PageInfo, err
 	})
 	optionalFlag(cmd, &where.Search, "search", "only streams with this text in their name or description")
 	enumsFlag(cmd, &where.Statuses, client.AllStreamStatus, "status", "only these statuses")
@@ -66,7 +62,6 @@ func (a *app) listStreamsCommand() *cobra.Command {
 	folderFlag(a, cmd, &where.Folder, "only streams in this folder")
 	enumFlag(cmd, &sort, client.AllStreamSort, "sort", "the order")
 	cmd.Flags().BoolVar(&descending, "descending", false, "reverse the order")
-	limitFlag(cmd, &limit)
 	completeFlag(cmd, "target", a.completeNames("TARGET"))
 	return cmd
 }

@@ -97,18 +97,12 @@ is left out is removed. To give a field another name and keep its values, use --
 
 func (a *app) deleteStreamCommand() *cobra.Command {
 	var dropData bool
-	cmd := a.newCommand(command{
-		use:      "delete STREAM",
-		help:     "Delete a stream.\n\nWhat an export stream has sent stays in the target, unless --drop-data is given.\nAnother stream goes with its records, and only once nothing is attached to it.",
-		examples: []string{"sluice stream delete german-customers", "sluice stream delete german-customers --drop-data"},
-		run: func(ctx context.Context, args []string) error {
-			deleted, err := client.DeleteStream(ctx, a.api, args[0], dropData)
-			if err != nil {
-				return err
-			}
-			return a.out.deleted("stream", deleted.DeleteStream.DeletedId)
-		},
+	help := "Delete a stream.\n\nWhat an export stream has sent stays in the target, unless --drop-data is given.\nAnother stream goes with its records, and only once nothing is attached to it."
+	cmd := a.deleteCommand("stream", "german-customers", help, func(ctx context.Context, id string) (*string, error) {
+		deleted, err := client.DeleteStream(ctx, a.api, id, dropData)
+		return deleted.DeleteStream.DeletedId, err
 	})
+	cmd.Example += "\n  sluice stream delete german-customers --drop-data"
 	cmd.Flags().BoolVar(&dropData, "drop-data", false, "also drop the table or index that it made")
 	return cmd
 }

@@ -59,10 +59,7 @@ func (a *app) unmappedKeysCommand() *cobra.Command {
 			if found.Stream == nil {
 				return cmp.Or(err, notFound("stream", args[0]))
 			}
-			var names []key
-			for _, name := range found.Stream.UnmappedKeys {
-				names = append(names, key{name})
-			}
+			names := mapped(found.Stream.UnmappedKeys, func(name string) key { return key{name} })
 			return keys.print(a.out, listed(names, err))
 		},
 	})

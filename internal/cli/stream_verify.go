@@ -182,23 +182,17 @@ var verificationTable = &table[client.Verification]{
 }
 
 func (a *app) verificationsCommand() *cobra.Command {
-	var limit int
-	cmd := a.newCommand(command{
+	return verificationTable.pagedCommand(a, command{
 		use:      "verifications STREAM",
 		help:     "List a stream's verifications, newest first.",
 		examples: []string{"sluice stream verifications german-customers --limit 5"},
-		run: func(ctx context.Context, args []string) error {
-			return verificationTable.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.Verification, client.PageInfo, error) {
-				found, err := client.ListVerifications(ctx, a.api, args[0], first, after)
-				if found.Stream == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", args[0]))
-				}
-				return found.Stream.Verifications.Nodes, found.Stream.Verifications.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, args []string, first int, after *string) ([]client.Verification, client.PageInfo, error) {
+		found, err := client.ListVerifications(ctx, a.api, args[0], first, after)
+		if found.Stream == nil {
+			return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", args[0]))
+		}
+		return found.Stream.Verifications.Nodes, found.Stream.Verifications.PageInfo, err
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }
 
 func (a *app) scheduleVerificationCommand() *cobra.Command {

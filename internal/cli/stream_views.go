@@ -74,36 +74,30 @@ func (r dataRow) MarshalJSON() ([]byte, error) {
 }
 
 func (a *app) dataCommand() *cobra.Command {
-	var limit int
-	cmd := a.newCommand(command{
+	rows := &table[dataRow]{empty: "No rows.", row: func(r dataRow) []string { return mapped(r.values, text) }}
+	return rows.pagedCommand(a, command{
 		use: "data STREAM",
 		help: `List a stream's rows as they would be sent now.
 
 A record whose row cannot be made, and would be parked, gives a warning.`,
 		examples: []string{"sluice stream data german-customers --limit 10", "sluice stream data german-customers -o json"},
-		run: func(ctx context.Context, args []string) error {
-			rows := &table[dataRow]{empty: "No rows.", row: func(r dataRow) []string { return mapped(r.values, text) }}
-			return rows.print(a.out, client.Pages(limit, func(first int, after *string) ([]dataRow, client.PageInfo, error) {
-				found, err := client.ListStreamData(ctx, a.api, args[0], first, after)
-				if found.Stream == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", args[0]))
-				}
-				data := found.Stream.Data
-				rows.header = mapped(data.Columns, func(c client.Column) string { return c.Name })
-				var page []dataRow
-				for _, row := range data.Nodes {
-					if row.Error != nil {
-						a.out.warnf("record %s would be parked: %s", row.RecordId, *row.Error)
-						continue
-					}
-					page = append(page, dataRow{data.Columns, row.Values})
-				}
-				return page, data.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, args []string, first int, after *string) ([]dataRow, client.PageInfo, error) {
+		found, err := client.ListStreamData(ctx, a.api, args[0], first, after)
+		if found.Stream == nil {
+			return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", args[0]))
+		}
+		data := found.Stream.Data
+		rows.header = mapped(data.Columns, func(c client.Column) string { return c.Name })
+		var page []dataRow
+		for _, row := range data.Nodes {
+			if row.Error != nil {
+				a.out.warnf("record %s would be parked: %s", row.RecordId, *row.Error)
+				continue
+			}
+			page = append(page, dataRow{data.Columns, row.Values})
+		}
+		return page, data.PageInfo, err
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }
 
 var logTable = &table[client.LogLine]{

@@ -25,20 +25,14 @@ func (a *app) listTargetsCommand() *cobra.Command {
 			return []string{t.Id, t.Name, string(t.Connector), string(t.Health), strconv.Itoa(len(t.Streams)), t.Location}
 		},
 	}
-	var limit int
-	cmd := a.newCommand(command{
+	return targets.pagedCommand(a, command{
 		use:      "list",
 		help:     "List the export targets.",
 		examples: []string{"sluice target list"},
-		run: func(ctx context.Context, _ []string) error {
-			return targets.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.Target, client.PageInfo, error) {
-				found, err := client.ListTargets(ctx, a.api, first, after)
-				return found.Targets.Nodes, found.Targets.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, _ []string, first int, after *string) ([]client.Target, client.PageInfo, error) {
+		found, err := client.ListTargets(ctx, a.api, first, after)
+		return found.Targets.Nodes, found.Targets.PageInfo, err
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }
 
 func (a *app) getTarget(ctx context.Context, id string) (*client.Target, error) {
@@ -108,21 +102,15 @@ func (a *app) healthChecksCommand() *cobra.Command {
 			return []string{timestamp(c.CheckedAt), yesNo(c.Passed), text(c.Message)}
 		},
 	}
-	var limit int
-	cmd := a.newCommand(command{
+	return checks.pagedCommand(a, command{
 		use:      "checks TARGET",
 		help:     "List a target's health checks, newest first.",
 		examples: []string{"sluice target checks warehouse --limit 10"},
-		run: func(ctx context.Context, args []string) error {
-			return checks.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.HealthCheck, client.PageInfo, error) {
-				found, err := client.ListHealthChecks(ctx, a.api, args[0], first, after)
-				if found.Target == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, notFound("target", args[0]))
-				}
-				return found.Target.HealthChecks.Nodes, found.Target.HealthChecks.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, args []string, first int, after *string) ([]client.HealthCheck, client.PageInfo, error) {
+		found, err := client.ListHealthChecks(ctx, a.api, args[0], first, after)
+		if found.Target == nil {
+			return nil, client.PageInfo{}, cmp.Or(err, notFound("target", args[0]))
+		}
+		return found.Target.HealthChecks.Nodes, found.Target.HealthChecks.PageInfo, err
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }

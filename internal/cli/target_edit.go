@@ -153,17 +153,9 @@ given again with a new host, port, scheme or TLS setting.`,
 }
 
 func (a *app) deleteTargetCommand() *cobra.Command {
-	return a.newCommand(command{
-		use:      "delete TARGET",
-		help:     "Delete an export target that no stream uses.",
-		examples: []string{"sluice target delete warehouse"},
-		run: func(ctx context.Context, args []string) error {
-			deleted, err := client.DeleteTarget(ctx, a.api, args[0])
-			if err != nil {
-				return err
-			}
-			return a.out.deleted("target", deleted.DeleteTarget.DeletedId)
-		},
+	return a.deleteCommand("target", "warehouse", "Delete an export target that no stream uses.", func(ctx context.Context, id string) (*string, error) {
+		deleted, err := client.DeleteTarget(ctx, a.api, id)
+		return deleted.DeleteTarget.DeletedId, err
 	})
 }
 

@@ -61,20 +61,14 @@ func (a *app) listUsersCommand() *cobra.Command {
 			return []string{u.Id, u.Name, cmp.Or(text(u.Email), "-"), yesNo(u.Disabled), roleNames(slices.Concat(u.Roles, u.ProviderRoles))}
 		},
 	}
-	var limit int
-	cmd := a.newCommand(command{
+	return users.pagedCommand(a, command{
 		use:      "list",
 		help:     "List the users.",
 		examples: []string{"sluice user list"},
-		run: func(ctx context.Context, _ []string) error {
-			return users.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.User, client.PageInfo, error) {
-				found, err := client.ListUsers(ctx, a.api, first, after)
-				return found.Users.Nodes, found.Users.PageInfo, err
-			}))
-		},
+	}, func(ctx context.Context, _ []string, first int, after *string) ([]client.User, client.PageInfo, error) {
+		found, err := client.ListUsers(ctx, a.api, first, after)
+		return found.Users.Nodes, found.Users.PageInfo, err
 	})
-	limitFlag(cmd, &limit)
-	return cmd
 }
 
 func (a *app) getUserCommand() *cobra.Command {
