@@ -74,9 +74,6 @@ func (u *Purger) Forget(ctx context.Context, tx pgx.Tx, f Forgotten) error {
 			return err
 		}
 	}
-	if err := u.engine.queue.ForgetFailures(ctx, tx); err != nil {
-		return err
-	}
 	return unlinkParked(ctx, tx, f.Codes, f.Edges)
 }
 
@@ -88,12 +85,7 @@ func (u *Purger) ReplaceErrorsSince(ctx context.Context, tx pgx.Tx, id string, s
 	batch.Queue(`update reader set revision = revision + 1, retry_at = null,
 		last_error = case when last_error <> '' and failed_at >= @since then @text else last_error end where id = @id`, args)
 	batch.Queue("update reader_log set message = @text where reader_id = @id and severity = 'ERROR' and area <> 'INGESTION' and logged_at >= @since", args)
-	replaced := false
-	batch.Queue("select coalesce(bool_or(failed_at >= @since), false) from reader where id = @id", args).QueryRow(func(row pgx.Row) error { return row.Scan(&replaced) })
-	if err := tx.SendBatch(ctx, batch).Close(); err != nil || !replaced {
-		return fault.Wrap(err, "replace a reader's errors")
-	}
-	return u.engine.queue.ForgetFailures(ctx, tx)
+	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "replace a reader's errors")
 }
 
 // RedactDefinitions takes an erased record's values out of the definitions that are no longer in use: those of

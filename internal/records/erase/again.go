@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -176,6 +175,7 @@ func (p *streamPurge) markLike(ctx context.Context, row refusedRow) error {
 // purgeUnsearched takes the records that 0.1.0 has erased out of the data streams that export streams write.
 func (s *Service) purgeUnsearched(ctx context.Context) error {
 	ids, err := database.Collect(ctx, s.pool, pgx.RowTo[int64], "select id from erasure where unsearched order by id limit 100")
+	err = fault.Wrap(err, "list the unsearched erasures")
 	for _, id := range ids {
 		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			if _, err := tx.Exec(ctx, "update erasure set unsearched = false where id = $1", id); err != nil {
@@ -185,17 +185,4 @@ func (s *Service) purgeUnsearched(ctx context.Context) error {
 		}))
 	}
 	return err
-}
-
-// forgetLateFailures deletes the failed jobs again for a minute after an erasure, or after its deletion from a
-// target. A job that was ending just then gets its error stored only afterwards, and that error may quote the record.
-func (s *Service) forgetLateFailures(ctx context.Context) error {
-	var recent bool
-	err := s.pool.QueryRow(ctx, `select exists (
-		select from (select erased_at from erasure order by id desc limit 1) newest where erased_at > now() - interval '1 minute')`).Scan(&recent)
-	recent = recent || time.Since(time.Unix(s.lastDeletion.Load(), 0)) < time.Minute
-	if err != nil || !recent {
-		return fault.Wrap(err, "read the newest erasure")
-	}
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return s.queue.ForgetFailures(ctx, tx) })
 }

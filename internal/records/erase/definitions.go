@@ -52,7 +52,7 @@ func redactDefinitions(ctx context.Context, tx pgx.Tx, traces *record.Traces) (n
 		err := row.Scan(&c.Through, &c.Place)
 		return c, err
 	}, "select distinct name, 'the ' || kind || '''s definition' from "+presentTexts+" where text = any($1) order by 1, 2", own)
-	return naming, own, err
+	return naming, own, fault.Wrap(err, "find the definitions that name a value")
 }
 
 // redactEdited redacts the earlier definitions again once a user has edited an erased value out of the present ones.
@@ -60,6 +60,7 @@ func redactDefinitions(ctx context.Context, tx pgx.Tx, traces *record.Traces) (n
 func (s *Service) redactEdited(ctx context.Context) error {
 	ids, err := database.Collect(ctx, s.pool, pgx.RowTo[int64], `select id from erasure e
 		where case when named is not null then not exists (select from `+presentTexts+` where `+hashOfText+` = any(named)) end`)
+	err = fault.Wrap(err, "find edited definitions")
 	for _, id := range ids {
 		err = errors.Join(err, s.catalog.Change(ctx, func(tx *catalog.Tx) error {
 			own, err := database.Collect(ctx, tx, pgx.RowTo[string], "select text from erasure e, "+allTexts+" where e.id = $1 and "+hashOfText+" = any(named)", id)

@@ -183,11 +183,13 @@ const withheldError = "An error has been removed, as the target still had an era
 // forgetErrorsSince removes the errors that a stream has had between an erasure and the deletion from its target.
 // A target's error can quote its own copy, such as a staged row, and by then the record's values are no longer known.
 func (s *Service) forgetErrorsSince(ctx context.Context, streamID string, erasedAt time.Time) error {
-	s.lastDeletion.Store(time.Now().Unix())
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		if err := s.purger.ReplaceErrorsSince(ctx, tx, streamID, erasedAt, withheldError); err != nil {
 			return err
 		}
-		return verify.ReplaceErrorsSince(ctx, tx, streamID, erasedAt, withheldError)
+		if err := verify.ReplaceErrorsSince(ctx, tx, streamID, erasedAt, withheldError); err != nil {
+			return err
+		}
+		return s.forgetFailedJobs(ctx, tx)
 	})
 }

@@ -40,8 +40,8 @@ type Service struct {
 	queue       task.Queue
 	log         *slog.Logger
 
-	// lastDeletion is when this server last deleted an erased record from a target, in Unix seconds.
-	lastDeletion atomic.Int64
+	// jobsForgottenAt is when this server last called forgetFailedJobs, in Unix seconds.
+	jobsForgottenAt atomic.Int64
 }
 
 // NewService returns the service.

@@ -130,6 +130,9 @@ func (s *Service) forget(ctx context.Context, tx pgx.Tx, traces *record.Traces) 
 	if err := s.purger.Forget(ctx, tx, forgotten); err != nil {
 		return err
 	}
+	if err := s.forgetFailedJobs(ctx, tx); err != nil {
+		return err
+	}
 	if err := verify.Forget(ctx, tx, forgotten.Redact); err != nil {
 		return err
 	}

@@ -114,7 +114,7 @@ func (p *streamPurge) stream(ctx context.Context, id string) (*dataStream, error
 		_, err := p.tx.Exec(ctx, `select from reader where id = any(array(select id from pipeline where output_id = $1
 			union all select id from connection join connection_stream on connection_id = id where stream_id = $1 and type = 'SOURCE'))
 			order by id for no key update`, id)
-		return fault.Wrap(err, "read a data stream")
+		return fault.Wrap(err, "stop a data stream's writers")
 	}
 	p.streams[id] = d
 	return d, nil
