@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/catalog/lifecycle"
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/connector/target"
 )
@@ -26,23 +27,26 @@ var (
 	statuses     = []stream.Status{stream.New, stream.Streaming, stream.Paused, stream.Stopped}
 )
 
-type streamMetric struct {
-	desc  *prometheus.Desc
-	kind  prometheus.ValueType
-	value func(*Figures) float64
+// figureMetric is a metric that each stream, or each connection and pipeline, has.
+type figureMetric struct {
+	name, help string
+	kind       prometheus.ValueType
+	value      func(*Figures) float64
 }
 
-func counter(name, help string, count func(*Figures) int64) streamMetric {
-	m := gauge(name, help, func(f *Figures) float64 { return float64(count(f)) })
-	m.kind = prometheus.CounterValue
-	return m
+func counter(name, help string, count func(*Figures) int64) figureMetric {
+	return figureMetric{name, help, prometheus.CounterValue, func(f *Figures) float64 { return float64(count(f)) }}
 }
 
-func gauge(name, help string, value func(*Figures) float64) streamMetric {
-	return streamMetric{prometheus.NewDesc(name, help, []string{"stream"}, nil), prometheus.GaugeValue, value}
+func gauge(name, help string, value func(*Figures) float64) figureMetric {
+	return figureMetric{name, help, prometheus.GaugeValue, value}
 }
 
-var streamMetrics = []streamMetric{
+func (m figureMetric) of(f *Figures, labels prometheus.Labels) prometheus.Metric {
+	return prometheus.MustNewConstMetric(prometheus.NewDesc(m.name, m.help, nil, labels), m.kind, m.value(f))
+}
+
+var streamMetrics = []figureMetric{
 	counter("sluice_stream_ingested_total", "Log entries that the stream looked at.", func(f *Figures) int64 { return f.Ingestion.Count }),
 	counter("sluice_stream_processed_total", "Records and changes that concerned the stream.", func(f *Figures) int64 { return f.Processing.Count }),
 	counter("sluice_stream_published_total", "Rows that the target took.", func(f *Figures) int64 { return f.Publishing.Count }),
@@ -52,10 +56,28 @@ var streamMetrics = []streamMetric{
 	gauge("sluice_stream_parked", "Changes that are parked.", func(f *Figures) float64 { return float64(f.Parked) }),
 	gauge("sluice_stream_load_done", "Records done of the load in progress.", func(f *Figures) float64 { return float64(orZero(f.Load).Done) }),
 	gauge("sluice_stream_load_size", "Records in the load in progress.", func(f *Figures) float64 { return float64(orZero(f.Load).Total) }),
-	gauge("sluice_stream_not_exporting", "1 if the stream should be sending and cannot.", func(f *Figures) float64 {
-		return oneIf(slices.Contains(f.Indicators, stream.NotExporting))
-	}),
+	gauge("sluice_stream_not_exporting", "1 if the stream should be sending and cannot.", notExporting),
 	gauge("sluice_stream_incomplete", "1 if the stream's target lacks rows or holds stale ones.", incomplete),
+}
+
+var flowMetrics = []figureMetric{
+	gauge("sluice_flow_active", "1 if the connection or pipeline is meant to run.",
+		func(f *Figures) float64 { return oneIf(f.Status == stream.Streaming) }),
+	gauge("sluice_flow_failing", "1 if it is active and its last attempt failed.", notExporting),
+	counter("sluice_flow_read_total", "Records that it has read.", func(f *Figures) int64 { return f.Ingestion.Count }),
+	counter("sluice_flow_written_total", "Records that it has written.", func(f *Figures) int64 { return f.Publishing.Count }),
+	counter("sluice_flow_exceptions_total", "Parked or ignored records, and failed attempts.",
+		func(f *Figures) int64 { return f.Exceptions.Count }),
+	gauge("sluice_flow_backlog", "Records of its streams, or of its topic, that it has yet to read.", func(f *Figures) float64 { return float64(f.Backlog) }),
+	gauge("sluice_flow_lag_seconds", "The age of the oldest of those. For a source that is stopped or failing, the time since it last read.", func(f *Figures) float64 { return f.LagSeconds }),
+	gauge("sluice_flow_parked", "Records that are parked.", func(f *Figures) float64 { return float64(f.Parked) }),
+	gauge("sluice_flow_incomplete", "1 if what it writes lacks rows or holds stale ones.", incomplete),
+}
+
+var heldLog = prometheus.NewDesc("sluice_flow_held_log_bytes", "The log that a source makes its database keep, also while it is stopped or failing.", []string{"kind", "name"}, nil)
+
+func notExporting(f *Figures) float64 {
+	return oneIf(slices.Contains(f.Indicators, stream.NotExporting))
 }
 
 func incomplete(f *Figures) float64 { return oneIf(slices.Contains(f.Indicators, stream.Incomplete)) }
@@ -77,22 +99,27 @@ func (s *Service) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 	if err != nil {
 		return nil, err
 	}
-	flows, err := s.readFlows(ctx)
+	flows, err := lifecycle.All(ctx, s.pool)
+	if err != nil {
+		return nil, err
+	}
+	flowFigures, err := s.FlowFigures(ctx, flows)
 	if err != nil {
 		return nil, err
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		reading{streams, figures, targets, s.countSubscriptions()}, flows)
+		reading{streams, flows, figures, flowFigures, targets, s.countSubscriptions()})
 	return registry, nil
 }
 
 // reading is the prometheus.Collector of one scrape.
 type reading struct {
-	streams       []*stream.Stream
-	figures       map[string]*Figures
-	targets       []*target.Target
-	subscriptions int
+	streams              []*stream.Stream
+	flows                []*lifecycle.Flow
+	figures, flowFigures map[string]*Figures
+	targets              []*target.Target
+	subscriptions        int
 }
 
 func (reading) Describe(chan<- *prometheus.Desc) {}
@@ -119,7 +146,19 @@ func (r reading) Collect(metrics chan<- prometheus.Metric) {
 			set(streamStatus, oneIf(st.Status == status), st.Name, string(status))
 		}
 		for _, m := range streamMetrics {
-			metrics <- prometheus.MustNewConstMetric(m.desc, m.kind, m.value(figures), st.Name)
+			metrics <- m.of(figures, prometheus.Labels{"stream": st.Name})
+		}
+	}
+	for _, f := range r.flows {
+		figures := r.flowFigures[f.ID]
+		if figures == nil {
+			continue
+		}
+		for _, m := range flowMetrics {
+			metrics <- m.of(figures, prometheus.Labels{"kind": string(f.Kind), "name": f.Name})
+		}
+		if !figures.unanswered {
+			set(heldLog, float64(orZero(figures.HeldLogBytes)), string(f.Kind), f.Name)
 		}
 	}
 }
