@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sluice/sluice/graph/loader"
@@ -11,10 +12,7 @@ import (
 // Monitoring has nothing but the status for a stream that has just been deleted.
 func (f streamFields) Monitoring(ctx context.Context, st *model.Stream) (*monitor.Figures, error) {
 	byID, err := loader.Load(ctx, st.Peers, "figures", f.s.Monitor.Figures)
-	if byID[st.ID] == nil {
-		return &monitor.Figures{Status: st.Status}, err
-	}
-	return byID[st.ID], err
+	return cmp.Or(byID[st.ID], &monitor.Figures{Status: st.Status}), err
 }
 
 func (f streamFields) Load(ctx context.Context, st *model.Stream) (*monitor.Load, error) {

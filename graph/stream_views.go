@@ -38,12 +38,7 @@ func (f streamFields) Data(ctx context.Context, st *model.Stream, first int, aft
 		if changeType >= 0 && item.Values != nil {
 			item.Values[changeType] = value.Of(string(item.Change))
 		}
-		return model.DataRow{RecordID: item.Key, Error: model.Optional(item.Failure), Values: mapSlice(item.Values, func(v value.Value) *string {
-			if !v.Present {
-				return nil
-			}
-			return &v.Text
-		})}
+		return model.DataRow{RecordID: item.Key, Error: model.Optional(item.Failure), Values: mapSlice(item.Values, textOf)}
 	})}, nil
 }
 

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -115,10 +116,7 @@ func (f streamFields) allProgress(ctx context.Context, st *model.Stream) (map[st
 // progress is empty, and not nil, for a stream that has just been deleted.
 func (f streamFields) progress(ctx context.Context, st *model.Stream) (*delivery.Progress, error) {
 	byID, err := f.allProgress(ctx, st)
-	if byID[st.ID] == nil {
-		return &delivery.Progress{}, err
-	}
-	return byID[st.ID], err
+	return cmp.Or(byID[st.ID], &delivery.Progress{}), err
 }
 
 func (f streamFields) backlog(ctx context.Context, st *model.Stream) (delivery.Backlog, error) {

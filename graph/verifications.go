@@ -9,7 +9,6 @@ import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/base/page"
-	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/export/verify"
 )
 
@@ -53,7 +52,7 @@ func (f streamFields) UnverifiableReason(ctx context.Context, st *model.Stream) 
 
 func (f streamFields) LastVerification(ctx context.Context, st *model.Stream) (*model.Verification, error) {
 	withFindings := graphql.FieldRequested(ctx, "findings")
-	last, err := loader.ByKey(ctx, st.Peers, "verification "+strconv.FormatBool(withFindings), func(st *stream.Stream) string { return st.ID },
+	last, err := loader.ByKey(ctx, st.Peers, "verification "+strconv.FormatBool(withFindings), streamID,
 		func(ctx context.Context, ids []string) (map[string]*verify.Verification, error) {
 			return f.s.Verifier.Last(ctx, ids, withFindings)
 		})
@@ -66,7 +65,7 @@ func (f streamFields) Verifications(ctx context.Context, st *model.Stream, first
 }
 
 func (f streamFields) VerifySchedule(ctx context.Context, st *model.Stream) (*model.VerifySchedule, error) {
-	schedules, err := loader.ByKey(ctx, st.Peers, "verify schedule", func(st *stream.Stream) string { return st.ID }, f.s.Verifier.Schedules)
+	schedules, err := loader.ByKey(ctx, st.Peers, "verify schedule", streamID, f.s.Verifier.Schedules)
 	s := schedules[st.ID]
 	if s == nil {
 		return nil, err

@@ -95,18 +95,14 @@ func (s *Service) DeleteRole(ctx context.Context, reference string) (*Role, erro
 
 func (s *Service) changeRole(ctx context.Context, reference string, work func(*catalog.Tx, *Role) error) (*Role, error) {
 	return grant(ctx, s, func(tx *catalog.Tx) (*Role, error) {
-		id, err := roleTable.Find(ctx, tx, reference)
+		r, err := catalog.Lookup(ctx, tx, roleTable, queryRoles, reference)
 		if err != nil {
 			return nil, err
 		}
-		roles, err := queryRoles(ctx, tx, "id = $1", id)
-		if err != nil {
-			return nil, err
+		if r.BuiltIn {
+			return nil, fault.Conflict("the role %q is built in and cannot be changed; create one of your own", r.Name)
 		}
-		if roles[0].BuiltIn {
-			return nil, fault.Conflict("the role %q is built in and cannot be changed; create one of your own", roles[0].Name)
-		}
-		return roles[0], work(tx, roles[0])
+		return r, work(tx, r)
 	})
 }
 

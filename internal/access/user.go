@@ -97,15 +97,8 @@ func queryUsers(ctx context.Context, q database.Querier, condition string, args 
 }
 
 func lookupUser(ctx context.Context, q database.Querier, reference string) (*User, error) {
-	id, err := UserTable.Find(ctx, q, reference)
-	if err != nil {
-		return nil, aboutUser(err)
-	}
-	users, err := queryUsers(ctx, q, "id = $1", id)
-	if err != nil {
-		return nil, err
-	}
-	return users[0], nil
+	u, err := catalog.Lookup(ctx, q, UserTable, queryUsers, reference)
+	return u, aboutUser(err)
 }
 
 // Me returns the caller.

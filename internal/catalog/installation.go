@@ -64,5 +64,5 @@ func (tx *Tx) ResealInstallation(ctx context.Context, box *secret.Box) error {
 	if err == nil {
 		_, err = tx.Exec(ctx, "update installation set hash_key = $1", sealed)
 	}
-	return err
+	return fault.Wrap(err, "reseal the installation's key")
 }

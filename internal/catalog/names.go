@@ -56,12 +56,31 @@ func (t Table) Find(ctx context.Context, q database.Querier, reference string) (
 	return "", fault.NotFound("there is no %s %s%s", t, fault.Quote(reference), fault.Suggest(reference, names))
 }
 
+// Query reads the rows of a table that meet a SQL condition.
+type Query[T any] func(ctx context.Context, q database.Querier, condition string, args ...any) ([]*T, error)
+
+// Lookup returns the row with an id or name, as query reads it. It checks no access.
+func Lookup[T any](ctx context.Context, q database.Querier, t Table, query Query[T], reference string) (*T, error) {
+	id, err := t.Find(ctx, q, reference)
+	if err != nil {
+		return nil, err
+	}
+	found, err := query(ctx, q, "id = $1", id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fault.NotFound("%s %s has been deleted", t, fault.Quote(reference))
+	}
+	return found[0], nil
+}
+
 // Named returns the id of the row with a name, or "".
 func (t Table) Named(ctx context.Context, q database.Querier, name string) (id string, err error) {
 	if value.CheckText(name) == nil {
 		err = q.QueryRow(ctx, "select coalesce((select id from "+string(t)+" where name = $1), '')", name).Scan(&id)
 	}
-	return id, err
+	return id, fault.Wrap(err, "look up a name")
 }
 
 // NewID returns eight hexadecimal digits that no row has as its id or name.

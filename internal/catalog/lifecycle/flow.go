@@ -67,16 +67,11 @@ func StateOf(active bool, progress *delivery.Progress) State {
 
 // Lookup returns the flow with an id or name. It checks no access.
 func Lookup(ctx context.Context, q database.Querier, kind access.Kind, reference string) (*Flow, error) {
-	id, err := catalog.Table(kind).Find(ctx, q, reference)
-	if err != nil {
-		return nil, err
+	query := func(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Flow, error) {
+		found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Flow], "select "+Columns(kind)+" from "+string(kind)+" where "+condition, args...)
+		return found, fault.Wrap(err, "read a "+string(kind))
 	}
-	rows, _ := q.Query(ctx, "select "+Columns(kind)+" from "+string(kind)+" where id = $1", id) // Collecting reports its error.
-	f, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[Flow])
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, fault.NotFound("%s %s has been deleted", kind, fault.Quote(reference))
-	}
-	return f, err
+	return catalog.Lookup(ctx, q, catalog.Table(kind), query, reference)
 }
 
 // All returns every connection and pipeline. It checks no access.

@@ -34,7 +34,7 @@ func (s *Service) applyPipeline(ctx context.Context, tx *catalog.Tx, d *document
 	if err := decode(&d.Spec, &spec); err != nil {
 		return err
 	}
-	saved, err := s.pipelines.ApplyIn(ctx, tx, pipeline.Input{Name: d.Metadata.Name, Description: d.Metadata.Description, SQL: spec.SQL})
+	saved, err := s.pipelines.Apply(ctx, tx, pipeline.Input{Name: d.Metadata.Name, Description: d.Metadata.Description, SQL: spec.SQL})
 	if err != nil {
 		return err
 	}

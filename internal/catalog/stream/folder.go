@@ -67,7 +67,7 @@ func placeInFolder(ctx context.Context, tx *catalog.Tx, reference string) (id, n
 	if reference == "" {
 		return "", "", nil
 	}
-	f, err := lookupFolder(ctx, tx, reference)
+	f, err := catalog.Lookup(ctx, tx, FolderTable, queryFolders, reference)
 	if fault.Has(err, fault.CodeNotFound) {
 		f, err = createFolder(ctx, tx, reference)
 		if fault.List(err) != nil {
@@ -78,18 +78,6 @@ func placeInFolder(ctx context.Context, tx *catalog.Tx, reference string) (id, n
 		return "", "", err
 	}
 	return f.ID, f.Name, nil
-}
-
-func lookupFolder(ctx context.Context, tx *catalog.Tx, reference string) (*Folder, error) {
-	id, err := FolderTable.Find(ctx, tx, reference)
-	if err != nil {
-		return nil, err
-	}
-	folders, err := queryFolders(ctx, tx, "id = $1", id)
-	if err != nil {
-		return nil, err
-	}
-	return folders[0], nil
 }
 
 // RenameFolder renames a folder.
@@ -122,7 +110,7 @@ func (s *Service) changeFolder(ctx context.Context, reference string, change fun
 		if err := access.Require(ctx, access.Streams, access.Consulted); err != nil {
 			return nil, err
 		}
-		f, err := lookupFolder(ctx, tx, reference)
+		f, err := catalog.Lookup(ctx, tx, FolderTable, queryFolders, reference)
 		if err != nil {
 			return nil, err
 		}

@@ -100,5 +100,5 @@ func (s *Service) Census(ctx context.Context, entries int) (streams []*Stream, a
 		}
 		return err
 	})
-	return streams, auditIDs, err
+	return streams, auditIDs, fault.Wrap(err, "take a census of the streams")
 }

@@ -156,7 +156,7 @@ func (s *Service) List(ctx context.Context, l Listing) (page.Page[Row], error) {
 		}
 		return Row{Stream: &keyed.Stream, cursor: listCursor{PastFolders: true, Key: keyed.Key, ID: keyed.ID}}, nil
 	}, sql, args...)
-	return page.Of(l.Request, append(rows, streams...), func(r Row) any { return r.cursor }), err
+	return page.Of(l.Request, append(rows, streams...), func(r Row) any { return r.cursor }), fault.Wrap(err, "list the streams")
 }
 
 func (s *Service) listFolders(ctx context.Context, l Listing, after listCursor) ([]Row, error) {

@@ -110,18 +110,7 @@ func Query(ctx context.Context, q database.Querier, condition string, args ...an
 
 // Lookup returns the stream with an id or name. It checks no access.
 func Lookup(ctx context.Context, q database.Querier, reference string) (*Stream, error) {
-	id, err := Table.Find(ctx, q, reference)
-	if err != nil {
-		return nil, err
-	}
-	streams, err := Query(ctx, q, "id = $1", id)
-	if err != nil {
-		return nil, err
-	}
-	if len(streams) == 0 {
-		return nil, fault.NotFound("stream %s has been deleted", fault.Quote(reference))
-	}
-	return streams[0], nil
+	return catalog.Lookup(ctx, q, Table, Query, reference)
 }
 
 // Get returns the stream with an id or name.

@@ -58,7 +58,7 @@ func (s *Service) Connect(ctx context.Context, t *Target) (delivery.Destination,
 		if err != nil {
 			return delivery.Destination{}, err
 		}
-		shared = (&connection{target: target})
+		shared = &connection{target: target}
 		if c.open == nil {
 			c.open = map[connectionKey]*connection{}
 		}

@@ -141,11 +141,7 @@ func (s *Service) scan(row pgx.CollectableRow) (*Target, error) {
 
 // Lookup returns the target with an id or name. It is for other services, and checks no access.
 func (s *Service) Lookup(ctx context.Context, q database.Querier, reference string) (*Target, error) {
-	id, err := Table.Find(ctx, q, reference)
-	if err != nil {
-		return nil, err
-	}
-	return s.byID(ctx, q, id)
+	return catalog.Lookup(ctx, q, Table, s.query, reference)
 }
 
 func (s *Service) byID(ctx context.Context, q database.Querier, id string) (*Target, error) {

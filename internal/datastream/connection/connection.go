@@ -99,9 +99,10 @@ func NewService(
 }
 
 func (s *Service) query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Connection, error) {
-	return database.Collect(ctx, q, s.scan, "select "+lifecycle.Columns(access.KindConnection)+`, type, connector, coalesce(target_id, ''), settings, place,
+	found, err := database.Collect(ctx, q, s.scan, "select "+lifecycle.Columns(access.KindConnection)+`, type, connector, coalesce(target_id, ''), settings, place,
 		(select json_agg(json_build_object('stream', stream_id, 'resource', resource) order by ordinal) from connection_stream where connection_id = id)
 		from connection where `+condition, args...)
+	return found, fault.Wrap(err, "read connections")
 }
 
 func (s *Service) scan(row pgx.CollectableRow) (*Connection, error) {
@@ -126,18 +127,7 @@ func (s *Service) scan(row pgx.CollectableRow) (*Connection, error) {
 }
 
 func (s *Service) lookup(ctx context.Context, q database.Querier, reference string) (*Connection, error) {
-	id, err := Table.Find(ctx, q, reference)
-	if err != nil {
-		return nil, err
-	}
-	found, err := s.query(ctx, q, "id = $1", id)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
-		return nil, fault.NotFound("connection %s has been deleted", fault.Quote(reference))
-	}
-	return found[0], nil
+	return catalog.Lookup(ctx, q, Table, s.query, reference)
 }
 
 func (s *Service) forChange(ctx context.Context, q database.Querier, reference string) (*Connection, error) {

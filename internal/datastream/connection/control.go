@@ -165,7 +165,7 @@ func (s *Service) SettingsChanged(_ context.Context, tx *catalog.Tx, t *target.T
 				return err
 			}
 			if _, err := tx.Exec(ctx, "update connection set place = $2 where id = $1", c.ID, c.place); err != nil {
-				return err
+				return fault.Wrap(err, "store a connection's place")
 			}
 			return s.afterEdit(ctx, tx, &old, c)
 		}, "target_id = $1", t.ID)

@@ -29,7 +29,7 @@ func (s *Service) giveValue(ctx context.Context, tx *catalog.Tx, secret *Secret,
 	// A new value has been allowed nowhere yet but at the secret's present users.
 	_, err := tx.Exec(ctx, "update secret set given_by = $2, sent_to = case when $3 then '{}' else sent_to end where id = $1",
 		secret.ID, access.From(ctx).UserID, text != stored)
-	return err
+	return fault.Wrap(err, "store who has given a secret")
 }
 
 // checkSecretUse refuses the named secrets that may not go to the connection's address, and returns those for which it is new.
@@ -46,7 +46,7 @@ func (s *Service) checkSecretUse(ctx context.Context, q database.Querier, c *Con
 		err := q.QueryRow(ctx, "select name, $2 = any(sent_to), given_by is not distinct from $3 from secret where id = $1",
 			id, address, access.From(ctx).UserID).Scan(&name, &sentBefore, &givenByCaller)
 		if err != nil {
-			return nil, err
+			return nil, fault.Wrap(err, "read where a secret has been sent")
 		}
 		users, err := s.usersOf(ctx, q, id)
 		switch {
@@ -74,7 +74,7 @@ func (s *Service) useSecrets(ctx context.Context, tx *catalog.Tx, c *Connection)
 	// This waits for the end of the change, in which other connections may take the secret to other addresses.
 	tx.BeforeCommit(func(ctx context.Context) error {
 		_, err := tx.Exec(ctx, "update secret set given_by = null, sent_to = array_append(sent_to, $2) where id = any($1)", newIDs, address)
-		return err
+		return fault.Wrap(err, "store where a secret is sent")
 	})
 	return nil
 }

@@ -43,7 +43,8 @@ func (s *Service) Secrets(ctx context.Context) ([]*Secret, error) {
 	if err := access.Require(ctx, access.Targets, access.Informed); err != nil {
 		return nil, err
 	}
-	return database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Secret], "select id, name, description from secret order by name")
+	found, err := database.Collect(ctx, s.pool, pgx.RowToAddrOfStructByPos[Secret], "select id, name, description from secret order by name")
+	return found, fault.Wrap(err, "list the secrets")
 }
 
 func (s *Service) openSecret(ctx context.Context, q database.Querier, id string) (*Secret, string, error) {
@@ -95,7 +96,7 @@ func (s *Service) ApplySecret(ctx context.Context, tx *catalog.Tx, in SecretInpu
 			return nil, "", err
 		}
 	} else if _, err := tx.Exec(ctx, "update secret set description = $2 where id = $1", id, secret.Description); err != nil {
-		return nil, "", err
+		return nil, "", fault.Wrap(err, "store a secret's description")
 	}
 	if old == nil {
 		return secret, catalog.Created, access.Created(ctx, tx, secret.Resource(), secret)
@@ -106,7 +107,7 @@ func (s *Service) ApplySecret(ctx context.Context, tx *catalog.Tx, in SecretInpu
 	users, err := s.usersOf(ctx, tx, id)
 	for _, c := range users {
 		_, failure := tx.Exec(ctx, "update connection set version = version + 1 where id = $1", c.ID)
-		err = errors.Join(err, failure, s.controls.Reconsider(ctx, tx, c.ID))
+		err = errors.Join(err, fault.Wrap(failure, "raise a connection's version"), s.controls.Reconsider(ctx, tx, c.ID))
 	}
 	return secret, catalog.Updated, errors.Join(err, access.Audit(ctx, tx, secret.Resource(), "update", old, secret))
 }
@@ -117,7 +118,7 @@ func (s *Service) storeSecret(ctx context.Context, tx *catalog.Tx, secret *Secre
 		_, err = tx.Exec(ctx, "insert into secret values ($1, $2, $3, $4) on conflict (id) do update set (description, value) = ($3, $4)",
 			secret.ID, secret.Name, secret.Description, sealed)
 	}
-	return err
+	return fault.Wrap(err, "store a secret")
 }
 
 func (s *Service) usersOf(ctx context.Context, q database.Querier, secretID string) ([]*Connection, error) {
@@ -149,7 +150,7 @@ func (s *Service) DeleteSecret(ctx context.Context, reference string) (*Secret, 
 			return nil, fault.Conflict("secret %q cannot be deleted while connection %q refers to it", secret.Name, users[0].Name)
 		}
 		_, err = tx.Exec(ctx, "delete from secret where id = $1", id)
-		return secret, errors.Join(err, access.Deleted(ctx, tx, secret.Resource(), secret))
+		return secret, errors.Join(fault.Wrap(err, "delete a secret"), access.Deleted(ctx, tx, secret.Resource(), secret))
 	})
 }
 
@@ -164,7 +165,7 @@ func (s *Service) refer(ctx context.Context, q database.Querier, spec connector.
 		}
 		named, err := database.Collect(ctx, q, pgx.RowToStructByPos[Secret], "select id, name, description from secret where id = "+secretTable.Reference("$1"), text)
 		if err != nil {
-			return next, err
+			return next, fault.Wrap(err, "look up a secret")
 		}
 		for _, secret := range named {
 			next.Secrets[setting.Name] = secret.ID
@@ -208,8 +209,8 @@ func (s *Service) Reseal(ctx context.Context, tx *catalog.Tx) error {
 			_, err = tx.Exec(ctx, "update connection set settings = $2 where id = $1", c.ID, sealed)
 		}
 		if err != nil {
-			return err
+			return fault.Wrap(err, "reseal a connection's settings")
 		}
 	}
-	return errors.Join(err, failure)
+	return errors.Join(fault.Wrap(err, "list the secrets"), failure)
 }

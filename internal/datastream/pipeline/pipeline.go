@@ -60,9 +60,10 @@ func NewService(
 }
 
 func query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Pipeline, error) {
-	return database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Pipeline], "select "+lifecycle.Columns(access.KindPipeline)+`, sql,
+	found, err := database.Collect(ctx, q, pgx.RowToAddrOfStructByPos[Pipeline], "select "+lifecycle.Columns(access.KindPipeline)+`, sql,
 		array(select s.id from pipeline_input join stream s on s.id = stream_id where pipeline_id = p.id order by s.name), output_id, binding
 		from pipeline p where `+condition, args...)
+	return found, fault.Wrap(err, "read pipelines")
 }
 
 // load returns the pipeline that a flow is, or passes on the error of finding that.
@@ -90,8 +91,7 @@ func (s *Service) Get(ctx context.Context, reference string) (*Pipeline, error) 
 	if err := access.MayReadStreams(ctx); err != nil {
 		return nil, err
 	}
-	f, err := lifecycle.Lookup(ctx, s.pool, access.KindPipeline, reference)
-	return load(ctx, s.pool, f, err)
+	return catalog.Lookup(ctx, s.pool, Table, query, reference)
 }
 
 // List returns a page of the pipelines, by name.

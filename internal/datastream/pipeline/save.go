@@ -59,16 +59,7 @@ func (s *Service) Update(ctx context.Context, reference string, expectedVersion 
 }
 
 // Apply creates or updates the pipeline with the input's name, as part of a larger change.
-func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, in Input) (*Pipeline, catalog.Outcome, error) {
-	saved, err := s.ApplyIn(ctx, tx, in)
-	if err != nil {
-		return nil, "", err
-	}
-	return saved.Pipeline, saved.Outcome, nil
-}
-
-// ApplyIn is Apply with the notices.
-func (s *Service) ApplyIn(ctx context.Context, tx *catalog.Tx, in Input) (*Saved, error) {
+func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, in Input) (*Saved, error) {
 	id, err := Table.Named(ctx, tx, in.Name)
 	if err != nil {
 		return nil, err
@@ -134,7 +125,7 @@ func (s *Service) update(ctx context.Context, tx *catalog.Tx, old *Pipeline, in 
 	}
 	_, err = tx.Exec(ctx, "update pipeline set name = $2, description = $3, sql = $4, version = version + 1, updated_at = now() where id = $1",
 		old.ID, in.Name, in.Description, in.SQL)
-	saved.Pipeline, err = load(ctx, tx, &old.Flow, err)
+	saved.Pipeline, err = load(ctx, tx, &old.Flow, fault.Wrap(err, "update the pipeline"))
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +192,7 @@ func (s *Service) define(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *co
 			dropped as (delete from pipeline_input where pipeline_id = $1 and stream_id <> all($4)),
 			routed as (insert into pipeline_route select unnest($4::text[]), $2 on conflict do nothing)
 		insert into pipeline_input select $1, unnest($4::text[]) on conflict do nothing`, p.ID, c.output.ID, c.Binding, slices.Collect(maps.Keys(c.Visible)))
-	return err
+	return fault.Wrap(err, "store the pipeline's streams")
 }
 
 // Delete deletes a pipeline with its state, and returns it. Without force it must be inactive.

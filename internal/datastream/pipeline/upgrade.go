@@ -37,7 +37,7 @@ func (s *Service) Upgrade(ctx context.Context) error {
 			}
 		}
 		_, err = tx.Exec(ctx, "update pipeline set outdated = false")
-		return err
+		return fault.Wrap(err, "mark the pipelines as upgraded")
 	})
 }
 

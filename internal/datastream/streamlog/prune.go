@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/delivery"
 )
 
@@ -83,12 +84,12 @@ func (l *Log) expire(ctx context.Context, tx pgx.Tx) (bool, error) {
 		return false, nil
 	}
 	if err != nil || to == from {
-		return false, err
+		return false, fault.Wrap(err, "find expired entries")
 	}
 	batch := &pgx.Batch{}
 	if keyed {
 		batch.Queue(deleteSuperseded, l.ID, from, to)
 	}
 	batch.Queue("update data_log set horizon = greatest(horizon, $2), floor = case when $3 then floor else greatest(floor, $2) end where id = $1", l.ID, to, keyed)
-	return true, tx.SendBatch(ctx, batch).Close()
+	return true, fault.Wrap(tx.SendBatch(ctx, batch).Close(), "expire entries")
 }
