@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/export/explain"
 	"github.com/sluice/sluice/internal/export/transform"
 )
@@ -31,9 +32,10 @@ func planPayload(plans []*explain.Plan, err error) (*model.PlanPayload, error) {
 
 func streamPlan(p *explain.Plan) model.StreamPlan {
 	return model.StreamPlan{
-		Name: p.Name, Outcome: p.Outcome, Reprocesses: p.Reprocesses,
+		Name: p.Name, Outcome: p.Outcome, Reprocesses: p.Reprocesses, OnlyDifference: p.OnlyDifference,
 		Added: p.Added, Changed: p.Changed, Removed: p.Removed, Unchanged: p.Unchanged, Parked: p.Parked,
 		AddedColumns: p.AddedColumns, RemovedColumns: p.RemovedColumns, UnmaskedFields: p.Unmasked, Warnings: p.Warnings,
+		RenamedColumns: mapSlice(p.RenamedColumns, func(r connector.Rename) model.ColumnRename { return model.ColumnRename(r) }),
 		ClearInHistory: p.ClearInHistory, Losses: p.Losses,
 		Samples: mapSlice(p.Samples, func(s transform.Sample) model.PlanSample {
 			return model.PlanSample{ChangeType: s.Change, RecordID: s.ID, OriginCode: s.Code, Values: mapSlice(s.Values, valueChange)}

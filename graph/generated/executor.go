@@ -155,6 +155,11 @@ type ComplexityRoot struct {
 		Type func(childComplexity int) int
 	}
 
+	ColumnRename struct {
+		From func(childComplexity int) int
+		To   func(childComplexity int) int
+	}
+
 	Connection struct {
 		Active        func(childComplexity int) int
 		Activity      func(childComplexity int, minutes int, stepMinutes int) int
@@ -986,10 +991,12 @@ type ComplexityRoot struct {
 		ClearInHistory func(childComplexity int) int
 		Losses         func(childComplexity int) int
 		Name           func(childComplexity int) int
+		OnlyDifference func(childComplexity int) int
 		Outcome        func(childComplexity int) int
 		Parked         func(childComplexity int) int
 		Removed        func(childComplexity int) int
 		RemovedColumns func(childComplexity int) int
+		RenamedColumns func(childComplexity int) int
 		Reprocesses    func(childComplexity int) int
 		Samples        func(childComplexity int) int
 		Unchanged      func(childComplexity int) int
@@ -1710,6 +1717,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Column.Type(childComplexity), true
+
+	case "ColumnRename.from":
+		if e.ComplexityRoot.ColumnRename.From == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnRename.From(childComplexity), true
+	case "ColumnRename.to":
+		if e.ComplexityRoot.ColumnRename.To == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnRename.To(childComplexity), true
 
 	case "Connection.active":
 		if e.ComplexityRoot.Connection.Active == nil {
@@ -5683,6 +5703,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.StreamPlan.Name(childComplexity), true
+	case "StreamPlan.onlyDifference":
+		if e.ComplexityRoot.StreamPlan.OnlyDifference == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamPlan.OnlyDifference(childComplexity), true
 	case "StreamPlan.outcome":
 		if e.ComplexityRoot.StreamPlan.Outcome == nil {
 			break
@@ -5707,6 +5733,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.StreamPlan.RemovedColumns(childComplexity), true
+	case "StreamPlan.renamedColumns":
+		if e.ComplexityRoot.StreamPlan.RenamedColumns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StreamPlan.RenamedColumns(childComplexity), true
 	case "StreamPlan.reprocesses":
 		if e.ComplexityRoot.StreamPlan.Reprocesses == nil {
 			break
@@ -6680,7 +6712,7 @@ type Mutation {
 
   "Creates a stream, with the status NEW. Nothing is sent until it is started."
   createStream("Its definition." input: CreateStreamInput!): StreamPayload!
-  "Edits a stream, in any status. A change to the filter, the actions or the export configuration reprocesses it."
+  "Edits a stream, in any status. A change to the filter, the actions or the export configuration sends the difference to its target."
   updateStream("Its id or name." id: ID!, "What changes." input: UpdateStreamInput!): StreamPayload!
   "Deletes a stream."
   deleteStream(
@@ -8235,14 +8267,16 @@ type PlanPayload {
   userErrors: [UserError!]!
 }
 
-"What a change would do to a stream's rows, as the records are now. A row counts as changed if a value in it does, or a column comes or goes; Timestamp and PersistHash are left aside."
+"What a change would do to a stream's rows, as the records are now. If only the difference is sent, a row counts as changed if it is sent. Otherwise it does if a value in it changes, or a column comes or goes."
 type StreamPlan {
   "The stream's name."
   name: String!
   "What would happen to its definition."
   outcome: ApplyOutcome!
-  "Whether everything would be sent again."
+  "Whether the target would be brought up to the new definition. Everything is then sent again, unless ` + "`" + `onlyDifference` + "`" + ` is set."
   reprocesses: Boolean!
+  "Whether only the rows that are added, changed or removed would be sent. An event log then gets one event for each."
+  onlyDifference: Boolean!
   "How many rows would be new."
   added: Count!
   "How many would be different."
@@ -8257,6 +8291,8 @@ type StreamPlan {
   addedColumns: [String!]!
   "The columns that would go."
   removedColumns: [String!]!
+  "The columns that would keep their values under another name."
+  renamedColumns: [ColumnRename!]!
   "The fields that are masked or hashed now, and would go out as they are."
   unmaskedFields: [String!]!
   "The fields that would be hidden from now on, and whose clear values stay in an event log's earlier events. ` + "`" + `reprocessStream` + "`" + ` with ` + "`" + `replaceHistory` + "`" + ` replaces those."
@@ -8267,6 +8303,14 @@ type StreamPlan {
   samples: [PlanSample!]!
   "What else is worth a look."
   warnings: [String!]!
+}
+
+"A column that gets another name."
+type ColumnRename {
+  "Its present name."
+  from: String!
+  "Its new name."
+  to: String!
 }
 
 "A row that a change concerns."
@@ -9969,6 +10013,16 @@ func (ec *executionContext) childFields_Column(ctx context.Context, field graphq
 	return nil, fmt.Errorf("no field named %q was found under type Column", field.Name)
 }
 
+func (ec *executionContext) childFields_ColumnRename(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "from":
+		return ec.fieldContext_ColumnRename_from(ctx, field)
+	case "to":
+		return ec.fieldContext_ColumnRename_to(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ColumnRename", field.Name)
+}
+
 func (ec *executionContext) childFields_Connection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -11411,6 +11465,8 @@ func (ec *executionContext) childFields_StreamPlan(ctx context.Context, field gr
 		return ec.fieldContext_StreamPlan_outcome(ctx, field)
 	case "reprocesses":
 		return ec.fieldContext_StreamPlan_reprocesses(ctx, field)
+	case "onlyDifference":
+		return ec.fieldContext_StreamPlan_onlyDifference(ctx, field)
 	case "added":
 		return ec.fieldContext_StreamPlan_added(ctx, field)
 	case "changed":
@@ -11425,6 +11481,8 @@ func (ec *executionContext) childFields_StreamPlan(ctx context.Context, field gr
 		return ec.fieldContext_StreamPlan_addedColumns(ctx, field)
 	case "removedColumns":
 		return ec.fieldContext_StreamPlan_removedColumns(ctx, field)
+	case "renamedColumns":
+		return ec.fieldContext_StreamPlan_renamedColumns(ctx, field)
 	case "unmaskedFields":
 		return ec.fieldContext_StreamPlan_unmaskedFields(ctx, field)
 	case "clearInHistory":
@@ -15557,6 +15615,52 @@ func (ec *executionContext) _Column_type(ctx context.Context, field graphql.Coll
 }
 func (ec *executionContext) fieldContext_Column_type(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Column", field, false, false, "FieldType")
+}
+
+func (ec *executionContext) _ColumnRename_from(ctx context.Context, field graphql.CollectedField, obj *model.ColumnRename) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnRename_from(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.From, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnRename_from(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnRename", field, false, false, "String")
+}
+
+func (ec *executionContext) _ColumnRename_to(ctx context.Context, field graphql.CollectedField, obj *model.ColumnRename) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnRename_to(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.To, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnRename_to(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnRename", field, false, false, "String")
 }
 
 func (ec *executionContext) _Connection_id(ctx context.Context, field graphql.CollectedField, obj *model.Connection) (ret graphql.Marshaler) {
@@ -31989,6 +32093,29 @@ func (ec *executionContext) fieldContext_StreamPlan_reprocesses(_ context.Contex
 	return graphql.NewScalarFieldContext("StreamPlan", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _StreamPlan_onlyDifference(ctx context.Context, field graphql.CollectedField, obj *model.StreamPlan) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamPlan_onlyDifference(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.OnlyDifference, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamPlan_onlyDifference(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StreamPlan", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _StreamPlan_added(ctx context.Context, field graphql.CollectedField, obj *model.StreamPlan) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -32148,6 +32275,38 @@ func (ec *executionContext) _StreamPlan_removedColumns(ctx context.Context, fiel
 }
 func (ec *executionContext) fieldContext_StreamPlan_removedColumns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("StreamPlan", field, false, false, "String")
+}
+
+func (ec *executionContext) _StreamPlan_renamedColumns(ctx context.Context, field graphql.CollectedField, obj *model.StreamPlan) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StreamPlan_renamedColumns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RenamedColumns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.ColumnRename) graphql.Marshaler {
+			return ec.marshalNColumnRename2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐColumnRenameᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StreamPlan_renamedColumns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "StreamPlan",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ColumnRename(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _StreamPlan_unmaskedFields(ctx context.Context, field graphql.CollectedField, obj *model.StreamPlan) (ret graphql.Marshaler) {
@@ -39247,6 +39406,44 @@ func (ec *executionContext) _Column(ctx context.Context, sel ast.SelectionSet, o
 	return out
 }
 
+var columnRenameImplementors = []string{"ColumnRename"}
+
+func (ec *executionContext) _ColumnRename(ctx context.Context, sel ast.SelectionSet, obj *model.ColumnRename) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, columnRenameImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ColumnRename")
+		case "from":
+			out.Values[i] = ec._ColumnRename_from(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "to":
+			out.Values[i] = ec._ColumnRename_to(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var connectionImplementors = []string{"Connection", "Flow"}
 
 func (ec *executionContext) _Connection(ctx context.Context, sel ast.SelectionSet, obj *model.Connection) graphql.Marshaler {
@@ -44870,6 +45067,11 @@ func (ec *executionContext) _StreamPlan(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "onlyDifference":
+			out.Values[i] = ec._StreamPlan_onlyDifference(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "added":
 			out.Values[i] = ec._StreamPlan_added(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -44902,6 +45104,11 @@ func (ec *executionContext) _StreamPlan(ctx context.Context, sel ast.SelectionSe
 			}
 		case "removedColumns":
 			out.Values[i] = ec._StreamPlan_removedColumns(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "renamedColumns":
+			out.Values[i] = ec._StreamPlan_renamedColumns(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -46500,6 +46707,26 @@ func (ec *executionContext) marshalNColumn2ᚕgithubᚗcomᚋsluiceᚋs
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNColumn2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐColumn(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNColumnRename2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐColumnRename(ctx context.Context, sel ast.SelectionSet, v model.ColumnRename) graphql.Marshaler {
+	return ec._ColumnRename(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNColumnRename2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐColumnRenameᚄ(ctx context.Context, sel ast.SelectionSet, v []model.ColumnRename) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNColumnRename2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐColumnRename(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {

@@ -147,6 +147,14 @@ type Cell struct {
 	Value *string `json:"value,omitempty"`
 }
 
+// A column that gets another name.
+type ColumnRename struct {
+	// Its present name.
+	From string `json:"from"`
+	// Its new name.
+	To string `json:"to"`
+}
+
 // A page of connections.
 type ConnectionPage struct {
 	// The connections.
@@ -895,14 +903,16 @@ type StreamPayload struct {
 	UserErrors []UserError `json:"userErrors"`
 }
 
-// What a change would do to a stream's rows, as the records are now. A row counts as changed if a value in it does, or a column comes or goes; Timestamp and PersistHash are left aside.
+// What a change would do to a stream's rows, as the records are now. If only the difference is sent, a row counts as changed if it is sent. Otherwise it does if a value in it changes, or a column comes or goes.
 type StreamPlan struct {
 	// The stream's name.
 	Name string `json:"name"`
 	// What would happen to its definition.
 	Outcome catalog.Outcome `json:"outcome"`
-	// Whether everything would be sent again.
+	// Whether the target would be brought up to the new definition. Everything is then sent again, unless `onlyDifference` is set.
 	Reprocesses bool `json:"reprocesses"`
+	// Whether only the rows that are added, changed or removed would be sent. An event log then gets one event for each.
+	OnlyDifference bool `json:"onlyDifference"`
 	// How many rows would be new.
 	Added int64 `json:"added"`
 	// How many would be different.
@@ -917,6 +927,8 @@ type StreamPlan struct {
 	AddedColumns []string `json:"addedColumns"`
 	// The columns that would go.
 	RemovedColumns []string `json:"removedColumns"`
+	// The columns that would keep their values under another name.
+	RenamedColumns []ColumnRename `json:"renamedColumns"`
 	// The fields that are masked or hashed now, and would go out as they are.
 	UnmaskedFields []string `json:"unmaskedFields"`
 	// The fields that would be hidden from now on, and whose clear values stay in an event log's earlier events. `reprocessStream` with `replaceHistory` replaces those.

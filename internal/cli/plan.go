@@ -17,8 +17,9 @@ func (a *app) planCommand() *cobra.Command {
 		help: `Show what applying YAML files would do to the targets of export streams.
 
 For each stream: how many rows would be added, changed and removed, with samples,
-which columns come and go, which fields would stop being masked, and what would be
-lost. Nothing is changed. FILE may be - for standard input.`,
+whether only those are sent, which columns change, which fields would stop being
+masked, and what would be lost. Nothing is changed.
+FILE may be - for standard input.`,
 		examples: []string{"sluice plan streams.yaml", "sluice plan streams.yaml -o json"},
 		run: func(ctx context.Context, args []string) error {
 			input, err := a.applyInput(args)
@@ -67,7 +68,9 @@ func planLines(p client.StreamPlan) details {
 	if p.Outcome == client.ApplyOutcomeUnchanged {
 		outcome = "is unchanged"
 	}
-	if p.Reprocesses {
+	if p.OnlyDifference {
+		outcome += ", and would send only the difference"
+	} else if p.Reprocesses {
 		outcome += ", and would reprocess"
 	}
 	lines := details{fmt.Sprintf("Stream %s %s", p.Name, outcome)}
@@ -77,6 +80,7 @@ func planLines(p client.StreamPlan) details {
 	}
 	lines.addSet("Columns added", joined(p.AddedColumns))
 	lines.addSet("Columns removed", joined(p.RemovedColumns))
+	lines.addSet("Columns renamed", joined(mapped(p.RenamedColumns, func(r client.ColumnRename) string { return r.From + " → " + r.To })))
 	lines.addSet("No longer masked", joined(p.UnmaskedFields))
 	for _, loss := range p.Losses {
 		lines.add("Would be lost", loss)

@@ -41,8 +41,8 @@ type Target interface {
 // Stage and Write return nil once the target holds the batch durably. A transactional target may put off durability until
 // Publish: if it loses a staged batch, it also loses the token, and the load starts again.
 //
-// RefusedError, ThrottledError, ErrFenced and ErrLost have special meanings. After any other error, the engine retries with
-// back-off.
+// RefusedError, ThrottledError, ErrFenced, ErrLost and ErrNeedsFullLoad have special meanings. After any other error, the engine
+// retries with back-off.
 type BatchTarget interface {
 	Target
 	// Inspect changes nothing. It returns the fault of Container.NotOurs if the
@@ -51,8 +51,8 @@ type BatchTarget interface {
 	// Begin starts a load, and discards what an unfinished one has staged. It
 	// creates the container if there is none, and refuses as Inspect does.
 	Begin(ctx context.Context, container Container, load Load, fence Fence) error
-	// Stage adds rows to the load, each key at most once unless the call is
-	// repeated. Readers of a published container do not see a replacing load
+	// Stage adds rows to the load, each key at most once unless the call is repeated
+	// or the load is a Load.Difference. Readers of a published container do not see a replacing load
 	// yet; a new container, or an empty event log, may be filled in place.
 	Stage(ctx context.Context, container Container, load Load, batch Batch) error
 	// Publish completes the load. If it replaces, readers go from the whole old
@@ -108,7 +108,7 @@ type File struct {
 	Bytes    int64
 }
 
-// Load is one pass over everything that a stream selects.
+// Load is one pass over everything that a stream selects, or over what an edit changes.
 type Load struct {
 	// ID is 32 hexadecimal digits, and new for each load.
 	ID string
@@ -118,7 +118,25 @@ type Load struct {
 	// FormerColumns names the columns that Sluice may have created before it began to record its columns in the target. It is used
 	// only if the target has no such record.
 	FormerColumns []string
+	// Difference is set if the load has only the rows that an edit changes. All other rows stay as they are, also with Replace.
+	Difference *ColumnChanges
 }
+
+// ColumnChanges says how the container of a difference load differs from the published one. The columns that it no longer has
+// are not listed.
+//
+// In Synchronized mode such a load stages a Delete for each row that leaves, and may stage a key more than once. The row of a key
+// is the same each time. A Delete that follows a refused row removes the row that the container had. The key, the side tables and
+// the columns' types stay as they are. Only the tables of a Spec.EdgeChanges target gain, lose or rename columns in that mode.
+type ColumnChanges struct {
+	// Added names the new columns. In Synchronized mode the load then has every row.
+	Added []string
+	// Renamed has the columns that keep their values under another name. It is set only for a Spec.EdgeChanges target.
+	Renamed []Rename
+}
+
+// Rename gives a column another name.
+type Rename struct{ From, To string }
 
 // Checkpoint is what a target remembers of the last write to a container.
 type Checkpoint struct {
@@ -137,6 +155,6 @@ type Fence struct{ From, To string }
 type Batch struct {
 	Fence Fence
 	Rows  []Row
-	// Overwrite marks a repair. Its rows replace the target's, even if someone else has changed those since.
+	// Overwrite marks a repair or a retry. Its rows replace the target's, even if someone else has changed those since.
 	Overwrite bool
 }

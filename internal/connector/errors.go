@@ -13,6 +13,10 @@ var ErrFenced = errors.New("this write was already applied, or another worker ha
 // ErrLost means that the container, or the load's staging copy, no longer exists. The engine starts a new load.
 var ErrLost = errors.New("the container no longer exists in the target")
 
+// ErrNeedsFullLoad is the answer of Begin or Publish to a Load.Difference that the target cannot apply, as when the container has
+// gone or someone has changed its columns. Nothing was changed. The engine starts a load of all rows.
+var ErrNeedsFullLoad = errors.New("the target cannot apply only the difference")
+
 // RefusedError lists the rows of a batch that the target will not take, however
 // often they are sent. The engine parks them.
 //

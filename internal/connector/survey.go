@@ -19,6 +19,8 @@ type Survey struct {
 	Foreign []Foreign
 	// Obstacles has a sentence for each thing that would block the load, such as a view on a column that is to be dropped.
 	Obstacles []string
+	// NeedsFullLoad says that Begin would answer a Load.Difference with ErrNeedsFullLoad. The survey is then that of a full load.
+	NeedsFullLoad bool
 }
 
 // Foreign is a table or an index that someone else has made.

@@ -100,7 +100,15 @@ func (r *Reports) tally(p *Progress, t *tally, counts *counts) error {
 		return err
 	}
 	if countLoad {
-		counts.add(feed.CountSnapshot(&counts.args, t.Position), func(n int64) { t.Items, t.LoadSize = n, n })
+		difference, err := differenceOf(r.of(p.LogID), p.Base, feed)
+		if err != nil {
+			return err
+		}
+		count := feed.CountSnapshot
+		if difference != nil {
+			count = difference.CountSnapshot
+		}
+		counts.add(count(&counts.args, t.Position), func(n int64) { t.Items, t.LoadSize = n, n })
 	}
 	if t.Position < p.Head {
 		counts.add(feed.CountChanges(&counts.args, t.Position, p.Head), func(n int64) { t.Items += n })

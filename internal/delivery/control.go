@@ -26,6 +26,8 @@ type Assignment struct {
 	Place *uuid.UUID
 	// NextRun is set if the target takes files.
 	NextRun *time.Time
+	// OnlyDifference lets a restart send only what differs from the last definition, where that is possible.
+	OnlyDifference bool
 }
 
 // Add creates a reader without a queue.

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -24,7 +22,7 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 		}
 	}
 	var delivered []Item
-	next.WriteID, w.loading = uuid.New(), w.cursor.Phase == phaseLoad
+	w.loading = w.cursor.Phase == phaseLoad
 	for {
 		pending, err = w.parkFailed(ctx, pending, parked)
 		if err != nil {
@@ -86,6 +84,9 @@ func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave
 	}
 	next.Exported += int64(len(wave))
 	next.Batch.pack(wave)
+	if w.tracksKeys() {
+		next.Deleted = deletedKeys(wave)
+	}
 	for i := range wave {
 		if id := wave[i].parkedID; id != 0 {
 			next.Unparked = append(next.Unparked, id)
@@ -97,17 +98,14 @@ func (w *batchWorker) outcomeOf(next outcome, parked parkedKeys, delivered, wave
 }
 
 func (w *batchWorker) write(ctx context.Context, items []Item, next *outcome) error {
-	if w.tracksKeys() && w.destination.Spec.Transactional {
-		next.Deleted = deletedKeys(items)
-	}
 	return w.attempt(ctx, next, func(fence connector.Fence) error {
 		// This commit waits for the disk, which makes the announcement durable too. So its Sequence numbers are not reused after a crash.
-		if err := w.rememberSent(ctx, w.pool, items, next); err != nil {
+		if err := w.rememberSent(ctx, w.pool, items, false); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
-		batch := connector.Batch{Fence: fence, Rows: rowsOf(items), Overwrite: w.overwriting}
+		batch := connector.Batch{Fence: fence, Rows: rowsOf(items), Overwrite: next.Batch.Retry && w.synchronized()}
 		if w.cursor.Phase == phaseLive {
 			return w.target.Write(ctx, w.container, batch)
 		}

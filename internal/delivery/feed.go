@@ -83,6 +83,8 @@ type Page struct {
 	Next int64
 	// Full says that the page ended because of its size in bytes.
 	Full bool
+	// Unchanged counts the records that a Difference has compared and left out.
+	Unchanged int
 }
 
 // Item is a row on its way to the target. The engine fills in its event columns.

@@ -33,7 +33,10 @@ func (w *fileWorker) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if why != "" {
+	switch {
+	case why == edited:
+		return w.takeUpEdit(ctx)
+	case why != "":
 		return w.reload(ctx, why)
 	}
 	settled, err := w.planner.Settled(ctx)
@@ -83,7 +86,7 @@ func (w *fileWorker) reasonToReload(ctx context.Context) (string, error) {
 
 // loadAfterQueue runs after the file that has emptied an edited stream's queue. It asks for the file with the new load now, and not at the next scheduled time.
 func (w *fileWorker) loadAfterQueue(ctx context.Context, tx pgx.Tx, queue *openRun) error {
-	if err := w.reloadIn(ctx, tx, edited); err != nil {
+	if err := w.takeUpEditIn(ctx, tx); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `insert into export_run (reader_id, manual) select reader_id, manual from export_run
@@ -142,7 +145,7 @@ func (w *fileWorker) open(ctx context.Context, tx pgx.Tx, settled bool) (*openRu
 }
 
 func (w *fileWorker) export(ctx context.Context, run *openRun) error {
-	next := outcome{cursor: w.cursor, WriteID: run.runID}
+	next := outcome{cursor: w.cursor}
 	file, err := w.target.Export(ctx, w.container, run.runID.String(), run.name, func(yield func([]connector.Row, error) bool) {
 		for batch, err := range w.batches(ctx, run.until, &next) {
 			if err == nil {
@@ -191,9 +194,7 @@ func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) it
 	} else if w.cursor.Phase == phaseLive {
 		loadUntil = 0
 	}
-	load := w.readAhead(ctx, 0, loadUntil, func(ctx context.Context, after int64, limit int) (Page, error) {
-		return w.feed.Snapshot(ctx, at, after, limit)
-	})
+	load := w.readAhead(ctx, 0, loadUntil, w.readLoad(at))
 	changes := w.readAhead(ctx, at, changesUntil, func(ctx context.Context, after int64, limit int) (Page, error) {
 		return w.feed.Changes(ctx, after, until, limit)
 	})
@@ -203,6 +204,10 @@ func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) it
 			defer func() { w.loading = false }()
 			for page, err := range pages {
 				next.cursor = w.advance(next.cursor, page.Items)
+				next.Seen += int64(page.Unchanged)
+				if err == nil && loading {
+					err = w.forgetDismissed(ctx, page.Items)
+				}
 				if !yield(page.Items, err) {
 					return
 				}
@@ -284,5 +289,5 @@ func (w *fileWorker) admit(ctx context.Context, items []Item, next *outcome) ([]
 	if err != nil {
 		return nil, err
 	}
-	return items, w.rememberSent(ctx, w.pool, items, next)
+	return items, w.rememberSent(ctx, w.pool, items, true)
 }

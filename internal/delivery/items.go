@@ -64,7 +64,7 @@ func (w *worker) readPage(ctx context.Context, after int64, read func(context.Co
 	defer cancel()
 	page, err = read(ctx, after, w.batchRows)
 	if page.Full {
-		w.maxRows = max(len(page.Items)*7/8, 1)
+		w.maxRows = max((len(page.Items)+page.Unchanged)*7/8, 1)
 	}
 	w.batchRows = min(2*w.batchRows, w.maxRows)
 	return page, err

@@ -120,7 +120,6 @@ func (l *Loan) Overwrite(ctx context.Context, items []Item) error {
 }
 
 func (w *batchWorker) overwrite(ctx context.Context, items []Item) error {
-	w.overwriting = true
 	for len(items) > 0 {
 		next := w.outcomeOf(outcome{cursor: w.cursor, Batch: batchEntry{Retry: true}}, nil, nil, items)
 		err := w.write(ctx, items, &next)

@@ -144,11 +144,14 @@ type Delivery struct {
 	At       time.Time
 }
 
+// loggedGenerations lists the generations of a reader r whose batches made the rows that its container has now.
+const loggedGenerations = "unnest(r.generation || r.earlier_generations) logged (generation)"
+
 // Deliveries returns, for each reader whose log has one of the positions, the last such export.
 func (r *Reports) Deliveries(ctx context.Context, positions []int64) ([]Delivery, error) {
 	rows, err := r.pool.Query(ctx, `select reader_id, logged_at, records from reader_log where (reader_id, id) in (
-			select r.id, batch.id from reader r, unnest($1::bigint[]) wanted (position), lateral (
-				select id from reader_log where reader_id = r.id and r.log_id is null and generation = r.generation and last_position >= wanted.position
+			select r.id, batch.id from reader r, `+loggedGenerations+`, unnest($1::bigint[]) wanted (position), lateral (
+				select id from reader_log where reader_id = r.id and r.log_id is null and generation = logged.generation and last_position >= wanted.position
 				order by last_position limit 1) batch)
 		order by reader_id, id desc`, positions)
 	if err != nil {
@@ -181,6 +184,6 @@ func (e *Engine) Prune(ctx context.Context, history time.Duration) error {
 
 // OldestPin is the record.OldestPin of all export streams.
 func OldestPin(ctx context.Context, q database.Querier) (position *int64, err error) {
-	err = q.QueryRow(ctx, "select min(position) from reader where log_id is null").Scan(&position)
+	err = q.QueryRow(ctx, "select min(least(position, base_position)) from reader where log_id is null").Scan(&position)
 	return position, fault.Wrap(err, "read the oldest position of export streams")
 }

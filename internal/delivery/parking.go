@@ -108,7 +108,7 @@ func (w *worker) parkFailed(ctx context.Context, items []Item, parked parkedKeys
 	}
 	w.HasParked = true
 	return items, w.whileOurs(ctx, func(tx pgx.Tx) error {
-		if err := w.rememberSent(ctx, tx, withheld, nil); err != nil {
+		if err := w.rememberSent(ctx, tx, withheld, false); err != nil {
 			return err
 		}
 		if w.synchronized() { // Only a record's latest change matters there.

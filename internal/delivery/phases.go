@@ -25,8 +25,6 @@ const (
 type batchWorker struct {
 	*worker
 	target connector.BatchTarget
-	// overwriting is set for a repair.
-	overwriting bool
 }
 
 // run delivers until there is nothing left, or the job's time is up.
@@ -64,7 +62,7 @@ func (w *batchWorker) do(ctx context.Context, next action) (done bool, err error
 	case addColumns:
 		err = w.extend(ctx)
 	case takeUpEdit:
-		return true, w.reload(ctx, edited)
+		return true, w.takeUpEdit(ctx)
 	case retryParked:
 		err = w.retry(ctx)
 	case sendChanges:
@@ -78,8 +76,10 @@ func (w *batchWorker) recoverFrom(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, connector.ErrLost):
 		return w.loadAgain(ctx, fmt.Sprintf("The %s has gone from the target", w.destination.Spec.ContainerKind))
+	case errors.Is(err, connector.ErrNeedsFullLoad):
+		return w.reload(ctx, fmt.Sprintf(differenceFailed, w.destination.Spec.ContainerKind))
 	case w.EditAt != nil && fault.Has(err, fault.CodeConflict):
-		return w.reload(ctx, edited) // The new definition may be what the target asks for.
+		return w.takeUpEdit(ctx) // The new definition may be what the target asks for.
 	case errors.Is(err, connector.ErrFenced) && w.cursor.Phase != phaseBegin:
 		before := w.cursor.Token
 		if other := w.reconcile(ctx); other != nil || w.cursor.Token != before {
@@ -96,15 +96,22 @@ func (w *batchWorker) inspect(ctx context.Context) (connector.Checkpoint, error)
 }
 
 func (w *batchWorker) load() connector.Load {
-	return connector.Load{ID: loadID(w.Generation), Replace: w.Replace, FormerColumns: w.FormerColumns}
+	load := connector.Load{ID: loadID(w.Generation), Replace: w.Replace, FormerColumns: w.FormerColumns}
+	if w.difference != nil {
+		load.Difference = new(w.difference.Columns())
+	}
+	return load
 }
 
 func loadID(generation uuid.UUID) string { return hex.EncodeToString(generation[:]) }
 
-// begin starts a load. It adopts the token that the container has, as a new load does not depend on earlier writes.
+// begin starts a load. It adopts the token that the container has, as a full load does not depend on earlier writes.
 func (w *batchWorker) begin(ctx context.Context) error {
 	checkpoint, err := w.inspect(ctx)
 	if err != nil {
+		return err
+	}
+	if err := w.requireBase(ctx, checkpoint.Token); err != nil {
 		return err
 	}
 	w.cursor.Token = checkpoint.Token
@@ -123,7 +130,7 @@ func (w *batchWorker) begin(ctx context.Context) error {
 }
 
 func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Context, connector.Container, connector.Load, connector.Fence) error) error {
-	next := outcome{cursor: w.cursor, WriteID: w.Generation}
+	next := outcome{cursor: w.cursor}
 	next.Phase = to
 	err := w.attempt(ctx, &next, func(fence connector.Fence) error {
 		ctx, cancel := context.WithTimeout(ctx, reshapeTimeout)
@@ -138,15 +145,18 @@ func (w *batchWorker) enter(ctx context.Context, to phase, call func(context.Con
 
 func (w *batchWorker) stage(ctx context.Context) error {
 	at := w.cursor.Position
-	pages := w.readAhead(ctx, w.cursor.LoadAfter, at, func(ctx context.Context, after int64, limit int) (Page, error) {
-		return w.feed.Snapshot(ctx, at, after, limit)
-	})
-	for page, err := range pages {
+	if w.difference != nil && w.cursor.BaseAt < at {
+		return w.stageQueued(ctx)
+	}
+	for page, err := range w.readAhead(ctx, w.cursor.LoadAfter, at, w.readLoad(at)) {
 		if err != nil {
 			return err
 		}
+		if err := w.forgetDismissed(ctx, page.Items); err != nil {
+			return err
+		}
 		next := w.advance(w.cursor, page.Items)
-		next.LoadAfter = page.Next
+		next.LoadAfter, next.Seen = page.Next, next.Seen+int64(page.Unchanged)
 		if page.Next == at {
 			next.Phase = phasePublish
 		}
@@ -159,7 +169,16 @@ func (w *batchWorker) stage(ctx context.Context) error {
 }
 
 // publish first deletes the records that earlier loads sent and this one has not, unless it replaces them all.
+// A mirror's difference load first tries its parked records again.
 func (w *batchWorker) publish(ctx context.Context) error {
+	if w.difference != nil && w.synchronized() {
+		if w.HasRetries {
+			return w.retry(ctx)
+		}
+		if err := w.removeParked(ctx); err != nil {
+			return err
+		}
+	}
 	if w.Replace {
 		if err := w.forgetEarlierLoads(ctx); err != nil {
 			return err

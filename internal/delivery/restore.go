@@ -51,7 +51,7 @@ func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 	switch {
 	case w.Doubt == doubtUpgrade:
 		return w.reloadNow(ctx, upgraded)
-	case w.cursor.Phase == phaseBegin:
+	case w.cursor.Phase == phaseBegin && (w.difference == nil || w.destination.Spec.Transactional): // Begin looks at the token itself.
 	case w.destination.Spec.Transactional:
 		err = w.reconcile(ctx)
 	case w.Doubt == doubtRestore:
@@ -93,9 +93,6 @@ func (w *batchWorker) reconcile(ctx context.Context) error {
 		return err
 	}
 	if landed != nil {
-		if err := w.markDeleted(ctx, landed); err != nil {
-			return err
-		}
 		return w.settle(ctx, *landed)
 	}
 	// One of the two databases was restored from a backup, or the container was dropped.

@@ -111,7 +111,7 @@ func (c *Controls) Reshape(ctx context.Context, tx pgx.Tx, id string, definition
 	if err != nil || !loading || position == nil {
 		return fault.Wrap(err, "store a sink's new columns")
 	}
-	return c.newGeneration(ctx, tx, id, position)
+	return c.newGeneration(ctx, tx, id, position, fullLoad)
 }
 
 // OldestPinIn is the SQL for the lowest position that any reader of a data log goes on after, or null.

@@ -49,9 +49,9 @@ func (w *worker) sentRecordOf(item *Item) SentRecord {
 	return SentRecord{Key: item.Key, Code: text(connector.ColumnOriginEntityCode), EntityType: text(connector.ColumnEntityType)}
 }
 
-// rememberSent lists the items' keys. Those whose last item is a Delete are
-// forgotten once next is settled. next is nil for items that are parked.
-func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []Item, next *outcome) error {
+// rememberSent lists the items' keys. A file has too many Deletes to list them in its outcome. So with inFile,
+// the keys whose last item is a Delete are marked to leave when the file is published.
+func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []Item, inFile bool) error {
 	if !w.tracksKeys() || len(items) == 0 {
 		return nil
 	}
@@ -66,21 +66,18 @@ func (w *worker) rememberSent(ctx context.Context, q database.Querier, items []I
 		seen[items[i].Key] = true
 		sent := w.sentRecordOf(&items[i])
 		keys, codes, entityTypes = append(keys, sent.Key), append(codes, sent.Code), append(entityTypes, sent.EntityType)
-		leaves = append(leaves, next != nil && items[i].Change == connector.Delete)
+		leaves = append(leaves, inFile && items[i].Change == connector.Delete)
 	}
 	args := pgx.NamedArgs{
 		"id": w.ID, "epoch": w.Epoch, "revision": w.Revision, "generation": w.Generation, "place": w.Place, "container": w.containerID(), "loading": w.loading,
 		"keys": keys, "codes": codes, "entity_types": entityTypes, "leaves": leaves,
-	}
-	if next != nil {
-		args["write"] = next.WriteID
 	}
 	// The lock waits for an erasure in progress. Otherwise this could store a code again that the erasure has just removed.
 	var ours bool
 	err := q.QueryRow(ctx, `with ours as (select from reader where id = @id and lease_epoch = @epoch and revision = @revision for share),
 		listed as (
 			insert into reader_sent as s (reader_id, place, container, key, generation, code, entity_type, leaves_with)
-			select @id, @place, @container, key, @generation, code, entity_type, case when leaves then @write::uuid end
+			select @id, @place, @container, key, @generation, code, entity_type, case when leaves then @generation::uuid end
 			from ours, unnest(@keys::text[], @codes::text[], @entity_types::text[], @leaves::boolean[]) sent (key, code, entity_type, leaves)
 			on conflict (reader_id, place, container, key) do update set leaves_with = excluded.leaves_with,
 				generation = case when @loading then excluded.generation else s.generation end, code = excluded.code, entity_type = excluded.entity_type
@@ -106,19 +103,6 @@ func deletedKeys(items []Item) []string {
 		}
 	}
 	return slices.Collect(maps.Keys(deleted))
-}
-
-// markDeleted marks the keys of a write again that has arrived late. A second attempt may have marked them as its
-// own meanwhile. They would then stay listed, and the next load would send their Deletes a second time.
-func (w *worker) markDeleted(ctx context.Context, late *outcome) error {
-	if len(late.Deleted) == 0 {
-		return nil
-	}
-	return w.whileOurs(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, "update reader_sent set leaves_with = $4 where reader_id = $1 and place = $2 and container = $3 and key = any($5)",
-			w.ID, w.Place, w.containerID(), late.WriteID, late.Deleted)
-		return fault.Wrap(err, "mark the deleted keys")
-	})
 }
 
 // inheritSent adds the keys of the reader's earlier places to those of its new one, which may be another address
@@ -210,10 +194,11 @@ func (w *worker) forgetSent(ctx context.Context, condition string, generation uu
 }
 
 // departures yields a Delete for each key that was sent before this load and not by it, unless one is parked already.
+// A difference load has its own Deletes, and gets none here.
 // With recount it yields those that this load has parked too, as each attempt at a file must count the same events.
 func (w *worker) departures(ctx context.Context, recount bool) iter.Seq2[[]Item, error] {
 	return func(yield func([]Item, error) bool) {
-		for after := ""; w.tracksKeys(); {
+		for after := ""; w.tracksKeys() && w.difference == nil; {
 			stale, err := database.Collect(ctx, w.pool, pgx.RowToStructByPos[SentRecord], `select key, code, entity_type from reader_sent s
 				where reader_id = @id and place = @place and container = @container and key > @after and generation <> @generation
 					and (select change from parked where reader_id = @id and key = s.key and not dismissed and (position < 0 or not @recount)

@@ -52,12 +52,12 @@ func (c *Controls) NoteVerdict(ctx context.Context, tx pgx.Tx, id string, genera
 	return fault.Wrap(err, "store a verification's verdict")
 }
 
-// ExportsAmong returns the change with which a sink has exported each of the positions, as far as its log of this generation tells.
+// ExportsAmong returns the change with which a sink has exported each of the positions, as far as its log since the last full load tells.
 func (r *Reports) ExportsAmong(ctx context.Context, id string, positions []int64) (map[int64]connector.Change, error) {
 	rows, err := r.pool.Query(ctx, `select records from reader_log where reader_id = $1 and id in (
-		select batch.id from reader r, unnest($2::bigint[]) wanted (position), lateral (
-			select id from reader_log where reader_id = r.id and generation = r.generation and last_position >= wanted.position
-			order by last_position limit 1) batch where r.id = $1)`, id, positions)
+		select batch.id from reader r, `+loggedGenerations+`, unnest($2::bigint[]) wanted (position), lateral (
+			select id from reader_log where reader_id = r.id and generation = logged.generation and last_position >= wanted.position
+			order by last_position limit 1) batch where r.id = $1) order by id`, id, positions)
 	if err != nil {
 		return nil, fault.Wrap(err, "read the exported positions")
 	}

@@ -17,6 +17,8 @@ import (
 //	    |                   +-- an edit, a reprocess, or a ------+
 //	    +-- Clear               target that has lost the copy
 //
+// The load of an edit has only the rows that differ, if it can. See difference.go.
+//
 // Clear and a new generation can come in any phase. Only the worker that holds the lease moves a reader to the right.
 // Send and Hold say whether it may: a reader that is held keeps its phase, and its queue grows.
 // A failure changes no phase. It sets a time at which to try again.
@@ -54,6 +56,8 @@ type cursor struct {
 	Position int64
 	// LoadAfter is the position of the load's last row so far.
 	LoadAfter int64
+	// BaseAt is the position up to which a difference load has sent the queue of its base again.
+	BaseAt int64 `json:",omitzero"`
 	// Sequence is the number of the last event.
 	Sequence int64
 	// Seen counts this generation's items, and Exported the rows that the target took.
@@ -70,6 +74,8 @@ type reader struct {
 	LogID      string
 	TargetID   string
 	Definition json.RawMessage
+	// Base is set during a difference load. It is the definition whose rows the container held before.
+	Base json.RawMessage
 	// State is a source's or a pipeline's own note of its progress.
 	State json.RawMessage
 
@@ -107,6 +113,7 @@ type reader struct {
 // readerColumns selects a reader from a row r of its table.
 var readerColumns = `id, role, coalesce(log_id, '') as log_id, coalesce(target_id, '') as target_id, definition, state,
 	lease_epoch as epoch, revision, generation, phase, coalesce(position, 0) as position, load_after, sequence, seen, exported, token,
+	base_definition as base, coalesce(base_position, 0) as base_at,
 	sending, ` + isDue + ` as due, failures, coalesce(doubt, '') as doubt, replace, reshape as lacks_columns, next_at as edit_at,
 	coalesce(place, '00000000-0000-0000-0000-000000000000') as place, sent_place, sent_target, former_columns,
 	exists (select from reader_step where reader_id = r.id) as has_unsettled,

@@ -40,7 +40,7 @@ func (e *Engine) listEventLog(ctx context.Context, tx pgx.Tx, id string) error {
 		if err != nil {
 			return err
 		}
-		if err := w.rememberSent(ctx, tx, page.Items, nil); err != nil {
+		if err := w.rememberSent(ctx, tx, page.Items, false); err != nil {
 			return err
 		}
 	}

@@ -35,8 +35,7 @@ func (c *Controls) RestartWithholding(ctx context.Context, tx pgx.Tx, id string,
 		}
 		err = c.Restart(ctx, tx, id, a)
 	case live && a.NextRun == nil:
-		// The worker begins the load, since only it can find out whether its last write has reached the target.
-		_, err = tx.Exec(ctx, "update reader set next_definition = $2, next_at = position, revision = revision + 1 where id = $1", id, a.Definition)
+		err = c.queueEdit(ctx, tx, id, a, false)
 	default:
 		err = c.restartAt(ctx, tx, id, a, position)
 	}

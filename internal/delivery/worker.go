@@ -34,9 +34,11 @@ type worker struct {
 	deadline time.Time
 
 	// The rest is a sink's.
-	planner     Planner
-	feed        Feed
-	container   connector.Container
+	planner   Planner
+	feed      Feed
+	container connector.Container
+	// difference is set if the load sends only what an edit changes.
+	difference  Difference
 	destination Destination
 	// batchRows is the row limit of the next read, which grows up to maxRows.
 	batchRows, maxRows int
@@ -79,6 +81,10 @@ func (w *worker) open(ctx context.Context) (err error) {
 		return err
 	}
 	w.container = w.feed.Container()
+	w.difference, err = differenceOf(w.planner, w.Base, w.feed)
+	if err != nil {
+		return err
+	}
 	w.destination, err = w.planner.Open(ctx, w.TargetID)
 	if err != nil {
 		return err
@@ -100,6 +106,9 @@ func (w *worker) work(ctx context.Context) (err error) {
 		return err
 	}
 	defer w.destination.Release()
+	if w.Base != nil && w.difference == nil { // An erasure has blanked the base.
+		return w.reload(ctx, edited)
+	}
 	if err := w.inheritSent(ctx); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/fault"
@@ -21,9 +20,7 @@ type outcome struct {
 	// Unparked lists the parked rows that the write delivered or made obsolete.
 	Unparked []int64
 	Batch    batchEntry
-	// WriteID marks the keys in reader_sent that the write deletes.
-	WriteID uuid.UUID `json:",omitzero"`
-	// Deleted lists those keys for a transactional target, in case a later attempt overwrites their marks.
+	// Deleted lists the keys that leave reader_sent with the write.
 	Deleted []string `json:",omitempty"`
 }
 
@@ -59,20 +56,29 @@ func (w *worker) attempt(ctx context.Context, next *outcome, write func(connecto
 	return write(fence)
 }
 
+// settleSQL records a write. If the target has no transactions, a failed write may have gone further than this one.
+// Its announcement then stays, as a note that the target may be ahead of the cursor.
 const settleSQL = `
 	with moved as (
 		update reader set phase = @phase, position = @position, load_after = @load_after, sequence = @sequence, seen = @seen,
 			ingested = ingested + @ingested, processed = processed + @processed,
+			base_definition = case when @phase <> 'live' then base_definition end,
+			base_position = case when @phase <> 'live' and base_definition is not null then @base_at::bigint end,
 			exported = @exported, token = @token, replace = replace and @phase <> 'live', retry_at = null, failures = 0, last_error = ''
 		where id = @id and lease_epoch = @epoch and generation = @generation returning id, revision
 	), settled as (
 		delete from reader_step where @wrote and reader_id in (select id from moved)
+			and (@transactional or (outcome ->> 'Position')::bigint <= @position)
 	), unparked as (
 		delete from parked where id = any(@unparked) and reader_id in (select id from moved)
 	), forgotten as (
-		delete from reader_sent where @forgets and leaves_with = @write and exists (select from moved)
+		delete from reader_sent where @forgets and (reader_id, place, container) = (@id, @place, @container) and key = any(@deleted)
+			and exists (select from moved)
+	), forgotten_at_last as (
+		delete from reader_sent where @ends_staging and leaves_with = @generation and exists (select from moved)
 	), staged as (
-		update reader_sent set generation = @generation, leaves_with = @generation where @stages and leaves_with = @write and exists (select from moved)
+		update reader_sent set generation = @generation, leaves_with = @generation
+		where @stages and (reader_id, place, container) = (@id, @place, @container) and key = any(@deleted) and exists (select from moved)
 	), published as (
 		insert into reader_copy (reader_id, name, place, mode) select id, @name, @place, @mode from moved where @publishes
 		on conflict (reader_id, name, place) do update set mode = excluded.mode, published_at = now()
@@ -92,13 +98,15 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 	passed := next.Position - w.cursor.Position + next.LoadAfter - w.cursor.LoadAfter
 	// A target need not keep what is staged until the load is published, so only then are the keys of its Deletes forgotten.
 	staged := next.Phase != phaseLive && w.destination.Spec.CanEmpty()
+	publishes := w.cursor.Phase != phaseLive && next.Phase == phaseLive
 	return pgx.NamedArgs{
 		"ingested": max(passed, processed), "processed": processed, "published": next.Exported - w.cursor.Exported,
 		"id": w.ID, "epoch": w.Epoch, "generation": w.Generation,
 		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
 		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,
-		"forgets": w.tracksKeys() && !staged, "stages": w.tracksKeys() && staged, "write": next.WriteID,
-		"publishes": w.cursor.Phase != phaseLive && next.Phase == phaseLive, "name": w.container.Name, "place": w.Place, "mode": w.container.Mode,
+		"forgets": w.tracksKeys() && !staged, "stages": w.tracksKeys() && staged, "deleted": next.Deleted, "container": w.containerID(),
+		"ends_staging": w.tracksKeys() && (publishes || w.destination.Spec.Scheduled), "transactional": w.destination.Spec.Transactional, "base_at": next.BaseAt,
+		"publishes": publishes, "name": w.container.Name, "place": w.Place, "mode": w.container.Mode,
 		"records": next.Batch.Records, "in_order": !next.Batch.Retry, "last_position": next.Batch.LastPosition,
 	}
 }

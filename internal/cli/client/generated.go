@@ -837,6 +837,23 @@ func (v *Column) GetName() string { return v.Name }
 // GetType returns Column.Type, and is useful for accessing the field via an interface.
 func (v *Column) GetType() FieldType { return v.Type }
 
+// ColumnRename includes the requested fields of the GraphQL type ColumnRename.
+// The GraphQL type's documentation follows.
+//
+// A column that gets another name.
+type ColumnRename struct {
+	// Its present name.
+	From string `json:"from"`
+	// Its new name.
+	To string `json:"to"`
+}
+
+// GetFrom returns ColumnRename.From, and is useful for accessing the field via an interface.
+func (v *ColumnRename) GetFrom() string { return v.From }
+
+// GetTo returns ColumnRename.To, and is useful for accessing the field via an interface.
+func (v *ColumnRename) GetTo() string { return v.To }
+
 // Connection includes the GraphQL fields of Connection requested by the fragment Connection.
 // The GraphQL type's documentation follows.
 //
@@ -6807,14 +6824,16 @@ func (v *StreamMappingInput) GetResource() []PairInput { return v.Resource }
 // StreamPlan includes the GraphQL fields of StreamPlan requested by the fragment StreamPlan.
 // The GraphQL type's documentation follows.
 //
-// What a change would do to a stream's rows, as the records are now. A row counts as changed if a value in it does, or a column comes or goes; Timestamp and PersistHash are left aside.
+// What a change would do to a stream's rows, as the records are now. If only the difference is sent, a row counts as changed if it is sent. Otherwise it does if a value in it changes, or a column comes or goes.
 type StreamPlan struct {
 	// The stream's name.
 	Name string `json:"name"`
 	// What would happen to its definition.
 	Outcome ApplyOutcome `json:"outcome"`
-	// Whether everything would be sent again.
+	// Whether the target would be brought up to the new definition. Everything is then sent again, unless `onlyDifference` is set.
 	Reprocesses bool `json:"reprocesses"`
+	// Whether only the rows that are added, changed or removed would be sent. An event log then gets one event for each.
+	OnlyDifference bool `json:"only_difference"`
 	// How many rows would be new.
 	Added int64 `json:"added"`
 	// How many would be different.
@@ -6829,6 +6848,8 @@ type StreamPlan struct {
 	AddedColumns []string `json:"added_columns"`
 	// The columns that would go.
 	RemovedColumns []string `json:"removed_columns"`
+	// The columns that would keep their values under another name.
+	RenamedColumns []ColumnRename `json:"renamed_columns"`
 	// The fields that are masked or hashed now, and would go out as they are.
 	UnmaskedFields []string `json:"unmasked_fields"`
 	// The fields that would be hidden from now on, and whose clear values stay in an event log's earlier events. `reprocessStream` with `replaceHistory` replaces those.
@@ -6850,6 +6871,9 @@ func (v *StreamPlan) GetOutcome() ApplyOutcome { return v.Outcome }
 // GetReprocesses returns StreamPlan.Reprocesses, and is useful for accessing the field via an interface.
 func (v *StreamPlan) GetReprocesses() bool { return v.Reprocesses }
 
+// GetOnlyDifference returns StreamPlan.OnlyDifference, and is useful for accessing the field via an interface.
+func (v *StreamPlan) GetOnlyDifference() bool { return v.OnlyDifference }
+
 // GetAdded returns StreamPlan.Added, and is useful for accessing the field via an interface.
 func (v *StreamPlan) GetAdded() int64 { return v.Added }
 
@@ -6870,6 +6894,9 @@ func (v *StreamPlan) GetAddedColumns() []string { return v.AddedColumns }
 
 // GetRemovedColumns returns StreamPlan.RemovedColumns, and is useful for accessing the field via an interface.
 func (v *StreamPlan) GetRemovedColumns() []string { return v.RemovedColumns }
+
+// GetRenamedColumns returns StreamPlan.RenamedColumns, and is useful for accessing the field via an interface.
+func (v *StreamPlan) GetRenamedColumns() []ColumnRename { return v.RenamedColumns }
 
 // GetUnmaskedFields returns StreamPlan.UnmaskedFields, and is useful for accessing the field via an interface.
 func (v *StreamPlan) GetUnmaskedFields() []string { return v.UnmaskedFields }
@@ -7424,7 +7451,7 @@ func (v *UpdateStreamInput) GetConfirm() bool { return v.Confirm }
 
 // UpdateStreamResponse is returned by UpdateStream on success.
 type UpdateStreamResponse struct {
-	// Edits a stream, in any status. A change to the filter, the actions or the export configuration reprocesses it.
+	// Edits a stream, in any status. A change to the filter, the actions or the export configuration sends the difference to its target.
 	UpdateStream UpdateStreamUpdateStreamStreamPayload `json:"updateStream"`
 }
 
@@ -15350,6 +15377,7 @@ fragment StreamPlan on StreamPlan {
 	name
 	outcome
 	reprocesses
+	only_difference: onlyDifference
 	added
 	changed
 	removed
@@ -15357,6 +15385,10 @@ fragment StreamPlan on StreamPlan {
 	parked
 	added_columns: addedColumns
 	removed_columns: removedColumns
+	renamed_columns: renamedColumns {
+		from
+		to
+	}
 	unmasked_fields: unmaskedFields
 	clear_in_history: clearInHistory
 	losses
@@ -15423,6 +15455,7 @@ fragment StreamPlan on StreamPlan {
 	name
 	outcome
 	reprocesses
+	only_difference: onlyDifference
 	added
 	changed
 	removed
@@ -15430,6 +15463,10 @@ fragment StreamPlan on StreamPlan {
 	parked
 	added_columns: addedColumns
 	removed_columns: removedColumns
+	renamed_columns: renamedColumns {
+		from
+		to
+	}
 	unmasked_fields: unmaskedFields
 	clear_in_history: clearInHistory
 	losses
@@ -15493,6 +15530,7 @@ fragment StreamPlan on StreamPlan {
 	name
 	outcome
 	reprocesses
+	only_difference: onlyDifference
 	added
 	changed
 	removed
@@ -15500,6 +15538,10 @@ fragment StreamPlan on StreamPlan {
 	parked
 	added_columns: addedColumns
 	removed_columns: removedColumns
+	renamed_columns: renamedColumns {
+		from
+		to
+	}
 	unmasked_fields: unmaskedFields
 	clear_in_history: clearInHistory
 	losses

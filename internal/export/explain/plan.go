@@ -24,6 +24,8 @@ type Plan struct {
 	Name        string
 	Outcome     catalog.Outcome
 	Reprocesses bool
+	// OnlyDifference says that the reprocess would send only the rows that are added, changed or removed.
+	OnlyDifference bool
 	*transform.Comparison
 	// ClearInHistory names the newly hidden fields that an event log's earlier events show.
 	ClearInHistory []string
@@ -125,6 +127,11 @@ func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) 
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
+	if edit.MaySendDifference && edit.Redefined && !edit.Moves && before != nil && after != nil {
+		if difference := after.Since(before); difference != nil {
+			edit.Load.Difference = new(difference.Columns())
+		}
+	}
 	var contents target.Contents
 	if after != nil && (edit.Differs() || after.Container().TakeOver) {
 		contents = p.contents(ctx, edit.Target, after, edit.Load)
@@ -133,7 +140,9 @@ func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) 
 		}
 	}
 	p.Reprocesses = edit.Differs() && edit.After.Status != stream.New
-	if err := s.count(ctx, p, edit, transform.Transition{Before: before, After: after, Drops: drops}); err != nil {
+	p.OnlyDifference = edit.Load.Difference != nil && !contents.NeedsFullLoad
+	transition := transform.Transition{Before: before, After: after, Drops: drops, OnlyDifference: p.OnlyDifference}
+	if err := s.count(ctx, p, edit, transition); err != nil {
 		return nil, err
 	}
 	p.remark(edit)
@@ -225,7 +234,7 @@ func (p *Plan) remark(edit exportstream.Edit) {
 		}
 	}
 	switch {
-	case before.Mode != connector.EventLog || after.Mode != connector.EventLog || !p.Reprocesses || edit.Moves:
+	case before.Mode != connector.EventLog || after.Mode != connector.EventLog || !p.Reprocesses || edit.Moves || p.OnlyDifference:
 	case edit.Load.Replace && edit.Target.Spec.CanEmpty():
 		p.warn("The counts are of records. The events so far give way to an Insert for each record.")
 	default:

@@ -28,6 +28,8 @@ type Edit struct {
 	HoldsEvents bool
 	// Load is its next load.
 	Load connector.Load
+	// MaySendDifference says that the container is known to hold what was sent, so that the load need not repeat it.
+	MaySendDifference bool
 }
 
 // Differs reports whether the stream would send something else, or elsewhere.
@@ -69,6 +71,10 @@ func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]stri
 // completeEdit adds what can be read only before the change is taken back.
 func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) (err error) {
 	edit.Load, err = s.reports.NextLoad(ctx, tx, edit.After.ID)
+	if err != nil {
+		return err
+	}
+	edit.MaySendDifference, err = s.reports.MaySendDifference(ctx, tx, edit.After.ID)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/export/transform"
 )
 
-// Reprocess has everything sent again, as an edit would. With replaceHistory an event log is emptied first.
+// Reprocess has everything sent again. With replaceHistory an event log is emptied first.
 func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistory bool) (*stream.Stream, error) {
 	return s.control(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error {
 		var details any
@@ -28,7 +28,7 @@ func (s *Service) Reprocess(ctx context.Context, reference string, replaceHistor
 		if err := access.Audit(ctx, tx, st.Resource(), "reprocess", nil, details); err != nil {
 			return err
 		}
-		return s.reprocess(ctx, tx, st, st.Definition.Export, false)
+		return s.reprocess(ctx, tx, st, reload{before: st.Definition.Export})
 	})
 }
 
@@ -44,11 +44,11 @@ func (s *Service) replaceHistory(ctx context.Context, tx *catalog.Tx, st *stream
 	return s.controls.SetReplace(ctx, tx, st.ID, true)
 }
 
-// afterEdit reprocesses if the edit changes what is sent, or where.
+// afterEdit starts a new load if the edit changes what is sent, or where.
 func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *stream.Stream, d *stream.Draft) error {
 	before, after := old.Definition.Export, d.Definition.Export
 	if !catalog.Same(output(old.Definition), output(d.Definition)) {
-		return s.reprocess(ctx, tx, &d.Stream, before, d.Moved)
+		return s.reprocess(ctx, tx, &d.Stream, reload{before: before, moved: d.Moved, onlyDifference: true})
 	}
 	if before == nil || before.TakeOver == after.TakeOver && (before.KeepsHistory() || !after.KeepsHistory()) {
 		return nil
@@ -58,7 +58,7 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *stream.Str
 	if err != nil || progress.Begun() {
 		return err
 	}
-	return s.reprocess(ctx, tx, &d.Stream, before, false)
+	return s.reprocess(ctx, tx, &d.Stream, reload{before: before, onlyDifference: true})
 }
 
 // output returns the part of a definition that decides which rows are sent, and where.
@@ -71,13 +71,22 @@ func output(definition transform.Definition) transform.Definition {
 	return definition
 }
 
-// reprocess starts a new load, or has the next start make one. before is the configuration that st has had so far.
-func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *stream.Stream, before *transform.Config, moved bool) error {
+// reload describes the new load of a stream.
+type reload struct {
+	// before is the configuration that the stream has had so far, and moved says that its container is another one now.
+	before *transform.Config
+	moved  bool
+	// onlyDifference lets the load leave out the rows that the container has already.
+	onlyDifference bool
+}
+
+// reprocess starts a new load, or has the next start make one.
+func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *stream.Stream, r reload) error {
 	progress, err := s.progress(ctx, tx, st)
 	if err != nil {
 		return err
 	}
-	replace, err := s.replaces(ctx, tx, st, before, moved)
+	replace, err := s.replaces(ctx, tx, st, r.before, r.moved)
 	if err != nil {
 		return err
 	}
@@ -88,7 +97,9 @@ func (s *Service) reprocess(ctx context.Context, tx *catalog.Tx, st *stream.Stre
 	if err != nil {
 		return err
 	}
-	if replace || before != nil && before.Mode == connector.Synchronized {
+	wasMirror := r.before != nil && r.before.Mode == connector.Synchronized
+	assignment.OnlyDifference = r.onlyDifference && (wasMirror || !replace) // An event log that is emptied needs all records.
+	if replace || wasMirror {
 		return s.controls.Restart(ctx, tx, st.ID, assignment)
 	}
 	return s.controls.RestartWithQueue(ctx, tx, st.ID, assignment)

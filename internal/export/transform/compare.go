@@ -28,6 +28,8 @@ type Transition struct {
 	Before, After *Feed
 	// Moves says that the rows go to another container, and Drops that the old one goes.
 	Moves, Drops bool
+	// OnlyDifference says that the stream will send only the rows that differ. Feed.Since must allow that.
+	OnlyDifference bool
 	// Unsent says that Before has never sent a row, so there is none to change or remove.
 	Unsent bool
 	// RefusedBefore and RefusedAfter say why the target would refuse a row. They may be nil.
@@ -43,6 +45,8 @@ type Comparison struct {
 	Parked, Left int64
 	// Retyped names the columns that stay, with another type.
 	AddedColumns, RemovedColumns, Retyped []string
+	// RenamedColumns keep their values under another name.
+	RenamedColumns []connector.Rename
 	// Unmasked names the fields that were masked or hashed, and go out as they are.
 	Unmasked []string
 	Samples  []Sample
@@ -62,7 +66,12 @@ type Sample struct {
 // fields are the stored ones: the feed after may take a key for a type that it is about to get.
 func (c Compiler) Compare(ctx context.Context, t Transition, fields *field.Catalog) (*Comparison, error) {
 	total := &Comparison{Unmasked: t.plainlyUnmasked()}
-	pairs, reshaped := t.pairColumns(total)
+	var sent *difference
+	if t.OnlyDifference {
+		sent = t.After.differenceFrom(t.Before)
+		total.RenamedColumns = sent.columns.Renamed
+	}
+	pairs, reshaped := t.listColumns(total)
 	if t.Before == nil && t.After == nil {
 		return total, nil
 	}
@@ -73,7 +82,7 @@ func (c Compiler) Compare(ctx context.Context, t Transition, fields *field.Catal
 	var lanes []*comparer
 	var visitors []func(*record.Entry)
 	for range compareLanes {
-		lane := &comparer{Transition: t, pairs: pairs, reshaped: reshaped, code: reading.code}
+		lane := &comparer{Transition: t, pairs: pairs, reshaped: reshaped, sent: sent, code: reading.code}
 		lane.before, lane.after = reading.sides()
 		lanes, visitors = append(lanes, lane), append(visitors, lane.visit)
 	}
@@ -99,12 +108,6 @@ func (c *Comparison) add(part *Comparison) {
 	}
 }
 
-// columnPair is a column's index in both containers, or -1 in one that lacks it.
-type columnPair struct {
-	name          string
-	before, after int
-}
-
 func columnsOf(f *Feed) []connector.Column {
 	if f == nil {
 		return nil
@@ -112,25 +115,21 @@ func columnsOf(f *Feed) []connector.Column {
 	return f.container.Columns
 }
 
-// pairColumns returns the columns whose values count, and whether any comes or goes, which it lists in c.
-func (t Transition) pairColumns(c *Comparison) (pairs []columnPair, reshaped bool) {
+// listColumns returns the columns whose values count, and whether any comes or goes. It lists the changes of columns in c.
+func (t Transition) listColumns(c *Comparison) (pairs []columnPair, reshaped bool) {
 	before, after := columnsOf(t.Before), columnsOf(t.After)
-	indexIn := func(columns []connector.Column, name string) int {
-		return slices.IndexFunc(columns, func(c connector.Column) bool { return c.Name == name })
-	}
-	for i, column := range slices.Concat(after, before) {
-		pair := columnPair{column.Name, indexIn(before, column.Name), indexIn(after, column.Name)}
+	for _, pair := range pairColumns(before, after, c.RenamedColumns) {
 		switch {
-		case i >= len(after) && pair.after >= 0, column.Builtin && (before == nil || after == nil):
+		case pair.builtin && (before == nil || after == nil):
 			continue
 		case pair.before < 0:
-			c.AddedColumns = append(c.AddedColumns, column.Name)
+			c.AddedColumns = append(c.AddedColumns, pair.name)
 		case pair.after < 0:
-			c.RemovedColumns = append(c.RemovedColumns, column.Name)
-		case before[pair.before].Type != column.Type || before[pair.before].Native != column.Native:
-			c.Retyped = append(c.Retyped, column.Name)
+			c.RemovedColumns = append(c.RemovedColumns, pair.name)
+		case pair.retyped:
+			c.Retyped = append(c.Retyped, pair.name)
 		}
-		if !column.Builtin || column.Name != connector.ColumnTimestamp && column.Name != connector.ColumnPersistHash {
+		if !pair.isBuiltin(connector.ColumnTimestamp) && !pair.isBuiltin(connector.ColumnPersistHash) {
 			pairs = append(pairs, pair)
 		}
 	}
@@ -169,6 +168,8 @@ type comparer struct {
 	before, after *side
 	pairs         []columnPair
 	reshaped      bool
+	// sent is set if only the difference is sent. A row then counts as changed if it is sent.
+	sent *difference
 	// code is the index of the origin code among an entry's values.
 	code  int
 	found Comparison
@@ -244,6 +245,9 @@ func (f *Feed) Exports(name string) bool {
 }
 
 func (c *comparer) differs(was, is *connector.Row) bool {
+	if c.sent != nil {
+		return c.sent.differs(was, is)
+	}
 	return c.reshaped || slices.ContainsFunc(c.pairs, func(p columnPair) bool { return was.Values[p.before] != is.Values[p.after] }) ||
 		was.Codes != nil && is.Codes != nil && !slices.Equal(was.Codes, is.Codes)
 }

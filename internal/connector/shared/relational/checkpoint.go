@@ -29,12 +29,16 @@ type Method string
 const (
 	InPlace   Method = "in place" // The tables are new or emptied, and are filled directly.
 	Replacing Method = "replace"  // Staging copies replace the tables' rows.
+	Patching  Method = "patch"    // Staging copies hold only the rows that an edit changes.
 	// Appending adds events straight to the tables, so that none is lost if the load is never finished.
 	Appending Method = "append in place"
 
 	// stagedAppend is how version 0.1.0 appended. Such a load is begun again.
 	stagedAppend Method = "append"
 )
+
+// replacesRows reports whether Publish replaces rows of the tables with staged ones.
+func (m Method) replacesRows() bool { return m == Replacing || m == Patching }
 
 // Note records what Sluice has created in one table. It is stored with the checkpoint.
 type Note struct {
@@ -43,10 +47,10 @@ type Note struct {
 	Columns []string `json:"columns"`
 	KeyForm string   `json:"key_form,omitempty"`
 	// Required names a column that was added by hand, and for which a new row would have no value. It is used only during a
-	// Replacing load.
+	// Replacing or Patching load.
 	Required string `json:"required,omitempty"`
 	// Protected says that rows may have values in a user's columns, or be referred to by a foreign key. It is used only during a
-	// Replacing load.
+	// Replacing or Patching load.
 	Protected bool `json:"protected,omitempty"`
 }
 
@@ -76,12 +80,12 @@ func (c *Checkpoint) TokenFor(container connector.Container) string {
 }
 
 // Staged reports whether rows go to staging copies at present.
-func (c *Checkpoint) Staged() bool { return c.Method == Replacing || c.Method == stagedAppend }
+func (c *Checkpoint) Staged() bool { return c.Method.replacesRows() || c.Method == stagedAppend }
 
 // RefusesNewRows returns why the load under way could not publish a record that the table does not hold yet, or "".
 func (c *Checkpoint) RefusesNewRows(container connector.Container) string {
 	column := c.Notes[container.Name].Required
-	if column == "" || c.Method != Replacing {
+	if column == "" || !c.Method.replacesRows() {
 		return ""
 	}
 	return fmt.Sprintf("a new row has no value for column %q, which was added to table %q by hand; give the column a default, or allow nulls",
@@ -113,6 +117,9 @@ func (c *Checkpoint) destinations(container connector.Container) (names []string
 			table.Name = table.Part.Staging(container.Name)
 		}
 		names = append(names, table.Name)
+	}
+	if c.Method == Patching {
+		names = append(names, LeavingTable(container.Name))
 	}
 	return names
 }

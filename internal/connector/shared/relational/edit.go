@@ -48,6 +48,10 @@ type Edit struct {
 	Kept []FoundColumn
 	// Renames has the columns that were added by hand and whose names the container now needs.
 	Renames []Rename
+	// Renamed has Sluice's own columns that a difference load gives other names. Own has their old names.
+	Renamed []Rename
+	// Partial says that the staging copy has only the rows that change. Updates is set too.
+	Partial bool
 	// HoldsEvents says that the table has been an event log or an append sink so far.
 	HoldsEvents bool
 	// Appends says that all rows and columns stay, with their values.
@@ -67,7 +71,7 @@ type Edit struct {
 }
 
 // Rename gives a column another name.
-type Rename struct{ From, To string }
+type Rename = connector.Rename
 
 // Owns reports whether Sluice may change or drop a column that exists.
 func (e Edit) Owns(column string) bool { return slices.Contains(e.Own, column) }
@@ -121,6 +125,7 @@ func (s Site) examine(ctx context.Context, table Table, index int, load connecto
 	} else {
 		e.KeepsKey = e.Found.HasKey
 	}
+	e.Renamed = s.possibleRenames(e, load.Difference)
 	return e, nil
 }
 
@@ -178,7 +183,7 @@ func isPersistHash(c connector.Column) bool {
 func (s Site) noteAfter(e Edit) Note {
 	note := Note{Mode: e.Mode, Columns: slices.Clone(e.wanted), KeyForm: e.KeyForm}
 	for _, name := range e.Own {
-		if e.Appends && !s.has(e.wanted, name) {
+		if e.Appends && !s.has(e.wanted, name) && e.NewName(name) == "" {
 			note.Columns = append(note.Columns, name)
 		}
 	}

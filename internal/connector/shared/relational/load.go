@@ -21,6 +21,8 @@ type Catalog interface {
 	CountRows(ctx context.Context, table string) (int64, error)
 	// Obstacles returns a sentence for each database object that would block an edit to an existing table.
 	Obstacles(ctx context.Context, e Edit) ([]string, error)
+	// Retypes reports whether an edit gives a column of an existing table a type in which it does not keep its values.
+	Retypes(e Edit) bool
 }
 
 // Editor changes a container's tables. Each SQL connector implements it. All of an Editor's changes commit together.
@@ -35,11 +37,14 @@ type Editor interface {
 	Reshape(ctx context.Context, e Edit) error
 	// CreateStaging makes a table's staging copy.
 	CreateStaging(ctx context.Context, e Edit) error
-	// Promote replaces the rows of a table, which may not exist yet, with the staged ones.
+	// CreateLeaving makes the container's LeavingTable.
+	CreateLeaving()
+	// Promote replaces the rows of a table, which may not exist yet, with the staged ones. If the edit is Partial, it replaces
+	// only those of the records that are staged or leave.
 	Promote(ctx context.Context, e Edit) error
 	// Extend gives a table that exists the columns and the wider types that it lacks.
 	Extend(ctx context.Context, e Edit) error
-	// DropStaging drops whichever of the container's staging copies exist.
+	// DropStaging drops whichever of the container's StagingTables exist.
 	DropStaging()
 	// DropTable drops a table that exists.
 	DropTable(ctx context.Context, name string) error
@@ -77,7 +82,7 @@ func (s Site) Begin(ctx context.Context, load connector.Load, fence connector.Fe
 	if err != nil {
 		return err
 	}
-	if err := s.check(ctx, p, func(e Edit) bool { return e.Foreign || p.method != Replacing }); err != nil {
+	if err := s.check(ctx, p, func(e Edit) bool { return e.Foreign || !p.method.replacesRows() }); err != nil {
 		return err
 	}
 	next := s.successor(fence.To)
@@ -86,6 +91,9 @@ func (s Site) Begin(ctx context.Context, load connector.Load, fence connector.Fe
 		if err := s.prepare(ctx, e, &next); err != nil {
 			return err
 		}
+	}
+	if p.method == Patching {
+		s.Editor.CreateLeaving()
 	}
 	next.Tables = append(next.Tables, next.destinations(s.Container)...)
 	s.Editor.Save(next)
@@ -97,7 +105,7 @@ func (s Site) prepare(ctx context.Context, e Edit, next *Checkpoint) (err error)
 	if err := s.setAside(ctx, e); err != nil {
 		return err
 	}
-	staged := next.Method == Replacing
+	staged := next.Method.replacesRows()
 	switch {
 	case staged && e.owned():
 		next.Notes[e.Name] = e.noteBefore()

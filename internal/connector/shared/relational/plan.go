@@ -35,10 +35,14 @@ func (s Site) plan(ctx context.Context, load connector.Load, method Method) (p p
 			return p, err
 		}
 	}
+	if p.method == Replacing && load.Difference != nil {
+		p.method = Patching
+	}
 	for i := range p.edits {
 		e := &p.edits[i]
 		e.Appends = p.method == Appending && e.owned()
-		e.Updates = p.method == Replacing && e.Updates
+		e.Partial = p.method == Patching
+		e.Updates = p.method == Replacing && e.Updates || e.Partial
 	}
 	for _, name := range s.unwanted(tables) {
 		e, err := s.examine(ctx, Table{Part: Part(strings.TrimPrefix(name, s.Container.Name)), Name: name}, -1, load)
@@ -49,6 +53,9 @@ func (s Site) plan(ctx context.Context, load connector.Load, method Method) (p p
 		if e.Found != nil && !keepsEvents {
 			p.edits = append(p.edits, e)
 		}
+	}
+	if load.Difference != nil && !s.takesDifference(p) {
+		return p, connector.ErrNeedsFullLoad
 	}
 	return p, s.nameCopies(ctx, p.edits)
 }

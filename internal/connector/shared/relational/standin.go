@@ -17,7 +17,7 @@ import (
 
 // NeedsStandIns reports whether deleting a refused record's row in the current load could destroy a user's data.
 func (c *Checkpoint) NeedsStandIns() bool {
-	return c.Method == Replacing && slices.ContainsFunc(slices.Collect(maps.Values(c.Notes)), func(n Note) bool { return n.Protected })
+	return c.Method.replacesRows() && slices.ContainsFunc(slices.Collect(maps.Values(c.Notes)), func(n Note) bool { return n.Protected })
 }
 
 // Refused returns the rows of a synchronized container that err refuses.

@@ -2,6 +2,7 @@ package relational
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/sluice/sluice/internal/connector"
@@ -10,6 +11,10 @@ import (
 // Survey implements connector.Surveyor's Survey. The site's tables need not have passed CheckTable.
 func (s Site) Survey(ctx context.Context, load connector.Load) (survey connector.Survey, err error) {
 	p, err := s.plan(ctx, load, "")
+	if errors.Is(err, connector.ErrNeedsFullLoad) {
+		load.Difference, survey.NeedsFullLoad = nil, true
+		p, err = s.plan(ctx, load, "")
+	}
 	if err != nil {
 		return survey, err
 	}

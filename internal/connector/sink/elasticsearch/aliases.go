@@ -19,7 +19,7 @@ type aliasDefinition map[string]json.RawMessage
 // usersAliases names the aliases of the index that Sluice did not make, sorted.
 func (i index) usersAliases() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(i.aliases)), func(alias string) bool {
-		return alias == i.Name || alias == stagingAlias(i.name) || alias == replacedAlias(i.name)
+		return alias == i.Name || alias == stagingAlias(i.name) || alias == replacedAlias(i.name) || alias == cloningAlias(i.name)
 	})
 }
 

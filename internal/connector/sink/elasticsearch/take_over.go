@@ -15,7 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 )
 
-// unblockTimeout bounds the request that lets others write to their index again after a take-over has failed.
+// unblockTimeout bounds the request that lifts a write block which Sluice has set.
 const unblockTimeout = 30 * time.Second
 
 // keptName returns the name of someone else's index after a take-over. The name changes only if the alias needs it. The new name
@@ -89,9 +89,13 @@ func (c *client) unblock(ctx context.Context, found indexes, failure error) erro
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unblockTimeout)
 	defer cancel()
-	request := esapi.IndicesPutSettingsRequest{Index: []string{url.PathEscape(foreign.name)}, Body: encode(object{"index.blocks.write": nil})}
+	return errors.Join(failure, c.allowWrites(ctx, foreign.name))
+}
+
+func (c *client) allowWrites(ctx context.Context, name string) error {
+	request := esapi.IndicesPutSettingsRequest{Index: []string{url.PathEscape(name)}, Body: encode(object{"index.blocks.write": nil})}
 	if err := c.change(ctx, request); err != nil {
-		return errors.Join(failure, fmt.Errorf("lift the write block of index %q: %w", foreign.name, err))
+		return fmt.Errorf("lift the write block of index %q: %w", name, err)
 	}
-	return failure
+	return nil
 }

@@ -41,6 +41,9 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 	if err := found.usable(); err != nil {
 		return err
 	}
+	if err := t.endInterruptedCloning(ctx, found); err != nil {
+		return err
+	}
 	name := indexName(container, load)
 	var changes actions
 	shown := false
@@ -51,7 +54,11 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 			shown = true
 		}
 	}
-	if err := t.prepare(ctx, found, load); err != nil {
+	prepare := t.prepare
+	if load.Difference != nil {
+		prepare = t.prepareDifference
+	}
+	if err := prepare(ctx, found, load); err != nil {
 		return err
 	}
 	if !shown {
@@ -63,6 +70,9 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 
 func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {
 	name := indexName(container, load)
+	if load.Difference != nil && container.Mode == connector.Synchronized {
+		batch.Overwrite = true // A cloned document may have the load's position as its version already.
+	}
 	return t.send(ctx, container, stagingAlias(name), name, batch)
 }
 
@@ -105,6 +115,9 @@ func (t *target) deleteOurs(ctx context.Context, container connector.Container, 
 		return nil // A data stream, so not the owner's.
 	}
 	if err != nil {
+		return err
+	}
+	if err := t.endInterruptedCloning(ctx, found); err != nil {
 		return err
 	}
 	var changes actions

@@ -61,8 +61,8 @@ func (*target) Publish(context.Context, connector.Container, connector.Load, con
 
 func (*target) Drop(context.Context, connector.Container) error { return nil }
 
-func (t *target) Begin(ctx context.Context, container connector.Container, _ connector.Load, _ connector.Fence) error {
-	return t.cluster.WithoutPassword(t.ensureTopic(ctx, container))
+func (t *target) Begin(ctx context.Context, container connector.Container, load connector.Load, _ connector.Fence) error {
+	return t.cluster.WithoutPassword(t.ensureTopic(ctx, container, load))
 }
 
 func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {

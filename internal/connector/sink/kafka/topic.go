@@ -18,7 +18,7 @@ import (
 const topicTimeout = 30 * time.Second
 
 // ensureTopic asks to create a topic only if it is missing, as many users may write to a topic but not create one.
-func (t *target) ensureTopic(ctx context.Context, container connector.Container) error {
+func (t *target) ensureTopic(ctx context.Context, container connector.Container, load connector.Load) error {
 	ctx, cancel := context.WithTimeout(ctx, topicTimeout)
 	defer cancel()
 	exists, err := t.exists(ctx, container.Name)
@@ -27,6 +27,9 @@ func (t *target) ensureTopic(ctx context.Context, container connector.Container)
 	}
 	if exists {
 		return t.refuseCompaction(ctx, container)
+	}
+	if load.Difference != nil {
+		return connector.ErrNeedsFullLoad
 	}
 	if err := t.create(ctx, container); err != nil {
 		return err

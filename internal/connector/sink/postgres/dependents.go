@@ -41,7 +41,7 @@ func (s *shape) changedColumns(t table, edit relational.Edit) (dropped, retyped 
 	names := t.columnNames()
 	for _, column := range s.Columns {
 		switch wanted := slices.Index(names, column.Name); {
-		case !edit.Owns(column.Name):
+		case !edit.Owns(column.Name), edit.NewName(column.Name) != "":
 		case wanted < 0 && !edit.Appends:
 			dropped = append(dropped, column.Name)
 		case wanted >= 0 && t.types[wanted].String() != column.Type:

@@ -118,7 +118,7 @@ func (e *editor) Obstacles(ctx context.Context, edit relational.Edit) ([]string,
 }
 
 func (e *editor) RenameColumn(name string, rename relational.Rename) {
-	e.tx.queue(fmt.Sprintf("alter table %s rename column %s to %s", e.table(name).identifier(), quote(rename.From), quote(rename.To)))
+	e.table(name).queueRename(e.tx, rename)
 }
 
 func (e *editor) Clear(ctx context.Context, edit relational.Edit, method relational.Method) (err error) {
@@ -179,8 +179,8 @@ func (e *editor) Extend(ctx context.Context, edit relational.Edit) error {
 }
 
 func (e *editor) DropStaging() {
-	for _, part := range relational.Parts {
-		e.tx.queue("drop table if exists " + quote(e.target.schema, part.Staging(e.container.Name)))
+	for _, name := range relational.StagingTables(e.container.Name) {
+		e.tx.queue("drop table if exists " + quote(e.target.schema, name))
 	}
 }
 

@@ -83,6 +83,15 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 
 // Publish implements connector.BatchTarget.
 func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
+	err := t.publish(ctx, container, load, fence)
+	if load.Difference != nil && refusal(err) != "" {
+		// A staged row may conflict with one that stays, as in a unique index. A full load finds the row, and parks it.
+		return connector.ErrNeedsFullLoad
+	}
+	return err
+}
+
+func (t *target) publish(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
 	if err := t.createCheckpointTable(ctx); err != nil { // Version 0.1.0 may have begun the load.
 		return err
 	}

@@ -49,6 +49,9 @@ func promote(ctx context.Context, tx *transaction, t table, from *shape, edit re
 
 // leavingRows returns conditions for the rows that a load does not update.
 func leavingRows(t table, from *shape, edit relational.Edit) []string {
+	if edit.Partial {
+		return []string{t.patchedAway()}
+	}
 	if !edit.Updates {
 		return []string{"true"}
 	}

@@ -14,6 +14,10 @@ import (
 // reshape alters a table in place to match t, so that its views, grants and indexes are kept. It changes only Sluice's own
 // columns. Unless the edit appends, the caller must then rewrite every row, and run the returned ALTER TABLE actions afterwards.
 func reshape(ctx context.Context, tx *transaction, t table, from *shape, edit relational.Edit) (afterwards []string, err error) {
+	for _, rename := range edit.Renamed {
+		t.queueRename(tx, rename)
+	}
+	from, edit = from.afterRenames(edit)
 	if !edit.KeepsKey && from.KeyConstraint != "" {
 		tx.queue(fmt.Sprintf("alter table %s drop constraint %s", t.identifier(), quote(from.KeyConstraint)))
 	}
@@ -118,6 +122,9 @@ func createStaging(ctx context.Context, tx *transaction, t table, live *shape, e
 	staging, err := t.stagingCopy().toLoad(ctx, tx)
 	if err != nil {
 		return err
+	}
+	if edit.Partial { // A key may be staged twice, so it must be quick to find.
+		staging = t.stagingCopy()
 	}
 	if live == nil || edit.Foreign {
 		tx.queue(staging.createSQL())

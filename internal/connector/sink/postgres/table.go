@@ -23,7 +23,9 @@ type table struct {
 	schema string
 	// live is the table's own name, and staging that of its staging copy. Table.Name is one of the two.
 	live, staging string
-	types         []columnType
+	// container names the table of the records.
+	container string
+	types     []columnType
 	// nullKeys is set if the key takes null.
 	nullKeys bool
 }
@@ -31,7 +33,10 @@ type table struct {
 func (t *target) tables(container connector.Container) ([]table, error) {
 	var tables []table
 	for _, described := range relational.Tables(container) {
-		next := table{Table: described, Key: described.Key, schema: t.schema, live: described.Name, staging: described.Part.Staging(container.Name)}
+		next := table{
+			Table: described, Key: described.Key, schema: t.schema, container: container.Name,
+			live: described.Name, staging: described.Part.Staging(container.Name),
+		}
 		for _, column := range described.Columns {
 			columnType, err := typeOf(column)
 			if err != nil {

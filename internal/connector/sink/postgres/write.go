@@ -27,6 +27,7 @@ func (t *target) Stage(ctx context.Context, container connector.Container, load 
 		if at.RefusesNewRows(container) != "" {
 			return errCustomised
 		}
+		queuePatch(tx, at, tables, batch.Rows)
 		for _, table := range destinations(at, tables) {
 			if err := tx.copyFrom(ctx, table, table.Changes(batch.Rows).Rows); err != nil {
 				return err
@@ -104,6 +105,7 @@ func (t *target) deliver(ctx context.Context, container connector.Container, loa
 		if misfits != nil {
 			return misfits
 		}
+		queuePatch(tx, at, tables, batch.Rows)
 		writer := &carefulWriter{tx: tx, container: container, at: at, tables: destinations(at, tables), customised: customised}
 		return writer.deliver(ctx, batch.Rows)
 	})

@@ -141,6 +141,7 @@ func (t *target) readState(ctx context.Context, container connector.Container) (
 	for _, part := range relational.Parts {
 		names = append(names, part.Of(container.Name), part.Staging(container.Name))
 	}
+	names = append(names, relational.LeavingTable(container.Name))
 	names = slices.DeleteFunc(names, func(name string) bool { return utf16Length(name) > maxNameLength })
 	s := t.containerScript(container)
 	s.add(t.checkpointSQL(selectState), append(t.checkpointNames(), t.tableList("tables", names))...)

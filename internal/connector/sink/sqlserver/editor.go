@@ -56,7 +56,7 @@ func (e *editor) ownShape(edit relational.Edit) *shape {
 	own := *e.shapes[edit.Name]
 	own.columns = slices.Clone(own.columns)
 	for i, c := range own.columns {
-		own.columns[i].theirs = !edit.Owns(c.name)
+		own.columns[i].theirs, own.columns[i].newName = !edit.Owns(c.name), edit.NewName(c.name)
 		own.columns[i].inKey = c.inKey && (edit.Found.HasKey || !edit.KeepsKey) // A user's key is treated as their other constraints are.
 	}
 	return &own
@@ -152,7 +152,11 @@ func (e *editor) Promote(ctx context.Context, edit relational.Edit) error {
 	staging, intercepted := table.stagingCopy().identifier(), e.at.traits[edit.Name].intercepted && !edit.Foreign
 	if edit.Updates {
 		err = e.Reshape(ctx, edit) // First, so that the keys have the same types.
-		e.script.addNested(table.deleteSQL(fmt.Sprintf(" with (tablockx)\nwhere not exists (select 1 from %s as given where %s)", staging, table.sameRow()), intercepted))
+		leaves := fmt.Sprintf("not exists (select 1 from %s as given where %s)", staging, table.sameRow())
+		if edit.Partial {
+			leaves += "\n  and " + e.isPatched(table)
+		}
+		e.script.addNested(table.deleteSQL(" with (tablockx)\nwhere "+leaves, intercepted))
 		e.script.addNested(table.upsertSQL(staging) + ";")
 	} else {
 		err = e.Clear(ctx, edit, relational.Replacing)
@@ -165,8 +169,8 @@ func (e *editor) Promote(ctx context.Context, edit relational.Edit) error {
 }
 
 func (e *editor) DropStaging() {
-	for _, part := range relational.Parts {
-		if name := part.Staging(e.at.container.Name); e.at.isTable[name] {
+	for _, name := range relational.StagingTables(e.at.container.Name) {
+		if e.at.isTable[name] {
 			e.dropTable(name)
 		}
 	}

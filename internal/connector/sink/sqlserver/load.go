@@ -50,7 +50,7 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 
 // Publish implements connector.BatchTarget.
 func (t *target) Publish(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
-	return t.edit(ctx, container, func(e *editor) error {
+	err := t.edit(ctx, container, func(e *editor) error {
 		if err := e.at.Admit(container, load.ID, fence); err != nil {
 			return err
 		}
@@ -59,6 +59,11 @@ func (t *target) Publish(ctx context.Context, container connector.Container, loa
 		}
 		return e.site().Publish(ctx, load, fence)
 	})
+	if load.Difference != nil && refusal(err) != "" {
+		// A staged row may conflict with one that stays, as in a unique index. A full load finds the row, and parks it.
+		return connector.ErrNeedsFullLoad
+	}
+	return err
 }
 
 // prepare checks the container's tables, and makes those of Sluice's own that are missing.

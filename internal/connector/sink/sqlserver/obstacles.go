@@ -11,7 +11,7 @@ import (
 
 // columnChanges is what a reshape does to the columns that a table has.
 type columnChanges struct {
-	// dropped includes those that are added again in another type. gone does not.
+	// dropped includes those that are added again in another type. gone does not, but has the old names of renamed ones.
 	dropped, gone []string
 	// altered leaves out text columns that only grow longer, since nothing blocks that.
 	altered []string
@@ -24,6 +24,9 @@ func (s *shape) changes(t table, edit relational.Edit) (c columnChanges) {
 	for _, wanted := range t.columns {
 		had, exists := found[wanted.name]
 		staying[had.name] = true
+		if had.newName != "" {
+			c.gone = append(c.gone, had.name)
+		}
 		c.any = c.any || had.name != wanted.name || had.columnType != wanted.columnType
 		longer := had.columnType.isText() && had.columnType.base == wanted.columnType.base && wanted.columnType.size != unlimited
 		if _, kept := had.keeps(wanted); exists && !kept {
@@ -62,7 +65,7 @@ func (e *editor) Obstacles(ctx context.Context, edit relational.Edit) (obstacles
 	}
 	changes := from.changes(t, edit)
 	obstacles = blockedBy(t, from.dependents, slices.Concat(changes.dropped, changes.altered))
-	if len(changes.dropped) == 0 {
+	if len(changes.dropped)+len(changes.gone) == 0 {
 		return obstacles, nil
 	}
 	ofViews, err := e.viewObstacles(ctx, t)

@@ -39,6 +39,8 @@ type foundColumn struct {
 	// generated columns need no values, and theirs marks all that Sluice must leave as they are.
 	generated, theirs bool
 	defaultConstraint string
+	// newName is set if an edit renames the column.
+	newName string
 }
 
 type index struct {
@@ -141,7 +143,7 @@ func (s *shape) counterparts(t table) map[string]foundColumn {
 	}
 	found := map[string]foundColumn{}
 	for _, column := range s.columns {
-		if name, ok := wanted[fold(column.name)]; ok && !column.generated && !column.theirs && found[name].name != name {
+		if name, ok := wanted[fold(cmp.Or(column.newName, column.name))]; ok && !column.generated && !column.theirs && found[name].name != name {
 			found[name] = column
 		}
 	}

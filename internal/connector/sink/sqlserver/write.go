@@ -84,6 +84,9 @@ func (at *state) checkBatch(ctx context.Context, tables []table, rows []connecto
 func (at *state) batchScript(tables []table, rows []connector.Row) (s *script, fits bool) {
 	s = at.guardedScript()
 	document := newBatchDocument()
+	if at.Method == relational.Patching {
+		addPatch(s, &document, tables, rows)
+	}
 	for _, table := range tables {
 		if at.Staged() {
 			table = table.stagingCopy()

@@ -1,0 +1,207 @@
+package delivery
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// The container of a live reader holds the rows of its definition at its position, except for the records that are parked.
+// So an edit needs only a difference load. The old definition becomes the reader's base, and the load has the rows that differ from it.
+//
+// An event log loads at its position, as it keeps its queue. A mirror loads at the head of the log and drops its queue. It also
+// sends each record that its container may hold in another state: those in that queue, and the parked ones.
+//
+// Whenever it is in doubt what the container holds, the next generation is a full load.
+
+// Differ is a Feed that can send only what an edit changes.
+type Differ interface {
+	// Since returns the difference from an earlier feed, or nil if everything has to be sent again.
+	Since(earlier Feed) Difference
+}
+
+// Difference is the way from the rows of an earlier feed to those of a later one.
+type Difference interface {
+	Columns() connector.ColumnChanges
+	// Snapshot is Feed.Snapshot for the records whose rows differ. Each is an Insert, an Update or a Delete.
+	Snapshot(ctx context.Context, at, after int64, limit int) (Page, error)
+	// CountSnapshot returns SQL for the number of records that Snapshot compares, the unchanged ones included.
+	CountSnapshot(args *database.Args, at int64) string
+	// Queued is Feed.Changes of the earlier feed. Its items must not be sent.
+	Queued(ctx context.Context, after, until int64, limit int) (Page, error)
+}
+
+const (
+	editedDifference = "The stream has been edited, and sends only the difference."
+	differenceFailed = "Only the difference of the edit was to be sent. The %s does not allow that as it is now, so everything is sent again."
+)
+
+// differenceOf returns the difference between a base, which may be nil, and a feed. It is nil if there is none to go by.
+func differenceOf(planner Planner, base json.RawMessage, feed Feed) (Difference, error) {
+	differ, ok := feed.(Differ)
+	if !ok || base == nil {
+		return nil, nil
+	}
+	earlier, err := planner.Feed(base)
+	if err != nil {
+		return nil, fmt.Errorf("compile the definition before the edit: %w", err)
+	}
+	return differ.Since(earlier), nil
+}
+
+// isUndoubted is the SQL for "nothing suggests that the container of the reader r differs from what was sent to it".
+const isUndoubted = `(coalesce(r.doubt, 'start') = 'start' and r.wrong_generation is distinct from r.generation)`
+
+// holdsBase is the SQL for "the container of the reader r holds the rows of coalesce(base_definition, definition)".
+// That is so after a load, and until a difference load first writes.
+const holdsBase = `(r.position is not null and ` + isUndoubted + ` and (r.phase = 'live' or r.phase = 'begin' and r.base_definition is not null
+	and not exists (select from reader_step where reader_id = r.id and outcome ->> 'Phase' <> 'live')
+	and not exists (select from export_run where reader_id = r.id and finished_at is null and state = 'RUNNING')))`
+
+// loadKind says what the load of a new generation sends.
+type loadKind int
+
+const (
+	fullLoad loadKind = iota
+	mirrorDifference
+	eventDifference
+)
+
+// differenceKind returns the kind of difference load that can take a reader to its next definition, or fullLoad.
+func (c *Controls) differenceKind(ctx context.Context, tx pgx.Tx, id string) (loadKind, error) {
+	var holds bool
+	var base, next json.RawMessage
+	err := tx.QueryRow(ctx, "select "+holdsBase+", coalesce(base_definition, definition), coalesce(next_definition, definition) from reader r where id = $1", id).
+		Scan(&holds, &base, &next)
+	if err != nil || !holds {
+		return fullLoad, fault.Wrap(err, "read what the container holds")
+	}
+	feed, err := c.Exports.Feed(next)
+	if err != nil {
+		return fullLoad, err
+	}
+	difference, err := differenceOf(c.Exports, base, feed)
+	switch {
+	case difference == nil:
+		return fullLoad, err
+	case feed.Container().Mode == connector.Synchronized:
+		return mirrorDifference, nil
+	}
+	return eventDifference, nil
+}
+
+// MaySendDifference reports whether the load that a reader has yet to make can be a difference load, if its definitions allow one.
+func (r *Reports) MaySendDifference(ctx context.Context, tx pgx.Tx, id string) (may bool, err error) {
+	err = tx.QueryRow(ctx, `select case when next_definition is null then base_definition is not null else next_differs and `+isUndoubted+` end
+		from reader r where id = $1`, id).Scan(&may)
+	return may, fault.Wrap(err, "read the kind of the next load")
+}
+
+// takeUpEdit begins the generation of the edit that has waited for an event log's queue.
+func (w *worker) takeUpEdit(ctx context.Context) error {
+	return w.whileOurs(ctx, func(tx pgx.Tx) error { return w.takeUpEditIn(ctx, tx) })
+}
+
+func (w *worker) takeUpEditIn(ctx context.Context, tx pgx.Tx) error {
+	// Only a transactional target can tell whether an unsettled write has arrived.
+	var differs bool
+	err := tx.QueryRow(ctx, "select next_differs and ($2 or not exists (select from reader_step where reader_id = $1)) from reader where id = $1",
+		w.ID, w.destination.Spec.Transactional).Scan(&differs)
+	if err != nil {
+		return fault.Wrap(err, "read the waiting edit")
+	}
+	kind := fullLoad
+	if differs {
+		kind, err = w.Controls.differenceKind(ctx, tx, w.ID)
+	}
+	switch {
+	case err != nil:
+		return err
+	case kind == fullLoad:
+		return w.reloadIn(ctx, tx, edited, fullLoad)
+	}
+	return w.reloadIn(ctx, tx, editedDifference, kind)
+}
+
+// requireBase fails with connector.ErrNeedsFullLoad if a difference load finds a token that no write of the reader has left.
+func (w *batchWorker) requireBase(ctx context.Context, token string) error {
+	if w.difference == nil || !w.destination.Spec.Transactional || token == w.cursor.Token {
+		return nil
+	}
+	// That is the load's own Begin, or one of a mirror's last writes. An event log's were settled before the edit was taken up.
+	landed, err := w.landed(ctx, token)
+	if err == nil && landed == nil {
+		return connector.ErrNeedsFullLoad
+	}
+	return err
+}
+
+// readLoad reads a page of the load at a position.
+func (w *worker) readLoad(at int64) func(ctx context.Context, after int64, limit int) (Page, error) {
+	snapshot := w.feed.Snapshot
+	if w.difference != nil {
+		snapshot = w.difference.Snapshot
+	}
+	return func(ctx context.Context, after int64, limit int) (Page, error) {
+		return snapshot(ctx, at, after, limit)
+	}
+}
+
+// stageQueued sends the present state of each record that was in a mirror's queue when it was edited.
+func (w *batchWorker) stageQueued(ctx context.Context) error {
+	at := w.cursor.Position
+	page, err := w.readPage(ctx, w.cursor.BaseAt, func(ctx context.Context, after int64, limit int) (Page, error) {
+		return w.difference.Queued(ctx, after, at, min(limit, firstBatchRows))
+	})
+	if err != nil {
+		return err
+	}
+	items := collapse(page.Items)
+	if err := w.refresh(ctx, items, at, func(*Item) bool { return true }); err != nil {
+		return err
+	}
+	next := w.cursor
+	next.BaseAt = page.Next
+	return w.deliver(ctx, items, outcome{cursor: next, Batch: batchEntry{Retry: true}})
+}
+
+// removeParked deletes the rows of the records that a mirror's difference load has left parked. A full load would not have them,
+// and they may show what the edit has masked. The deletions are not resumed after a crash, as they can be repeated.
+func (w *batchWorker) removeParked(ctx context.Context) error {
+	for after := ""; w.HasParked; {
+		keys, err := w.Reports.ParkedKeys(ctx, w.ID, after, w.maxRows)
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		after = keys[len(keys)-1]
+		deletes := make([]Item, len(keys))
+		for i, key := range keys {
+			deletes[i] = w.deletion(key, w.cursor.Position)
+		}
+		next := outcome{cursor: w.cursor, Deleted: keys}
+		if err := w.write(ctx, deletes, &next); err != nil {
+			return fmt.Errorf("remove the rows of parked records: %w", err)
+		}
+		if err := w.settle(ctx, next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forgetDismissed drops the dismissed events of the records that an event log's difference load is about to send.
+// The others still mark the log as incomplete.
+func (w *worker) forgetDismissed(ctx context.Context, items []Item) error {
+	if w.difference == nil || w.synchronized() || !w.HasParked || len(items) == 0 {
+		return nil
+	}
+	_, err := w.pool.Exec(ctx, `delete from parked where reader_id = $1 and key = any($2) and dismissed
+		and exists (select from reader where id = $1 and generation = $3)`, w.ID, keysOf(items), w.Generation)
+	return fault.Wrap(err, "forget dismissed events")
+}
