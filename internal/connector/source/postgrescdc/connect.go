@@ -22,6 +22,8 @@ const (
 	codeDeadlock        = "40P01"
 	codeUnknownTable    = "42P01"
 	codeUnknownSchema   = "3F000"
+	codeUnknownObject   = "42704"
+	codeInternalError   = "XX000"
 )
 
 // sessionSettings fix how values are written, whatever the database and the user have set.

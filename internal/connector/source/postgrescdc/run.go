@@ -78,6 +78,9 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 	err = r.prepare(ctx)
 	if err == nil {
 		err = r.follow(ctx)
+		if cannotDecode(err) {
+			err = r.giveUpSlotIfStuck(ctx, err)
+		}
 	}
 	if errors.Is(err, errRestart) {
 		return nil
@@ -110,18 +113,14 @@ func (r *run) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, t := range r.tables {
-		if gap != "" && r.hasAppended(t) {
-			return cannotRepeat(gap)
-		}
+	if gap != "" && slices.ContainsFunc(r.tables, r.hasAppended) {
+		return cannotRepeat(gap)
 	}
 	// Store first: a run that has lost its lease fails here, before it can end its successor's sessions or alter the publications.
 	// This also discards the old position before a new slot exists, so that the two are never used together.
 	batch := source.Batch{Reading: true}
 	if gap != "" && r.state.Position != 0 {
-		batch.Warning = "A new snapshot writes the differences, and the changes since the last stored one are not seen one by one: " + gap + "."
-		r.state.Position, r.state.Within, r.state.Appended = 0, 0, false
-		batch.State, _ = json.Marshal(r.state) // It was read from JSON.
+		batch = r.discardPosition(gap)
 	}
 	if err := r.job.Store(ctx, batch); err != nil {
 		return err
@@ -144,6 +143,16 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	return r.flush(ctx)
+}
+
+// discardPosition returns the batch that makes the next run start over with a new slot.
+func (r *run) discardPosition(gap string) source.Batch {
+	r.state.Position, r.state.Within, r.state.Appended, r.state.StuckAt = 0, 0, false, 0
+	encoded, _ := json.Marshal(r.state) // It was read from JSON.
+	return source.Batch{
+		State: encoded, Reading: true,
+		Warning: "A new snapshot writes the differences, and the changes since the last stored one are not seen one by one: " + gap + ".",
+	}
 }
 
 // recoverFromRestore marks every stream as diverged if the slot has moved on since the backup that they come from.

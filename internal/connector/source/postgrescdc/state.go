@@ -18,6 +18,8 @@ type state struct {
 	Position pglogrepl.LSN `json:"position"`
 	// Within is how many messages are stored of the transaction that commits at Position.
 	Within int `json:"within,omitempty"`
+	// StuckAt is the Position after which the server last failed to decode the log.
+	StuckAt pglogrepl.LSN `json:"stuck_at,omitempty"`
 	// Publication and Inserts are the OIDs of the two publications. A replication slot cannot use a publication newer than itself.
 	Publication uint32 `json:"publication,omitempty"`
 	Inserts     uint32 `json:"inserts,omitempty"`

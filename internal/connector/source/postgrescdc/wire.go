@@ -65,7 +65,7 @@ func (w *wire) pump(ctx context.Context) error {
 		case *pgproto3.CopyData:
 			err = w.enqueue(ctx, received.Data)
 		case *pgproto3.ErrorResponse:
-			err = pgconn.ErrorResponseToPgError(received)
+			err = decodingError{pgconn.ErrorResponseToPgError(received)}
 		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 			err = errors.New("the server has stopped sending, as it does when it shuts down")
 		}
