@@ -30,10 +30,14 @@ func (c *client) earlierIndexes(ctx context.Context, found indexes, load connect
 		if err != nil {
 			return nil, err
 		}
-		e.added = slices.DeleteFunc(e.layout.names(), func(name string) bool { return e.made(name, found.container, load) })
+		e.added = e.addedFields(found.container, load)
 		all = append(all, e)
 	}
 	return all, nil
+}
+
+func (e earlier) addedFields(container connector.Container, load connector.Load) []string {
+	return slices.DeleteFunc(e.layout.names(), func(name string) bool { return e.made(name, container, load) })
 }
 
 // documentMembers are the fields that Sluice makes for codes and edges.

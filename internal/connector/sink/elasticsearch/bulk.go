@@ -47,17 +47,19 @@ type bulk struct {
 	batch     *progress.Batch
 	// raised is set only in a repair. It has the amount to add to each row's usual version.
 	raised []int64
+	// added has what usersValues returns.
+	added map[int][]byte
 }
 
 // send writes rows through an alias, which leads to index.
-func (t *target) send(ctx context.Context, container connector.Container, alias, index string, given connector.Batch) error {
+func (t *target) send(ctx context.Context, container connector.Container, alias, index string, given connector.Batch, added map[int][]byte) error {
 	var raised []int64
 	if given.Overwrite {
 		// Do not skip rows that an earlier call delivered: someone may have changed them since.
 		raised, index = make([]int64, len(given.Rows)), given.Fence.To
 	}
 	return t.progress.Send(container.Owner, index, given.Rows, func(batch *progress.Batch) error {
-		b := bulk{t.client, alias, container.Mode == connector.EventLog, connector.NewDocuments(container), batch, raised}
+		b := bulk{t.client, alias, container.Mode == connector.EventLog, connector.NewDocuments(container), batch, raised, added}
 		err := b.run(ctx)
 		if err == nil && given.Overwrite {
 			err = b.run(ctx) // With the versions that the first pass has learnt.
@@ -221,7 +223,8 @@ func (b bulk) encode(rows []int) []byte {
 		body = strconv.AppendInt(append(body, `,"version_type":"external","version":`...), b.version(i), 10)
 		body = append(body, "}}\n"...)
 		if !b.deletes(i) {
-			body, onlyDeletes = append(b.documents.Append(body, row), '\n'), false
+			body, onlyDeletes = b.documents.Append(body, row), false
+			body = append(append(body[:len(body)-1], b.added[i]...), "}\n"...)
 		}
 		if n == 0 { // Rows tend to be alike, though the first may be a giant.
 			body = slices.Grow(body, min(len(body), 4096)*len(rows)*9/8)

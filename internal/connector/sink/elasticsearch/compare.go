@@ -13,6 +13,7 @@ import (
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -22,6 +23,10 @@ const maxHits = 10_000
 // Compare implements connector.Comparer. It gets documents by id, which needs no refresh.
 func (t *target) Compare(ctx context.Context, container connector.Container, rows []connector.Row) (differences []connector.Difference, err error) {
 	written, err := t.writtenIndex(ctx, container)
+	if err != nil {
+		return nil, err
+	}
+	usersFields, err := t.usersFields(ctx, container, written)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +49,7 @@ func (t *target) Compare(ctx context.Context, container connector.Container, row
 				difference.Kind = connector.Missing
 			default:
 				wanted = documents.Append(wanted[:0], &chunk[i])
-				difference.Kind, difference.Fields = connector.Different, differingMembers(wanted, document.Source)
+				difference.Kind, difference.Fields = connector.Different, differingMembers(wanted, document.Source, usersFields)
 				if difference.Fields == nil {
 					continue
 				}
@@ -82,14 +87,14 @@ func (c *client) get(ctx context.Context, index string, rows []connector.Row) ([
 	return answer.Docs, nil
 }
 
-// differingMembers takes a member that is absent for null.
-func differingMembers(wanted, held []byte) (names []string) {
+// differingMembers takes a member that is absent for null. It leaves out the fields that users have added.
+func differingMembers(wanted, held []byte, usersFields []string) (names []string) {
 	wantedBefore, wantedAfter := aroundTimestamp(wanted)
 	if before, after := aroundTimestamp(held); bytes.Equal(before, wantedBefore) && bytes.Equal(after, wantedAfter) {
 		return nil
 	}
-	var want, got map[string]json.RawMessage
-	_, _ = json.Unmarshal(wanted, &want), json.Unmarshal(held, &got) // Without a source, every member is absent.
+	want, _ := splitDocument(wanted, "", nil)
+	got, _ := splitDocument(held, "", usersFields)
 	all := maps.Clone(want)
 	maps.Copy(all, got)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -120,7 +125,7 @@ func (t *target) Keys(ctx context.Context, container connector.Container, after 
 	search := object{"size": limit, "sort": keyOrder, "_source": false, "track_total_hits": false}
 	if after != "" {
 		search["search_after"] = json.RawMessage(after)
-	} else if err := t.refresh(ctx, written.name); err != nil {
+	} else if err := t.requireNoStrays(ctx, container.Name, written.name); err != nil {
 		return nil, "", err
 	}
 	var answer struct {
@@ -145,4 +150,15 @@ func (t *target) Keys(ctx context.Context, container connector.Container, after 
 		}
 	}
 	return keys, next, nil
+}
+
+// requireNoStrays fails if readers see documents that a get by id would miss. Like every count, it refreshes the index.
+func (t *target) requireNoStrays(ctx context.Context, alias, index string) error {
+	elsewhere := object{"bool": object{"must_not": object{"term": object{"_index": index}}}}
+	routed := object{"exists": object{"field": "_routing"}}
+	strays, err := t.count(ctx, alias, object{"bool": object{"should": []object{elsewhere, routed}}})
+	if strays > 0 {
+		return fault.Conflict("%q shows %d documents that Sluice did not write, with custom routing or in another index; delete them, or take that index out of the alias", alias, strays)
+	}
+	return err
 }

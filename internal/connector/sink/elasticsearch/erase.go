@@ -21,7 +21,7 @@ func (t *target) Erase(ctx context.Context, container connector.Container, erasu
 			alias = stagingAlias(index.name)
 		}
 		if err == nil && index.ours && index.Mode == connector.Synchronized && (index.staging || index.written) {
-			err = t.send(ctx, container, alias, index.name, connector.Batch{Rows: []connector.Row{erasure.Row(container)}})
+			err = t.send(ctx, container, alias, index.name, connector.Batch{Rows: []connector.Row{erasure.Row(container)}}, nil)
 		}
 	}
 	return err

@@ -59,3 +59,52 @@ func TestAliasesThatUsersMadeSurviveAReprocess(t *testing.T) {
 	require.Len(t, found, 1)
 	require.Contains(t, string(found[0]), `"name":"new"`)
 }
+
+func TestAChangeAndARepairKeepTheValuesInFieldsAddedByHand(t *testing.T) {
+	t.Parallel()
+	s := newStream(t, text("org.city"))
+	row := s.Row(connector.Insert, "a", values{"org.city": "Lima"})
+	s.load(row)
+	s.must("PUT /"+s.container.Name+"/_mapping", `{"properties":{"score":{"type":"double"},"org":{"properties":{"note":{"type":"keyword"}}}}}`)
+	s.must("POST /"+s.container.Name+"/_update/"+row.Key, `{"doc":{"score":5,"org":{"note":"call"}}}`)
+	differences := func() []connector.Difference {
+		found, err := s.target.(connector.Comparer).Compare(t.Context(), s.container, []connector.Row{row})
+		require.NoError(t, err)
+		return found
+	}
+	requireKept := func() {
+		t.Helper()
+		require.Empty(t, differences())
+		s.must("POST /"+s.container.Name+"/_refresh", "")
+		require.Len(t, s.search(s.container.Name, `{"bool":{"must":[{"term":{"score":5}},{"term":{"org.note":"call"}},{"match":{"org.city":"Oslo"}}]}}`), 1)
+		require.Empty(t, s.search(s.container.Name, `{"match":{"org.city":"Lima Rome"}}`))
+	}
+	row = s.Row(connector.Update, "a", values{"org.city": "Oslo"})
+	require.NoError(t, s.write(row, s.Row(connector.Insert, "b", values{"org.city": "Bern"})))
+	requireKept()
+
+	s.must("POST /"+s.container.Name+"/_update/"+row.Key, `{"doc":{"org":{"city":"Rome"}}}`)
+	require.Len(t, differences(), 1)
+	require.NoError(t, s.overwrite(row))
+	requireKept()
+}
+
+func TestAVerificationFailsOverDocumentsThatItCannotCompare(t *testing.T) {
+	t.Parallel()
+	s := newStream(t)
+	s.load(s.Named("a").Rows...)
+	keys := func() error {
+		_, _, err := s.target.(connector.Comparer).Keys(t.Context(), s.container, "", 10)
+		return err
+	}
+	s.must("PUT /"+s.container.Name+"/_doc/routed?routing=x", `{}`)
+	require.ErrorContains(t, keys(), "1 documents that Sluice did not write")
+	s.must("DELETE /"+s.container.Name+"/_doc/routed?routing=x", "")
+	require.NoError(t, keys())
+
+	other := s.newName()
+	s.must("PUT /"+other+"/_doc/1", `{}`)
+	s.must("PUT /"+other+"/_alias/"+s.container.Name, `{"is_write_index":false}`)
+	require.ErrorContains(t, keys(), "1 documents that Sluice did not write")
+	s.must("DELETE /"+other, "")
+}

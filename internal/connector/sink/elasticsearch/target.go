@@ -70,10 +70,19 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 
 func (t *target) Stage(ctx context.Context, container connector.Container, load connector.Load, batch connector.Batch) error {
 	name := indexName(container, load)
-	if load.Difference != nil && container.Mode == connector.Synchronized {
-		batch.Overwrite = true // A cloned document may have the load's position as its version already.
+	if load.Difference == nil || container.Mode != connector.Synchronized {
+		return t.send(ctx, container, stagingAlias(name), name, batch, nil)
 	}
-	return t.send(ctx, container, stagingAlias(name), name, batch)
+	found, err := t.lookUp(ctx, container)
+	if err != nil {
+		return err
+	}
+	clone, exists := found.named(name)
+	if !exists {
+		return connector.ErrLost
+	}
+	batch.Overwrite = true // A cloned document may have the load's position as its version already.
+	return t.replace(ctx, container, stagingAlias(name), clone, batch)
 }
 
 // Write looks at the alias first, as another stream may have taken it over.
@@ -82,7 +91,7 @@ func (t *target) Write(ctx context.Context, container connector.Container, batch
 	if err != nil {
 		return err
 	}
-	return t.send(ctx, container, container.Name, written.name, batch)
+	return t.replace(ctx, container, container.Name, written, batch)
 }
 
 // writtenIndex returns the owner's index that the container's alias leads writes to.
