@@ -23,7 +23,9 @@ const (
 // TopicSettings describes when a topic discards records.
 type TopicSettings struct {
 	// Shown is false if the user may not see the settings, or the brokers do not offer them. The others are then Kafka's defaults.
-	Shown     bool
+	Shown bool
+	// Denied says that the user may not see them.
+	Denied    bool
 	Compacted bool
 	// Expires says that it drops records for their age or size, also the last one of a key.
 	Expires bool
@@ -49,6 +51,7 @@ func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (TopicS
 			}
 		}
 	}
+	settings.Denied = errors.Is(err, kerr.TopicAuthorizationFailed)
 	if kerr.IsRetriable(err) {
 		return settings, fmt.Errorf("read the settings of topic %q: %w", name, err)
 	}

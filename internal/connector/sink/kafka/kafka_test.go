@@ -129,7 +129,7 @@ func TestCreatesTopicsAsConfiguredAndCompactsOnlySynchronizedOnes(t *testing.T) 
 	connectortest.RequireFault(t, begin(t, tooMany, connectortest.NewSource(newName(), connector.EventLog)), "replication_factor", "no higher")
 }
 
-func TestNeedsOnlyTheRightToWriteToAnExistingTopic(t *testing.T) {
+func TestOnlyAnEventLogNeedsMoreThanTheRightToWriteToAnExistingTopic(t *testing.T) {
 	t.Parallel()
 	allow := func(operation kmsg.ACLOperation, prefix string) kfake.ACL {
 		return kfake.ACL{Resource: kmsg.ACLResourceTypeTopic, Name: prefix, Pattern: kmsg.ACLResourcePatternTypePrefixed, Operation: operation, Allow: true}
@@ -150,4 +150,5 @@ func TestNeedsOnlyTheRightToWriteToAnExistingTopic(t *testing.T) {
 	connectortest.RequireFault(t, export("ours-missing"), "name", "create it with cleanup.policy=compact")
 	connectortest.RequireFault(t, export("theirs"), "name", "may not write")
 	connectortest.RequireFault(t, export("visible"), "name", "may not write")
+	connectortest.RequireFault(t, begin(t, target, connectortest.NewSource("ours", connector.EventLog)), "name", "DescribeConfigs")
 }

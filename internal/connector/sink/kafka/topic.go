@@ -42,13 +42,16 @@ func (t *target) ensureTopic(ctx context.Context, container connector.Container,
 	}
 }
 
-// refuseCompaction refuses a compacted topic for an event log, since it would keep only each record's last event. Many users may
-// write to a topic but not read its settings, so a topic with unreadable settings is accepted.
+// refuseCompaction refuses a compacted topic for an event log, since it would keep only each record's last event.
 func (t *target) refuseCompaction(ctx context.Context, container connector.Container) error {
 	if !slices.ContainsFunc(container.Columns, func(c connector.Column) bool { return c.Builtin && c.Name == connector.ColumnEventID }) {
 		return nil
 	}
 	settings, err := kafkaclient.DescribeTopic(ctx, t.client.Load(), container.Name)
+	if settings.Denied {
+		return fault.At(fault.Forbidden("the user may not see whether topic %q is compacted, which would lose events; "+
+			"allow the operation DescribeConfigs on it", container.Name), "name")
+	}
 	if err != nil || !settings.Compacted {
 		return err
 	}

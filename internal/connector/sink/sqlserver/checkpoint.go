@@ -42,7 +42,7 @@ if object_id(@noted) is null create table %[3]s (
   (select count(*) from sys.columns where object_id = id and is_computed = 0),
   ` + isReferenced + `,
   (select count(*) from sys.triggers where parent_id = id and is_disabled = 0 and is_instead_of_trigger = 1),
-  (select count(*) from sys.security_predicates where target_object_id = id and predicate_type = 0)
+  (select count(*) from sys.security_predicates where target_object_id = id and predicate_type = 0) + 1 - ` + mayViewDefinitions + `
 from (select place, object_id(name) as id, object_id(name, 'U') as table_id from openjson(@tables) with (place int, name nvarchar(1000))) as named
 where id is not null;
 if object_id(@noted) is not null select 'notes', (select notes from %[3]s where container = @key);
@@ -93,7 +93,7 @@ type traits struct {
 	// columns leaves out computed ones.
 	columns    int
 	referenced bool
-	// intercepted says that it has an INSTEAD OF trigger, and filtered that Sluice can see a filter predicate on it.
+	// intercepted says that it has an INSTEAD OF trigger, and filtered that it has a filter predicate or Sluice would not see one.
 	intercepted, filtered bool
 }
 

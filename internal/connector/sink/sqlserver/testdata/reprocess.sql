@@ -13,7 +13,7 @@ select 'object', place, id, table_id,
   case when objectproperty(id, 'TableHasForeignRef') = 1
     or exists (select 1 from sys.foreign_keys where referenced_object_id = id) then 1 else 0 end,
   (select count(*) from sys.triggers where parent_id = id and is_disabled = 0 and is_instead_of_trigger = 1),
-  (select count(*) from sys.security_predicates where target_object_id = id and predicate_type = 0)
+  (select count(*) from sys.security_predicates where target_object_id = id and predicate_type = 0) + 1 - has_perms_by_name(quotename(db_name()), 'DATABASE', 'VIEW DEFINITION')
 from (select place, object_id(name) as id, object_id(name, 'U') as table_id from openjson(@tables) with (place int, name nvarchar(1000))) as named
 where id is not null;
 if object_id(@noted) is not null select 'notes', (select notes from [dbo].[sluice_checkpoint_notes] where container = @key);
@@ -34,7 +34,7 @@ end catch;
 -- @checkpoint: [dbo].[sluice_checkpoint]
 -- @owned: [dbo].[sluice_checkpoint_tables]
 -- @noted: [dbo].[sluice_checkpoint_notes]
--- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"},{"place":2,"name":"[dbo].[customersCodes]"},{"place":3,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbCodes]"},{"place":4,"name":"[dbo].[customersOutgoingEdges]"},{"place":5,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbOutgoingEdges]"},{"place":6,"name":"[dbo].[customersOutgoingEdgeProperties]"},{"place":7,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbOutgoingEdgeProperties]"},{"place":8,"name":"[dbo].[customersIncomingEdges]"},{"place":9,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbIncomingEdges]"},{"place":10,"name":"[dbo].[customersIncomingEdgeProperties]"},{"place":11,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbIncomingEdgeProperties]"}]
+-- @tables: [{"place":0,"name":"[dbo].[customers]"},{"place":1,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fb]"},{"place":2,"name":"[dbo].[customersCodes]"},{"place":3,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbCodes]"},{"place":4,"name":"[dbo].[customersOutgoingEdges]"},{"place":5,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbOutgoingEdges]"},{"place":6,"name":"[dbo].[customersOutgoingEdgeProperties]"},{"place":7,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbOutgoingEdgeProperties]"},{"place":8,"name":"[dbo].[customersIncomingEdges]"},{"place":9,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbIncomingEdges]"},{"place":10,"name":"[dbo].[customersIncomingEdgeProperties]"},{"place":11,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbIncomingEdgeProperties]"},{"place":12,"name":"[dbo].[sluice_load_21eb2153dd1483cd67a621fbLeaving]"}]
 go
 
 set nocount on;
