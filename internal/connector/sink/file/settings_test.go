@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -197,4 +198,24 @@ func TestTheServersAzureCredentialsApplyToItsOwnAccount(t *testing.T) {
 	t.Setenv("AZURE_STORAGE_SAS_TOKEN", "sig="+secret)
 	_, err = locate(t, "", p.settings)
 	requireFault(t, err, "needs credentials", "account_key")
+}
+
+func TestTheServersSessionTokenGoesOnlyToTheServersEndpoint(t *testing.T) {
+	var tokens atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Amz-Security-Token") == secret {
+			tokens.Add(1)
+		}
+	}))
+	defer server.Close()
+	t.Setenv("AWS_ACCESS_KEY_ID", "id")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "key")
+	t.Setenv("AWS_SESSION_TOKEN", secret)
+	p := place{settings: connector.Settings{"url": "s3://exports", "endpoint": server.URL}}
+	require.ErrorContains(t, p.connect(t, nil).Check(t.Context()), "temporary credentials")
+	require.Zero(t, tokens.Load())
+
+	t.Setenv("AWS_ENDPOINT_URL_S3", server.URL)
+	require.NoError(t, p.connect(t, nil).Check(t.Context()))
+	require.Positive(t, tokens.Load())
 }

@@ -125,6 +125,9 @@ func (b *bucket) explain(verb string, err error) error {
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err
 		}
+		if refusal := fault.List(err); refusal != nil {
+			return refusal[0]
+		}
 		if strings.Contains(err.Error(), "get credentials") { // The AWS SDK has no type for this.
 			err = fmt.Errorf("the server has no credentials of its own, so set %s and %s (%w)", settingAccessKeyID, settingSecretKey, err)
 		}

@@ -43,6 +43,8 @@ type s3Location struct {
 	load    []func(*config.LoadOptions) error
 	options s3blob.Options
 
+	hasKeys bool
+
 	hostStyle, pathStyle, noHTTPS, accelerate bool
 }
 
@@ -69,6 +71,7 @@ func (p *s3Location) parseCredentials(settings connector.Settings) error {
 	case id != "" && secret == "":
 		return invalid(settingSecretKey, "the access key ID needs its secret; set it, or remove the ID to use the server's credentials")
 	case id != "":
+		p.hasKeys = true
 		p.load = append(p.load, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(id, secret, token)))
 	}
 	return nil
@@ -125,6 +128,9 @@ func (p *s3Location) Open(ctx context.Context) (Store, error) {
 	}
 	client := s3.NewFromConfig(loaded, func(o *s3.Options) {
 		if p.endpoint != "" {
+			if !p.hasKeys && p.endpoint != strings.TrimRight(aws.ToString(o.BaseEndpoint), "/") {
+				o.Credentials = withoutSessionToken(o.Credentials)
+			}
 			o.BaseEndpoint = &p.endpoint
 		}
 		// Few servers other than Amazon's have a host name for each bucket.
@@ -149,6 +155,18 @@ func (p *s3Location) Open(ctx context.Context) (Store, error) {
 		_, _ = client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &p.bucket, Key: &key, UploadId: new(upload.UploadID())})
 	}
 	return &bucket{address: p.address, blobs: blobs, answerIn: s3Answer, abort: abort}, nil
+}
+
+// withoutSessionToken refuses temporary credentials. A key only signs a request, but a session token is sent as it is.
+func withoutSessionToken(provider aws.CredentialsProvider) aws.CredentialsProviderFunc {
+	return func(ctx context.Context) (aws.Credentials, error) {
+		found, err := provider.Retrieve(ctx)
+		if found.SessionToken != "" {
+			return aws.Credentials{}, invalid(settingAccessKeyID, "the server's temporary credentials are not sent to a target's endpoint; "+
+				"give the target its own keys, or name the endpoint in the server's AWS_ENDPOINT_URL_S3")
+		}
+		return found, err
+	}
 }
 
 func s3Answer(err error) (answer, bool) {
