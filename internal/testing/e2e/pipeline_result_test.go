@@ -192,6 +192,9 @@ func TestStatementsThatWouldMisleadAreRefused(t *testing.T) {
 		"SELECT id, t < seen AS overdue FROM (SELECT id, t, NOW() AS seen FROM `rows`)",
 		"SELECT id FROM (SELECT id, t, PROCTIME() AS seen FROM `rows`) WHERE t < seen",
 		"SELECT * FROM `rows`",
+		"SELECT id, TIMESTAMPDIFF(DAY, t, NOW()) AS age FROM `rows`",
+		"SELECT id, YEAR(today) - YEAR(t) AS age FROM (SELECT id, t, CURRENT_DATE AS today FROM `rows`)",
+		"SELECT k, TIMESTAMPDIFF(DAY, MAX(t), NOW()) AS idle_days FROM events GROUP BY k",
 		"SELECT id, IF(fresh, 'new', 'old') AS label FROM `rows`",
 		"SELECT fresh, COUNT(*) AS n FROM events GROUP BY fresh",
 		"SELECT TIMESTAMPDIFF(DAY, t, NOW()) AS age, COUNT(*) AS n FROM events GROUP BY TIMESTAMPDIFF(DAY, t, NOW())",
@@ -200,7 +203,7 @@ func TestStatementsThatWouldMisleadAreRefused(t *testing.T) {
 	}
 	w.do("%s", creating("arrivals", "SELECT k FROM events WHERE t > NOW() - INTERVAL '1' HOUR"))
 	w.do("%s", creating("daily", "SELECT arrived, COUNT(*) AS n FROM (SELECT CURRENT_DATE AS arrived FROM events) GROUP BY arrived"))
-	w.do("%s", creating("stamped", "SELECT id, NOW() AS seen FROM `rows`"))
+	w.do("%s", creating("stamped", "SELECT id, NOW() AS seen, NOW() - INTERVAL '1' DAY AS day_before FROM `rows`"))
 }
 
 func TestFarFutureAndLateRecordsAreParked(t *testing.T) {

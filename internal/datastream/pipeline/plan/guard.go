@@ -50,8 +50,8 @@ func (q *Query) VetClock(output schema.Schema) error {
 	if condition == nil || !output.IsChange() {
 		return nil
 	}
-	return syntax.Errorf(condition, "this condition depends on the current time, but a row is tested only when it arrives or changes, "+
-		"so it would not leave the result as time passes; select the row's own time and filter where the result is read, or group by a TUMBLE or HOP window")
+	return syntax.Errorf(condition, "this depends on the current time, but a row is computed only when it arrives or changes, so the result "+
+		"would go stale as time passes; select the row's own time and filter or subtract where the result is read, or group by a TUMBLE or HOP window")
 }
 
 // noteCondition remembers the first condition that depends on the current time.
@@ -61,18 +61,28 @@ func (b *binder) noteCondition(e syntax.Expr, readsTime bool) {
 	}
 }
 
-// noteComparisons remembers a comparison with the current time within a value. Its outcome would go stale as a condition's does.
+// noteComparisons remembers a comparison with the current time, or a row's age, within a value. It would go stale as a condition does.
 func (b *binder) noteComparisons(value syntax.Expr, in *relation) {
 	syntax.Walk(value, func(e syntax.Expr) bool {
 		if name, ok := e.(*syntax.Name); ok && name != value { // As in IF(fresh, 1, 0).
 			b.noteCondition(e, in.namesField(e, func(f field) bool { return f.readsTime && f.Type.Kind == schema.Boolean }))
 		}
-		if !isComparison(e) {
+		if !isComparison(e) && (!isDifference(e) || !in.namesField(e, func(f field) bool { return !f.readsTime })) {
 			return true
 		}
 		b.noteCondition(e, flinksql.ReadsTime(e) || in.namesField(e, func(f field) bool { return f.readsTime }))
 		return false
 	})
+}
+
+func isDifference(e syntax.Expr) bool {
+	switch e := e.(type) {
+	case *syntax.Binary:
+		return e.Op == "-"
+	case *syntax.Call:
+		return e.Name == "TIMESTAMPDIFF"
+	}
+	return false
 }
 
 func isComparison(e syntax.Expr) bool {
