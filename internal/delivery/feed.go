@@ -70,6 +70,12 @@ type EditableFeed interface {
 	DeleteEvents(ctx context.Context, at int64, records []SentRecord) ([]Item, error)
 }
 
+// ClearableFeed is a Feed whose log can lose rows that the target keeps.
+type ClearableFeed interface {
+	// WasCleared reports whether that has happened since a user last started the sink.
+	WasCleared(ctx context.Context) (bool, error)
+}
+
 // Expecter is a Feed that can prepare changes while its reader waits for its next job.
 type Expecter interface {
 	// Expect says that the next call of Changes will go on after a position.

@@ -55,6 +55,9 @@ func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 	case w.destination.Spec.Transactional:
 		err = w.reconcile(ctx)
 	case w.Doubt == doubtRestore:
+		if err := w.requireNoClearedRows(ctx); err != nil {
+			return err
+		}
 		err = w.loadAgain(ctx, "Sluice's database has been restored")
 	case w.Doubt == doubtMoved:
 		checkpoint, err := w.inspect(ctx)
@@ -99,10 +102,29 @@ func (w *batchWorker) reconcile(ctx context.Context) error {
 	if _, known := PositionOf(checkpoint.Token); known && !w.Replace {
 		return w.reloadNow(ctx, fmt.Sprintf("The %s is not as this sink left it. The sink goes on after the last record that it holds.", w.destination.Spec.ContainerKind))
 	}
+	if checkpoint.Token != "" {
+		if err := w.requireNoClearedRows(ctx); err != nil {
+			return err
+		}
+	}
 	if w.Doubt == doubtMoved {
 		return w.reloadNow(ctx, newLocation)
 	}
 	return w.loadAgain(ctx, fmt.Sprintf("The %s is not as this stream left it", w.destination.Spec.ContainerKind))
+}
+
+// requireNoClearedRows keeps a load that nobody has asked for from deleting rows that it cannot send again.
+func (w *batchWorker) requireNoClearedRows(ctx context.Context) error {
+	feed, clearable := w.feed.(ClearableFeed)
+	if !clearable || !w.synchronized() {
+		return nil
+	}
+	cleared, err := feed.WasCleared(ctx)
+	if cleared {
+		return fmt.Errorf("the %s has to be loaded again after a restore, which would delete its rows that were cleared from the stream; "+
+			"force the sink's activation, which says how many", w.destination.Spec.ContainerKind)
+	}
+	return err
 }
 
 func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {

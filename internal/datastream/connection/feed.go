@@ -94,6 +94,12 @@ func newFeed(pool *pgxpool.Pool, d sinkDefinition) (*feed, error) {
 
 func (f *feed) Container() connector.Container { return f.shape }
 
+// WasCleared implements delivery.ClearableFeed.
+func (f *feed) WasCleared(ctx context.Context) (bool, error) {
+	floor, err := f.Log.Floor(ctx, f.pool)
+	return floor > f.Floor, err
+}
+
 func (f *feed) loaded(after, at string) string {
 	if f.Mode == connector.Synchronized {
 		return f.Log.Rows(after, at)

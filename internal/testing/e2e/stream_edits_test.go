@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -193,4 +194,23 @@ func TestPipelineKeepsItsRowsThroughRenamesAndAsksBeforeItLosesThem(t *testing.T
 	require.Regexp(t, `(?s)stream "sales" again; up to 1 rows.*connection "sums".*--yes`, w.refused("pipeline", "activate", "totals", "--force"))
 	w.sluice("pipeline", "activate", "totals", "--force", "--yes")
 	require.Equal(t, []string{`{"shop":"a","n":4}`}, w.present("totals"))
+}
+
+func TestARestoredMirrorKeepsItsClearedRowsUntilSomeoneAsks(t *testing.T) {
+	w := newWorld(t)
+	w.addRESTStream("stock", "id=int primary key")
+	w.addTableSink("mirror", "stock")
+	w.ingest("stock", `{"id": 1}`)
+	w.caughtUp("mirror")
+	w.sluice("stream", "clear", "stock")
+	w.exec("update sluice_checkpoint set token = 'from a backup'")
+	w.ingest("stock", `{"id": 2}`)
+	w.until("the sink refuses to load again", func() bool {
+		return strings.Contains(w.sluice("connection", "get", "mirror"), "force the sink's activation")
+	})
+	w.expect("select id from mirror", "1")
+
+	w.sluice("connection", "activate", "mirror", "--force", "--yes")
+	w.caughtUp("mirror")
+	w.expect("select id from mirror", "2")
 }
