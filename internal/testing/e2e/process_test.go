@@ -37,7 +37,10 @@ func launch(t *testing.T, args ...string) *process {
 	require.NoError(t, err)
 	require.NoError(t, command.Start())
 	p := &process{Cmd: command, stdout: bufio.NewScanner(stdout)}
-	t.Cleanup(p.kill)
+	t.Cleanup(func() {
+		p.kill()
+		t.Log("the server's end:", p.ProcessState) // One that dies early may print nothing.
+	})
 	return p
 }
 
