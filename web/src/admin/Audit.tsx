@@ -7,6 +7,7 @@ import { AuditDocument, type AuditKind, UsersDocument } from "./admin.gen";
 
 const kindNames: Record<AuditKind, string> = {
   STREAM: "Streams",
+  TERM: "Terms",
   FOLDER: "Folders",
   CONNECTION: "Connections",
   PIPELINE: "Pipelines",

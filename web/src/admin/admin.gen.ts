@@ -76,7 +76,8 @@ export type AuditKind =
   | 'CONNECTION'
   | 'PIPELINE'
   | 'SECRET'
-  | 'RECORD';
+  | 'RECORD'
+  | 'TERM';
 
 export type AuditWhere = {
   kind?: AuditKind | null | undefined;

@@ -1,5 +1,5 @@
 import { useIsFetching } from "@tanstack/react-query";
-import { Cable, Database, Folder, type LucideIcon, Send, SquareFunction, Waves } from "lucide-react";
+import { BookMarked, Cable, Database, Folder, type LucideIcon, Send, SquareFunction, Waves } from "lucide-react";
 import { useState } from "react";
 import { Autocomplete, Input, Menu, MenuItem, Text, TextField } from "react-aria-components";
 import { useApi } from "../api/hooks";
@@ -38,6 +38,7 @@ function usePlaces(typed: string, search: string): Place[] {
       ? [
           ...named("Folder", Folder, "streams/folders", all?.folders),
           ...named("Export target", Send, "targets", all?.targets?.nodes),
+          ...named("Term", BookMarked, "terms", all?.terms?.nodes),
           ...named("Connection", Cable, "connections", all?.connections?.nodes),
           ...named("Pipeline", SquareFunction, "pipelines", all?.pipelines?.nodes),
         ]

@@ -10,7 +10,7 @@ export type JumpPlacesQueryVariables = Exact<{
 }>;
 
 
-export type JumpPlacesQuery = { folders?: Array<{ id: string, name: string }>, connections?: { nodes: Array<{ id: string, name: string }> }, pipelines?: { nodes: Array<{ id: string, name: string }> }, targets?: { nodes: Array<{ id: string, name: string }> } };
+export type JumpPlacesQuery = { folders?: Array<{ id: string, name: string }>, connections?: { nodes: Array<{ id: string, name: string }> }, pipelines?: { nodes: Array<{ id: string, name: string }> }, terms?: { nodes: Array<{ id: string, name: string }> }, targets?: { nodes: Array<{ id: string, name: string }> } };
 
 export type JumpStreamsQueryVariables = Exact<{
   search?: string | null | undefined;
@@ -26,6 +26,6 @@ export type JumpRecordsQueryVariables = Exact<{
 
 export type JumpRecordsQuery = { records: { nodes: Array<{ id: string, name: string | null, originCode: string }> } };
 
-export const JumpPlacesDocument = "query JumpPlaces($streams:Boolean!$targets:Boolean!){folders@include(if:$streams){id name}connections(first:1000)@include(if:$streams){nodes{id name}}pipelines(first:1000)@include(if:$streams){nodes{id name}}targets(first:1000)@include(if:$targets){nodes{id name}}}" as Operation<JumpPlacesQuery, JumpPlacesQueryVariables>;
+export const JumpPlacesDocument = "query JumpPlaces($streams:Boolean!$targets:Boolean!){folders@include(if:$streams){id name}connections(first:1000)@include(if:$streams){nodes{id name}}pipelines(first:1000)@include(if:$streams){nodes{id name}}terms(first:1000)@include(if:$streams){nodes{id name}}targets(first:1000)@include(if:$targets){nodes{id name}}}" as Operation<JumpPlacesQuery, JumpPlacesQueryVariables>;
 export const JumpStreamsDocument = "query JumpStreams($search:String){streams(where:{search:$search}sort:UPDATED_AT descending:true first:6){nodes{id name}}}" as Operation<JumpStreamsQuery, JumpStreamsQueryVariables>;
 export const JumpRecordsDocument = "query JumpRecords($search:String!){records(search:$search first:6){nodes{id name originCode}}}" as Operation<JumpRecordsQuery, JumpRecordsQueryVariables>;

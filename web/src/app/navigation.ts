@@ -1,4 +1,4 @@
-import { BookA, Cable, Database, Send, Settings, SquareFunction, Waves, Waypoints } from "lucide-react";
+import { BookA, BookMarked, Cable, Database, Send, Settings, SquareFunction, Waves, Waypoints } from "lucide-react";
 
 export const navigation = [
   {
@@ -16,6 +16,7 @@ export const navigation = [
     links: [
       { to: "/records", label: "Records", icon: Database },
       { to: "/vocabularies", label: "Vocabularies", icon: BookA },
+      { to: "/terms", label: "Terms", icon: BookMarked },
     ],
   },
   { title: "Server", links: [{ to: "/admin", label: "Administration", icon: Settings }] },

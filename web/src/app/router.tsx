@@ -10,13 +10,14 @@ import { routes as pipelines } from "../pipelines/routes";
 import { routes as records } from "../records/routes";
 import { routes as streams } from "../streams/routes";
 import { routes as targets } from "../targets/routes";
+import { routes as terms } from "../terms/routes";
 import { Button } from "../ui/Button";
 import { EmptyState, Loading, NotFound } from "../ui/feedback";
 import { routes as vocabularies } from "../vocabularies/routes";
 import { App } from "./App";
 
 /** The server answers these first segments with the page, so a new one goes into internal/server/console too. */
-const sections = { streams, connections, pipelines, lineage, targets, records, vocabularies, admin };
+const sections = { streams, connections, pipelines, lineage, targets, terms, records, vocabularies, admin };
 
 export function createRouter() {
   return createBrowserRouter([

@@ -1,4 +1,4 @@
-import { ArrowRight, Cable, Database, type LucideIcon, Send, SquareFunction, Waves } from "lucide-react";
+import { ArrowRight, BookMarked, Cable, Database, type LucideIcon, Send, SquareFunction, Waves } from "lucide-react";
 import { Link } from "react-router";
 import { StatusBadge } from "../ui/feedback";
 import type { LineageKind, NeighbourFragment } from "./flow.gen";
@@ -9,6 +9,7 @@ export const lineageKinds: Record<LineageKind, { noun: string; icon: LucideIcon;
   STREAM: { noun: "stream", icon: Waves, address: (id) => `/streams/${id}` },
   CONNECTION: { noun: "connection", icon: Cable, address: (id) => `/connections/${id}` },
   PIPELINE: { noun: "pipeline", icon: SquareFunction, address: (id) => `/pipelines/${id}` },
+  TERM: { noun: "term", icon: BookMarked, address: (id) => `/terms/${id}` },
   TARGET: { noun: "target", icon: Send, address: (id) => `/targets/${id}` },
 };
 

@@ -18,7 +18,8 @@ export type OwnedKind =
   | 'TARGET'
   | 'CONNECTION'
   | 'PIPELINE'
-  | 'SECRET';
+  | 'SECRET'
+  | 'TERM';
 
 export type AuditKind =
   | 'STREAM'
@@ -33,7 +34,8 @@ export type AuditKind =
   | 'CONNECTION'
   | 'PIPELINE'
   | 'SECRET'
-  | 'RECORD';
+  | 'RECORD'
+  | 'TERM';
 
 export type OwnerFragment = { id: string, name: string, disabled: boolean };
 

@@ -51,7 +51,8 @@ export type LineageKind =
   | 'STREAM'
   | 'CONNECTION'
   | 'PIPELINE'
-  | 'TARGET';
+  | 'TARGET'
+  | 'TERM';
 
 export type FiguresFragment = { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null };
 

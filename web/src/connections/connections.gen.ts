@@ -125,7 +125,8 @@ export type LineageKind =
   | 'STREAM'
   | 'CONNECTION'
   | 'PIPELINE'
-  | 'TARGET';
+  | 'TARGET'
+  | 'TERM';
 
 export type Health =
   | 'HEALTHY'

@@ -74,7 +74,8 @@ export type LineageKind =
   | 'STREAM'
   | 'CONNECTION'
   | 'PIPELINE'
-  | 'TARGET';
+  | 'TARGET'
+  | 'TERM';
 
 export type AuditKind =
   | 'STREAM'
@@ -89,7 +90,8 @@ export type AuditKind =
   | 'CONNECTION'
   | 'PIPELINE'
   | 'SECRET'
-  | 'RECORD';
+  | 'RECORD'
+  | 'TERM';
 
 type FlowRow_Connection_Fragment = { id: string, name: string, description: string, active: boolean, state: FlowState, lastError: { message: string, at: string } | null, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, publishing: { perSecond: number } }, canChange: { allowed: boolean, reason: string | null } };
 

@@ -9,7 +9,8 @@ export type LineageKind =
   | 'STREAM'
   | 'CONNECTION'
   | 'PIPELINE'
-  | 'TARGET';
+  | 'TARGET'
+  | 'TERM';
 
 export type LineageQueryVariables = Exact<{ [key: string]: never; }>;
 

@@ -75,7 +75,8 @@ export type LineageKind =
   | 'STREAM'
   | 'CONNECTION'
   | 'PIPELINE'
-  | 'TARGET';
+  | 'TARGET'
+  | 'TERM';
 
 export type PipelineDetailsFragment = { sql: string, lateRows: number, version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, inputs: Array<{ id: string, name: string }>, output: { id: string, name: string, type: StreamType } | null, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, status: StreamStatus, notExportingReason: string | null, lagSeconds: number, heldLogBytes: number | null, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
 

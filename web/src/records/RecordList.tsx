@@ -6,7 +6,7 @@ import { useApi, usePaged } from "../api/hooks";
 import { problemsOf, Refusal, refuse } from "../api/operation";
 import { useDenial } from "../api/session";
 import { MatchCountDocument } from "../streams/definition/definition.gen";
-import { type Filter, hasItsValues, newRule, rulesOf } from "../streams/definition/filter";
+import { type Filter, hasItsValues, newRule, rulesOf, termsOf } from "../streams/definition/filter";
 import { FilterEditor } from "../streams/definition/FilterEditor";
 import { useFields } from "../streams/definition/useFields";
 import { CreateStreamDocument } from "../streams/stream.gen";
@@ -27,7 +27,8 @@ import { RecordsDocument, type RecordsQuery } from "./records.gen";
 type Row = RecordsQuery["records"]["nodes"][number];
 
 const propertyColumns = 3;
-const isComplete = (filter: Filter | null) => rulesOf(filter).every((rule) => rule.field && hasItsValues(rule));
+const isComplete = (filter: Filter | null) =>
+  rulesOf(filter).every((rule) => rule.field && hasItsValues(rule)) && termsOf(filter).every(({ term }) => term);
 
 /** The keys that the filter tests, and then those that the first rows have most often and do not already show as their name. */
 function keysToShow(filter: Filter | null, rows: Row[]) {

@@ -8,7 +8,8 @@ export const recordsWhere = (rule: Rule) => `/records?${new URLSearchParams({ fi
 
 function isFilter(value: unknown): value is Filter {
   if (typeof value !== "object" || value === null) return false;
-  const { all, any, field, op, value: operands = [] } = value as Record<string, unknown>;
+  const { all, any, term, field, op, value: operands = [] } = value as Record<string, unknown>;
+  if (term !== undefined) return typeof term === "string";
   const members = all ?? any;
   if (field === undefined) return Array.isArray(members) && members.every(isFilter);
   const areTexts = Array.isArray(operands) && operands.every((operand) => typeof operand === "string");

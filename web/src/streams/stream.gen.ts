@@ -26,6 +26,7 @@ export type FieldType =
 export type FilterInput = {
   all?: Array<FilterInput> | null | undefined;
   any?: Array<FilterInput> | null | undefined;
+  term?: string | null | undefined;
   field?: string | null | undefined;
   op?: Operator | null | undefined;
   value?: Array<string | number | boolean> | null | undefined;
@@ -237,7 +238,8 @@ export type LineageKind =
   | 'STREAM'
   | 'CONNECTION'
   | 'PIPELINE'
-  | 'TARGET';
+  | 'TARGET'
+  | 'TERM';
 
 export type Health =
   | 'HEALTHY'
@@ -256,7 +258,8 @@ export type AuditKind =
   | 'CONNECTION'
   | 'PIPELINE'
   | 'SECRET'
-  | 'RECORD';
+  | 'RECORD'
+  | 'TERM';
 
 export type StreamSummaryFragment = { id: string, name: string, type: StreamType, description: string, status: StreamStatus, statusReason: string | null, folder: { id: string, name: string } | null, canChange: { allowed: boolean, reason: string | null } };
 

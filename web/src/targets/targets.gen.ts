@@ -84,7 +84,8 @@ export type AuditKind =
   | 'CONNECTION'
   | 'PIPELINE'
   | 'SECRET'
-  | 'RECORD';
+  | 'RECORD'
+  | 'TERM';
 
 export type TargetConnectorFragment = { name: string, title: string, description: string, settings: Array<{ name: string, title: string, help: string, kind: SettingKind, choices: Array<string>, default: string | null, required: boolean, secret: boolean, advanced: boolean }> };
 

@@ -2,7 +2,7 @@ import { Disclosure, Facts } from "../../ui/layout";
 import type { ActionFragment } from "../stream.gen";
 import styles from "../streams.module.css";
 import { actionDraft, actionTypes, parameterLabels } from "./actions";
-import { type Filter, filterOf, isRule, membersOf, operatorNames } from "./filter";
+import { type Filter, filterOf, isRule, isTerm, membersOf, operatorNames } from "./filter";
 
 /** A filter and actions, to read. */
 export function DefinitionSummary({ filter: stored, actions }: { filter: Record<string, unknown> | null; actions: ActionFragment[] }) {
@@ -39,6 +39,13 @@ export function DefinitionSummary({ filter: stored, actions }: { filter: Record<
 }
 
 function FilterText({ filter }: { filter: Filter }) {
+  if (isTerm(filter)) {
+    return (
+      <p>
+        Matches the term <strong>{filter.term}</strong>
+      </p>
+    );
+  }
   if (isRule(filter)) {
     return (
       <p>

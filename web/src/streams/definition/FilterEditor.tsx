@@ -1,12 +1,26 @@
-import { CaseSensitive, ListPlus, Plus, Trash2 } from "lucide-react";
-import { Button } from "../../ui/Button";
+import { BookMarked, CaseSensitive, ListPlus, Plus, Trash2 } from "lucide-react";
+import { useTermChoices } from "../../terms/useTermChoices";
+import { Button, LinkButton } from "../../ui/Button";
 import { ComboField } from "../../ui/ComboField";
 import { Choice, SelectField, TextField } from "../../ui/fields";
 import { FieldProblem } from "../../ui/Form";
 import { TagsField } from "../../ui/TagsField";
 import styles from "../streams.module.css";
 import type { FieldInfoFragment, Operator } from "./definition.gen";
-import { arity, type Filter, type Group, groupOf, isRule, membersOf, newRule, operatorNames, type Rule } from "./filter";
+import {
+  arity,
+  type Filter,
+  type Group,
+  groupOf,
+  isGroup,
+  isTerm,
+  membersOf,
+  newRule,
+  newTermReference,
+  operatorNames,
+  type Rule,
+  type TermReference,
+} from "./filter";
 import type { Fields } from "./useFields";
 
 interface Props<Value> {
@@ -21,11 +35,11 @@ interface Props<Value> {
 
 const allOperators = Object.keys(operatorNames) as Operator[];
 
-/** Nested groups of rules. A filter that is one bare rule is shown as a group, and stays bare until it gets company. */
+/** Nested groups of rules and terms. A filter that is one bare rule or term is shown as a group, and stays bare until it gets company. */
 export function FilterEditor({ value, onChange, ...props }: Props<Filter>) {
-  const bare = isRule(value);
+  const bare = !isGroup(value);
   const unwrap = (changed: Filter | null) =>
-    changed && !isRule(changed) && changed.all?.length === 1 ? (changed.all[0] ?? null) : changed;
+    changed && isGroup(changed) && changed.all?.length === 1 ? (changed.all[0] ?? null) : changed;
   return (
     <GroupEditor
       {...props}
@@ -40,6 +54,7 @@ function GroupEditor({ name, value, onChange, nested, bare, ...shared }: Props<G
   const kind = value.all ? "all" : "any";
   const members = membersOf(value);
   const { denial } = shared;
+  const terms = useTermChoices();
   const setMembers = (members: Filter[]) => onChange(members.length > 0 ? groupOf(kind, members) : null);
   return (
     <div className={nested ? styles.nestedGroup : styles.group} role="group" aria-label={nested ? "Group of rules" : "Rules"}>
@@ -66,11 +81,8 @@ function GroupEditor({ name, value, onChange, nested, bare, ...shared }: Props<G
           name: bare ? name : `${name}.${kind}.${index}`,
           onChange: (changed: Filter | null) => setMembers(changed ? members.with(index, changed) : members.toSpliced(index, 1)),
         };
-        return isRule(member) ? (
-          <RuleEditor key={index} {...props} value={member} />
-        ) : (
-          <GroupEditor key={index} {...props} value={member} nested />
-        );
+        if (isGroup(member)) return <GroupEditor key={index} {...props} value={member} nested />;
+        return isTerm(member) ? <TermEditor key={index} {...props} value={member} /> : <RuleEditor key={index} {...props} value={member} />;
       })}
       {!bare && <FieldProblem name={name} />}
       <div className="row">
@@ -86,7 +98,45 @@ function GroupEditor({ name, value, onChange, nested, bare, ...shared }: Props<G
         >
           Add group
         </Button>
+        {terms.length > 0 && (
+          <Button
+            small
+            variant="ghost"
+            icon={BookMarked}
+            disabledReason={denial}
+            onPress={() => setMembers([...members, newTermReference])}
+          >
+            Add term
+          </Button>
+        )}
       </div>
+    </div>
+  );
+}
+
+function TermEditor({ name, value, onChange, denial }: Props<TermReference>) {
+  const terms = useTermChoices();
+  const chosen = terms.find((term) => term.name === value.term);
+  return (
+    <div className="row top" role="group" aria-label="Term">
+      <ComboField
+        label="Term"
+        hideLabel
+        className="grow"
+        name={`${name}.term`}
+        placeholder="Search for a term"
+        autoFocus={value === newTermReference}
+        disabled={Boolean(denial)}
+        suggestions={terms.map(({ name, description }) => ({ value: name, note: description }))}
+        value={value.term}
+        onChange={(term) => onChange({ term })}
+      />
+      {chosen && (
+        <LinkButton variant="ghost" icon={BookMarked} to={`/terms/${chosen.id}`}>
+          Open term
+        </LinkButton>
+      )}
+      <Button variant="ghost" icon={Trash2} label="Remove term" disabledReason={denial} onPress={() => onChange(null)} />
     </div>
   );
 }

@@ -18,6 +18,7 @@ export type FieldType =
 export type FilterInput = {
   all?: Array<FilterInput> | null | undefined;
   any?: Array<FilterInput> | null | undefined;
+  term?: string | null | undefined;
   field?: string | null | undefined;
   op?: Operator | null | undefined;
   value?: Array<string | number | boolean> | null | undefined;

@@ -7,12 +7,18 @@ export interface Rule {
   caseSensitive?: boolean;
 }
 
+/** Matches if the term of this name does. */
+export interface TermReference {
+  term: string;
+}
+
 export type Group = { all: Filter[]; any?: never } | { any: Filter[]; all?: never };
 
 /** A FilterInput, as the server gives it back. */
-export type Filter = Rule | Group;
+export type Filter = Rule | TermReference | Group;
 
 export const newRule: Rule = { field: "", op: "EQUALS" };
+export const newTermReference: TermReference = { term: "" };
 
 export const operatorNames: Record<Operator, string> = {
   EQUALS: "equals",
@@ -39,10 +45,15 @@ export const operatorNames: Record<Operator, string> = {
 
 export const filterOf = (stored: Record<string, unknown> | null) => stored as Filter | null;
 export const isRule = (filter: Filter) => "field" in filter;
+export const isTerm = (filter: Filter) => "term" in filter;
+export const isGroup = (filter: Filter): filter is Group => !isRule(filter) && !isTerm(filter);
 export const membersOf = (group: Group) => group.all ?? group.any;
 export const groupOf = (kind: "all" | "any", members: Filter[]): Group => (kind === "all" ? { all: members } : { any: members });
-export const rulesOf = (filter: Filter | null): Rule[] =>
-  filter === null ? [] : isRule(filter) ? [filter] : membersOf(filter).flatMap(rulesOf);
+const leavesOf = (filter: Filter | null): (Rule | TermReference)[] =>
+  filter === null ? [] : isGroup(filter) ? membersOf(filter).flatMap(leavesOf) : [filter];
+/** The filter's own rules, without those of its terms. */
+export const rulesOf = (filter: Filter | null) => leavesOf(filter).filter(isRule);
+export const termsOf = (filter: Filter | null) => leavesOf(filter).filter(isTerm);
 
 /** How many values an operator takes. */
 export function arity(op: Operator) {
@@ -59,6 +70,7 @@ export function hasItsValues({ op, value = [] }: Rule) {
 /** What is still to be filled in, by path, as `refuse` takes it. */
 export function gapsIn(filter: Filter | null, path: string): Record<string, string | false> {
   if (filter === null) return {};
+  if (isTerm(filter)) return { [`${path}.term`]: !filter.term && "Choose a term." };
   if (isRule(filter))
     return { [`${path}.field`]: !filter.field && "Choose a field.", [`${path}.value`]: !hasItsValues(filter) && "Enter a value." };
   const members = membersOf(filter).map((member, index) => gapsIn(member, `${path}.${filter.all ? "all" : "any"}.${index}`));

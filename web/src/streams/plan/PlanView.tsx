@@ -9,7 +9,7 @@ import type { ChangeType, PlanFragment } from "./plan.gen";
 import styles from "./plan.module.css";
 
 export interface Planned {
-  plan?: PlanFragment;
+  plans?: PlanFragment[];
   error?: Error;
 }
 
@@ -24,11 +24,13 @@ interface Props {
   planned: Promise<Planned>;
   /** Shown unless the plan finds that nothing is sent again. */
   consequences: ReactNode;
-  /** Hears whether the user wants an event log's earlier events replaced. */
-  onReplaceHistory: (wanted: boolean) => void;
+  /** Puts its stream's name above each plan, for a change that is not a stream's own. */
+  named?: boolean;
+  /** Hears whether the user wants the earlier events of a stream's event log replaced. */
+  onReplaceHistory: (stream: string, wanted: boolean) => void;
 }
 
-/** What a change would do to the rows of a target. */
+/** What a change would do to the rows of the targets. */
 export function PlanView(props: Props) {
   const waiting = (
     <>
@@ -47,19 +49,26 @@ export function PlanView(props: Props) {
   );
 }
 
-function Outcome({ planned, consequences, onReplaceHistory }: Props) {
-  const { plan, error } = use(planned);
-  const matters = plan && (plan.reprocesses || plan.losses.length > 0);
+function Outcome({ planned, consequences, named, onReplaceHistory }: Props) {
+  const { plans, error } = use(planned);
+  const shown = plans?.filter((plan) => plan.reprocesses || plan.losses.length > 0);
   return (
     <>
-      {matters === false ? <p>This changes nothing that has been sent.</p> : consequences}
+      {shown?.length === 0 ? <p>This changes nothing that has been sent.</p> : consequences}
       {error && (
         <Alert tone="warning" title="The effect on the rows could not be worked out">
           {sentence(error.message)}
         </Alert>
       )}
-      {matters && <Plan {...plan} />}
-      {matters && plan.clearInHistory.length > 0 && <HistoryOffer fields={plan.clearInHistory} onChange={onReplaceHistory} />}
+      {shown?.map((plan) => (
+        <section key={plan.name} className="stack" aria-label={`Plan for ${plan.name}`}>
+          {named && <h3>{plan.name}</h3>}
+          <Plan {...plan} />
+          {plan.clearInHistory.length > 0 && (
+            <HistoryOffer fields={plan.clearInHistory} onChange={(wanted) => onReplaceHistory(plan.name, wanted)} />
+          )}
+        </section>
+      ))}
     </>
   );
 }

@@ -48,6 +48,8 @@ interface PlannedChange<V> {
   query: Operation<{ result: PlanResultFragment }, V>;
   variables: NoInfer<V>;
   consequences: ReactNode;
+  /** Whether the plans need their streams' names. */
+  named?: boolean;
   save: () => Promise<unknown>;
 }
 
@@ -55,25 +57,27 @@ interface PlannedChange<V> {
  * Asks before a change, showing its plan as soon as that is worked out, and tells whether it saved.
  * Throws a Refusal if the change would be refused.
  */
-export async function saveAfterPlan<V extends { id: string }>({ title, action, query, variables, consequences, save }: PlannedChange<V>) {
-  const chosen = { replaceHistory: false };
+export async function saveAfterPlan<V>({ title, action, query, variables, consequences, named, save }: PlannedChange<V>) {
+  const replacesHistory = new Map<string, boolean>();
   const asking = new AbortController();
   const { signal } = asking;
   const planned = request(query, variables, { signal }).then(
     ({ result: { plans, userErrors } }): Planned => {
       if (userErrors.length > 0) asking.abort(new Refusal(userErrors));
-      return { plan: plans[0] };
+      return { plans };
     },
     (error: Error) => ({ error }),
   );
   await Promise.race([planned, new Promise((resolve) => setTimeout(resolve, patience))]);
-  const body = <PlanView planned={planned} consequences={consequences} onReplaceHistory={(wanted) => (chosen.replaceHistory = wanted)} />;
+  const body = (
+    <PlanView {...{ planned, consequences, named }} onReplaceHistory={(stream, wanted) => replacesHistory.set(stream, wanted)} />
+  );
   const agreed = !signal.aborted && (await confirm({ title, action, body, size: "wide", signal }));
   signal.throwIfAborted();
   asking.abort(); // The plan of a million records may still be under way.
   if (!agreed) return false;
   await save();
-  if (chosen.replaceHistory) await mutate(ReplaceHistoryDocument, { id: variables.id });
+  for (const [id, wanted] of replacesHistory) if (wanted) await mutate(ReplaceHistoryDocument, { id });
   return true;
 }
 

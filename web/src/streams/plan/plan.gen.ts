@@ -15,6 +15,7 @@ export type UserErrorCode =
 export type FilterInput = {
   all?: Array<FilterInput> | null | undefined;
   any?: Array<FilterInput> | null | undefined;
+  term?: string | null | undefined;
   field?: string | null | undefined;
   op?: Operator | null | undefined;
   value?: Array<string | number | boolean> | null | undefined;
@@ -153,9 +154,9 @@ export type WatermarkInput = {
   expression: string;
 };
 
-export type PlanFragment = { reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> };
+export type PlanFragment = { name: string, reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> };
 
-export type PlanResultFragment = { plans: Array<{ reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> };
+export type PlanResultFragment = { plans: Array<{ name: string, reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> };
 
 export type PlanUpdateQueryVariables = Exact<{
   id: string;
@@ -163,7 +164,7 @@ export type PlanUpdateQueryVariables = Exact<{
 }>;
 
 
-export type PlanUpdateQuery = { result: { plans: Array<{ reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
+export type PlanUpdateQuery = { result: { plans: Array<{ name: string, reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
 
 export type PlanRestoreQueryVariables = Exact<{
   id: string;
@@ -171,7 +172,7 @@ export type PlanRestoreQueryVariables = Exact<{
 }>;
 
 
-export type PlanRestoreQuery = { result: { plans: Array<{ reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
+export type PlanRestoreQuery = { result: { plans: Array<{ name: string, reprocesses: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
 
 export type ReplaceHistoryMutationVariables = Exact<{
   id: string;
@@ -184,6 +185,6 @@ export type ValueChangeFragment = { name: string, before: string | null, after: 
 
 export type ProblemFragment = { code: UserErrorCode, field: Array<string>, message: string };
 
-export const PlanUpdateDocument = "fragment Plan on StreamPlan{reprocesses added changed removed unchanged parked addedColumns removedColumns unmaskedFields clearInHistory losses warnings samples{changeType recordId originCode values{...ValueChange}}}fragment PlanResult on PlanPayload{plans{...Plan}userErrors{...Problem}}query PlanUpdate($id:ID!$input:UpdateStreamInput!){result:planUpdate(id:$id input:$input){...PlanResult}}fragment ValueChange on ValueChange{name before after}fragment Problem on UserError{code field message}" as Operation<PlanUpdateQuery, PlanUpdateQueryVariables>;
-export const PlanRestoreDocument = "fragment Plan on StreamPlan{reprocesses added changed removed unchanged parked addedColumns removedColumns unmaskedFields clearInHistory losses warnings samples{changeType recordId originCode values{...ValueChange}}}fragment PlanResult on PlanPayload{plans{...Plan}userErrors{...Problem}}query PlanRestore($id:ID!$version:Int!){result:planRestore(id:$id version:$version){...PlanResult}}fragment ValueChange on ValueChange{name before after}fragment Problem on UserError{code field message}" as Operation<PlanRestoreQuery, PlanRestoreQueryVariables>;
+export const PlanUpdateDocument = "fragment Plan on StreamPlan{name reprocesses added changed removed unchanged parked addedColumns removedColumns unmaskedFields clearInHistory losses warnings samples{changeType recordId originCode values{...ValueChange}}}fragment PlanResult on PlanPayload{plans{...Plan}userErrors{...Problem}}query PlanUpdate($id:ID!$input:UpdateStreamInput!){result:planUpdate(id:$id input:$input){...PlanResult}}fragment ValueChange on ValueChange{name before after}fragment Problem on UserError{code field message}" as Operation<PlanUpdateQuery, PlanUpdateQueryVariables>;
+export const PlanRestoreDocument = "fragment Plan on StreamPlan{name reprocesses added changed removed unchanged parked addedColumns removedColumns unmaskedFields clearInHistory losses warnings samples{changeType recordId originCode values{...ValueChange}}}fragment PlanResult on PlanPayload{plans{...Plan}userErrors{...Problem}}query PlanRestore($id:ID!$version:Int!){result:planRestore(id:$id version:$version){...PlanResult}}fragment ValueChange on ValueChange{name before after}fragment Problem on UserError{code field message}" as Operation<PlanRestoreQuery, PlanRestoreQueryVariables>;
 export const ReplaceHistoryDocument = "mutation ReplaceHistory($id:ID!){reprocessStream(id:$id replaceHistory:true){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ReplaceHistoryMutation, ReplaceHistoryMutationVariables>;
