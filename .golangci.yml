@@ -57,7 +57,7 @@ linters:
             - *not-tools
             - *not-entry
             - *not-adapters
-            - &not-services "!${config-path}/internal/{access,catalog/*,connector/target,datastream/{connection,pipeline,typedstream},export/{explain,exportstream,transform,verify},monitor,records/{erase,importer,recordservice,vocabulary}}/**"
+            - &not-services "!${config-path}/internal/{access,catalog/*,connector/target,datastream/{connection,pipeline,typedstream},export/{explain,exportstream,term,transform,verify},monitor,records/{erase,importer,recordservice,vocabulary}}/**"
           allow:
             - github.com/sluice/sluice/internal/access/secret
             - github.com/sluice/sluice/internal/base/

@@ -27,7 +27,10 @@ var ownStatement = map[string]bool{
 }
 
 // scans has those fields. A page of records is counted once, however often totalCount is selected.
-var scans = map[string]bool{"Query.records": true, "Stream.unmappedKeys": true, "Query.plan": true, "Query.planUpdate": true, "Query.planRestore": true}
+var scans = map[string]bool{
+	"Query.records": true, "Stream.unmappedKeys": true, "Query.plan": true, "Query.planUpdate": true, "Query.planRestore": true,
+	"Query.planTerm": true,
+}
 
 // cost estimates the work of validated selections: each field's price, times the sizes of the lists that it is in.
 // It goes by the schema's conventions, so that a new field has a price without anyone thinking of it.

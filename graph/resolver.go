@@ -22,6 +22,7 @@ import (
 	"github.com/sluice/sluice/internal/datastream/typedstream"
 	"github.com/sluice/sluice/internal/export/explain"
 	"github.com/sluice/sluice/internal/export/exportstream"
+	"github.com/sluice/sluice/internal/export/term"
 	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/monitor"
 	"github.com/sluice/sluice/internal/records/erase"
@@ -37,6 +38,7 @@ type Services struct {
 	Vocabularies *vocabulary.Service
 	Streams      *stream.Service
 	Exports      *exportstream.Service
+	Terms        *term.Service
 	TypedStreams *typedstream.Service
 	Targets      *target.Service
 	Flows        *lifecycle.Service

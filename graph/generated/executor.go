@@ -75,6 +75,7 @@ type ResolverRoot interface {
 	StreamListConnection() StreamListConnectionResolver
 	Subscription() SubscriptionResolver
 	Target() TargetResolver
+	Term() TermResolver
 	User() UserResolver
 	FilterInput() FilterInputResolver
 }
@@ -536,6 +537,7 @@ type ComplexityRoot struct {
 		CreateRole           func(childComplexity int, input model.CreateRoleInput) int
 		CreateStream         func(childComplexity int, input model.CreateStreamInput) int
 		CreateTarget         func(childComplexity int, input model.CreateTargetInput) int
+		CreateTerm           func(childComplexity int, input model.CreateTermInput) int
 		CreateToken          func(childComplexity int, input model.CreateTokenInput) int
 		CreateUser           func(childComplexity int, input model.CreateUserInput) int
 		DeactivateConnection func(childComplexity int, id string) int
@@ -550,6 +552,7 @@ type ComplexityRoot struct {
 		DeleteSecret         func(childComplexity int, id string) int
 		DeleteStream         func(childComplexity int, id string, dropData bool) int
 		DeleteTarget         func(childComplexity int, id string) int
+		DeleteTerm           func(childComplexity int, id string) int
 		DismissFlowRecords   func(childComplexity int, kind model.FlowKind, id string, ids []string) int
 		DismissParkedRecords func(childComplexity int, stream string, ids []string) int
 		DuplicateStream      func(childComplexity int, id string, name *string) int
@@ -581,6 +584,7 @@ type ComplexityRoot struct {
 		UpdateRole           func(childComplexity int, id string, input model.UpdateRoleInput) int
 		UpdateStream         func(childComplexity int, id string, input model.UpdateStreamInput) int
 		UpdateTarget         func(childComplexity int, id string, input model.UpdateTargetInput) int
+		UpdateTerm           func(childComplexity int, id string, input model.UpdateTermInput) int
 		UpdateUser           func(childComplexity int, id string, input model.UpdateUserInput) int
 		VerifyStream         func(childComplexity int, id string, repair bool) int
 		WriteRecord          func(childComplexity int, input model.RecordInput) int
@@ -734,6 +738,7 @@ type ComplexityRoot struct {
 		Pipelines       func(childComplexity int, first int, after *string) int
 		Plan            func(childComplexity int, input model.ApplyInput) int
 		PlanRestore     func(childComplexity int, id string, version int) int
+		PlanTerm        func(childComplexity int, id string, input model.UpdateTermInput) int
 		PlanUpdate      func(childComplexity int, id string, input model.UpdateStreamInput) int
 		Record          func(childComplexity int, id string) int
 		RecordImport    func(childComplexity int, id string) int
@@ -745,6 +750,8 @@ type ComplexityRoot struct {
 		Streams         func(childComplexity int, where *stream.Where, sort stream.Sort, descending bool, first int, after *string) int
 		Target          func(childComplexity int, id string) int
 		Targets         func(childComplexity int, first int, after *string) int
+		Term            func(childComplexity int, id string) int
+		Terms           func(childComplexity int, first int, after *string) int
 		Tokens          func(childComplexity int, user *string) int
 		User            func(childComplexity int, id string) int
 		Users           func(childComplexity int, first int, after *string) int
@@ -1052,6 +1059,32 @@ type ComplexityRoot struct {
 		UserErrors func(childComplexity int) int
 	}
 
+	Term struct {
+		AuditLog    func(childComplexity int, first int, after *string) int
+		CanChange   func(childComplexity int) int
+		CreatedAt   func(childComplexity int) int
+		Description func(childComplexity int) int
+		Filter      func(childComplexity int) int
+		ID          func(childComplexity int) int
+		Inbound     func(childComplexity int) int
+		Name        func(childComplexity int) int
+		Outbound    func(childComplexity int) int
+		Owners      func(childComplexity int) int
+		Streams     func(childComplexity int) int
+		UpdatedAt   func(childComplexity int) int
+		Version     func(childComplexity int) int
+	}
+
+	TermConnection struct {
+		Nodes    func(childComplexity int) int
+		PageInfo func(childComplexity int) int
+	}
+
+	TermPayload struct {
+		Term       func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+	}
+
 	TestTargetPayload struct {
 		Passed     func(childComplexity int) int
 		UserErrors func(childComplexity int) int
@@ -1235,6 +1268,9 @@ type MutationResolver interface {
 	CreateFolder(ctx context.Context, name string) (*model.FolderPayload, error)
 	RenameFolder(ctx context.Context, id string, name string) (*model.FolderPayload, error)
 	DeleteFolder(ctx context.Context, id string) (*model.DeletePayload, error)
+	CreateTerm(ctx context.Context, input model.CreateTermInput) (*model.TermPayload, error)
+	UpdateTerm(ctx context.Context, id string, input model.UpdateTermInput) (*model.TermPayload, error)
+	DeleteTerm(ctx context.Context, id string) (*model.DeletePayload, error)
 	CloneStream(ctx context.Context, id string, name *string) (*model.StreamPayload, error)
 	ClearStream(ctx context.Context, id string, confirm bool) (*model.StreamPayload, error)
 	CreateConnection(ctx context.Context, input model.CreateConnectionInput) (*model.ConnectionPayload, error)
@@ -1307,6 +1343,9 @@ type QueryResolver interface {
 	Streams(ctx context.Context, where *stream.Where, sort stream.Sort, descending bool, first int, after *string) (*model.StreamConnection, error)
 	StreamList(ctx context.Context, where *stream.Where, sort stream.Sort, descending bool, first int, after *string) (*model.StreamListConnection, error)
 	Folders(ctx context.Context) ([]model.Folder, error)
+	Term(ctx context.Context, id string) (*model.Term, error)
+	Terms(ctx context.Context, first int, after *string) (*model.TermConnection, error)
+	PlanTerm(ctx context.Context, id string, input model.UpdateTermInput) (*model.PlanPayload, error)
 	PlanUpdate(ctx context.Context, id string, input model.UpdateStreamInput) (*model.PlanPayload, error)
 	PlanRestore(ctx context.Context, id string, version int) (*model.PlanPayload, error)
 	Plan(ctx context.Context, input model.ApplyInput) (*model.PlanPayload, error)
@@ -1410,6 +1449,14 @@ type TargetResolver interface {
 	Owners(ctx context.Context, obj *model.Target) ([]access.Owner, error)
 	CanChange(ctx context.Context, obj *model.Target) (*model.Permission, error)
 	AuditLog(ctx context.Context, obj *model.Target, first int, after *string) (*model.AuditConnection, error)
+}
+type TermResolver interface {
+	Streams(ctx context.Context, obj *model.Term) ([]model.Stream, error)
+	Inbound(ctx context.Context, obj *model.Term) ([]model.LineageNode, error)
+	Outbound(ctx context.Context, obj *model.Term) ([]model.LineageNode, error)
+	Owners(ctx context.Context, obj *model.Term) ([]access.Owner, error)
+	CanChange(ctx context.Context, obj *model.Term) (*model.Permission, error)
+	AuditLog(ctx context.Context, obj *model.Term, first int, after *string) (*model.AuditConnection, error)
 }
 type UserResolver interface {
 	Email(ctx context.Context, obj *access.User) (*string, error)
@@ -3338,6 +3385,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.CreateTarget(childComplexity, args["input"].(model.CreateTargetInput)), true
+	case "Mutation.createTerm":
+		if e.ComplexityRoot.Mutation.CreateTerm == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_createTerm_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.CreateTerm(childComplexity, args["input"].(model.CreateTermInput)), true
 	case "Mutation.createToken":
 		if e.ComplexityRoot.Mutation.CreateToken == nil {
 			break
@@ -3492,6 +3550,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.DeleteTarget(childComplexity, args["id"].(string)), true
+	case "Mutation.deleteTerm":
+		if e.ComplexityRoot.Mutation.DeleteTerm == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_deleteTerm_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.DeleteTerm(childComplexity, args["id"].(string)), true
 	case "Mutation.dismissFlowRecords":
 		if e.ComplexityRoot.Mutation.DismissFlowRecords == nil {
 			break
@@ -3833,6 +3902,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.UpdateTarget(childComplexity, args["id"].(string), args["input"].(model.UpdateTargetInput)), true
+	case "Mutation.updateTerm":
+		if e.ComplexityRoot.Mutation.UpdateTerm == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_updateTerm_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.UpdateTerm(childComplexity, args["id"].(string), args["input"].(model.UpdateTermInput)), true
 	case "Mutation.updateUser":
 		if e.ComplexityRoot.Mutation.UpdateUser == nil {
 			break
@@ -4534,6 +4614,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.PlanRestore(childComplexity, args["id"].(string), args["version"].(int)), true
+	case "Query.planTerm":
+		if e.ComplexityRoot.Query.PlanTerm == nil {
+			break
+		}
+
+		args, err := ec.field_Query_planTerm_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.PlanTerm(childComplexity, args["id"].(string), args["input"].(model.UpdateTermInput)), true
 	case "Query.planUpdate":
 		if e.ComplexityRoot.Query.PlanUpdate == nil {
 			break
@@ -4645,6 +4736,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Targets(childComplexity, args["first"].(int), args["after"].(*string)), true
+	case "Query.term":
+		if e.ComplexityRoot.Query.Term == nil {
+			break
+		}
+
+		args, err := ec.field_Query_term_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Term(childComplexity, args["id"].(string)), true
+	case "Query.terms":
+		if e.ComplexityRoot.Query.Terms == nil {
+			break
+		}
+
+		args, err := ec.field_Query_terms_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Terms(childComplexity, args["first"].(int), args["after"].(*string)), true
 	case "Query.tokens":
 		if e.ComplexityRoot.Query.Tokens == nil {
 			break
@@ -6013,6 +6126,116 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.TargetPayload.UserErrors(childComplexity), true
 
+	case "Term.auditLog":
+		if e.ComplexityRoot.Term.AuditLog == nil {
+			break
+		}
+
+		args, err := ec.field_Term_auditLog_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Term.AuditLog(childComplexity, args["first"].(int), args["after"].(*string)), true
+	case "Term.canChange":
+		if e.ComplexityRoot.Term.CanChange == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.CanChange(childComplexity), true
+	case "Term.createdAt":
+		if e.ComplexityRoot.Term.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.CreatedAt(childComplexity), true
+	case "Term.description":
+		if e.ComplexityRoot.Term.Description == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Description(childComplexity), true
+	case "Term.filter":
+		if e.ComplexityRoot.Term.Filter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Filter(childComplexity), true
+	case "Term.id":
+		if e.ComplexityRoot.Term.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.ID(childComplexity), true
+	case "Term.inbound":
+		if e.ComplexityRoot.Term.Inbound == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Inbound(childComplexity), true
+	case "Term.name":
+		if e.ComplexityRoot.Term.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Name(childComplexity), true
+	case "Term.outbound":
+		if e.ComplexityRoot.Term.Outbound == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Outbound(childComplexity), true
+	case "Term.owners":
+		if e.ComplexityRoot.Term.Owners == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Owners(childComplexity), true
+	case "Term.streams":
+		if e.ComplexityRoot.Term.Streams == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Streams(childComplexity), true
+	case "Term.updatedAt":
+		if e.ComplexityRoot.Term.UpdatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.UpdatedAt(childComplexity), true
+	case "Term.version":
+		if e.ComplexityRoot.Term.Version == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Term.Version(childComplexity), true
+
+	case "TermConnection.nodes":
+		if e.ComplexityRoot.TermConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TermConnection.Nodes(childComplexity), true
+	case "TermConnection.pageInfo":
+		if e.ComplexityRoot.TermConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TermConnection.PageInfo(childComplexity), true
+
+	case "TermPayload.term":
+		if e.ComplexityRoot.TermPayload.Term == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TermPayload.Term(childComplexity), true
+	case "TermPayload.userErrors":
+		if e.ComplexityRoot.TermPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TermPayload.UserErrors(childComplexity), true
+
 	case "TestTargetPayload.passed":
 		if e.ComplexityRoot.TestTargetPayload.Passed == nil {
 			break
@@ -6374,6 +6597,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("CreateRoleInput", ec.unmarshalInputCreateRoleInput),
 			graphql.NewInputUnmarshaler("CreateStreamInput", ec.unmarshalInputCreateStreamInput),
 			graphql.NewInputUnmarshaler("CreateTargetInput", ec.unmarshalInputCreateTargetInput),
+			graphql.NewInputUnmarshaler("CreateTermInput", ec.unmarshalInputCreateTermInput),
 			graphql.NewInputUnmarshaler("CreateTokenInput", ec.unmarshalInputCreateTokenInput),
 			graphql.NewInputUnmarshaler("CreateUserInput", ec.unmarshalInputCreateUserInput),
 			graphql.NewInputUnmarshaler("EdgeInput", ec.unmarshalInputEdgeInput),
@@ -6402,6 +6626,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("UpdateRoleInput", ec.unmarshalInputUpdateRoleInput),
 			graphql.NewInputUnmarshaler("UpdateStreamInput", ec.unmarshalInputUpdateStreamInput),
 			graphql.NewInputUnmarshaler("UpdateTargetInput", ec.unmarshalInputUpdateTargetInput),
+			graphql.NewInputUnmarshaler("UpdateTermInput", ec.unmarshalInputUpdateTermInput),
 			graphql.NewInputUnmarshaler("UpdateUserInput", ec.unmarshalInputUpdateUserInput),
 			graphql.NewInputUnmarshaler("VerifyScheduleInput", ec.unmarshalInputVerifyScheduleInput),
 			graphql.NewInputUnmarshaler("WatermarkInput", ec.unmarshalInputWatermarkInput),
@@ -6588,6 +6813,12 @@ type Query {
   ): StreamListConnection!
   "All folders, by name."
   folders: [Folder!]!
+  "A term; null if there is none."
+  term("Its id or name." id: ID!): Term
+  "The terms, by name."
+  terms("How many; at most 1000." first: Int! = 50, "The ` + "`" + `endCursor` + "`" + ` of the page before." after: String): TermConnection!
+  "What ` + "`" + `updateTerm` + "`" + ` would do to the target of each stream that it changes. It changes nothing."
+  planTerm("The term's id or name." id: ID!, "What would change." input: UpdateTermInput!): PlanPayload!
   "What ` + "`" + `updateStream` + "`" + ` would do to an export stream's target. It changes nothing, and reads every record that matches before or after."
   planUpdate("The stream's id or name." id: ID!, "What would change." input: UpdateStreamInput!): PlanPayload!
   "What ` + "`" + `restoreStream` + "`" + ` would do to an export stream's target. It changes nothing."
@@ -6640,7 +6871,7 @@ type Query {
 
   "Definitions as the YAML that ` + "`" + `apply` + "`" + ` takes, without secrets."
   manifest(
-    "Only these kinds: ` + "`" + `vocabulary` + "`" + `, ` + "`" + `secret` + "`" + `, ` + "`" + `target` + "`" + `, ` + "`" + `stream` + "`" + `, ` + "`" + `connection` + "`" + ` or ` + "`" + `pipeline` + "`" + `."
+    "Only these kinds: ` + "`" + `vocabulary` + "`" + `, ` + "`" + `secret` + "`" + `, ` + "`" + `target` + "`" + `, ` + "`" + `term` + "`" + `, ` + "`" + `stream` + "`" + `, ` + "`" + `connection` + "`" + ` or ` + "`" + `pipeline` + "`" + `."
     kinds: [String!]
     "Only names that match this pattern, in which ` + "`" + `*` + "`" + ` and ` + "`" + `?` + "`" + ` are wildcards."
     name: String
@@ -6777,6 +7008,13 @@ type Mutation {
   renameFolder("Its id or name." id: ID!, "Its new name." name: String!): FolderPayload!
   "Deletes a folder. Its streams move to the root."
   deleteFolder("Its id or name." id: ID!): DeletePayload!
+
+  "Creates a term."
+  createTerm("The term." input: CreateTermInput!): TermPayload!
+  "Changes a term, and with it every stream that uses it: all of them or none. A new filter needs the right to change each of those streams."
+  updateTerm("Its id or name." id: ID!, "What changes." input: UpdateTermInput!): TermPayload!
+  "Deletes a term that no stream or other term uses."
+  deleteTerm("Its id or name." id: ID!): DeletePayload!
 
   "Makes an append or change stream with another's definition, and none of its records, connections or pipelines."
   cloneStream("Its id or name." id: ID!, "The copy's name; ` + "`" + `NAME_clone` + "`" + ` by default." name: String): StreamPayload!
@@ -7488,6 +7726,8 @@ input FilterInput {
   all: [FilterInput!]
   "Matches if one member does."
   any: [FilterInput!]
+  "Matches if the term with this id or name does. It stands alone, and is given back as the name."
+  term: String
   "An entity property or a vocabulary key."
   field: String
   "The test."
@@ -7646,6 +7886,78 @@ enum ActionType {
   CHANGE_ENTITY_TYPE
   "Sets the value to the result of an expression."
   EXPRESSION
+}
+
+# ---- Terms ----
+
+"A named filter that export streams and other terms share."
+type Term {
+  "Eight hexadecimal digits."
+  id: ID!
+  "Unique among terms."
+  name: String!
+  "What it means."
+  description: String!
+  "Which records it chooses, in the shape of a FilterInput."
+  filter: Object!
+  "Rises with each save."
+  version: Int!
+  "When it was created."
+  createdAt: DateTime!
+  "When it was last saved."
+  updatedAt: DateTime!
+  "The streams that use it, also through other terms, by name. An edit of its filter changes them all."
+  streams: [Stream!]!
+  "The terms that its filter names."
+  inbound: [LineageNode!]!
+  "The streams and terms that name it."
+  outbound: [LineageNode!]!
+  "Its owners, earliest first."
+  owners: [Owner!]!
+  "Whether the caller may change it. A new filter also needs the right to change its streams."
+  canChange: Permission!
+  "Its changes, newest first."
+  auditLog("How many; at most 1000." first: Int! = 50, "The ` + "`" + `endCursor` + "`" + ` of the page before." after: String): AuditConnection!
+}
+
+"A page of terms."
+type TermConnection {
+  "The terms."
+  nodes: [Term!]!
+  "Where the page ends."
+  pageInfo: PageInfo!
+}
+
+"A new term."
+input CreateTermInput {
+  "Unique among terms."
+  name: String!
+  "What it means."
+  description: String
+  "Which records it chooses. It needs at least one rule or term."
+  filter: FilterInput!
+}
+
+"Changes to a term. What is left out or null stays."
+input UpdateTermInput {
+  "Refuses the save if the term's ` + "`" + `version` + "`" + ` is another."
+  expectedVersion: Int
+  "Unique among terms. The streams and terms that use it follow a new name."
+  name: String
+  "What it means."
+  description: String
+  "Which records it chooses."
+  filter: FilterInput
+  "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
+  confirm: Boolean! = false
+}
+
+"The result of saving a term."
+type TermPayload {
+  "The term; null if refused."
+  term: Term
+  "Why it was refused."
+  userErrors: [UserError!]!
 }
 
 # ---- Streams ----
@@ -8359,7 +8671,7 @@ type Explanation {
 type RuleVerdict {
   "How many groups it is in."
   depth: Int!
-  "` + "`" + `all` + "`" + `, ` + "`" + `any` + "`" + `, or a rule in words, such as ` + "`" + `customer.Country in Germany, Austria` + "`" + `."
+  "` + "`" + `all` + "`" + `, ` + "`" + `any` + "`" + `, ` + "`" + `term` + "`" + ` with its name, or a rule in words, such as ` + "`" + `customer.Country in Germany, Austria` + "`" + `."
   description: String!
   "The field that a rule reads; null for a group."
   field: String
@@ -9170,9 +9482,9 @@ type LineageNode {
   name: String!
   "A stream's type, or a connection's or target's connector; empty for others."
   detail: String!
-  "A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records. One that runs and lacks rows is INCOMPLETE."
+  "A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records and a term. One that runs and lacks rows is INCOMPLETE."
   state: String
-  "How many records it has put out lately, per second; null for a target and the golden records."
+  "How many records it has put out lately, per second; null for a target, a term and the golden records."
   perSecond: Float
 }
 
@@ -9188,6 +9500,8 @@ enum LineageKind {
   PIPELINE
   "An export target."
   TARGET
+  "A term."
+  TERM
 }
 
 "A way that data flows."
@@ -9524,7 +9838,7 @@ type ApplyPayload {
 
 "What applying one document did."
 type ApplyResult {
-  "` + "`" + `vocabulary` + "`" + `, ` + "`" + `secret` + "`" + `, ` + "`" + `target` + "`" + `, ` + "`" + `stream` + "`" + `, ` + "`" + `connection` + "`" + ` or ` + "`" + `pipeline` + "`" + `."
+  "` + "`" + `vocabulary` + "`" + `, ` + "`" + `secret` + "`" + `, ` + "`" + `target` + "`" + `, ` + "`" + `term` + "`" + `, ` + "`" + `stream` + "`" + `, ` + "`" + `connection` + "`" + ` or ` + "`" + `pipeline` + "`" + `."
   kind: String!
   "Its name."
   name: String!
@@ -9768,6 +10082,8 @@ enum OwnedKind {
   PIPELINE
   "A named secret."
   SECRET
+  "A term."
+  TERM
 }
 
 "The result of a change of owners."
@@ -9838,6 +10154,8 @@ enum AuditKind {
   SECRET
   "A golden record that was erased, named by its Id."
   RECORD
+  "A term."
+  TERM
 }
 
 "Which audit entries to list. All of its fields must hold."
@@ -11573,6 +11891,58 @@ func (ec *executionContext) childFields_TargetPayload(ctx context.Context, field
 	return nil, fmt.Errorf("no field named %q was found under type TargetPayload", field.Name)
 }
 
+func (ec *executionContext) childFields_Term(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Term_id(ctx, field)
+	case "name":
+		return ec.fieldContext_Term_name(ctx, field)
+	case "description":
+		return ec.fieldContext_Term_description(ctx, field)
+	case "filter":
+		return ec.fieldContext_Term_filter(ctx, field)
+	case "version":
+		return ec.fieldContext_Term_version(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_Term_createdAt(ctx, field)
+	case "updatedAt":
+		return ec.fieldContext_Term_updatedAt(ctx, field)
+	case "streams":
+		return ec.fieldContext_Term_streams(ctx, field)
+	case "inbound":
+		return ec.fieldContext_Term_inbound(ctx, field)
+	case "outbound":
+		return ec.fieldContext_Term_outbound(ctx, field)
+	case "owners":
+		return ec.fieldContext_Term_owners(ctx, field)
+	case "canChange":
+		return ec.fieldContext_Term_canChange(ctx, field)
+	case "auditLog":
+		return ec.fieldContext_Term_auditLog(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Term", field.Name)
+}
+
+func (ec *executionContext) childFields_TermConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_TermConnection_nodes(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_TermConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TermConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_TermPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "term":
+		return ec.fieldContext_TermPayload_term(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_TermPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TermPayload", field.Name)
+}
+
 func (ec *executionContext) childFields_TestTargetPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "passed":
@@ -12353,6 +12723,20 @@ func (ec *executionContext) field_Mutation_createTarget_args(ctx context.Context
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_createTerm_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.CreateTermInput, error) {
+			return ec.unmarshalNCreateTermInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐCreateTermInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_createToken_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -12600,6 +12984,20 @@ func (ec *executionContext) field_Mutation_deleteStream_args(ctx context.Context
 }
 
 func (ec *executionContext) field_Mutation_deleteTarget_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_deleteTerm_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
@@ -13247,6 +13645,28 @@ func (ec *executionContext) field_Mutation_updateTarget_args(ctx context.Context
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_updateTerm_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.UpdateTermInput, error) {
+			return ec.unmarshalNUpdateTermInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐUpdateTermInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_updateUser_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -13677,6 +14097,28 @@ func (ec *executionContext) field_Query_planRestore_args(ctx context.Context, ra
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_planTerm_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.UpdateTermInput, error) {
+			return ec.unmarshalNUpdateTermInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐUpdateTermInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_planUpdate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -13900,6 +14342,42 @@ func (ec *executionContext) field_Query_target_args(ctx context.Context, rawArgs
 }
 
 func (ec *executionContext) field_Query_targets_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_term_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_terms_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
@@ -14406,6 +14884,28 @@ func (ec *executionContext) field_Target_auditLog_args(ctx context.Context, rawA
 }
 
 func (ec *executionContext) field_Target_healthChecks_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Term_auditLog_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
@@ -22886,6 +23386,138 @@ func (ec *executionContext) fieldContext_Mutation_deleteFolder(ctx context.Conte
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_createTerm(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_createTerm(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().CreateTerm(ctx, fc.Args["input"].(model.CreateTermInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.TermPayload) graphql.Marshaler {
+			return ec.marshalNTermPayload2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTermPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_createTerm(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TermPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_createTerm_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_updateTerm(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_updateTerm(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().UpdateTerm(ctx, fc.Args["id"].(string), fc.Args["input"].(model.UpdateTermInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.TermPayload) graphql.Marshaler {
+			return ec.marshalNTermPayload2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTermPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_updateTerm(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TermPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_updateTerm_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_deleteTerm(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_deleteTerm(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DeleteTerm(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeletePayload) graphql.Marshaler {
+			return ec.marshalNDeletePayload2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐDeletePayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_deleteTerm(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeletePayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_deleteTerm_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_cloneStream(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -26928,6 +27560,138 @@ func (ec *executionContext) fieldContext_Query_folders(_ context.Context, field 
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Folder(ctx, field)
 		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_term(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_term(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Term(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Term) graphql.Marshaler {
+			return ec.marshalOTerm2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTerm(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_term(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Term(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_term_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_terms(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_terms(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Terms(ctx, fc.Args["first"].(int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.TermConnection) graphql.Marshaler {
+			return ec.marshalNTermConnection2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTermConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_terms(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TermConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_terms_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_planTerm(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_planTerm(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().PlanTerm(ctx, fc.Args["id"].(string), fc.Args["input"].(model.UpdateTermInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PlanPayload) graphql.Marshaler {
+			return ec.marshalNPlanPayload2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐPlanPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_planTerm(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PlanPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_planTerm_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -33450,6 +34214,499 @@ func (ec *executionContext) fieldContext_TargetPayload_userErrors(_ context.Cont
 	return fc, nil
 }
 
+func (ec *executionContext) _Term_id(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Term", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Term_name(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Term", field, false, false, "String")
+}
+
+func (ec *executionContext) _Term_description(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_description(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Description, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_description(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Term", field, false, false, "String")
+}
+
+func (ec *executionContext) _Term_filter(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_filter(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Filter(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v map[string]any) graphql.Marshaler {
+			return ec.marshalNObject2map(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_filter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Term", field, true, false, "Object")
+}
+
+func (ec *executionContext) _Term_version(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_version(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Version, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_version(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Term", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Term_createdAt(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_createdAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CreatedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_createdAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Term", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _Term_updatedAt(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_updatedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UpdatedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNDateTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_updatedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Term", field, false, false, "DateTime")
+}
+
+func (ec *executionContext) _Term_streams(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_streams(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Term().Streams(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.Stream) graphql.Marshaler {
+			return ec.marshalNStream2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐStreamᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_streams(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Term",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Stream(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Term_inbound(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_inbound(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Term().Inbound(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.LineageNode) graphql.Marshaler {
+			return ec.marshalNLineageNode2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLineageNodeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_inbound(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Term",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LineageNode(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Term_outbound(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_outbound(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Term().Outbound(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.LineageNode) graphql.Marshaler {
+			return ec.marshalNLineageNode2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐLineageNodeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_outbound(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Term",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LineageNode(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Term_owners(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_owners(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Term().Owners(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []access.Owner) graphql.Marshaler {
+			return ec.marshalNOwner2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋaccessᚐOwnerᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_owners(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Term",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Owner(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Term_canChange(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_canChange(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Term().CanChange(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Permission) graphql.Marshaler {
+			return ec.marshalNPermission2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐPermission(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_canChange(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Term",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Permission(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Term_auditLog(ctx context.Context, field graphql.CollectedField, obj *model.Term) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Term_auditLog(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Term().AuditLog(ctx, obj, fc.Args["first"].(int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.AuditConnection) graphql.Marshaler {
+			return ec.marshalNAuditConnection2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐAuditConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Term_auditLog(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Term",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AuditConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Term_auditLog_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _TermConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.TermConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TermConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.Term) graphql.Marshaler {
+			return ec.marshalNTerm2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTermᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TermConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "TermConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Term(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _TermConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.TermConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TermConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v page.Info) graphql.Marshaler {
+			return ec.marshalNPageInfo2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋbaseᚋpageᚐInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TermConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "TermConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _TermPayload_term(ctx context.Context, field graphql.CollectedField, obj *model.TermPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TermPayload_term(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Term, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Term) graphql.Marshaler {
+			return ec.marshalOTerm2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTerm(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_TermPayload_term(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "TermPayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Term(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _TermPayload_userErrors(ctx context.Context, field graphql.CollectedField, obj *model.TermPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TermPayload_userErrors(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UserErrors, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.UserError) graphql.Marshaler {
+			return ec.marshalNUserError2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐUserErrorᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TermPayload_userErrors(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "TermPayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _TestTargetPayload_passed(ctx context.Context, field graphql.CollectedField, obj *model.TestTargetPayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -36598,6 +37855,62 @@ func UnmarshalCreateTargetInput(ctx context.Context, raw any) (model.CreateTarge
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputCreateTermInput(ctx context.Context, obj any) (model.CreateTermInput, error) {
+	var it model.CreateTermInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "description", "filter"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "description":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("description"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Description = data
+		case "filter":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("filter"))
+			data, err := ec.unmarshalNFilterInput2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Filter = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalCreateTermInput unmarshals raw into the CreateTermInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalCreateTermInput(ctx context.Context, raw any) (model.CreateTermInput, error) {
+	var out model.CreateTermInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "CreateTermInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputCreateTokenInput(ctx context.Context, obj any) (model.CreateTokenInput, error) {
 	var it model.CreateTokenInput
 	if obj == nil {
@@ -36902,7 +38215,7 @@ func (ec *executionContext) unmarshalInputFilterInput(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"all", "any", "field", "op", "value", "caseSensitive"}
+	fieldsInOrder := [...]string{"all", "any", "term", "field", "op", "value", "caseSensitive"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -36923,6 +38236,13 @@ func (ec *executionContext) unmarshalInputFilterInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.Any = data
+		case "term":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("term"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Term = data
 		case "field":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("field"))
 			data, err := ec.unmarshalOString2string(ctx, v)
@@ -38681,6 +40001,80 @@ func (ec *executionContext) unmarshalInputUpdateTargetInput(ctx context.Context,
 func UnmarshalUpdateTargetInput(ctx context.Context, raw any) (model.UpdateTargetInput, error) {
 	var out model.UpdateTargetInput
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "UpdateTargetInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputUpdateTermInput(ctx context.Context, obj any) (model.UpdateTermInput, error) {
+	var it model.UpdateTermInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["confirm"]; !present {
+		asMap["confirm"] = false
+	}
+
+	fieldsInOrder := [...]string{"expectedVersion", "name", "description", "filter", "confirm"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "expectedVersion":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("expectedVersion"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ExpectedVersion = data
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "description":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("description"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Description = data
+		case "filter":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("filter"))
+			data, err := ec.unmarshalOFilterInput2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐNode(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Filter = data
+		case "confirm":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("confirm"))
+			data, err := ec.unmarshalNBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Confirm = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalUpdateTermInput unmarshals raw into the UpdateTermInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalUpdateTermInput(ctx context.Context, raw any) (model.UpdateTermInput, error) {
+	var out model.UpdateTermInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "UpdateTermInput", raw, &out)
 	return out, err
 }
 
@@ -42063,6 +43457,27 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "createTerm":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_createTerm(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "updateTerm":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_updateTerm(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "deleteTerm":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_deleteTerm(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "cloneStream":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_cloneStream(ctx, field)
@@ -43307,6 +44722,24 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_folders(ctx, field)
+				})
+		case "term":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_term(ctx, field)
+				})
+		case "terms":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_terms(ctx, field)
+				})
+		case "planTerm":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_planTerm(ctx, field)
 				})
 		case "planUpdate":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -45436,6 +46869,181 @@ func (ec *executionContext) _TargetPayload(ctx context.Context, sel ast.Selectio
 	return out
 }
 
+var termImplementors = []string{"Term"}
+
+func (ec *executionContext) _Term(ctx context.Context, sel ast.SelectionSet, obj *model.Term) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, termImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Term")
+		case "id":
+			out.Values[i] = ec._Term_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "name":
+			out.Values[i] = ec._Term_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "description":
+			out.Values[i] = ec._Term_description(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "filter":
+			out.Values[i] = ec._Term_filter(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "version":
+			out.Values[i] = ec._Term_version(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "createdAt":
+			out.Values[i] = ec._Term_createdAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "updatedAt":
+			out.Values[i] = ec._Term_updatedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "streams":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Term_streams(ctx, field, obj)
+				})
+		case "inbound":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Term_inbound(ctx, field, obj)
+				})
+		case "outbound":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Term_outbound(ctx, field, obj)
+				})
+		case "owners":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Term_owners(ctx, field, obj)
+				})
+		case "canChange":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Term_canChange(ctx, field, obj)
+				})
+		case "auditLog":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Term_auditLog(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var termConnectionImplementors = []string{"TermConnection"}
+
+func (ec *executionContext) _TermConnection(ctx context.Context, sel ast.SelectionSet, obj *model.TermConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, termConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("TermConnection")
+		case "nodes":
+			out.Values[i] = ec._TermConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._TermConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var termPayloadImplementors = []string{"TermPayload"}
+
+func (ec *executionContext) _TermPayload(ctx context.Context, sel ast.SelectionSet, obj *model.TermPayload) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, termPayloadImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("TermPayload")
+		case "term":
+			out.Values[i] = ec._TermPayload_term(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "userErrors":
+			out.Values[i] = ec._TermPayload_userErrors(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var testTargetPayloadImplementors = []string{"TestTargetPayload"}
 
 func (ec *executionContext) _TestTargetPayload(ctx context.Context, sel ast.SelectionSet, obj *model.TestTargetPayload) graphql.Marshaler {
@@ -46906,6 +48514,11 @@ func (ec *executionContext) unmarshalNCreateTargetInput2githubᚗcomᚋseedᚑd6
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalNCreateTermInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐCreateTermInput(ctx context.Context, v any) (model.CreateTermInput, error) {
+	res, err := ec.unmarshalInputCreateTermInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNCreateTokenInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐCreateTokenInput(ctx context.Context, v any) (model.CreateTokenInput, error) {
 	res, err := ec.unmarshalInputCreateTokenInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -47796,6 +49409,24 @@ func (ec *executionContext) marshalNNewColumn2ᚕgithubᚗcomᚋsluice�
 	}
 
 	return ret
+}
+
+func (ec *executionContext) unmarshalNObject2map(ctx context.Context, v any) (map[string]any, error) {
+	res, err := graphql.UnmarshalMap(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNObject2map(ctx context.Context, sel ast.SelectionSet, v map[string]any) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Object!")
+		return graphql.Null
+	}
+	_ = sel
+	res := graphql.MarshalMap(v)
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Object!")
+	}
+	return res
 }
 
 func (ec *executionContext) unmarshalNOperator2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋexportᚋfilterᚐOp(ctx context.Context, v any) (filter.Op, error) {
@@ -48900,6 +50531,42 @@ func (ec *executionContext) marshalNTargetPayload2ᚖgithubᚗcomᚋseedᚑd6466
 	return ec._TargetPayload(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNTerm2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTerm(ctx context.Context, sel ast.SelectionSet, v model.Term) graphql.Marshaler {
+	return ec._Term(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNTerm2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTermᚄ(ctx context.Context, sel ast.SelectionSet, v []model.Term) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNTerm2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTerm(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNTermConnection2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTermConnection(ctx context.Context, sel ast.SelectionSet, v *model.TermConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "TermConnection!")
+		return graphql.Null
+	}
+	return ec._TermConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNTermPayload2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTermPayload(ctx context.Context, sel ast.SelectionSet, v *model.TermPayload) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "TermPayload!")
+		return graphql.Null
+	}
+	return ec._TermPayload(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNTestTargetInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTestTargetInput(ctx context.Context, v any) (model.TestTargetInput, error) {
 	res, err := ec.unmarshalInputTestTargetInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -48963,6 +50630,11 @@ func (ec *executionContext) unmarshalNUpdateStreamInput2githubᚗcomᚋseedᚑd6
 
 func (ec *executionContext) unmarshalNUpdateTargetInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐUpdateTargetInput(ctx context.Context, v any) (model.UpdateTargetInput, error) {
 	res, err := ec.unmarshalInputUpdateTargetInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNUpdateTermInput2githubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐUpdateTermInput(ctx context.Context, v any) (model.UpdateTermInput, error) {
+	res, err := ec.unmarshalInputUpdateTermInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
@@ -50288,6 +51960,13 @@ func (ec *executionContext) marshalOTarget2ᚖgithubᚗcomᚋsluiceᚋs
 		return graphql.Null
 	}
 	return ec._Target(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOTerm2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐTerm(ctx context.Context, sel ast.SelectionSet, v *model.Term) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Term(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOToken2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋaccessᚐToken(ctx context.Context, sel ast.SelectionSet, v *access.Token) graphql.Marshaler {

@@ -12,6 +12,9 @@ func FilterObject(node *filter.Node) map[string]any {
 	if node == nil {
 		return nil
 	}
+	if node.Term != nil {
+		return map[string]any{"term": *node.Term}
+	}
 	for name, members := range map[string][]filter.Node{"all": node.All, "any": node.Any} {
 		if len(members) > 0 {
 			objects := make([]any, len(members))

@@ -257,6 +257,16 @@ type CreateTargetInput struct {
 	AutoResume bool `json:"autoResume"`
 }
 
+// A new term.
+type CreateTermInput struct {
+	// Unique among terms.
+	Name string `json:"name"`
+	// What it means.
+	Description *string `json:"description,omitempty"`
+	// Which records it chooses. It needs at least one rule or term.
+	Filter filter.Node `json:"filter"`
+}
+
 // A new API token.
 type CreateTokenInput struct {
 	// What it is for. Unique among its user's tokens.
@@ -775,7 +785,7 @@ type RolePayload struct {
 type RuleVerdict struct {
 	// How many groups it is in.
 	Depth int `json:"depth"`
-	// `all`, `any`, or a rule in words, such as `customer.Country in Germany, Austria`.
+	// `all`, `any`, `term` with its name, or a rule in words, such as `customer.Country in Germany, Austria`.
 	Description string `json:"description"`
 	// The field that a rule reads; null for a group.
 	Field *string `json:"field,omitempty"`
@@ -957,6 +967,22 @@ type TargetPayload struct {
 	UserErrors []UserError `json:"userErrors"`
 }
 
+// A page of terms.
+type TermConnection struct {
+	// The terms.
+	Nodes []Term `json:"nodes"`
+	// Where the page ends.
+	PageInfo page.Info `json:"pageInfo"`
+}
+
+// The result of saving a term.
+type TermPayload struct {
+	// The term; null if refused.
+	Term *Term `json:"term,omitempty"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
 // Settings to try.
 type TestTargetInput struct {
 	// A connector's name.
@@ -1069,6 +1095,20 @@ type UpdateTargetInput struct {
 	Properties []PairInput `json:"properties,omitempty"`
 	// Lets streams that its health stopped go on by themselves once it is healthy.
 	AutoResume *bool `json:"autoResume,omitempty"`
+}
+
+// Changes to a term. What is left out or null stays.
+type UpdateTermInput struct {
+	// Refuses the save if the term's `version` is another.
+	ExpectedVersion *int `json:"expectedVersion,omitempty"`
+	// Unique among terms. The streams and terms that use it follow a new name.
+	Name *string `json:"name,omitempty"`
+	// What it means.
+	Description *string `json:"description,omitempty"`
+	// Which records it chooses.
+	Filter *filter.Node `json:"filter,omitempty"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
 }
 
 // An edit to a user. What is omitted stays.
@@ -1227,6 +1267,8 @@ const (
 	AuditKindSecret AuditKind = "SECRET"
 	// A golden record that was erased, named by its Id.
 	AuditKindRecord AuditKind = "RECORD"
+	// A term.
+	AuditKindTerm AuditKind = "TERM"
 )
 
 var AllAuditKind = []AuditKind{
@@ -1243,11 +1285,12 @@ var AllAuditKind = []AuditKind{
 	AuditKindPipeline,
 	AuditKindSecret,
 	AuditKindRecord,
+	AuditKindTerm,
 }
 
 func (e AuditKind) IsValid() bool {
 	switch e {
-	case AuditKindStream, AuditKindFolder, AuditKindTarget, AuditKindVocabulary, AuditKindFeature, AuditKindUser, AuditKindRole, AuditKindToken, AuditKindSecretKey, AuditKindConnection, AuditKindPipeline, AuditKindSecret, AuditKindRecord:
+	case AuditKindStream, AuditKindFolder, AuditKindTarget, AuditKindVocabulary, AuditKindFeature, AuditKindUser, AuditKindRole, AuditKindToken, AuditKindSecretKey, AuditKindConnection, AuditKindPipeline, AuditKindSecret, AuditKindRecord, AuditKindTerm:
 		return true
 	}
 	return false
@@ -1615,6 +1658,8 @@ const (
 	OwnedKindPipeline OwnedKind = "PIPELINE"
 	// A named secret.
 	OwnedKindSecret OwnedKind = "SECRET"
+	// A term.
+	OwnedKindTerm OwnedKind = "TERM"
 )
 
 var AllOwnedKind = []OwnedKind{
@@ -1624,11 +1669,12 @@ var AllOwnedKind = []OwnedKind{
 	OwnedKindConnection,
 	OwnedKindPipeline,
 	OwnedKindSecret,
+	OwnedKindTerm,
 }
 
 func (e OwnedKind) IsValid() bool {
 	switch e {
-	case OwnedKindStream, OwnedKindFolder, OwnedKindTarget, OwnedKindConnection, OwnedKindPipeline, OwnedKindSecret:
+	case OwnedKindStream, OwnedKindFolder, OwnedKindTarget, OwnedKindConnection, OwnedKindPipeline, OwnedKindSecret, OwnedKindTerm:
 		return true
 	}
 	return false

@@ -12,12 +12,12 @@ import (
 	"github.com/sluice/sluice/internal/catalog"
 )
 
-// RedactAudit takes an erased record's values out of the audited definitions of streams and pipelines.
+// RedactAudit takes an erased record's values out of the audited definitions of streams, terms and pipelines.
 func RedactAudit(ctx context.Context, tx pgx.Tx, values []string) error {
 	literal := func(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 	batch := &pgx.Batch{}
 	for _, column := range []string{"before", "after"} {
-		if err := catalog.Redact(ctx, tx, database.Column{Table: "audit", Name: column, Where: "kind = 'stream'"}, values); err != nil {
+		if err := catalog.Redact(ctx, tx, database.Column{Table: "audit", Name: column, Where: "kind in ('stream', 'term')"}, values); err != nil {
 			return err
 		}
 		for _, text := range values {

@@ -106,7 +106,7 @@ func (s *Service) changeOwners(ctx context.Context, kind Kind, reference, user, 
 }
 
 func ownedForChange(ctx context.Context, tx *catalog.Tx, kind Kind, reference string) (r Resource, err error) {
-	if !slices.Contains([]Kind{KindStream, KindFolder, KindTarget, KindConnection, KindPipeline, KindSecret}, kind) {
+	if !slices.Contains([]Kind{KindStream, KindFolder, KindTarget, KindConnection, KindPipeline, KindTerm, KindSecret}, kind) {
 		return r, fault.At(fault.Invalid("a %s has no owners", kind), "kind")
 	}
 	r.Kind = kind

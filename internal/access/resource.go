@@ -20,6 +20,7 @@ const (
 	KindTarget     Kind = "target"
 	KindConnection Kind = "connection"
 	KindPipeline   Kind = "pipeline"
+	KindTerm       Kind = "term"
 	KindSecret     Kind = "secret"
 	KindVocabulary Kind = "vocabulary"
 	KindRecord     Kind = "record"

@@ -21,6 +21,7 @@ const (
 	NodeStream     NodeKind = "STREAM"
 	NodeConnection NodeKind = "CONNECTION"
 	NodePipeline   NodeKind = "PIPELINE"
+	NodeTerm       NodeKind = "TERM"
 	NodeTarget     NodeKind = "TARGET"
 )
 

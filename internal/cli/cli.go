@@ -65,7 +65,7 @@ Exit status: 1 refused or failed, 2 bad usage, 3 no server or token refused.`,
 	// The client's flags are not the root's, so that the extra commands do not show them.
 	for _, cmd := range []*cobra.Command{
 		a.recordsCommand(), a.vocabularyCommand(), a.fieldsCommand(), a.planCommand(), a.applyCommand(), a.queryCommand(), a.streamCommand(),
-		a.targetCommand(), a.connectorCommand(), a.folderCommand(), a.featureCommand(), a.versionCommand(),
+		a.termCommand(), a.targetCommand(), a.connectorCommand(), a.folderCommand(), a.featureCommand(), a.versionCommand(),
 		a.connectionCommand(), a.pipelineCommand(), a.secretCommand(), a.lineageCommand(),
 		a.whoamiCommand(), a.userCommand(), a.roleCommand(), a.tokenCommand(), a.auditCommand(),
 	} {

@@ -55,6 +55,9 @@ func (a *app) names(ctx context.Context, kind, search string) []string {
 	case "TARGET":
 		found, _ := client.ListTargetNames(ctx, a.api)
 		return texts(found.Targets.Nodes)
+	case "TERM":
+		found, _ := client.ListTermNames(ctx, a.api)
+		return texts(found.Terms.Nodes)
 	case "CONNECTION":
 		return a.connections().names(ctx)
 	case "PIPELINE":

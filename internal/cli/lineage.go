@@ -44,7 +44,7 @@ var lineageTable = &table[*lineageRow]{
 func (a *app) lineageCommand() *cobra.Command {
 	return a.newCommand(command{
 		use:      "lineage [NAME]",
-		help:     "Show what each stream, connection, pipeline and target is inbound from and outbound to.\n\nWith an id or a name, it shows only what has that.",
+		help:     "Show what each stream, connection, pipeline, term and target is inbound from and outbound to.\n\nWith an id or a name, it shows only what has that.",
 		examples: []string{"sluice lineage", "sluice lineage orders -o json"},
 		run: func(ctx context.Context, args []string) error {
 			found, err := client.GetLineage(ctx, a.api)

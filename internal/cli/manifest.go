@@ -30,7 +30,7 @@ func (a *app) applyCommand() *cobra.Command {
 		use: "apply FILE...",
 		help: `Create or update what YAML files define.
 
-The kinds are vocabulary, secret, target, stream, connection and pipeline. Documents
+The kinds are vocabulary, secret, target, term, stream, connection and pipeline. Documents
 are matched by kind and name, and saved in dependency order. If one fails, none is saved.
 ${NAME} stands for an environment variable, and an unset one is refused. A secret
 that is left out is kept. An edit that reprocesses a stream shows its plan first.

@@ -63,6 +63,12 @@ func (a *app) owners(ctx context.Context, kind client.OwnedKind, id string) (own
 			return nil, err
 		}
 		return found.Target.Owners, err
+	case client.OwnedKindTerm:
+		found, err := client.ListTermOwners(ctx, a.api, id)
+		if found.Term == nil {
+			return nil, err
+		}
+		return found.Term.Owners, err
 	case client.OwnedKindConnection:
 		found, err := client.ListConnectionOwners(ctx, a.api, id)
 		if found.Connection == nil {

@@ -32,7 +32,7 @@ type definition struct {
 	} `yaml:"status,omitempty"`
 }
 
-var manifestKinds = []string{"vocabulary", "secret", "target", "stream", "connection", "pipeline"}
+var manifestKinds = []string{"vocabulary", "secret", "target", "term", "stream", "connection", "pipeline"}
 
 func (a *app) queryCommand() *cobra.Command {
 	var kinds []string

@@ -42,6 +42,7 @@ func (a *app) operate(ctx context.Context, op operation, found []definition) (re
 			"connection": func(id string) error { return fault.ErrorOf(client.DeleteConnection(ctx, a.api, id, false)) },
 			"pipeline":   func(id string) error { return fault.ErrorOf(client.DeletePipeline(ctx, a.api, id, false)) },
 			"stream":     func(id string) error { return fault.ErrorOf(client.DeleteStream(ctx, a.api, id, false)) },
+			"term":       func(id string) error { return fault.ErrorOf(client.DeleteTerm(ctx, a.api, id)) },
 			"target":     func(id string) error { return fault.ErrorOf(client.DeleteTarget(ctx, a.api, id)) },
 			"secret":     func(id string) error { return fault.ErrorOf(client.DeleteSecret(ctx, a.api, id)) },
 		},

@@ -27,6 +27,7 @@ import (
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/explain"
 	"github.com/sluice/sluice/internal/export/exportstream"
+	"github.com/sluice/sluice/internal/export/term"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/monitor"
@@ -91,9 +92,10 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	s.Verifier = verify.NewService(pool, definitions, s.store, s.engine, controls, reports, compiler, s.Targets, s.Streams, s.queue, config.Log)
 	s.Eraser = erase.NewService(pool, definitions, s.store, s.engine.Purger, compiler, s.Targets, s.Connections, s.queue, config.Log)
 	s.Records = recordservice.NewService(pool, s.store, s.importer)
-	s.Vocabularies = vocabulary.NewService(pool, definitions, s.store, s.Exports)
-	s.Manifests = manifest.NewService(pool, definitions, s.Vocabularies, s.Targets, s.Streams, s.Exports, s.Flows, s.Connections, s.Pipelines)
-	s.Explainer = explain.NewService(pool, s.store, reports, compiler, s.Streams, s.Exports, s.Manifests)
+	s.Terms = term.NewService(pool, definitions, s.store, s.Exports)
+	s.Vocabularies = vocabulary.NewService(pool, definitions, s.store, s.Terms, s.Exports)
+	s.Manifests = manifest.NewService(pool, definitions, s.Vocabularies, s.Targets, s.Terms, s.Streams, s.Exports, s.Flows, s.Connections, s.Pipelines)
+	s.Explainer = explain.NewService(pool, s.store, reports, compiler, s.Streams, s.Exports, s.Terms, s.Manifests)
 	s.Features = feature.NewService(pool, definitions)
 	s.Monitor = monitor.NewService(pool, s.Streams, s.Targets, s.Connections, reports, config.Log)
 

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/datastream/connection"
 	"github.com/sluice/sluice/internal/datastream/pipeline"
 	"github.com/sluice/sluice/internal/export/exportstream"
+	"github.com/sluice/sluice/internal/export/term"
 	"github.com/sluice/sluice/internal/records/vocabulary"
 )
 
@@ -26,6 +27,7 @@ type Service struct {
 	catalog      *catalog.Catalog
 	vocabularies *vocabulary.Service
 	targets      *target.Service
+	terms        *term.Service
 	streams      *stream.Service
 	exports      *exportstream.Service
 	flows        *lifecycle.Service
@@ -36,12 +38,12 @@ type Service struct {
 // NewService returns the service.
 func NewService(
 	pool *pgxpool.Pool, definitions *catalog.Catalog, vocabularies *vocabulary.Service, targets *target.Service,
-	streams *stream.Service, exports *exportstream.Service, flows *lifecycle.Service, connections *connection.Service,
+	terms *term.Service, streams *stream.Service, exports *exportstream.Service, flows *lifecycle.Service, connections *connection.Service,
 	pipelines *pipeline.Service,
 ) *Service {
 	return &Service{
 		pool: pool, catalog: definitions, vocabularies: vocabularies, targets: targets,
-		streams: streams, exports: exports, flows: flows, connections: connections,
+		terms: terms, streams: streams, exports: exports, flows: flows, connections: connections,
 		pipelines: pipelines,
 	}
 }
@@ -111,8 +113,9 @@ func (s *Service) read(files []File, variables map[string]string) ([]*document, 
 	if err != nil {
 		return nil, err
 	}
+	documents, err = orderTerms(documents)
 	slices.SortStableFunc(documents, func(a, b *document) int { return a.rank() - b.rank() })
-	return documents, nil
+	return documents, err
 }
 
 func check(documents []*document) error {

@@ -109,7 +109,7 @@ func membersOf(t reflect.Type) map[string]reflect.Type {
 	for field := range t.Fields() {
 		if name, options, _ := strings.Cut(field.Tag.Get("yaml"), ","); options == "inline" {
 			maps.Copy(members, membersOf(field.Type))
-		} else {
+		} else if name != "-" {
 			members[name] = field.Type
 		}
 	}

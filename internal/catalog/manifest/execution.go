@@ -3,6 +3,7 @@ package manifest
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/catalog/lifecycle"
+	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
 
@@ -23,16 +25,19 @@ type execution struct {
 	TaskSize  string `yaml:"task_size,omitempty"`
 }
 
-// deactivate stops the connection or pipeline of a document that wants it inactive.
+// deactivate stops the export stream, connection or pipeline of a document that wants it inactive.
 func (s *Service) deactivate(ctx context.Context, tx *catalog.Tx, d *document, result *Result) error {
 	var active *bool
 	_ = decode(member(&d.Spec, "execution", "active"), &active) // What is misshapen is reported when the document is applied.
-	if d.Kind != kindConnection && d.Kind != kindPipeline || active == nil || *active {
+	if !slices.Contains([]string{kindStream, kindConnection, kindPipeline}, d.Kind) || active == nil || *active {
 		return nil
 	}
 	id, err := catalog.Table(d.Kind).Named(ctx, tx, d.Metadata.Name)
 	if err != nil || id == "" {
 		return err
+	}
+	if d.Kind == kindStream {
+		return s.deactivateStream(ctx, tx, id, result)
 	}
 	f, err := lifecycle.ForChange(ctx, tx, access.Kind(d.Kind), id)
 	if err != nil || !f.Active {
@@ -40,6 +45,15 @@ func (s *Service) deactivate(ctx context.Context, tx *catalog.Tx, d *document, r
 	}
 	result.note(catalog.Updated)
 	return s.flows.DeactivateIn(ctx, tx, f)
+}
+
+func (s *Service) deactivateStream(ctx context.Context, tx *catalog.Tx, id string, result *Result) error {
+	st, err := stream.ForChange(ctx, tx, id)
+	if err != nil || st.Type != stream.Export || !st.IsActive() {
+		return err
+	}
+	result.note(catalog.Updated)
+	return s.exports.DeactivateIn(ctx, tx, st)
 }
 
 // schedule has activate called with the start positions, once everything is defined, if the document wants the flow active and it is not.

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	kindTerm       = "term"
 	kindStream     = "stream"
 	kindConnection = "connection"
 	kindPipeline   = "pipeline"
@@ -27,6 +28,7 @@ var kinds = []kind{
 	{"vocabulary", (*Service).applyVocabulary, (*Service).vocabulariesToPrint},
 	{"secret", (*Service).applySecret, (*Service).secretsToPrint},
 	{"target", (*Service).applyTarget, (*Service).targetsToPrint},
+	{kindTerm, (*Service).applyTerm, (*Service).termsToPrint},
 	{kindStream, (*Service).applyStream, (*Service).streamsToPrint},
 	{kindConnection, (*Service).applyConnection, (*Service).connectionsToPrint},
 	{kindPipeline, (*Service).applyPipeline, (*Service).pipelinesToPrint},

@@ -16,11 +16,17 @@ import (
 type streamSpec struct {
 	Type           string `yaml:"type"`
 	transform.Spec `yaml:",inline"`
+	Execution      streamExecution `yaml:"execution,omitempty"`
 
 	// The rest belongs to append and change streams.
 	Schema           *schemaSpec       `yaml:"schema_v2,omitempty"`
 	RetentionSeconds *int64            `yaml:"retention_seconds,omitempty"`
 	Properties       map[string]string `yaml:"properties,omitempty"`
+}
+
+// streamExecution says whether an export stream is to send. Without Active it stays as it is.
+type streamExecution struct {
+	Active *bool `yaml:"active,omitempty"`
 }
 
 const propertyPartitions = "partition.count"
@@ -45,9 +51,21 @@ func (s *Service) applyStream(ctx context.Context, tx *catalog.Tx, d *document, 
 	if err != nil {
 		return err
 	}
-	result.ID, result.Outcome = st.ID, outcome
-	if st.Type == stream.Export {
-		result.stream, result.autoSelect = st, spec.Export != nil && spec.Export.AutoSelect
+	result.ID = st.ID
+	result.note(outcome)
+	active := spec.Execution.Active
+	if st.Type != stream.Export {
+		if active != nil {
+			return fault.At(fault.Invalid("only an export stream is started; activate this stream's connections and pipelines"), "execution")
+		}
+		return nil
+	}
+	result.stream, result.autoSelect = st, spec.Export != nil && spec.Export.AutoSelect
+	if active != nil && *active && st.Status != stream.Streaming {
+		result.activate = func(ctx context.Context) error {
+			result.note(catalog.Updated)
+			return s.exports.StartIn(ctx, tx, st)
+		}
 	}
 	return nil
 }
@@ -115,15 +133,19 @@ func (s *Service) streamsToPrint(ctx context.Context) (documents []printable, er
 		if t := targets[st.TargetID()]; t != nil {
 			st.Definition.Export.Target = t.Name
 		}
+		spec := streamSpecOf(st)
+		if st.Type == stream.Export && st.IsActive() {
+			spec.Execution.Active = new(true)
+		}
 		documents = append(documents, printable{
-			Metadata: metadata{ID: st.ID, Name: st.Name, Description: st.Description, Folder: st.FolderName}, Spec: streamSpecOf(st),
+			Metadata: metadata{ID: st.ID, Name: st.Name, Description: st.Description, Folder: st.FolderName}, Spec: spec,
 		})
 	}
 	return documents, err
 }
 
 func streamSpecOf(st *stream.Stream) streamSpec {
-	spec := streamSpec{Type: string(st.Type), Spec: st.Definition.Spec}
+	spec := streamSpec{Type: string(st.Type), Spec: st.Definition.AsWritten()}
 	if log := st.DataLog; log != nil {
 		spec.Schema, spec.RetentionSeconds = schemaSpecOf(log.Schema.Spec()), &log.RetentionSeconds
 		spec.Properties = map[string]string{propertyPartitions: strconv.Itoa(log.Partitions)}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
+	"github.com/sluice/sluice/internal/export/term"
 )
 
 // Saved is a definition that a stream has had.
@@ -74,30 +76,56 @@ func (s *Service) Saved(ctx context.Context, st *Stream, version int) (*Saved, e
 	return found[0], nil
 }
 
-// Restoring returns the edit that gives a stream the definition that it had at a version. Its name, description and folder stay.
-func (s *Service) Restoring(ctx context.Context, reference string, version int) (func(*Input) error, error) {
+// Restoration gives a stream the definition that it had at a version. Its name, description and folder stay.
+type Restoration struct {
+	// EditedTerms names the terms that have been edited since. The stream gets them as they are now, like all their other users.
+	EditedTerms []string
+	restored    Input
+}
+
+// Edit is the restoration as an edit for Update.
+func (r *Restoration) Edit(in *Input) error {
+	in.Spec, in.Data = r.restored.Spec, r.restored.Data
+	return nil
+}
+
+// Restoring prepares a restoration, for a caller who may change the stream.
+func (s *Service) Restoring(ctx context.Context, reference string, version int) (*Restoration, error) {
 	st, err := ForChange(ctx, s.pool, reference)
 	if err != nil {
 		return nil, err
 	}
 	saved, err := s.Saved(ctx, st, version)
-	return func(in *Input) error {
-		then := saved.Input()
-		in.Spec, in.Data = then.Spec, then.Data
-		if saved.DataLog != nil {
-			in.Data.Schema = saved.DataLog.Schema.RestoringSpec()
-		}
-		return nil
-	}, fault.At(err, "version")
+	if err != nil {
+		return nil, fault.At(err, "version")
+	}
+	then := saved.Input()
+	if saved.DataLog != nil {
+		then.Data.Schema = saved.DataLog.Schema.RestoringSpec()
+	}
+	var terms term.Restorer
+	then.Spec, err = saved.Definition.ReplaceTerms(terms.Replacer(ctx, s.pool))
+	return &Restoration{EditedTerms: slices.Compact(slices.Sorted(slices.Values(terms.Edited))), restored: then}, err
 }
 
 // Restore saves an earlier definition as a stream's newest. expectedVersion may be nil.
 func (s *Service) Restore(ctx context.Context, reference string, version int, expectedVersion *int) (*Stream, error) {
-	edit, err := s.Restoring(ctx, reference, version)
+	r, err := s.Restoring(ctx, reference, version)
 	if err != nil {
 		return nil, err
 	}
-	return s.Update(ctx, reference, expectedVersion, edit)
+	return s.Change(ctx, reference, func(tx *catalog.Tx, old *Stream) error {
+		in := old.Input()
+		if err := errors.Join(catalog.CheckVersion(expectedVersion, old.Version), r.Edit(&in)); err != nil {
+			return err
+		}
+		outcome, err := s.Save(ctx, tx, old, in)
+		if err == nil && outcome == catalog.Unchanged && len(r.EditedTerms) > 0 {
+			return fault.At(fault.Conflict("version %d differs only in the rules of term %q, which a stream cannot restore by itself; edit the term",
+				version, r.EditedTerms[0]), "version")
+		}
+		return err
+	})
 }
 
 // RedactHistory takes an erased record's values out of the saved definitions.

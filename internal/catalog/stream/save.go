@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/datastream/schema"
+	"github.com/sluice/sluice/internal/export/filter"
 	"github.com/sluice/sluice/internal/export/transform"
 )
 
@@ -35,13 +36,20 @@ type Input struct {
 
 // Input returns the definition. Saving it changes nothing.
 func (st *Stream) Input() Input {
-	in := Input{Name: st.Name, Description: st.Description, Folder: st.FolderName, Spec: st.Definition.Spec}
+	in := Input{Name: st.Name, Description: st.Description, Folder: st.FolderName, Spec: st.Definition.AsWritten()}
 	if in.Export != nil {
 		in.Export = new(*in.Export)
 	}
 	if log := st.DataLog; log != nil {
 		in.Data = &DataSpec{Schema: log.Schema.Spec(), RetentionSeconds: new(log.RetentionSeconds), Partitions: new(log.Partitions)}
 	}
+	return in
+}
+
+// audited is the definition for the audit log. Its terms are written out, so that an edit of one shows.
+func (st *Stream) audited() Input {
+	in := st.Input()
+	in.Spec = st.Definition.Spec
 	return in
 }
 
@@ -112,7 +120,7 @@ func (s *Service) Delete(ctx context.Context, reference string, dropData bool) (
 		if err := s.controls.Remove(ctx, tx, st.ID); err != nil {
 			return nil, err
 		}
-		return st, access.Deleted(ctx, tx, st.Resource(), st.Input())
+		return st, access.Deleted(ctx, tx, st.Resource(), st.audited())
 	})
 }
 
@@ -136,13 +144,13 @@ func (s *Service) CreateIn(ctx context.Context, tx *catalog.Tx, in Input) (*Stre
 	if err := s.kindOf(blank).Created(ctx, tx, d); err != nil {
 		return nil, err
 	}
-	_, err = tx.Exec(ctx, `insert into stream (id, name, type, description, folder_id, definition, target_id, place, feeds_id, status)
-		values ($1, $2, $3, $4, nullif($5, ''), $6, nullif($7, ''), $8, nullif($9, ''), $10)`,
-		id, d.Name, d.Type, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Status)
+	_, err = tx.Exec(ctx, `insert into stream (id, name, type, description, folder_id, definition, target_id, place, feeds_id, status, term_ids)
+		values ($1, $2, $3, $4, nullif($5, ''), $6, nullif($7, ''), $8, nullif($9, ''), $10, $11)`,
+		id, d.Name, d.Type, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Status, filter.TermIDs(d.Definition.Terms()))
 	if err != nil {
 		return nil, fault.Wrap(err, "store a new stream")
 	}
-	if err := access.Created(ctx, tx, d.Resource(), d.Input()); err != nil {
+	if err := access.Created(ctx, tx, d.Resource(), d.audited()); err != nil {
 		return nil, err
 	}
 	if err := keepDefinition(ctx, tx, id, d.DataLog); err != nil {
@@ -161,12 +169,12 @@ func (s *Service) Save(ctx context.Context, tx *catalog.Tx, old *Stream, in Inpu
 		return catalog.Unchanged, nil
 	}
 	_, err = tx.Exec(ctx, `update stream set name = $2, description = $3, folder_id = nullif($4, ''), definition = $5, target_id = nullif($6, ''),
-		place = $7, feeds_id = nullif($8, ''), type = $9, version = version + 1, updated_at = now() where id = $1`,
-		d.ID, d.Name, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Type)
+		place = $7, feeds_id = nullif($8, ''), type = $9, term_ids = $10, version = version + 1, updated_at = now() where id = $1`,
+		d.ID, d.Name, d.Description, d.FolderID, d.Definition, d.TargetID(), d.Place, d.FeedsID, d.Type, filter.TermIDs(d.Definition.Terms()))
 	if err != nil {
 		return "", fault.Wrap(err, "store a stream")
 	}
-	if err := access.Audit(ctx, tx, d.Resource(), "update", old.Input(), d.Input()); err != nil {
+	if err := access.Audit(ctx, tx, d.Resource(), "update", old.audited(), d.audited()); err != nil {
 		return "", err
 	}
 	if err := keepDefinition(ctx, tx, d.ID, d.DataLog); err != nil {

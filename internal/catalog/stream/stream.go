@@ -68,6 +68,11 @@ func (st *Stream) Resource() access.Resource {
 	return access.Resource{Kind: access.KindStream, ID: st.ID, Name: st.Name}
 }
 
+// IsActive reports whether the stream is streaming, or would be if an unhealthy target had not stopped it.
+func (st *Stream) IsActive() bool {
+	return st.Status == Streaming || st.ResumeTo != nil && *st.ResumeTo == Streaming
+}
+
 // TargetID returns the id of the stream's target, or "".
 func (st *Stream) TargetID() string {
 	if st.Definition.Export == nil {

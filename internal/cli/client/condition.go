@@ -22,7 +22,7 @@ func (c *Condition) UnmarshalJSON(data []byte) error {
 }
 
 func (f FilterInput) node() filter.Node {
-	node := filter.Node{Value: f.Value, CaseSensitive: f.CaseSensitive != nil && *f.CaseSensitive}
+	node := filter.Node{Term: f.Term, Value: f.Value, CaseSensitive: f.CaseSensitive != nil && *f.CaseSensitive}
 	if f.Field != nil {
 		node.Field = *f.Field
 	}
@@ -41,7 +41,7 @@ func (f FilterInput) node() filter.Node {
 // NewFilterInput turns a manifest's filter into the API's. It refuses only
 // unknown operators, which GraphQL would refuse without saying where they are.
 func NewFilterInput(node filter.Node) (*FilterInput, error) {
-	input := &FilterInput{Value: node.Value}
+	input := &FilterInput{Term: node.Term, Value: node.Value}
 	if node.Field != "" {
 		input.Field = &node.Field
 	}

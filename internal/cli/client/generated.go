@@ -372,7 +372,7 @@ func (v *ApplyApplyApplyPayload) GetUserErrors() []UserError { return v.UserErro
 //
 // What applying one document did.
 type ApplyApplyApplyPayloadResultsApplyResult struct {
-	// `vocabulary`, `secret`, `target`, `stream`, `connection` or `pipeline`.
+	// `vocabulary`, `secret`, `target`, `term`, `stream`, `connection` or `pipeline`.
 	Kind string `json:"kind"`
 	// Its name.
 	Name string `json:"name"`
@@ -537,6 +537,8 @@ const (
 	AuditKindSecret AuditKind = "SECRET"
 	// A golden record that was erased, named by its Id.
 	AuditKindRecord AuditKind = "RECORD"
+	// A term.
+	AuditKindTerm AuditKind = "TERM"
 )
 
 var AllAuditKind = []AuditKind{
@@ -553,6 +555,7 @@ var AllAuditKind = []AuditKind{
 	AuditKindPipeline,
 	AuditKindSecret,
 	AuditKindRecord,
+	AuditKindTerm,
 }
 
 // AuditPage includes the GraphQL fields of AuditConnection requested by the fragment AuditPage.
@@ -1496,6 +1499,51 @@ func (v *CreateTargetResponse) GetCreateTarget() CreateTargetCreateTargetTargetP
 	return v.CreateTarget
 }
 
+// CreateTermCreateTermTermPayload includes the requested fields of the GraphQL type TermPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of saving a term.
+type CreateTermCreateTermTermPayload struct {
+	// The term; null if refused.
+	Term *Term `json:"term"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetTerm returns CreateTermCreateTermTermPayload.Term, and is useful for accessing the field via an interface.
+func (v *CreateTermCreateTermTermPayload) GetTerm() *Term { return v.Term }
+
+// GetUserErrors returns CreateTermCreateTermTermPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CreateTermCreateTermTermPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// A new term.
+type CreateTermInput struct {
+	// Unique among terms.
+	Name string `json:"name"`
+	// What it means.
+	Description *string `json:"description"`
+	// Which records it chooses. It needs at least one rule or term.
+	Filter FilterInput `json:"filter"`
+}
+
+// GetName returns CreateTermInput.Name, and is useful for accessing the field via an interface.
+func (v *CreateTermInput) GetName() string { return v.Name }
+
+// GetDescription returns CreateTermInput.Description, and is useful for accessing the field via an interface.
+func (v *CreateTermInput) GetDescription() *string { return v.Description }
+
+// GetFilter returns CreateTermInput.Filter, and is useful for accessing the field via an interface.
+func (v *CreateTermInput) GetFilter() FilterInput { return v.Filter }
+
+// CreateTermResponse is returned by CreateTerm on success.
+type CreateTermResponse struct {
+	// Creates a term.
+	CreateTerm CreateTermCreateTermTermPayload `json:"createTerm"`
+}
+
+// GetCreateTerm returns CreateTermResponse.CreateTerm, and is useful for accessing the field via an interface.
+func (v *CreateTermResponse) GetCreateTerm() CreateTermCreateTermTermPayload { return v.CreateTerm }
+
 // CreateTokenCreateTokenTokenPayload includes the requested fields of the GraphQL type TokenPayload.
 // The GraphQL type's documentation follows.
 //
@@ -1973,6 +2021,32 @@ type DeleteTargetResponse struct {
 func (v *DeleteTargetResponse) GetDeleteTarget() DeleteTargetDeleteTargetDeletePayload {
 	return v.DeleteTarget
 }
+
+// DeleteTermDeleteTermDeletePayload includes the requested fields of the GraphQL type DeletePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a deletion.
+type DeleteTermDeleteTermDeletePayload struct {
+	// The id of what was deleted; null if refused.
+	DeletedId *string `json:"deletedId"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetDeletedId returns DeleteTermDeleteTermDeletePayload.DeletedId, and is useful for accessing the field via an interface.
+func (v *DeleteTermDeleteTermDeletePayload) GetDeletedId() *string { return v.DeletedId }
+
+// GetUserErrors returns DeleteTermDeleteTermDeletePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *DeleteTermDeleteTermDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// DeleteTermResponse is returned by DeleteTerm on success.
+type DeleteTermResponse struct {
+	// Deletes a term that no stream or other term uses.
+	DeleteTerm DeleteTermDeleteTermDeletePayload `json:"deleteTerm"`
+}
+
+// GetDeleteTerm returns DeleteTermResponse.DeleteTerm, and is useful for accessing the field via an interface.
+func (v *DeleteTermResponse) GetDeleteTerm() DeleteTermDeleteTermDeletePayload { return v.DeleteTerm }
 
 // How far a record has come in a stream.
 type DeliveryState string
@@ -2704,6 +2778,8 @@ type FilterInput struct {
 	All []FilterInput `json:"all"`
 	// Matches if one member does.
 	Any []FilterInput `json:"any"`
+	// Matches if the term with this id or name does. It stands alone, and is given back as the name.
+	Term *string `json:"term"`
 	// An entity property or a vocabulary key.
 	Field *string `json:"field"`
 	// The test.
@@ -2719,6 +2795,9 @@ func (v *FilterInput) GetAll() []FilterInput { return v.All }
 
 // GetAny returns FilterInput.Any, and is useful for accessing the field via an interface.
 func (v *FilterInput) GetAny() []FilterInput { return v.Any }
+
+// GetTerm returns FilterInput.Term, and is useful for accessing the field via an interface.
+func (v *FilterInput) GetTerm() *string { return v.Term }
 
 // GetField returns FilterInput.Field, and is useful for accessing the field via an interface.
 func (v *FilterInput) GetField() *string { return v.Field }
@@ -3062,6 +3141,15 @@ type GetTargetResponse struct {
 
 // GetTarget returns GetTargetResponse.Target, and is useful for accessing the field via an interface.
 func (v *GetTargetResponse) GetTarget() *Target { return v.Target }
+
+// GetTermResponse is returned by GetTerm on success.
+type GetTermResponse struct {
+	// A term; null if there is none.
+	Term *Term `json:"term"`
+}
+
+// GetTerm returns GetTermResponse.Term, and is useful for accessing the field via an interface.
+func (v *GetTermResponse) GetTerm() *Term { return v.Term }
 
 // GetUserResponse is returned by GetUser on success.
 type GetUserResponse struct {
@@ -3591,6 +3679,8 @@ const (
 	LineageKindPipeline LineageKind = "PIPELINE"
 	// An export target.
 	LineageKindTarget LineageKind = "TARGET"
+	// A term.
+	LineageKindTerm LineageKind = "TERM"
 )
 
 var AllLineageKind = []LineageKind{
@@ -3599,6 +3689,7 @@ var AllLineageKind = []LineageKind{
 	LineageKindConnection,
 	LineageKindPipeline,
 	LineageKindTarget,
+	LineageKindTerm,
 }
 
 // LineageNode includes the requested fields of the GraphQL type LineageNode.
@@ -3614,9 +3705,9 @@ type LineageNode struct {
 	Name string `json:"name"`
 	// A stream's type, or a connection's or target's connector; empty for others.
 	Detail string `json:"detail"`
-	// A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records. One that runs and lacks rows is INCOMPLETE.
+	// A stream's status, a connection's or pipeline's state, or a target's health; null for the golden records and a term. One that runs and lacks rows is INCOMPLETE.
 	State *string `json:"state"`
-	// How many records it has put out lately, per second; null for a target and the golden records.
+	// How many records it has put out lately, per second; null for a target, a term and the golden records.
 	PerSecond *float64 `json:"per_second"`
 }
 
@@ -4721,6 +4812,74 @@ func (v *ListTargetsTargetsTargetConnection) GetNodes() []Target { return v.Node
 // GetPageInfo returns ListTargetsTargetsTargetConnection.PageInfo, and is useful for accessing the field via an interface.
 func (v *ListTargetsTargetsTargetConnection) GetPageInfo() PageInfo { return v.PageInfo }
 
+// ListTermNamesResponse is returned by ListTermNames on success.
+type ListTermNamesResponse struct {
+	// The terms, by name.
+	Terms ListTermNamesTermsTermConnection `json:"terms"`
+}
+
+// GetTerms returns ListTermNamesResponse.Terms, and is useful for accessing the field via an interface.
+func (v *ListTermNamesResponse) GetTerms() ListTermNamesTermsTermConnection { return v.Terms }
+
+// ListTermNamesTermsTermConnection includes the requested fields of the GraphQL type TermConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of terms.
+type ListTermNamesTermsTermConnection struct {
+	// The terms.
+	Nodes []Name `json:"nodes"`
+}
+
+// GetNodes returns ListTermNamesTermsTermConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListTermNamesTermsTermConnection) GetNodes() []Name { return v.Nodes }
+
+// ListTermOwnersResponse is returned by ListTermOwners on success.
+type ListTermOwnersResponse struct {
+	// A term; null if there is none.
+	Term *ListTermOwnersTerm `json:"term"`
+}
+
+// GetTerm returns ListTermOwnersResponse.Term, and is useful for accessing the field via an interface.
+func (v *ListTermOwnersResponse) GetTerm() *ListTermOwnersTerm { return v.Term }
+
+// ListTermOwnersTerm includes the requested fields of the GraphQL type Term.
+// The GraphQL type's documentation follows.
+//
+// A named filter that export streams and other terms share.
+type ListTermOwnersTerm struct {
+	// Its owners, earliest first.
+	Owners []Owner `json:"owners"`
+}
+
+// GetOwners returns ListTermOwnersTerm.Owners, and is useful for accessing the field via an interface.
+func (v *ListTermOwnersTerm) GetOwners() []Owner { return v.Owners }
+
+// ListTermsResponse is returned by ListTerms on success.
+type ListTermsResponse struct {
+	// The terms, by name.
+	Terms ListTermsTermsTermConnection `json:"terms"`
+}
+
+// GetTerms returns ListTermsResponse.Terms, and is useful for accessing the field via an interface.
+func (v *ListTermsResponse) GetTerms() ListTermsTermsTermConnection { return v.Terms }
+
+// ListTermsTermsTermConnection includes the requested fields of the GraphQL type TermConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of terms.
+type ListTermsTermsTermConnection struct {
+	// The terms.
+	Nodes []Term `json:"nodes"`
+	// Where the page ends.
+	PageInfo PageInfo `json:"pageInfo"`
+}
+
+// GetNodes returns ListTermsTermsTermConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListTermsTermsTermConnection) GetNodes() []Term { return v.Nodes }
+
+// GetPageInfo returns ListTermsTermsTermConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListTermsTermsTermConnection) GetPageInfo() PageInfo { return v.PageInfo }
+
 // ListTokensResponse is returned by ListTokens on success.
 type ListTokensResponse struct {
 	// A user's API tokens, by name, expired ones included.
@@ -5130,6 +5289,8 @@ const (
 	OwnedKindPipeline OwnedKind = "PIPELINE"
 	// A named secret.
 	OwnedKindSecret OwnedKind = "SECRET"
+	// A term.
+	OwnedKindTerm OwnedKind = "TERM"
 )
 
 var AllOwnedKind = []OwnedKind{
@@ -5139,6 +5300,7 @@ var AllOwnedKind = []OwnedKind{
 	OwnedKindConnection,
 	OwnedKindPipeline,
 	OwnedKindSecret,
+	OwnedKindTerm,
 }
 
 // Owner includes the GraphQL fields of Owner requested by the fragment Owner.
@@ -5480,6 +5642,32 @@ func (v *PlanSample) GetOriginCode() string { return v.OriginCode }
 
 // GetValues returns PlanSample.Values, and is useful for accessing the field via an interface.
 func (v *PlanSample) GetValues() []ValueChange { return v.Values }
+
+// PlanTermPlanTermPlanPayload includes the requested fields of the GraphQL type PlanPayload.
+// The GraphQL type's documentation follows.
+//
+// What a change would do.
+type PlanTermPlanTermPlanPayload struct {
+	// One for each export stream that it concerns; empty if the change would be refused.
+	Plans []StreamPlan `json:"plans"`
+	// Why the change would be refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetPlans returns PlanTermPlanTermPlanPayload.Plans, and is useful for accessing the field via an interface.
+func (v *PlanTermPlanTermPlanPayload) GetPlans() []StreamPlan { return v.Plans }
+
+// GetUserErrors returns PlanTermPlanTermPlanPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *PlanTermPlanTermPlanPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// PlanTermResponse is returned by PlanTerm on success.
+type PlanTermResponse struct {
+	// What `updateTerm` would do to the target of each stream that it changes. It changes nothing.
+	PlanTerm PlanTermPlanTermPlanPayload `json:"planTerm"`
+}
+
+// GetPlanTerm returns PlanTermResponse.PlanTerm, and is useful for accessing the field via an interface.
+func (v *PlanTermResponse) GetPlanTerm() PlanTermPlanTermPlanPayload { return v.PlanTerm }
 
 // PlanUpdatePlanUpdatePlanPayload includes the requested fields of the GraphQL type PlanPayload.
 // The GraphQL type's documentation follows.
@@ -6065,7 +6253,7 @@ func (v *RoleName) GetName() string { return v.Name }
 type RuleVerdict struct {
 	// How many groups it is in.
 	Depth int `json:"depth"`
-	// `all`, `any`, or a rule in words, such as `customer.Country in Germany, Austria`.
+	// `all`, `any`, `term` with its name, or a rule in words, such as `customer.Country in Germany, Austria`.
 	Description string `json:"description"`
 	// The field that a rule reads; null for a group.
 	Field *string `json:"field"`
@@ -7111,6 +7299,53 @@ func (v *TargetAction) GetTitle() string { return v.Title }
 // GetDescription returns TargetAction.Description, and is useful for accessing the field via an interface.
 func (v *TargetAction) GetDescription() string { return v.Description }
 
+// Term includes the GraphQL fields of Term requested by the fragment Term.
+// The GraphQL type's documentation follows.
+//
+// A named filter that export streams and other terms share.
+type Term struct {
+	// Eight hexadecimal digits.
+	Id string `json:"id"`
+	// Unique among terms.
+	Name string `json:"name"`
+	// What it means.
+	Description string `json:"description"`
+	// Rises with each save.
+	Version int `json:"version"`
+	// Which records it chooses, in the shape of a FilterInput.
+	Filter Condition `json:"filter"`
+	// The streams that use it, also through other terms, by name. An edit of its filter changes them all.
+	Streams []Name `json:"streams"`
+	// When it was created.
+	CreatedAt time.Time `json:"created_at"`
+	// When it was last saved.
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// GetId returns Term.Id, and is useful for accessing the field via an interface.
+func (v *Term) GetId() string { return v.Id }
+
+// GetName returns Term.Name, and is useful for accessing the field via an interface.
+func (v *Term) GetName() string { return v.Name }
+
+// GetDescription returns Term.Description, and is useful for accessing the field via an interface.
+func (v *Term) GetDescription() string { return v.Description }
+
+// GetVersion returns Term.Version, and is useful for accessing the field via an interface.
+func (v *Term) GetVersion() int { return v.Version }
+
+// GetFilter returns Term.Filter, and is useful for accessing the field via an interface.
+func (v *Term) GetFilter() Condition { return v.Filter }
+
+// GetStreams returns Term.Streams, and is useful for accessing the field via an interface.
+func (v *Term) GetStreams() []Name { return v.Streams }
+
+// GetCreatedAt returns Term.CreatedAt, and is useful for accessing the field via an interface.
+func (v *Term) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetUpdatedAt returns Term.UpdatedAt, and is useful for accessing the field via an interface.
+func (v *Term) GetUpdatedAt() time.Time { return v.UpdatedAt }
+
 // Settings to try.
 type TestTargetInput struct {
 	// A connector's name.
@@ -7533,6 +7768,61 @@ func (v *UpdateTargetUpdateTargetTargetPayload) GetTarget() *Target { return v.T
 
 // GetUserErrors returns UpdateTargetUpdateTargetTargetPayload.UserErrors, and is useful for accessing the field via an interface.
 func (v *UpdateTargetUpdateTargetTargetPayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// Changes to a term. What is left out or null stays.
+type UpdateTermInput struct {
+	// Refuses the save if the term's `version` is another.
+	ExpectedVersion *int `json:"expectedVersion"`
+	// Unique among terms. The streams and terms that use it follow a new name.
+	Name *string `json:"name"`
+	// What it means.
+	Description *string `json:"description"`
+	// Which records it chooses.
+	Filter *FilterInput `json:"filter"`
+	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
+	Confirm bool `json:"confirm"`
+}
+
+// GetExpectedVersion returns UpdateTermInput.ExpectedVersion, and is useful for accessing the field via an interface.
+func (v *UpdateTermInput) GetExpectedVersion() *int { return v.ExpectedVersion }
+
+// GetName returns UpdateTermInput.Name, and is useful for accessing the field via an interface.
+func (v *UpdateTermInput) GetName() *string { return v.Name }
+
+// GetDescription returns UpdateTermInput.Description, and is useful for accessing the field via an interface.
+func (v *UpdateTermInput) GetDescription() *string { return v.Description }
+
+// GetFilter returns UpdateTermInput.Filter, and is useful for accessing the field via an interface.
+func (v *UpdateTermInput) GetFilter() *FilterInput { return v.Filter }
+
+// GetConfirm returns UpdateTermInput.Confirm, and is useful for accessing the field via an interface.
+func (v *UpdateTermInput) GetConfirm() bool { return v.Confirm }
+
+// UpdateTermResponse is returned by UpdateTerm on success.
+type UpdateTermResponse struct {
+	// Changes a term, and with it every stream that uses it: all of them or none. A new filter needs the right to change each of those streams.
+	UpdateTerm UpdateTermUpdateTermTermPayload `json:"updateTerm"`
+}
+
+// GetUpdateTerm returns UpdateTermResponse.UpdateTerm, and is useful for accessing the field via an interface.
+func (v *UpdateTermResponse) GetUpdateTerm() UpdateTermUpdateTermTermPayload { return v.UpdateTerm }
+
+// UpdateTermUpdateTermTermPayload includes the requested fields of the GraphQL type TermPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of saving a term.
+type UpdateTermUpdateTermTermPayload struct {
+	// The term; null if refused.
+	Term *Term `json:"term"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetTerm returns UpdateTermUpdateTermTermPayload.Term, and is useful for accessing the field via an interface.
+func (v *UpdateTermUpdateTermTermPayload) GetTerm() *Term { return v.Term }
+
+// GetUserErrors returns UpdateTermUpdateTermTermPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *UpdateTermUpdateTermTermPayload) GetUserErrors() []UserError { return v.UserErrors }
 
 // An edit to a user. What is omitted stays.
 type UpdateUserInput struct {
@@ -8157,6 +8447,14 @@ type __CreateTargetInput struct {
 // GetInput returns __CreateTargetInput.Input, and is useful for accessing the field via an interface.
 func (v *__CreateTargetInput) GetInput() CreateTargetInput { return v.Input }
 
+// __CreateTermInput is used internally by genqlient
+type __CreateTermInput struct {
+	Input CreateTermInput `json:"input"`
+}
+
+// GetInput returns __CreateTermInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateTermInput) GetInput() CreateTermInput { return v.Input }
+
 // __CreateTokenInput is used internally by genqlient
 type __CreateTokenInput struct {
 	Input CreateTokenInput `json:"input"`
@@ -8292,6 +8590,14 @@ type __DeleteTargetInput struct {
 
 // GetId returns __DeleteTargetInput.Id, and is useful for accessing the field via an interface.
 func (v *__DeleteTargetInput) GetId() string { return v.Id }
+
+// __DeleteTermInput is used internally by genqlient
+type __DeleteTermInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __DeleteTermInput.Id, and is useful for accessing the field via an interface.
+func (v *__DeleteTermInput) GetId() string { return v.Id }
 
 // __DiffDefinitionsInput is used internally by genqlient
 type __DiffDefinitionsInput struct {
@@ -8444,6 +8750,14 @@ type __GetTargetInput struct {
 
 // GetId returns __GetTargetInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetTargetInput) GetId() string { return v.Id }
+
+// __GetTermInput is used internally by genqlient
+type __GetTermInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __GetTermInput.Id, and is useful for accessing the field via an interface.
+func (v *__GetTermInput) GetId() string { return v.Id }
 
 // __GetUserInput is used internally by genqlient
 type __GetUserInput struct {
@@ -8889,6 +9203,26 @@ func (v *__ListTargetsInput) GetFirst() int { return v.First }
 // GetAfter returns __ListTargetsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListTargetsInput) GetAfter() *string { return v.After }
 
+// __ListTermOwnersInput is used internally by genqlient
+type __ListTermOwnersInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __ListTermOwnersInput.Id, and is useful for accessing the field via an interface.
+func (v *__ListTermOwnersInput) GetId() string { return v.Id }
+
+// __ListTermsInput is used internally by genqlient
+type __ListTermsInput struct {
+	First int     `json:"first"`
+	After *string `json:"after"`
+}
+
+// GetFirst returns __ListTermsInput.First, and is useful for accessing the field via an interface.
+func (v *__ListTermsInput) GetFirst() int { return v.First }
+
+// GetAfter returns __ListTermsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListTermsInput) GetAfter() *string { return v.After }
+
 // __ListTokensInput is used internally by genqlient
 type __ListTokensInput struct {
 	User *string `json:"user"`
@@ -8960,6 +9294,18 @@ func (v *__PlanRestoreInput) GetId() string { return v.Id }
 
 // GetVersion returns __PlanRestoreInput.Version, and is useful for accessing the field via an interface.
 func (v *__PlanRestoreInput) GetVersion() int { return v.Version }
+
+// __PlanTermInput is used internally by genqlient
+type __PlanTermInput struct {
+	Id    string          `json:"id"`
+	Input UpdateTermInput `json:"input"`
+}
+
+// GetId returns __PlanTermInput.Id, and is useful for accessing the field via an interface.
+func (v *__PlanTermInput) GetId() string { return v.Id }
+
+// GetInput returns __PlanTermInput.Input, and is useful for accessing the field via an interface.
+func (v *__PlanTermInput) GetInput() UpdateTermInput { return v.Input }
 
 // __PlanUpdateInput is used internally by genqlient
 type __PlanUpdateInput struct {
@@ -9252,6 +9598,18 @@ func (v *__UpdateTargetInput) GetId() string { return v.Id }
 
 // GetInput returns __UpdateTargetInput.Input, and is useful for accessing the field via an interface.
 func (v *__UpdateTargetInput) GetInput() UpdateTargetInput { return v.Input }
+
+// __UpdateTermInput is used internally by genqlient
+type __UpdateTermInput struct {
+	Id    string          `json:"id"`
+	Input UpdateTermInput `json:"input"`
+}
+
+// GetId returns __UpdateTermInput.Id, and is useful for accessing the field via an interface.
+func (v *__UpdateTermInput) GetId() string { return v.Id }
+
+// GetInput returns __UpdateTermInput.Input, and is useful for accessing the field via an interface.
+func (v *__UpdateTermInput) GetInput() UpdateTermInput { return v.Input }
 
 // __UpdateUserInput is used internally by genqlient
 type __UpdateUserInput struct {
@@ -10881,6 +11239,59 @@ func CreateTarget(
 	return data_, err_
 }
 
+// The mutation executed by CreateTerm.
+const CreateTerm_Operation = `
+mutation CreateTerm ($input: CreateTermInput!) {
+	createTerm(input: $input) {
+		term {
+			... Term
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment Term on Term {
+	id
+	name
+	description
+	version
+	filter
+	streams {
+		name
+	}
+	created_at: createdAt
+	updated_at: updatedAt
+}
+`
+
+func CreateTerm(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input CreateTermInput,
+) (data_ *CreateTermResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateTerm",
+		Query:  CreateTerm_Operation,
+		Variables: &__CreateTermInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateTermResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by CreateToken.
 const CreateToken_Operation = `
 mutation CreateToken ($input: CreateTokenInput!) {
@@ -11543,6 +11954,45 @@ func DeleteTarget(
 	}
 
 	data_ = &DeleteTargetResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by DeleteTerm.
+const DeleteTerm_Operation = `
+mutation DeleteTerm ($id: ID!) {
+	deleteTerm(id: $id) {
+		deletedId
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func DeleteTerm(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *DeleteTermResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteTerm",
+		Query:  DeleteTerm_Operation,
+		Variables: &__DeleteTermInput{
+			Id: id,
+		},
+	}
+
+	data_ = &DeleteTermResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -12671,6 +13121,52 @@ func GetTarget(
 	}
 
 	data_ = &GetTargetResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetTerm.
+const GetTerm_Operation = `
+query GetTerm ($id: ID!) {
+	term(id: $id) {
+		... Term
+	}
+}
+fragment Term on Term {
+	id
+	name
+	description
+	version
+	filter
+	streams {
+		name
+	}
+	created_at: createdAt
+	updated_at: updatedAt
+}
+`
+
+func GetTerm(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *GetTermResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetTerm",
+		Query:  GetTerm_Operation,
+		Variables: &__GetTermInput{
+			Id: id,
+		},
+	}
+
+	data_ = &GetTermResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -14976,6 +15472,133 @@ func ListTargets(
 	return data_, err_
 }
 
+// The query executed by ListTermNames.
+const ListTermNames_Operation = `
+query ListTermNames {
+	terms(first: 1000) {
+		nodes {
+			name
+		}
+	}
+}
+`
+
+func ListTermNames(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ListTermNamesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListTermNames",
+		Query:  ListTermNames_Operation,
+	}
+
+	data_ = &ListTermNamesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListTermOwners.
+const ListTermOwners_Operation = `
+query ListTermOwners ($id: ID!) {
+	term(id: $id) {
+		owners {
+			... Owner
+		}
+	}
+}
+fragment Owner on Owner {
+	id
+	name
+	disabled
+}
+`
+
+func ListTermOwners(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *ListTermOwnersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListTermOwners",
+		Query:  ListTermOwners_Operation,
+		Variables: &__ListTermOwnersInput{
+			Id: id,
+		},
+	}
+
+	data_ = &ListTermOwnersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListTerms.
+const ListTerms_Operation = `
+query ListTerms ($first: Int!, $after: String) {
+	terms(first: $first, after: $after) {
+		nodes {
+			... Term
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment Term on Term {
+	id
+	name
+	description
+	version
+	filter
+	streams {
+		name
+	}
+	created_at: createdAt
+	updated_at: updatedAt
+}
+`
+
+func ListTerms(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	first int,
+	after *string,
+) (data_ *ListTermsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListTerms",
+		Query:  ListTerms_Operation,
+		Variables: &__ListTermsInput{
+			First: first,
+			After: after,
+		},
+	}
+
+	data_ = &ListTermsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListTokens.
 const ListTokens_Operation = `
 query ListTokens ($user: ID) {
@@ -15506,6 +16129,86 @@ func PlanRestore(
 	}
 
 	data_ = &PlanRestoreResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by PlanTerm.
+const PlanTerm_Operation = `
+query PlanTerm ($id: ID!, $input: UpdateTermInput!) {
+	planTerm(id: $id, input: $input) {
+		plans {
+			... StreamPlan
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment StreamPlan on StreamPlan {
+	name
+	outcome
+	reprocesses
+	only_difference: onlyDifference
+	added
+	changed
+	removed
+	unchanged
+	parked
+	added_columns: addedColumns
+	removed_columns: removedColumns
+	renamed_columns: renamedColumns {
+		from
+		to
+	}
+	unmasked_fields: unmaskedFields
+	clear_in_history: clearInHistory
+	losses
+	samples {
+		... PlanSample
+	}
+	warnings
+}
+fragment PlanSample on PlanSample {
+	change_type: changeType
+	record_id: recordId
+	origin_code: originCode
+	values {
+		... ValueChange
+	}
+}
+fragment ValueChange on ValueChange {
+	name
+	before
+	after
+}
+`
+
+func PlanTerm(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	input UpdateTermInput,
+) (data_ *PlanTermResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "PlanTerm",
+		Query:  PlanTerm_Operation,
+		Variables: &__PlanTermInput{
+			Id:    id,
+			Input: input,
+		},
+	}
+
+	data_ = &PlanTermResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -17330,6 +18033,61 @@ func UpdateTarget(
 	}
 
 	data_ = &UpdateTargetResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by UpdateTerm.
+const UpdateTerm_Operation = `
+mutation UpdateTerm ($id: ID!, $input: UpdateTermInput!) {
+	updateTerm(id: $id, input: $input) {
+		term {
+			... Term
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment Term on Term {
+	id
+	name
+	description
+	version
+	filter
+	streams {
+		name
+	}
+	created_at: createdAt
+	updated_at: updatedAt
+}
+`
+
+func UpdateTerm(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+	input UpdateTermInput,
+) (data_ *UpdateTermResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "UpdateTerm",
+		Query:  UpdateTerm_Operation,
+		Variables: &__UpdateTermInput{
+			Id:    id,
+			Input: input,
+		},
+	}
+
+	data_ = &UpdateTermResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/target"
 	"github.com/sluice/sluice/internal/export/exportstream"
+	"github.com/sluice/sluice/internal/export/term"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/record"
 )
@@ -58,21 +59,42 @@ func (s *Service) PlanUpdate(ctx context.Context, reference string, expectedVers
 
 // PlanRestore returns what stream.Service.Restore would do.
 func (s *Service) PlanRestore(ctx context.Context, reference string, version int) ([]*Plan, error) {
-	edit, err := s.streams.Restoring(ctx, reference, version)
+	restoration, err := s.streams.Restoring(ctx, reference, version)
 	if err := cmp.Or(mayPlan(ctx), err); err != nil {
 		return nil, err
 	}
-	return s.PlanUpdate(ctx, reference, nil, edit)
+	plans, err := s.PlanUpdate(ctx, reference, nil, restoration.Edit)
+	for _, p := range plans {
+		for _, name := range restoration.EditedTerms {
+			p.warn("Term %q has been edited since version %d. The stream gets it as it is now.", name, version)
+		}
+	}
+	return plans, err
+}
+
+// PlanTerm returns what term.Service.Update would do to the streams that use the term.
+func (s *Service) PlanTerm(ctx context.Context, reference string, expectedVersion *int, edit func(*term.Input)) ([]*Plan, error) {
+	if err := mayPlan(ctx); err != nil {
+		return nil, err
+	}
+	return s.planChange(ctx, func(tx *catalog.Tx) ([]string, error) {
+		return nil, fault.ErrorOf(s.terms.UpdateIn(ctx, tx, reference, expectedVersion, edit))
+	})
 }
 
 // PlanFiles returns what manifest.Service.Apply would do to the export streams in the
-// files, and to those that a changed target or key type makes reprocess.
+// files, and to those that a changed term, target or key type makes reprocess.
 func (s *Service) PlanFiles(ctx context.Context, files []manifest.File, variables map[string]string) ([]*Plan, error) {
 	change, err := s.manifests.Prepare(ctx, files, variables)
 	if err := cmp.Or(mayPlan(ctx), err); err != nil {
 		return nil, err
 	}
-	// A plan changes nothing, so it lists the losses that applying the files would ask about.
+	return s.planChange(ctx, change)
+}
+
+// planChange plans a change that may edit any number of streams.
+func (s *Service) planChange(ctx context.Context, change func(*catalog.Tx) ([]string, error)) ([]*Plan, error) {
+	// A plan changes nothing, so it lists the losses that the change would ask about.
 	var rehearsed *catalog.Tx
 	edits, err := s.exports.Rehearse(catalog.Confirm(ctx, true), func(tx *catalog.Tx) ([]string, error) {
 		rehearsed = tx
@@ -119,7 +141,7 @@ func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) 
 	switch {
 	case edit.Before == nil:
 		p.Outcome = catalog.Created
-	case edit.Before.Version == edit.After.Version:
+	case edit.Before.Version == edit.After.Version && edit.Before.Status == edit.After.Status:
 		p.Outcome = catalog.Unchanged
 	}
 	before, beforeErr := s.feedOf(edit.Before)
@@ -139,7 +161,7 @@ func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) 
 			edit.Moves = false // The new address leads to the same container.
 		}
 	}
-	p.Reprocesses = edit.Differs() && edit.After.Status != stream.New
+	p.Reprocesses = edit.Differs() && !edit.NeverStarted()
 	p.OnlyDifference = edit.Load.Difference != nil && !contents.NeedsFullLoad
 	transition := transform.Transition{Before: before, After: after, Drops: drops, OnlyDifference: p.OnlyDifference}
 	if err := s.count(ctx, p, edit, transition); err != nil {
@@ -167,7 +189,7 @@ func (s *Service) count(ctx context.Context, p *Plan, edit exportstream.Edit, t 
 	if err != nil {
 		return err
 	}
-	t.Moves, t.Unsent = edit.Moves, edit.Differs() && edit.After.Status == stream.New
+	t.Moves, t.Unsent = edit.Moves, edit.NeverStarted() && (edit.Differs() || edit.After.Status != stream.New)
 	if edit.TargetBefore != nil {
 		t.RefusedBefore = edit.TargetBefore.Screen(t.Before.Container())
 	}

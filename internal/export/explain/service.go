@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/catalog/stream"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/exportstream"
+	"github.com/sluice/sluice/internal/export/term"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/record"
 )
@@ -21,16 +22,17 @@ type Service struct {
 	compiler  transform.Compiler
 	streams   *stream.Service
 	exports   *exportstream.Service
+	terms     *term.Service
 	manifests *manifest.Service
 }
 
 // NewService returns the service.
 func NewService(
 	pool *pgxpool.Pool, store *record.Store, reports *delivery.Reports, compiler transform.Compiler,
-	streams *stream.Service, exports *exportstream.Service, manifests *manifest.Service,
+	streams *stream.Service, exports *exportstream.Service, terms *term.Service, manifests *manifest.Service,
 ) *Service {
 	return &Service{
 		pool: pool, store: store, reports: reports, compiler: compiler,
-		streams: streams, exports: exports, manifests: manifests,
+		streams: streams, exports: exports, terms: terms, manifests: manifests,
 	}
 }

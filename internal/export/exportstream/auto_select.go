@@ -21,7 +21,7 @@ import (
 // night, then selects only those, so that a later key never goes out unasked.
 func (s *Service) autoSelect(ctx context.Context, tx *catalog.Tx, before, definition transform.Definition, fields *field.Catalog, declared bool) ([]transform.Mapping, error) {
 	var keys []string
-	again := before.AutoSelected && catalog.Same(before.Filter, definition.Filter)
+	again := before.AutoSelected && catalog.Same(before.Filter.WithoutTerms(), definition.Filter.WithoutTerms())
 	if again {
 		for _, mapping := range before.Export.Mappings {
 			if key, known := fields.Find(mapping.Source); known && key.IsKey() && !isMapped(definition, key.Name) {

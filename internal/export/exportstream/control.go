@@ -26,15 +26,18 @@ func (s *Service) control(ctx context.Context, reference string, change func(*ca
 
 // Start makes a stream send: from where it was if it has a queue, and else from the beginning.
 func (s *Service) Start(ctx context.Context, reference string) (*stream.Stream, error) {
-	return s.control(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error {
-		if st.Status == stream.Streaming {
-			return nil
-		}
-		if err := s.checkStart(ctx, tx, st); err != nil {
-			return err
-		}
-		return s.start(ctx, tx, st)
-	})
+	return s.control(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error { return s.StartIn(ctx, tx, st) })
+}
+
+// StartIn is Start as part of a larger change. The caller checks access to the stream.
+func (s *Service) StartIn(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
+	if st.Status == stream.Streaming {
+		return nil
+	}
+	if err := s.checkStart(ctx, tx, st); err != nil {
+		return err
+	}
+	return s.start(ctx, tx, st)
 }
 
 func (s *Service) checkStart(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
@@ -80,16 +83,27 @@ func (s *Service) start(ctx context.Context, tx *catalog.Tx, st *stream.Stream) 
 
 // Pause makes a stream queue without sending.
 func (s *Service) Pause(ctx context.Context, reference string) (*stream.Stream, error) {
-	return s.control(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error {
-		s.awaitRest(tx, st)
-		switch st.Status {
-		case stream.Paused:
-			return nil
-		case stream.Streaming:
-			return errors.Join(s.controls.Hold(ctx, tx, st.ID), setStatus(ctx, tx, st, "pause", stream.Paused, nil))
-		}
-		return fault.Conflict("stream %q is %s, and only a streaming one can be paused; start it first", st.Name, st.Status)
-	})
+	return s.control(ctx, reference, func(tx *catalog.Tx, st *stream.Stream) error { return s.pause(ctx, tx, st) })
+}
+
+func (s *Service) pause(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
+	s.awaitRest(tx, st)
+	switch st.Status {
+	case stream.Paused:
+		return nil
+	case stream.Streaming:
+		return errors.Join(s.controls.Hold(ctx, tx, st.ID), setStatus(ctx, tx, st, "pause", stream.Paused, nil))
+	}
+	return fault.Conflict("stream %q is %s, and only a streaming one can be paused; start it first", st.Name, st.Status)
+}
+
+// DeactivateIn keeps a stream from sending, as part of a larger change, and loses nothing. It pauses a streaming one.
+// One that an unhealthy target has stopped will not go on by itself. The caller checks access to the stream.
+func (s *Service) DeactivateIn(ctx context.Context, tx *catalog.Tx, st *stream.Stream) error {
+	if st.Status == stream.Streaming {
+		return s.pause(ctx, tx, st)
+	}
+	return stream.StayStopped(ctx, tx, st.ID)
 }
 
 // Stop clears a stream's queue and log, and leaves the target's data.

@@ -13,12 +13,18 @@ import (
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/connector/target"
+	"github.com/sluice/sluice/internal/export/term"
 	"github.com/sluice/sluice/internal/export/transform"
 	"github.com/sluice/sluice/internal/records/field"
 )
 
 // Define implements stream.Kind.
 func (s *Service) Define(ctx context.Context, tx *catalog.Tx, d *stream.Draft, old *stream.Stream, in stream.Input) error {
+	written, err := in.ReplaceTerms(term.WriteOut(ctx, tx))
+	if err != nil {
+		return err
+	}
+	in.Spec = written
 	if !catalog.Same(content(in.Spec), content(old.Definition.Spec)) || in.Export != nil && in.Export.AutoSelect {
 		if err := access.MayReadRecords(ctx); err != nil {
 			return fault.About(err, "changing what a stream exports")
@@ -132,5 +138,5 @@ func content(spec transform.Spec) transform.Spec {
 		what = transform.Config{Edges: spec.Export.Edges, Codes: spec.Export.Codes, Mappings: spec.Export.Mappings, Omit: spec.Export.Omit, AllowClear: spec.Export.AllowClear}
 	}
 	spec.Export = &what
-	return spec
+	return spec.WithoutTerms()
 }

@@ -35,6 +35,9 @@ type Edit struct {
 // Differs reports whether the stream would send something else, or elsewhere.
 func (e Edit) Differs() bool { return e.Redefined || e.Moves }
 
+// NeverStarted reports whether the stream has not been started before the change, which may start it.
+func (e Edit) NeverStarted() bool { return e.Before == nil || e.Before.Status == stream.New }
+
 // Rehearse makes a change and rolls it back. The change returns the ids of the streams that it names.
 // Rehearse returns an edit for each export stream among them, and for each other one that the change affects, by name.
 func (s *Service) Rehearse(ctx context.Context, change func(*catalog.Tx) ([]string, error)) (edits []Edit, err error) {
@@ -93,7 +96,7 @@ func (s *Service) completeEdit(ctx context.Context, tx *catalog.Tx, edit *Edit) 
 		edit.TargetBefore, err = s.targetOf(ctx, tx, edit.Before)
 		return err
 	}
-	if edit.Target == nil || edit.After.Status == stream.New {
+	if edit.Target == nil || edit.NeverStarted() {
 		return nil
 	}
 	// Compare with the last definition that had a target. Otherwise a mask that was removed in between would go unnoticed.

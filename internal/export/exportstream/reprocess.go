@@ -64,6 +64,7 @@ func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old *stream.Str
 // output returns the part of a definition that decides which rows are sent, and where.
 func output(definition transform.Definition) transform.Definition {
 	definition.AutoSelected = false
+	definition.Spec = definition.WithoutTerms()
 	if definition.Export != nil {
 		definition.Export = new(*definition.Export)
 		definition.Export.KeepHistory, definition.Export.TakeOver, definition.Export.AllowClear = nil, false, nil

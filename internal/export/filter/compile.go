@@ -42,7 +42,7 @@ func Compile(n *Node, lookup func(name string) (field.Field, error)) (*Filter, e
 
 // CompileWithin is Compile for a filter that shares its budget with other patterns.
 func CompileWithin(budget *PatternBudget, n *Node, lookup func(name string) (field.Field, error)) (*Filter, error) {
-	if n == nil || !n.isGroup() && !n.isRule() {
+	if n.IsEmpty() {
 		return &Filter{}, nil
 	}
 	if countLeaves(n, 0) > MaxRules {
@@ -83,6 +83,8 @@ type compiler struct {
 
 func (c *compiler) node(n *Node, depth int) (condition, error) {
 	switch {
+	case n.Term != nil:
+		return c.term(n, depth)
 	case n.isRule() && n.isGroup():
 		return nil, fault.Invalid("this is both a group and a rule; move the rule into the group's list")
 	case n.isRule():

@@ -45,6 +45,9 @@ func explain(verdicts []Verdict, c condition, n *Node, depth int, get getter) []
 	if g.any {
 		verdict.Description, members = "any", n.Any
 	}
+	if n.Term != nil {
+		verdict.Description = "term " + *n.Term
+	}
 	verdicts = append(verdicts, verdict)
 	for i, member := range g.members {
 		verdicts = explain(verdicts, member, &members[i], depth+1, get)

@@ -8,16 +8,24 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Node is a group, which has All or Any, or a rule, which has the rest.
+// Node is a group, which has All or Any, a reference to a term, or a rule, which has the rest.
 type Node struct {
 	All []Node `json:"all,omitempty" yaml:"all,omitempty"`
 	Any []Node `json:"any,omitempty" yaml:"any,omitempty"`
+
+	// Term names a shared filter. It must be written out before the node is compiled: All then has that filter as its one member.
+	Term *string `json:"term,omitempty" yaml:"term,omitempty"`
+	// TermID is set when the term is written out. It still leads to the term after a rename.
+	TermID string `json:"term_id,omitempty" yaml:"-"`
 
 	Field         string   `json:"field,omitempty" yaml:"field,omitempty"`
 	Op            Op       `json:"op,omitempty" yaml:"op,omitempty"`
 	Value         Operands `json:"value,omitempty" yaml:"value,omitempty"`
 	CaseSensitive bool     `json:"case_sensitive,omitempty" yaml:"case_sensitive,omitempty"`
 }
+
+// IsEmpty reports whether the node, which may be nil, says nothing at all.
+func (n *Node) IsEmpty() bool { return n == nil || !n.isGroup() && !n.isRule() && n.Term == nil }
 
 func (n *Node) isGroup() bool { return len(n.All)+len(n.Any) > 0 }
 

@@ -27,9 +27,10 @@ const (
 	presentTexts = `(select s.name, 'stream' as kind, typed #>> '{}' as text from stream s join reader r using (id),
 			unnest(array[s.definition, r.next_definition, case when r.position is not null then r.definition end]) used (definition),
 			jsonb_path_query(used.definition, '` + catalog.TypedTexts + `') typed
+		union all select name, 'term', typed #>> '{}' from term, jsonb_path_query(filter, '` + catalog.TypedTexts + `') typed
 		union all select name, 'pipeline', ` + literalText + ` from pipeline, ` + literals + `) present`
 	allTexts = `(select typed #>> '{}' as text from (
-			select definition from stream_definition union all select unnest(array[before, after]) from audit where kind = 'stream'
+			select definition from stream_definition union all select unnest(array[before, after]) from audit where kind in ('stream', 'term')
 		) past, jsonb_path_query(definition, '` + catalog.TypedTexts + `') typed
 		union select ` + literalText + ` from audit, unnest(array[before ->> 'sql', after ->> 'sql']) sql, ` + literals + ` where kind = 'pipeline') typed`
 )
@@ -37,8 +38,8 @@ const (
 // hashOfText stands for a value in erasure.named, which must not keep the value itself.
 const hashOfText = "sha256(convert_to(e.record_id::text || text, 'UTF8'))"
 
-// redactDefinitions takes the values that only this record has out of the earlier definitions of streams and pipelines.
-// It returns the streams and pipelines whose present definition still has one, and all such values.
+// redactDefinitions takes the values that only this record has out of the earlier definitions of streams, terms and pipelines.
+// It returns those whose present definition still has one, and all such values.
 func redactDefinitions(ctx context.Context, tx pgx.Tx, traces *record.Traces) (naming []storedCopy, own []string, err error) {
 	own, err = namedValues(ctx, tx, traces)
 	if err != nil || len(own) == 0 {

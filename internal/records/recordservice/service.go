@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/page"
 	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/export/term"
 	"github.com/sluice/sluice/internal/records/field"
 	"github.com/sluice/sluice/internal/records/importer"
 	"github.com/sluice/sluice/internal/records/record"
@@ -122,6 +123,15 @@ func (s *Service) List(ctx context.Context, node *filter.Node, search string, re
 	fields, err := s.Fields(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if len(node.Terms()) > 0 {
+		if err := access.MayReadStreams(ctx); err != nil {
+			return nil, fault.About(err, "using a term")
+		}
+	}
+	node, err = node.ReplaceTerms(term.WriteOut(ctx, s.pool))
+	if err != nil {
+		return nil, fault.At(err, "filter")
 	}
 	var selection record.Selection
 	selection.Filter, err = filter.Compile(node, fields.Lookup)

@@ -31,11 +31,11 @@ type Service struct {
 	pool       *pgxpool.Pool
 	catalog    *catalog.Catalog
 	store      *record.Store
-	dependents Dependents
+	dependents []Dependents
 }
 
 // NewService returns the service.
-func NewService(pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, dependents Dependents) *Service {
+func NewService(pool *pgxpool.Pool, definitions *catalog.Catalog, store *record.Store, dependents ...Dependents) *Service {
 	return &Service{pool: pool, catalog: definitions, store: store, dependents: dependents}
 }
 
@@ -191,7 +191,9 @@ func (s *Service) Apply(ctx context.Context, tx *catalog.Tx, keys []field.Field,
 		tx.Loses("%s", loss)
 	}
 	if len(declared.Retyped) > 0 {
-		s.dependents.KeysRetyped(tx, declared.Retyped)
+		for _, dependents := range s.dependents {
+			dependents.KeysRetyped(tx, declared.Retyped)
+		}
 	}
 	return declared, audit(ctx, tx, before, slices.Concat(declared.Added, declared.Retyped))
 }

@@ -27,7 +27,7 @@ const noncePlaceholder = "CSP_NONCE"
 func Register(mux *http.ServeMux) {
 	pages := gzhttp.GzipHandler(http.HandlerFunc(servePage))
 	mux.Handle("GET /{$}", pages)
-	for _, section := range []string{"streams", "connections", "pipelines", "lineage", "targets", "records", "vocabularies", "admin"} {
+	for _, section := range []string{"streams", "connections", "pipelines", "lineage", "targets", "terms", "records", "vocabularies", "admin"} {
 		mux.Handle("GET /"+section, pages)
 		mux.Handle("GET /"+section+"/", pages)
 	}
