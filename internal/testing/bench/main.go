@@ -46,6 +46,7 @@ var benchmarks = []struct {
 	{"subscribers", 200_000, shared, loadUnderSubscribers},
 	{"postgres", 1_000_000, shared, firstLoadIntoPostgres},
 	{"plan", 1_000_000, shared, planBesideFirstLoad},
+	{"edit", 1_000_000, shared, filterEdit},
 	{"verify", 1_000_000, shared, verifyPostgres},
 	{"list", 1_000_000, shared, listAndPreview},
 	{"scaling", 2_000_000, shared, scaling},

@@ -63,13 +63,16 @@ func (s *site) requireAnnotations() {
 	}
 }
 
-// withoutReloads leaves out the Inserts of loads, each of which repeats the version of the event before it.
+// withoutReloads leaves out the events of loads, each of which repeats the version of the event before it.
 func withoutReloads(events []object) []object {
-	versions := map[any]any{}
+	newest := map[any]object{}
 	return slices.DeleteFunc(events, func(event object) bool {
-		repeats := versions[event["Id"]] == event["PersistVersion"]
-		versions[event["Id"]] = event["PersistVersion"]
-		return repeats && event["ChangeType"] == "Insert"
+		previous := newest[event["Id"]]
+		newest[event["Id"]] = event
+		repeats := previous["PersistVersion"] == event["PersistVersion"]
+		// A difference load sends an Update when the column "added" comes or goes. No other Update may repeat a version.
+		reshaped := (event["added"] == nil) != (previous["added"] == nil)
+		return repeats && (event["ChangeType"] == "Insert" || event["ChangeType"] == "Update" && reshaped)
 	})
 }
 
