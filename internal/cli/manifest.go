@@ -33,7 +33,7 @@ func (a *app) applyCommand() *cobra.Command {
 The kinds are vocabulary, secret, target, term, stream, connection and pipeline. Documents
 are matched by kind and name, and saved in dependency order. If one fails, none is saved.
 ${NAME} stands for an environment variable, and an unset one is refused. A secret
-that is left out is kept. An edit that reprocesses a stream shows its plan first.
+that is left out is kept. An edit that changes a target shows its plan first.
 FILE may be - for standard input.`,
 		examples: []string{"sluice apply streams.yaml", "sluice apply targets.yaml streams.yaml --dry-run"},
 		run:      func(ctx context.Context, args []string) error { return a.apply(ctx, args, dryRun, confirmed) },

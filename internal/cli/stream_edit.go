@@ -50,7 +50,7 @@ func (a *app) updateStreamCommand() *cobra.Command {
 		use: "update STREAM",
 		help: `Change a stream's name, description, folder, filter or schema.
 
-A new filter reprocesses an export stream. To change any field, give them all. Keys
+A new filter sends only the rows that differ. To change any field, give them all. Keys
 and the watermark stay unless they are given; an empty one removes them. A field that
 is left out is removed. To give a field another name and keep its values, use --rename-field.`,
 		examples: []string{

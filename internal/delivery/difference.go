@@ -1,9 +1,11 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -163,8 +165,12 @@ func (w *batchWorker) stageQueued(ctx context.Context) error {
 		return err
 	}
 	items := collapse(page.Items)
+	queued := slices.Clone(items)
 	if err := w.refresh(ctx, items, at, func(*Item) bool { return true }); err != nil {
 		return err
+	}
+	for i := range items {
+		items[i].Source = cmp.Or(items[i].Source, queued[i].Source) // So that a Delete is logged too.
 	}
 	next := w.cursor
 	next.BaseAt = page.Next
@@ -175,16 +181,20 @@ func (w *batchWorker) stageQueued(ctx context.Context) error {
 // and they may show what the edit has masked. The deletions are not resumed after a crash, as they can be repeated.
 func (w *batchWorker) removeParked(ctx context.Context) error {
 	for after := ""; w.HasParked; {
-		keys, err := w.Reports.ParkedKeys(ctx, w.ID, after, w.maxRows)
-		if err != nil || len(keys) == 0 {
-			return err
+		deletes, err := database.Collect(ctx, w.pool, func(row pgx.CollectableRow) (Item, error) {
+			var key string
+			var source int64
+			err := row.Scan(&key, &source)
+			item := w.deletion(key, w.cursor.Position)
+			item.Source = source
+			return item, err
+		}, "select key, position from parked where reader_id = $1 and key > $2 order by key limit $3", w.ID, after, w.maxRows)
+		if err != nil || len(deletes) == 0 {
+			return fault.Wrap(err, "list the parked records")
 		}
-		after = keys[len(keys)-1]
-		deletes := make([]Item, len(keys))
-		for i, key := range keys {
-			deletes[i] = w.deletion(key, w.cursor.Position)
-		}
-		next := outcome{cursor: w.cursor, Deleted: keys}
+		after = deletes[len(deletes)-1].Key
+		next := outcome{cursor: w.cursor, Deleted: keysOf(deletes), Batch: batchEntry{Retry: true}}
+		next.Batch.pack(deletes)
 		if err := w.write(ctx, deletes, &next); err != nil {
 			return fmt.Errorf("remove the rows of parked records: %w", err)
 		}

@@ -56,6 +56,7 @@ type batchEntry struct {
 	Records      []byte
 	LastPosition int64
 	// Retry marks a batch of retries or repairs, whose positions do not follow those of the batch before.
+	// It is logged without a last position.
 	Retry bool
 }
 

@@ -57,7 +57,11 @@ func (r *Reports) ExportsAmong(ctx context.Context, id string, positions []int64
 	rows, err := r.pool.Query(ctx, `select records from reader_log where reader_id = $1 and id in (
 		select batch.id from reader r, `+loggedGenerations+`, unnest($2::bigint[]) wanted (position), lateral (
 			select id from reader_log where reader_id = r.id and generation = logged.generation and last_position >= wanted.position
-			order by last_position limit 1) batch where r.id = $1) order by id`, id, positions)
+			order by last_position limit 1) batch where r.id = $1
+		union all
+		select batch.id from reader r, `+loggedGenerations+`, lateral (
+			select id from reader_log where reader_id = r.id and generation = logged.generation and last_position is null offset 0) batch
+		where r.id = $1) order by id`, id, positions)
 	if err != nil {
 		return nil, fault.Wrap(err, "read the exported positions")
 	}

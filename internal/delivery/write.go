@@ -88,7 +88,7 @@ const settleSQL = `
 			processed = a.processed + excluded.processed, published = a.published + excluded.published
 	), logged as (
 		insert into reader_log (reader_id, severity, area, message, records, generation, last_position)
-		select id, 'INFO', 'INGESTION', '', @records, case when @in_order then @generation::uuid end, @last_position
+		select id, 'INFO', 'INGESTION', '', @records, @generation, case when @in_order then @last_position::bigint end
 		from moved where @records::bytea is not null
 	)
 	select revision from moved`

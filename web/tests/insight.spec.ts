@@ -66,7 +66,7 @@ test("explains records, shows a save's plan, and restores the definition before 
     await expect(question.getByRole("list", { name: "Sample rows" })).toContainText("São Paulo");
     await checkPage(page, "plan");
     expect(await masked(), "a plan changes nothing").toBe(8);
-    await answer(page, "Save and reprocess");
+    await answer(page, "Save and update");
     await expect.poll(() => warehouse.count("customers")).toBe(13);
     expect(await masked()).toBe(0);
   });

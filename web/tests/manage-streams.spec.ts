@@ -55,7 +55,7 @@ test("controls a stream, edits it and manages its field mappings", async ({ page
     await answer(page, "Cancel");
     expect(await rows()).toBe(9);
     await button(page, "Save").click();
-    await answer(page, "Save and reprocess");
+    await answer(page, "Save and update");
     await expect.poll(rows).toBe(13);
     await expect(page.getByText("The stream is saved.")).toBeVisible();
 
@@ -84,7 +84,7 @@ test("controls a stream, edits it and manages its field mappings", async ({ page
     await page.getByLabel("Drop customers").check();
     await button(page, "Next").click();
     await button(page, "Save").click();
-    await answer(page, "Save and reprocess");
+    await answer(page, "Save and update");
     await expect(button(page, "Edit export configuration")).toBeVisible();
     await expect.poll(() => warehouse.count("clients")).toBe(13);
     await expect.poll(rows).toBeUndefined();
@@ -93,7 +93,7 @@ test("controls a stream, edits it and manages its field mappings", async ({ page
   await test.step("add, rename and remove mappings", async () => {
     const saveMappings = async () => {
       await button(page, "Save mappings").click();
-      await answer(page, "Save and reprocess");
+      await answer(page, "Save and update");
       await expect(button(page, "Discard")).toHaveCount(0);
     };
     const columns = async () => Object.keys((await warehouse.query("select * from clients"))[0] ?? {}).slice(6);
@@ -128,7 +128,7 @@ test("controls a stream, edits it and manages its field mappings", async ({ page
     await page.getByLabel("Target name").fill("events");
     await button(page, "Next").click();
     await button(page, "Save").click();
-    await answer(page, "Save and reprocess");
+    await answer(page, "Save and update");
     await expect(button(page, "Edit export configuration")).toBeVisible();
     await expect.poll(() => warehouse.count("events")).toBe(13);
     expect(await warehouse.query(`select distinct "ChangeType" from events`)).toEqual([{ ChangeType: "Insert" }]);

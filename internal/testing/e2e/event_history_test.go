@@ -46,14 +46,14 @@ func TestEditKeepsAnEventLogsHistory(t *testing.T) {
 	require.Empty(t, w.plan(streamDocument("items", withColour))[0].At("losses").Items())
 	w.define("items", withColour)
 	w.wait("items")
-	w.expect(events, append(history, "Insert 1 c")...)
+	w.expect(events, append(history, "Update 1 c")...)
 
 	discarding := strings.Replace(itemsSpec("event_log"), "mode:", "keep_history: false, mode:", 1)
 	require.Contains(t, w.plan(streamDocument("items", discarding))[0].At("losses").String(), "The 4 events")
 	w.sluice("stream", "stop", "items")
 	w.define("items", "%s", discarding)
 	w.run("items", withColour) // Undone before it has had any effect.
-	w.expect(events, append(history, "Insert 1 c", "Insert 1 c")...)
+	w.expect(events, append(history, "Update 1 c", "Insert 1 c")...)
 
 	require.Contains(t, w.define("items", "%s", discarding), "Would be lost")
 	w.wait("items")
@@ -69,7 +69,7 @@ func TestPlanOfANewMaskOffersToReplaceTheEarlierEvents(t *testing.T) {
 	require.JSONEq(t, `["item.n"]`, plan.At("clear_in_history").String())
 	require.Contains(t, plan.At("warnings").String(), "sluice stream reprocess items --replace-history")
 	w.run("items", "%s", maskN+itemsSpec("event_log"))
-	w.expect(events, append(history, "Insert 1 ********", "Update 1 ********")...)
+	w.expect(events, append(history, "Update 1 ********", "Update 1 ********")...)
 
 	w.sluice("stream", "pause", "items")
 	w.sluice("stream", "reprocess", "items", "--replace-history")
@@ -152,7 +152,7 @@ func TestWebhookGetsADeleteForEachRecordThatHasLeft(t *testing.T) {
 		"deleted while paused, then edited": func(w *world) {
 			w.sluice("stream", "pause", "items")
 			w.remove(1)
-			w.define("items", "export: {target: hook}")
+			w.define("items", "actions: [{type: trim, field: Name}], "+hookSpec) // The load comes before the queue.
 		},
 		"deleted while paused, then reprocessed": func(w *world) {
 			w.sluice("stream", "pause", "items")
@@ -197,7 +197,7 @@ func TestParkedEventsOutlastAnEdit(t *testing.T) {
 	w.wait("items")
 	w.define("items", `export: {target: hook, mappings: [{source: Name}, {source: item.n, name: n}]}`)
 	w.wait("items")
-	require.Len(t, w.parked("id"), 5, "the three, and the load's two")
+	require.Len(t, w.parked("id"), 3, "no record has a Name, so the edit adds no event")
 
 	w.sluice("stream", "pause", "items")
 	hook.answerWith(func([]object) int { return http.StatusOK })
@@ -211,8 +211,8 @@ func TestParkedEventsOutlastAnEdit(t *testing.T) {
 	}
 	require.Equal(t, map[string][]string{
 		code(1): {"Delete 2 <nil>"},
-		code(2): {"Update 2 ********", "Update 3 ********", "Insert 3 ********", "Insert 3 ********"},
-		code(3): {"Insert 1 ********", "Insert 1 ********"},
+		code(2): {"Update 2 ********", "Update 3 ********", "Update 3 ********"},
+		code(3): {"Update 1 ********"},
 	}, byRecord)
 }
 
@@ -224,7 +224,7 @@ func TestParkedEventIsSentInTheColumnsOfTheEditThatMendsIt(t *testing.T) {
 	w.wait("items")
 	w.define("items", `export: {target: dw, mode: event_log, mappings: [{source: item.colour, name: colour}, {source: item.n, name: n}]}`)
 	w.sluice("stream", "wait", "items", "--strict")
-	w.expect(`select "Sequence", "ChangeType", n from items order by 1`, "1 Insert abc", "2 Update too long", "3 Insert too long")
+	w.expect(`select "Sequence", "ChangeType", n from items order by 1`, "1 Insert abc", "2 Update too long", "3 Update too long")
 }
 
 func TestEventFilesGetTheDeletesOfAnEditAndOfAStop(t *testing.T) {
@@ -232,7 +232,7 @@ func TestEventFilesGetTheDeletesOfAnEditAndOfAStop(t *testing.T) {
 	w := newFileWorld(t, export)
 	w.runExport()
 	w.define("items", fromTwo+"export: {target: out, "+export+"}")
-	require.Equal(t, []string{"Insert 2 3", "Delete <nil> 4"}, w.runExport("ChangeType", "n", "Sequence"))
+	require.Equal(t, []string{"Delete <nil> 3"}, w.runExport("ChangeType", "n", "Sequence"))
 	w.sluice("stream", "stop", "items")
 	w.remove(2)
 	w.sluice("stream", "start", "items")
@@ -242,7 +242,7 @@ func TestEventFilesGetTheDeletesOfAnEditAndOfAStop(t *testing.T) {
 	w.define("items", "export: {target: out, "+export+"}")
 	w.sluice("stream", "run-export", "items", "--wait")
 	w.until("the load has followed the queue", func() bool { return len(w.files("out")) == 5 })
-	require.Equal(t, []string{"Create 3", "Insert 1", "Insert 3"}, changesOf(slices.Concat(w.files("out")[3:]...)))
+	require.Equal(t, []string{"Create 3", "Insert 1"}, changesOf(slices.Concat(w.files("out")[3:]...)))
 }
 
 func TestTopicThatIsLeftAndReturnedToKeepsNoStaleKeys(t *testing.T) {

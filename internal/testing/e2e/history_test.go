@@ -60,7 +60,7 @@ func TestWhatIsWrittenAfterAMaskIsSavedIsMasked(t *testing.T) {
 	w.define("items", `actions: [{type: trim, field: item.n}, {type: mask, field: item.n}], `+keeping, "dw", "")
 	w.sluice("stream", "start", "items")
 	w.wait("items")
-	w.expect(events, "Insert 1 before", "Insert 1 ********", "Create 2 ********")
+	w.expect(events, "Insert 1 before", "Update 1 ********", "Create 2 ********")
 }
 
 func TestHistoryCanBeKeptUntilTheLoadBegins(t *testing.T) {

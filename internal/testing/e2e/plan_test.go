@@ -216,7 +216,7 @@ func TestPlanNamesColumnsAndWhatWouldStopBeingMasked(t *testing.T) {
 
 	text, _, _ := w.try(streamDocument("items", spec("", "{source: item.n, name: n}")), "plan", "-")
 	for _, line := range []string{
-		"Stream items would be updated, and would reprocess", "0 added, 2 changed, 0 removed", `Columns added +n\n`, `Columns removed +phone\n`,
+		"Stream items would be updated, and would send only the difference", "0 added, 2 changed, 0 removed", `Columns added +n\n`, `Columns removed +phone\n`,
 		`No longer masked +item.mail\n`, `~ /Item#test:1 +mail: "\*{8}" → "ada@example.org", n: null → "1"`,
 	} {
 		require.Regexp(t, line, text)

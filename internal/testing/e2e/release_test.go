@@ -54,7 +54,7 @@ func TestWhatTheFirstReleaseStoredGoesOnAndIsSetRight(t *testing.T) {
 	w.sluice("stream", "start", "events", "edited")
 	w.sluice("stream", "wait", "events", "--strict")
 	w.expect("select "+who+`, string_agg("ChangeType", ' ' order by "Sequence") from events group by 1 order by 1`,
-		"four Create Insert", "one Insert Delete", "three Insert Delete", "two Insert Update Insert")
+		"four Create Update", "one Insert Delete", "three Insert Delete", "two Insert Update Update")
 	w.wait("edited")
 	w.expect(`select count(*) from edited where "Sequence" <= 6`, "6")
 

@@ -124,7 +124,7 @@ func TestEditsReprocessInEveryStatus(t *testing.T) {
 	})
 }
 
-func TestKeptHistoryDeliversItsQueueAndThenLoadsAnew(t *testing.T) {
+func TestKeptHistoryDeliversItsQueueAndThenTheDifference(t *testing.T) {
 	w := newWorld(t)
 	w.fill(2)
 	w.run("items", `export: {target: dw, mode: event_log, keep_history: true, mappings: [{source: item.n, name: n}]}`)
@@ -136,7 +136,7 @@ func TestKeptHistoryDeliversItsQueueAndThenLoadsAnew(t *testing.T) {
 	w.sluice("stream", "start", "items")
 	w.wait("items")
 	w.expect(`select "Sequence", "ChangeType", n, colour from items order by 1`,
-		"1 Insert 1 null", "2 Insert 2 null", "3 Update 10 null", "4 Insert 10 red", "5 Delete null null", "6 Insert 2 blue")
+		"1 Insert 1 null", "2 Insert 2 null", "3 Update 10 null", "4 Delete null null", "5 Update 10 red", "6 Insert 2 blue")
 }
 
 func TestStreamWithoutTargetQueuesUntilItHasOne(t *testing.T) {

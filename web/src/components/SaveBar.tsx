@@ -23,7 +23,7 @@ export function SaveBar({ draft, denial, reprocesses, action = "Save", children 
       <p className="muted grow">{denial ? sentence(denial) : children}</p>
       {draft.dirty && (
         <>
-          <Badge tone="warning">{reprocesses ? "Saving will reprocess" : "Not saved"}</Badge>
+          <Badge tone="warning">{reprocesses ? "Saving will update the target" : "Not saved"}</Badge>
           <Button onPress={draft.reset}>Discard</Button>
         </>
       )}

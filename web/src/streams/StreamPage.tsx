@@ -140,7 +140,7 @@ function Controls({ stream }: { stream: StreamDetailsFragment }) {
 
   async function reprocess() {
     if (!(await confirmWithoutChanges("Reprocess"))) return;
-    const body = stream.export && <Consequences status={stream.status} destination={stream.export} />;
+    const body = stream.export && <Consequences status={stream.status} destination={stream.export} extent="everything" />;
     if (!(await confirm({ title: `Reprocess ${stream.name}?`, body, action: "Reprocess" }))) return;
     await mutate(ReprocessStreamDocument, { id });
     toast("Everything will be sent again.");

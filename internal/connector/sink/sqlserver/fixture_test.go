@@ -78,6 +78,9 @@ func (f *fixture) stands(method relational.Method) {
 			at.Tables = append(at.Tables, table.Part.Staging(f.Container.Name))
 		}
 	}
+	if method == relational.Patching {
+		at.Tables = append(at.Tables, relational.LeavingTable(f.Container.Name))
+	}
 	f.set(func() { f.at = at })
 }
 

@@ -91,6 +91,20 @@ var scenarios = map[string]func(*testing.T) *fixture{
 		reload(t, f, relational.Replacing, builtinCatalog+"\nindex|PK_customers|1||Id\nreferenced")
 		return f
 	},
+	"difference": func(t *testing.T) *fixture {
+		f := newFixture(t, connector.Synchronized, connector.Column{Name: "label", Type: value.Text})
+		f.FormerColumns = []string{"name"}
+		f.stands("")
+		f.set(func() {
+			f.shapes["customers"] = catalog(builtinCatalog + "\ncolumn|name|nvarchar|-1|0|0|1||0|0|0|\nindex|PK_customers|1||Id")
+		})
+		require.NoError(t, f.BeginDifference(connector.ColumnChanges{Renamed: []connector.Rename{{From: "name", To: "label"}}}))
+		f.stands(relational.Patching)
+		require.NoError(t, f.Stage(f.Row("a", "Ada"), f.Deleted("b")))
+		f.stands(relational.Patching)
+		require.NoError(t, f.Publish())
+		return f
+	},
 	"customised_tables": func(t *testing.T) *fixture {
 		f := newFixture(t, connector.Synchronized, name)
 		f.Container.Codes = true

@@ -18,7 +18,7 @@ export function ExportTab() {
   if (!settings) return <ExportWizard />;
 
   async function edit() {
-    const body = "Saving a change there reprocesses the stream: all records are sent again. You see what that would do before you save.";
+    const body = "Saving a change there updates the target, usually by sending only the difference. You see what is sent before you save.";
     if (await confirm({ title: "Edit the export configuration?", body, action: "Edit" })) await navigate("edit");
   }
 

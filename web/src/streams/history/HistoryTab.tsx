@@ -29,7 +29,7 @@ async function restore(stream: StreamDetailsFragment, version: number) {
   const save = (confirm = false) => mutate(RestoreStreamDocument, { id, version, expectedVersion: stream.version, confirm });
   // The version may have a target although the stream has none now.
   if (stream.type === "EXPORT") {
-    const consequences = <p>{effect} All matching records are then sent again, as after any edit.</p>;
+    const consequences = () => <p>{effect} The target is then updated, as after any edit.</p>;
     const question = { title, action: "Restore", consequences };
     if (!(await saveAfterPlan({ ...question, query: PlanRestoreDocument, variables: { id, version }, save }))) return;
   } else {

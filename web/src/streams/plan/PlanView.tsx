@@ -20,10 +20,13 @@ const changes: Record<ChangeType, [label: string, tone: Tone]> = {
   DELETE: ["Removed", "danger"],
 };
 
+/** How much a change sends. It is unknown until the plan has been worked out. */
+export type Extent = "difference" | "everything" | "unknown";
+
 interface Props {
   planned: Promise<Planned>;
-  /** Shown unless the plan finds that nothing is sent again. */
-  consequences: ReactNode;
+  /** Says what is sent. It is left out if the plan finds that nothing is. */
+  consequences: (extent: Extent) => ReactNode;
   /** Puts its stream's name above each plan, for a change that is not a stream's own. */
   named?: boolean;
   /** Hears whether the user wants the earlier events of a stream's event log replaced. */
@@ -34,7 +37,7 @@ interface Props {
 export function PlanView(props: Props) {
   const waiting = (
     <>
-      {props.consequences}
+      {props.consequences("unknown")}
       <p className={styles.waiting} role="status">
         <LoaderCircle className="spin" /> Working out what this changes. You need not wait for it.
       </p>
@@ -52,9 +55,10 @@ export function PlanView(props: Props) {
 function Outcome({ planned, consequences, named, onReplaceHistory }: Props) {
   const { plans, error } = use(planned);
   const shown = plans?.filter((plan) => plan.reprocesses || plan.losses.length > 0);
+  const known = shown?.every((plan) => plan.onlyDifference) ? "difference" : "everything";
   return (
     <>
-      {shown?.length === 0 ? <p>This changes nothing that has been sent.</p> : consequences}
+      {shown?.length === 0 ? <p>This changes nothing that has been sent.</p> : consequences(shown ? known : "unknown")}
       {error && (
         <Alert tone="warning" title="The effect on the rows could not be worked out">
           {sentence(error.message)}
@@ -89,7 +93,7 @@ function HistoryOffer({ fields, onChange }: { fields: string[]; onChange: (wante
 }
 
 function Plan(plan: PlanFragment) {
-  const { parked, addedColumns, removedColumns, unmaskedFields, losses, warnings, samples } = plan;
+  const { parked, addedColumns, removedColumns, renamedColumns, unmaskedFields, losses, warnings, samples } = plan;
   return (
     <>
       <div className="stats">
@@ -118,11 +122,12 @@ function Plan(plan: PlanFragment) {
           ))}
         </Alert>
       )}
-      {addedColumns.length + removedColumns.length > 0 && (
+      {addedColumns.length + removedColumns.length + renamedColumns.length > 0 && (
         <Facts
           facts={[
             addedColumns.length > 0 && ["New columns", <Names names={addedColumns} tone="success" />],
             removedColumns.length > 0 && ["Dropped columns", <Names names={removedColumns} tone="danger" />],
+            renamedColumns.length > 0 && ["Renamed columns", <Names names={renamedColumns.map(({ from, to }) => `${from} → ${to}`)} />],
           ]}
         />
       )}

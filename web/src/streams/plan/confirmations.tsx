@@ -4,7 +4,7 @@ import { type Operation, Refusal } from "../../api/operation";
 import { confirm } from "../../ui/confirm";
 import { type StreamDetailsFragment, UpdateStreamDocument, type UpdateStreamInput } from "../stream.gen";
 import { type PlanResultFragment, PlanUpdateDocument, ReplaceHistoryDocument } from "./plan.gen";
-import { type Planned, PlanView } from "./PlanView";
+import { type Extent, type Planned, PlanView } from "./PlanView";
 
 /** A refusal that comes within this many milliseconds opens no dialog at all. */
 const patience = 500;
@@ -20,14 +20,32 @@ interface Destination {
 /** Whether a change to what a stream exports would touch the target that it has now. */
 export const hasSent = (stream: StreamDetailsFragment) => stream.status !== "NEW" && stream.export !== null;
 
-/** What sending everything again does to the target. */
-export function Consequences({ status, destination }: { status: string; destination: Destination }) {
+interface ConsequencesProps {
+  status: string;
+  destination: Destination;
+  extent: Extent;
+}
+
+/** What an edit or a reprocess sends to the target. */
+export function Consequences({ status, destination, extent }: ConsequencesProps) {
   const { name, mode, keepHistory, target } = destination;
   const switches = mode === "SYNCHRONIZED" && ["table", "index"].includes(target.connector.containerKind);
+  const when = status === "STREAMING" ? ", starting now. " : " when the stream is next started. ";
+  if (extent !== "everything") {
+    return (
+      <p>
+        {extent === "difference" ? "Only the rows that are added, changed or removed are" : "The change is"} sent to{" "}
+        <strong>{target.name}</strong>
+        {when}
+        {mode === "EVENT_LOG" && keepHistory && "The events that were already sent stay."}
+        {switches && "Readers see the old copy until the new one is complete."}
+      </p>
+    );
+  }
   return (
     <p>
       All matching records are sent to <strong>{target.name}</strong> again
-      {status === "STREAMING" ? ", starting now. " : " when the stream is next started. "}
+      {when}
       {mode === "EVENT_LOG" && keepHistory ? (
         "The events that were already sent stay."
       ) : (
@@ -47,7 +65,7 @@ interface PlannedChange<V> {
   action: string;
   query: Operation<{ result: PlanResultFragment }, V>;
   variables: NoInfer<V>;
-  consequences: ReactNode;
+  consequences: (extent: Extent) => ReactNode;
   /** Whether the plans need their streams' names. */
   named?: boolean;
   save: () => Promise<unknown>;
@@ -81,7 +99,7 @@ export async function saveAfterPlan<V>({ title, action, query, variables, conseq
   return true;
 }
 
-/** Saves a change that reprocesses, asking first if the stream has been started or takes a container over. It tells whether it saved. */
+/** Saves a change to what is sent, asking first if the stream has been started or takes a container over. It tells whether it saved. */
 export async function saveReprocessing(
   stream: StreamDetailsFragment,
   input: UpdateStreamInput,
@@ -93,7 +111,7 @@ export async function saveReprocessing(
     await save();
     return true;
   }
-  const consequences = <Consequences status={stream.status} destination={destination} />;
-  const question = { title: "Save and reprocess?", action: "Save and reprocess", consequences };
+  const consequences = (extent: Extent) => <Consequences status={stream.status} destination={destination} extent={extent} />;
+  const question = { title: "Save and update the target?", action: "Save and update", consequences };
   return saveAfterPlan({ ...question, query: PlanUpdateDocument, variables, save });
 }

@@ -76,8 +76,15 @@ func (s *Stream) WithFence(do func(connector.Fence) error) error {
 }
 
 // Begin starts a load.
-func (s *Stream) Begin(replace bool) error {
-	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.calls), Replace: replace, FormerColumns: s.FormerColumns}
+func (s *Stream) Begin(replace bool) error { return s.begin(replace, nil) }
+
+// BeginDifference starts the difference load of a synchronized container.
+func (s *Stream) BeginDifference(changes connector.ColumnChanges) error {
+	return s.begin(true, &changes)
+}
+
+func (s *Stream) begin(replace bool, changes *connector.ColumnChanges) error {
+	s.Load = connector.Load{ID: fmt.Sprintf("%032x", s.calls), Replace: replace, FormerColumns: s.FormerColumns, Difference: changes}
 	return s.WithFence(func(fence connector.Fence) error { return s.Target.Begin(s.TB.Context(), s.Container, s.Load, fence) })
 }
 
