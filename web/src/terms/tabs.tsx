@@ -36,7 +36,7 @@ export function DefinitionTab() {
       toast("The term is saved.");
     }
     if (!draft.changed("filter") || streams.length === 0) return save();
-    const consequences = (
+    const consequences = () => (
       <p>Records enter and leave the targets of these streams. A stream that is not streaming follows when it is started.</p>
     );
     const question = { title: `Save and edit ${users}?`, action: "Save", consequences };
