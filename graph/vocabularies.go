@@ -38,8 +38,13 @@ func (q query) Fields(ctx context.Context, search *string, first int) ([]model.R
 	return model.Fields(fields), err
 }
 
+func (q query) RelatedFields(ctx context.Context) ([]model.RecordField, error) {
+	fields, err := q.s.Vocabularies.Related(ctx)
+	return model.Fields(fields), err
+}
+
 func (fieldFields) Operators(_ context.Context, f *model.RecordField) ([]filter.Op, error) {
-	return filter.OpsFor(f.Type), nil
+	return filter.OpsFor(f.Field.Field), nil
 }
 
 func (r fieldFields) Streams(ctx context.Context, f *model.RecordField) ([]model.Stream, error) {
@@ -53,7 +58,7 @@ func (m mutation) DeclareKeys(ctx context.Context, input []model.KeyInput, decim
 		refused, err := refusals(err)
 		return &model.KeysPayload{UserErrors: refused}, err
 	}
-	keys := mapSlice(input, func(key model.KeyInput) field.Field { return field.Field(key) })
+	keys := mapSlice(input, func(key model.KeyInput) field.Field { return field.Field{Name: key.Name, Type: key.Type} })
 	declared, err := m.s.Vocabularies.Declare(catalog.Confirm(ctx, confirm), keys, how, dryRun)
 	if err != nil {
 		for _, e := range fault.List(err) {

@@ -743,6 +743,7 @@ type ComplexityRoot struct {
 		Record          func(childComplexity int, id string) int
 		RecordImport    func(childComplexity int, id string) int
 		Records         func(childComplexity int, filter *filter.Node, search *string, first int, after *string) int
+		RelatedFields   func(childComplexity int) int
 		Roles           func(childComplexity int) int
 		Secrets         func(childComplexity int) int
 		Stream          func(childComplexity int, id string) int
@@ -1339,6 +1340,7 @@ type QueryResolver interface {
 	ErasureReport(ctx context.Context, id string) (*model.ErasureReport, error)
 	Vocabularies(ctx context.Context) ([]model.Vocabulary, error)
 	Fields(ctx context.Context, search *string, first int) ([]model.RecordField, error)
+	RelatedFields(ctx context.Context) ([]model.RecordField, error)
 	Stream(ctx context.Context, id string) (*model.Stream, error)
 	Streams(ctx context.Context, where *stream.Where, sort stream.Sort, descending bool, first int, after *string) (*model.StreamConnection, error)
 	StreamList(ctx context.Context, where *stream.Where, sort stream.Sort, descending bool, first int, after *string) (*model.StreamListConnection, error)
@@ -4669,6 +4671,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Records(childComplexity, args["filter"].(*filter.Node), args["search"].(*string), args["first"].(int), args["after"].(*string)), true
+	case "Query.relatedFields":
+		if e.ComplexityRoot.Query.RelatedFields == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Query.RelatedFields(childComplexity), true
 	case "Query.roles":
 		if e.ComplexityRoot.Query.Roles == nil {
 			break
@@ -6782,6 +6790,8 @@ type Query {
     "How many, at most 1,000."
     first: Int! = 50
   ): [Field!]!
+  "The related fields that the existing edges offer, such as ` + "`" + `/ServedBy->employee.Email` + "`" + `, by edge type. There are at most 10,000."
+  relatedFields: [Field!]!
 
   "A stream; null if there is none with this id or name."
   stream("Its id or name." id: ID!): Stream
@@ -7658,7 +7668,7 @@ type Vocabulary {
   keys: [Field!]!
 }
 
-"An entity property or a vocabulary key."
+"An entity property, a vocabulary key or a related field."
 type Field {
   "What definitions call it, such as ` + "`" + `Description` + "`" + ` or ` + "`" + `customer.email` + "`" + `."
   name: String!
@@ -7780,6 +7790,14 @@ enum Operator {
   LESS
   "Is not above the operand."
   LESS_OR_EQUAL
+  "Lies in the past, by at most the operand: a whole number and ` + "`" + `s` + "`" + `, ` + "`" + `m` + "`" + `, ` + "`" + `h` + "`" + ` or ` + "`" + `d` + "`" + `, such as ` + "`" + `30d` + "`" + `."
+  WITHIN_LAST
+  "Lies in the future, or further in the past than the operand."
+  NOT_WITHIN_LAST
+  "Lies in the future, by at most the operand."
+  WITHIN_NEXT
+  "Lies in the past, or further in the future than the operand."
+  NOT_WITHIN_NEXT
 }
 
 "A change to the exported copy. The stored record stays as it is."
@@ -27400,6 +27418,38 @@ func (ec *executionContext) fieldContext_Query_fields(ctx context.Context, field
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_relatedFields(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_relatedFields(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().RelatedFields(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.RecordField) graphql.Marshaler {
+			return ec.marshalNField2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐRecordFieldᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_relatedFields(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Field(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_stream(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -44698,6 +44748,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_fields(ctx, field)
+				})
+		case "relatedFields":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_relatedFields(ctx, field)
 				})
 		case "stream":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,

@@ -16,7 +16,7 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 	}
 	if w.synchronized() && len(parked) > 0 {
 		// The edge changes that were parked with a record never reached the target.
-		err := w.refresh(ctx, pending, next.Position, func(item *Item) bool { return item.Incoming.Partial && parked.has(item.Key) })
+		err := w.refresh(ctx, pending, next.reach(), func(item *Item) bool { return item.Incoming.Partial && parked.has(item.Key) })
 		if err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ type Difference interface {
 	// CountSnapshot returns SQL for the number of records that Snapshot compares, the unchanged ones included.
 	CountSnapshot(args *database.Args, at int64) string
 	// Queued is Feed.Changes of the earlier feed. Its items must not be sent.
-	Queued(ctx context.Context, after, until int64, limit int) (Page, error)
+	Queued(ctx context.Context, after int64, fanoutAfter string, until int64, limit int) (Page, error)
 }
 
 const (
@@ -77,10 +77,10 @@ const (
 
 // differenceKind returns the kind of difference load that can take a reader to its next definition, or fullLoad.
 func (c *Controls) differenceKind(ctx context.Context, tx pgx.Tx, id string) (loadKind, error) {
-	var holds bool
+	var holds, inFanout bool
 	var base, next json.RawMessage
-	err := tx.QueryRow(ctx, "select "+holdsBase+", coalesce(base_definition, definition), coalesce(next_definition, definition) from reader r where id = $1", id).
-		Scan(&holds, &base, &next)
+	err := tx.QueryRow(ctx, "select "+holdsBase+", fanout_after <> '', coalesce(base_definition, definition), coalesce(next_definition, definition) from reader r where id = $1", id).
+		Scan(&holds, &inFanout, &base, &next)
 	if err != nil || !holds {
 		return fullLoad, fault.Wrap(err, "read what the container holds")
 	}
@@ -94,6 +94,8 @@ func (c *Controls) differenceKind(ctx context.Context, tx pgx.Tx, id string) (lo
 		return fullLoad, err
 	case feed.Container().Mode == connector.Synchronized:
 		return mirrorDifference, nil
+	case inFanout: // Some of the log's records are ahead of its position.
+		return fullLoad, nil
 	}
 	return eventDifference, nil
 }
@@ -159,7 +161,7 @@ func (w *worker) readLoad(at int64) func(ctx context.Context, after int64, limit
 func (w *batchWorker) stageQueued(ctx context.Context) error {
 	at := w.cursor.Position
 	page, err := w.readPage(ctx, w.cursor.BaseAt, func(ctx context.Context, after int64, limit int) (Page, error) {
-		return w.difference.Queued(ctx, after, at, min(limit, firstBatchRows))
+		return w.difference.Queued(ctx, after, w.cursor.FanoutAfter, at, min(limit, firstBatchRows))
 	})
 	if err != nil {
 		return err
@@ -173,7 +175,7 @@ func (w *batchWorker) stageQueued(ctx context.Context) error {
 		items[i].Source = cmp.Or(items[i].Source, queued[i].Source) // So that a Delete is logged too.
 	}
 	next := w.cursor
-	next.BaseAt = page.Next
+	next.BaseAt, next.FanoutAfter = page.Next, page.FanoutAfter
 	return w.deliver(ctx, items, outcome{cursor: next, Batch: batchEntry{Retry: true}})
 }
 

@@ -48,8 +48,8 @@ type Feed interface {
 	Container() connector.Container
 	// Snapshot reads what was selected at position at, going on after a Page.Next.
 	Snapshot(ctx context.Context, at, after int64, limit int) (Page, error)
-	// Changes reads the changes in (after, until].
-	Changes(ctx context.Context, after, until int64, limit int) (Page, error)
+	// Changes reads the changes in (after, until], going on after a Page.Next and its FanoutAfter.
+	Changes(ctx context.Context, after int64, fanoutAfter string, until int64, limit int) (Page, error)
 	// Current returns an item for each of the keys that was selected at position at.
 	Current(ctx context.Context, at int64, keys []string) ([]Item, error)
 	// Deletion returns the values of a synchronized Delete of which only the key is known.
@@ -87,6 +87,8 @@ type Page struct {
 	Items []Item
 	// Next is the position to go on after. At the end it is the read's upper bound.
 	Next int64
+	// FanoutAfter is set if the page ends among the many items that the entry after Next gives. It says where.
+	FanoutAfter string
 	// Full says that the page ended because of its size in bytes.
 	Full bool
 	// Unchanged counts the records that a Difference has compared and left out.
@@ -98,6 +100,10 @@ type Item struct {
 	connector.Row
 	// Source is the position of the log entry that it was made from, or 0 for a Delete that a load has found to be due.
 	Source int64
+	// Subject is set if that entry is not the record's own, as when a related field changes. It is the position of the record's version.
+	Subject int64
+	// Unsure marks a Delete of a record that may never have been sent.
+	Unsure bool
 	// Failure says why it cannot be delivered, without any of its values. A feed
 	// that could not make the row sets this and leaves Values nil.
 	Failure string

@@ -160,7 +160,7 @@ func (w *fileWorker) export(ctx context.Context, run *openRun) error {
 		return err
 	}
 	rows := next.Exported - w.cursor.Exported
-	next.Phase, next.Position = phaseLive, run.until
+	next.Phase, next.Position, next.FanoutAfter = phaseLive, run.until, ""
 	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, settleSQL, w.settleArgs(next)).Scan(nil)
 		if errors.Is(err, pgx.ErrNoRows) {
@@ -195,9 +195,7 @@ func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) it
 		loadUntil = 0
 	}
 	load := w.readAhead(ctx, 0, loadUntil, w.readLoad(at))
-	changes := w.readAhead(ctx, at, changesUntil, func(ctx context.Context, after int64, limit int) (Page, error) {
-		return w.feed.Changes(ctx, after, until, limit)
-	})
+	changes := w.changes(ctx, changesUntil)
 	counted := func(pages iter.Seq2[Page, error], loading bool) iter.Seq2[[]Item, error] {
 		return func(yield func([]Item, error) bool) {
 			w.loading = loading
@@ -228,13 +226,13 @@ func (w *fileWorker) batches(ctx context.Context, until int64, next *outcome) it
 
 func (w *fileWorker) retried(ctx context.Context, next *outcome) iter.Seq2[[]Item, error] {
 	return func(yield func([]Item, error) bool) {
-		for from := int64(firstRetry); w.HasRetries && !w.synchronized(); {
-			items, err := w.retries(ctx, from)
+		for after := firstRetry; w.HasRetries && !w.synchronized(); {
+			items, err := w.retries(ctx, after)
 			if err == nil && len(items) == 0 {
 				return
 			}
 			if err == nil {
-				from = items[len(items)-1].order() + 1
+				after = retryMark{position: items[len(items)-1].parkedAt, id: items[len(items)-1].parkedID}
 				next.cursor = w.numberUnnumbered(next.cursor, items)
 			}
 			if !yield(items, err) {

@@ -34,6 +34,15 @@ func ForgetParked(ctx context.Context, tx pgx.Tx, id string, choice ParkedChoice
 	return fault.Wrap(err, "erase parked changes")
 }
 
+// ForgetPayloads drops the payloads of an export stream's parked events that have one of the keys, or a value with one of the texts in it.
+// A retry makes such an event again.
+func ForgetPayloads(ctx context.Context, tx pgx.Tx, id string, keys, texts []string) error {
+	_, err := tx.Exec(ctx, `update parked set payload = null, outdated = true where reader_id = $1 and payload is not null and change <> 'Delete'
+		and (key = any($2) or exists (
+			select from json_array_elements_text(payload -> 'values') exported, unnest($3::text[]) erased where strpos(exported, erased) > 0))`, id, keys, texts)
+	return fault.Wrap(err, "erase borrowed values from parked events")
+}
+
 // Resend gives a synchronized sink the present state of each key that its log has in (after, until], whether or not the sink
 // is sending. The sink's position stays as it is. It fails with ErrInterrupted while the sink loads.
 func (u *Purger) Resend(ctx context.Context, id string, after, until int64) error {
@@ -43,7 +52,7 @@ func (u *Purger) Resend(ctx context.Context, id string, after, until int64) erro
 	}
 	return u.engine.Borrow(ctx, id, generation, func(ctx context.Context, loan *Loan) error {
 		for after < until {
-			page, err := loan.w.feed.Changes(ctx, after, until, loan.w.maxRows)
+			page, err := loan.w.feed.Changes(ctx, after, "", until, loan.w.maxRows)
 			if err != nil {
 				return err
 			}

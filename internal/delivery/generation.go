@@ -169,7 +169,7 @@ func (c *Controls) newGeneration(ctx context.Context, tx pgx.Tx, id string, posi
 			base_position = case when @differs then coalesce(base_position, position) end,
 			earlier_generations = case when @differs then (generation || earlier_generations)[1 : @most] else '{}' end,
 			sequence = greatest(sequence, (select max((outcome ->> 'Sequence')::bigint) from reader_step where reader_id = @id)),
-			load_after = 0, seen = 0, tally_position = null, tally = null, load_total = null,
+			fanout_after = '', load_after = 0, seen = 0, tally_position = null, tally = null, load_total = null,
 			retry_at = null, failures = 0, last_error = ''
 		where id = @id`, args)
 	batch.Queue(`update reader set exported = 0, ingested = 0, processed = 0, exceptions = 0

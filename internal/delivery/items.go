@@ -81,7 +81,7 @@ func (w *worker) advance(c cursor, items []Item) cursor {
 		item := &items[i]
 		c.Sequence++
 		name := binary.BigEndian.AppendUint64(nil, uint64(item.Source))
-		if item.Source == 0 {
+		if item.Source == 0 || item.Subject != 0 {
 			name = append(name, item.Key...)
 		}
 		item.sequence, item.EventID = c.Sequence, uuid.NewSHA1(w.Generation, name).String()

@@ -18,7 +18,7 @@ type Loan struct {
 	w *batchWorker
 	// Position is the log position that the target has reached, except for parked records.
 	Position int64
-	// Unsettled is how far some rows may have come, if a write has failed or was cut off. It is at least Position.
+	// Unsettled is how far some rows may have come, if a write has failed or was cut off, or a fan-out is under way. It is at least Position.
 	Unsettled int64
 	// Sending says that the target may be written to.
 	Sending bool
@@ -79,8 +79,8 @@ func (w *worker) lend(ctx context.Context, use func(context.Context, *Loan) erro
 		}
 	}
 	loan.Position = w.cursor.Position
-	err := w.pool.QueryRow(ctx, "select greatest($2, max((outcome ->> 'Position')::bigint)) from reader_step where reader_id = $1",
-		w.ID, loan.Position).Scan(&loan.Unsettled)
+	err := w.pool.QueryRow(ctx, "select greatest($2, max("+stepReach+")) from reader_step where reader_id = $1",
+		w.ID, w.cursor.reach()).Scan(&loan.Unsettled)
 	if err != nil {
 		return fault.Wrap(err, "read the unsettled writes")
 	}

@@ -62,9 +62,11 @@ type batchEntry struct {
 
 func (b *batchEntry) pack(items []Item) {
 	exported := make([]Exported, 0, len(items))
+	var lastSource int64
 	for i := range items {
 		if items[i].Source != 0 { // A deletion made from a key alone has no entry.
-			exported = append(exported, Exported{items[i].Source, items[i].Change})
+			exported = append(exported, Exported{cmp.Or(items[i].Subject, items[i].Source), items[i].Change})
+			lastSource = max(lastSource, items[i].Source)
 		}
 	}
 	slices.SortFunc(exported, func(x, y Exported) int { return cmp.Compare(x.Position, y.Position) })
@@ -72,6 +74,7 @@ func (b *batchEntry) pack(items []Item) {
 		b.Records = binary.AppendVarint(b.Records, (record.Position-b.LastPosition)<<2|int64(slices.Index(changeCodes, record.Change)))
 		b.LastPosition = record.Position
 	}
+	b.LastPosition = max(b.LastPosition, lastSource) // A fan-out sends old versions, and batches must stay in log order.
 }
 
 func unpack(packed []byte) []Exported {

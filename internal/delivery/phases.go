@@ -210,15 +210,12 @@ func (w *batchWorker) follow(ctx context.Context) (idle bool, err error) {
 		}
 		return true, nil
 	}
-	pages := w.readAhead(ctx, w.cursor.Position, until, func(ctx context.Context, after int64, limit int) (Page, error) {
-		return w.feed.Changes(ctx, after, until, limit)
-	})
-	for page, err := range pages {
+	for page, err := range w.changes(ctx, until) {
 		if err != nil {
 			return false, err
 		}
 		next := w.advance(w.cursor, page.Items)
-		next.Position = page.Next
+		next.Position, next.FanoutAfter = page.Next, page.FanoutAfter
 		if w.synchronized() {
 			page.Items = collapse(page.Items)
 		}

@@ -16,8 +16,11 @@ import (
 // retryRows is small because a parked event can be as large as a record.
 const retryRows = 100
 
-// firstRetry is before the position of every parked change.
-const firstRetry = math.MinInt64
+// retryMark is a place among the parked changes. Those of one fan-out have the same position.
+type retryMark struct{ position, id int64 }
+
+// firstRetry is before every parked change.
+var firstRetry = retryMark{position: math.MinInt64}
 
 const cannotRemake = "This event was made under other masks or mappings than the stream has now, and its version of the record is no longer kept. Dismiss it."
 
@@ -32,14 +35,14 @@ type storedChange struct {
 	Outdated bool
 }
 
-// retries returns the oldest changes that are marked for a retry, from a position on. It skips those that
+// retries returns the oldest changes that are marked for a retry, after a mark. It skips those that
 // the cursor has not passed yet, because their batch will be read again and would send them a second time.
-func (w *worker) retries(ctx context.Context, from int64) ([]Item, error) {
+func (w *worker) retries(ctx context.Context, after retryMark) ([]Item, error) {
 	stored, err := database.Collect(ctx, w.pool, pgx.RowToStructByName[storedChange], `
 		select id, position, coalesce(source, position) as source, coalesce(sequence, 0) as sequence, key, reason,
 			coalesce(event_id::text, '') as event_id, change, payload, columns, outdated
-		from parked where reader_id = $1 and retry and position between $2 and $3 order by position limit $4`,
-		w.ID, from, w.cursor.Position, min(retryRows, w.maxRows))
+		from parked where reader_id = $1 and retry and position between $2 and $3 and (position, id) > ($2, $4) order by position, id limit $5`,
+		w.ID, after.position, w.cursor.Position, after.id, min(retryRows, w.maxRows))
 	if err != nil {
 		return nil, fmt.Errorf("read the parked changes: %w", err)
 	}

@@ -175,7 +175,7 @@ func (f *memoryFeed) Snapshot(_ context.Context, at, after int64, limit int) (de
 	return f.read(connector.Insert, after, at, limit, isLast), nil
 }
 
-func (f *memoryFeed) Changes(_ context.Context, after, until int64, limit int) (delivery.Page, error) {
+func (f *memoryFeed) Changes(_ context.Context, after int64, _ string, until int64, limit int) (delivery.Page, error) {
 	return f.read(connector.Update, after, until, limit, func(int64) bool { return true }), nil
 }
 

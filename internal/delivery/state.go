@@ -54,6 +54,8 @@ type cursor struct {
 	Phase phase
 	// Position is the log position that the load reads at. Once live, it is that of the last change that was sent or parked.
 	Position int64
+	// FanoutAfter is set while the entry after Position or, in a load, after BaseAt is partly sent. See Page.FanoutAfter.
+	FanoutAfter string `json:",omitempty"`
 	// LoadAfter is the position of the load's last row so far.
 	LoadAfter int64
 	// BaseAt is the position up to which a difference load has sent the queue of its base again.
@@ -65,6 +67,17 @@ type cursor struct {
 	// Token is what the last write has left in the target.
 	Token string
 }
+
+// reach is the last position of which anything has been sent or parked.
+func (c cursor) reach() int64 {
+	if c.Phase == phaseLive && c.FanoutAfter != "" {
+		return c.Position + 1
+	}
+	return c.Position
+}
+
+// stepReach is cursor.reach for a row of reader_step.
+const stepReach = `(outcome ->> 'Position')::bigint + (outcome ->> 'Phase' = 'live' and outcome ? 'FanoutAfter')::int`
 
 // reader is what a worker reads of a reader when it takes the lease.
 type reader struct {
@@ -112,7 +125,7 @@ type reader struct {
 
 // readerColumns selects a reader from a row r of its table.
 var readerColumns = `id, role, coalesce(log_id, '') as log_id, coalesce(target_id, '') as target_id, definition, state,
-	lease_epoch as epoch, revision, generation, phase, coalesce(position, 0) as position, load_after, sequence, seen, exported, token,
+	lease_epoch as epoch, revision, generation, phase, coalesce(position, 0) as position, fanout_after, load_after, sequence, seen, exported, token,
 	base_definition as base, coalesce(base_position, 0) as base_at,
 	sending, ` + isDue + ` as due, failures, coalesce(doubt, '') as doubt, replace, reshape as lacks_columns, next_at as edit_at,
 	coalesce(place, '00000000-0000-0000-0000-000000000000') as place, sent_place, sent_target, former_columns,

@@ -60,7 +60,7 @@ func (w *worker) attempt(ctx context.Context, next *outcome, write func(connecto
 // Its announcement then stays, as a note that the target may be ahead of the cursor.
 const settleSQL = `
 	with moved as (
-		update reader set phase = @phase, position = @position, load_after = @load_after, sequence = @sequence, seen = @seen,
+		update reader set phase = @phase, position = @position, fanout_after = @fanout_after, load_after = @load_after, sequence = @sequence, seen = @seen,
 			ingested = ingested + @ingested, processed = processed + @processed,
 			base_definition = case when @phase <> 'live' then base_definition end,
 			base_position = case when @phase <> 'live' and base_definition is not null then @base_at::bigint end,
@@ -68,7 +68,7 @@ const settleSQL = `
 		where id = @id and lease_epoch = @epoch and generation = @generation returning id, revision
 	), settled as (
 		delete from reader_step where @wrote and reader_id in (select id from moved)
-			and (@transactional or (outcome ->> 'Position')::bigint <= @position)
+			and (@transactional or ` + stepReach + ` <= @position)
 	), unparked as (
 		delete from parked where id = any(@unparked) and reader_id in (select id from moved)
 	), forgotten as (
@@ -102,7 +102,7 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 	return pgx.NamedArgs{
 		"ingested": max(passed, processed), "processed": processed, "published": next.Exported - w.cursor.Exported,
 		"id": w.ID, "epoch": w.Epoch, "generation": w.Generation,
-		"phase": next.Phase, "position": next.Position, "load_after": next.LoadAfter, "sequence": next.Sequence,
+		"phase": next.Phase, "position": next.Position, "fanout_after": next.FanoutAfter, "load_after": next.LoadAfter, "sequence": next.Sequence,
 		"seen": next.Seen, "exported": next.Exported, "token": next.Token, "wrote": next.Wrote, "unparked": next.Unparked,
 		"forgets": w.tracksKeys() && !staged, "stages": w.tracksKeys() && staged, "deleted": next.Deleted, "container": w.containerID(),
 		"ends_staging": w.tracksKeys() && (publishes || w.destination.Spec.Scheduled), "transactional": w.destination.Spec.Transactional, "base_at": next.BaseAt,

@@ -131,6 +131,7 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	loops.Go(func() { s.engine.Run(ctx) })
+	loops.Go(func() { s.Exports.KeepTime(ctx, s.config.Log) })
 	loops.Go(func() { s.Monitor.Run(ctx) })
 	loops.Go(func() { s.Verifier.Run(ctx) })
 	loops.Go(func() { s.Eraser.Run(ctx) })

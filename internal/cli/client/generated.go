@@ -1761,7 +1761,7 @@ func (v *DeclareKeysDeclareKeysKeysPayload) GetUserErrors() []UserError { return
 // DeclareKeysDeclareKeysKeysPayloadAddedField includes the requested fields of the GraphQL type Field.
 // The GraphQL type's documentation follows.
 //
-// An entity property or a vocabulary key.
+// An entity property, a vocabulary key or a related field.
 type DeclareKeysDeclareKeysKeysPayloadAddedField struct {
 	// What definitions call it, such as `Description` or `customer.email`.
 	Name string `json:"name"`
@@ -1773,7 +1773,7 @@ func (v *DeclareKeysDeclareKeysKeysPayloadAddedField) GetName() string { return 
 // DeclareKeysDeclareKeysKeysPayloadRetypedField includes the requested fields of the GraphQL type Field.
 // The GraphQL type's documentation follows.
 //
-// An entity property or a vocabulary key.
+// An entity property, a vocabulary key or a related field.
 type DeclareKeysDeclareKeysKeysPayloadRetypedField struct {
 	// What definitions call it, such as `Description` or `customer.email`.
 	Name string `json:"name"`
@@ -2635,7 +2635,7 @@ func (v *Feature) GetEnabled() bool { return v.Enabled }
 // Field includes the requested fields of the GraphQL type Field.
 // The GraphQL type's documentation follows.
 //
-// An entity property or a vocabulary key.
+// An entity property, a vocabulary key or a related field.
 type Field struct {
 	// What definitions call it, such as `Description` or `customer.email`.
 	Name string `json:"name"`
@@ -3537,7 +3537,7 @@ var AllImportState = []ImportState{
 // Key includes the requested fields of the GraphQL type Field.
 // The GraphQL type's documentation follows.
 //
-// An entity property or a vocabulary key.
+// An entity property, a vocabulary key or a related field.
 type Key struct {
 	// What definitions call it, such as `Description` or `customer.email`.
 	Name string `json:"name"`
@@ -5248,6 +5248,14 @@ const (
 	OperatorLess Operator = "LESS"
 	// Is not above the operand.
 	OperatorLessOrEqual Operator = "LESS_OR_EQUAL"
+	// Lies in the past, by at most the operand: a whole number and `s`, `m`, `h` or `d`, such as `30d`.
+	OperatorWithinLast Operator = "WITHIN_LAST"
+	// Lies in the future, or further in the past than the operand.
+	OperatorNotWithinLast Operator = "NOT_WITHIN_LAST"
+	// Lies in the future, by at most the operand.
+	OperatorWithinNext Operator = "WITHIN_NEXT"
+	// Lies in the past, or further in the future than the operand.
+	OperatorNotWithinNext Operator = "NOT_WITHIN_NEXT"
 )
 
 var AllOperator = []Operator{
@@ -5271,6 +5279,10 @@ var AllOperator = []Operator{
 	OperatorGreaterOrEqual,
 	OperatorLess,
 	OperatorLessOrEqual,
+	OperatorWithinLast,
+	OperatorNotWithinLast,
+	OperatorWithinNext,
+	OperatorNotWithinNext,
 }
 
 // What can have owners.

@@ -118,7 +118,7 @@ func (f *feed) Snapshot(ctx context.Context, at, after int64, limit int) (delive
 	return page, err
 }
 
-func (f *feed) Changes(ctx context.Context, after, until int64, limit int) (delivery.Page, error) {
+func (f *feed) Changes(ctx context.Context, after int64, _ string, until int64, limit int) (delivery.Page, error) {
 	return f.read(ctx, f.Log.Entries("$1", "$2"), limit, after, until)
 }
 
@@ -135,7 +135,7 @@ func (f *feed) Current(ctx context.Context, at int64, keys []string) (items []de
 }
 
 func (f *feed) Remake(ctx context.Context, _ string, position, _ int64) (*delivery.Item, error) {
-	page, err := f.Changes(ctx, position-1, position, 1)
+	page, err := f.Changes(ctx, position-1, "", position, 1)
 	if err != nil || len(page.Items) == 0 {
 		return nil, err
 	}

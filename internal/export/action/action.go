@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/export/action/expression"
 	"github.com/sluice/sluice/internal/export/filter"
+	"github.com/sluice/sluice/internal/records/field"
 )
 
 // Type says what an action does.
@@ -102,6 +103,11 @@ var kinds = map[Type]kind{
 // Parameters returns the YAML names of what t needs and of what else it takes. Every action also takes when.
 func (t Type) Parameters() (required, optional []string) {
 	return strings.Fields(kinds[t].required), strings.Fields(kinds[t].optional)
+}
+
+// Writes reports whether the action names a field as one that it changes.
+func (a *Action) Writes(name string) bool {
+	return field.Fold(a.To) == field.Fold(name) || a.Type != CopyValue && field.Fold(a.Field) == field.Fold(name)
 }
 
 type parameter struct {

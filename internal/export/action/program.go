@@ -40,6 +40,7 @@ type Program struct {
 	steps   []step
 	hidden  []field.Slot
 	hidings []Hiding
+	windows []filter.Window
 }
 
 // Compile checks actions and gives each field that they touch a slot in layout,
@@ -54,13 +55,14 @@ func Compile(actions []Action, layout *field.Layout, hashKey []byte) (*Program, 
 	p := &Program{}
 	var faults []error
 	for i := range actions {
+		c.earlier = actions[:i]
 		s, err := c.step(i, &actions[i])
 		p.steps, faults = append(p.steps, s), append(faults, fault.At(err, i))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	p.hidings = c.hidings
+	p.hidings, p.windows = c.hidings, c.windows
 	for _, slot := range layout.Slots() {
 		if slot.Stored != "" && slices.ContainsFunc(c.hidings, func(h Hiding) bool { return h.Source.Index == slot.Index }) {
 			p.hidden = append(p.hidden, slot)
@@ -102,6 +104,9 @@ func (s *step) force(row []value.Value) error {
 // also where it was first copied or moved. The caller must not change them.
 func (p *Program) Hidden() []field.Slot { return p.hidden }
 
+// Windows returns the rules in the actions' conditions whose verdicts change as time passes. Each reads a stored value.
+func (p *Program) Windows() []filter.Window { return p.windows }
+
 type slotSet map[int]bool
 
 type compiler struct {
@@ -113,7 +118,9 @@ type compiler struct {
 	conditional bool            // Whether the action being compiled can be skipped.
 	sources     map[int]slotSet // For a slot, the others whose stored value it may hold by now.
 	hidings     []Hiding
+	windows     []filter.Window
 	patterns    filter.PatternBudget
+	earlier     []Action // The actions before the one being compiled.
 }
 
 func (c *compiler) step(index int, a *Action) (step, error) {
@@ -142,6 +149,13 @@ func (c *compiler) condition(n *filter.Node) (func([]value.Value) bool, error) {
 	})
 	if err != nil || compiled.IsEmpty() {
 		return nil, err
+	}
+	for _, window := range compiled.Windows() {
+		// The store finds the records whose time has come by their stored values.
+		if slices.ContainsFunc(c.earlier, func(a Action) bool { return a.Writes(window.Field.Name) }) {
+			return nil, fault.Invalid("an earlier action changes %s, so this condition cannot follow the time; put this action before that one", window.Field.Name)
+		}
+		c.windows, indexes[field.Now.Name] = append(c.windows, window), c.layout.Clock().Index
 	}
 	return func(row []value.Value) bool {
 		return compiled.Match(func(f field.Field) value.Value { return row[indexes[f.Name]] })

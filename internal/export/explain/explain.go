@@ -57,21 +57,43 @@ func (s *Service) Explain(ctx context.Context, streamReference, recordReference 
 	if err != nil {
 		return nil, err
 	}
+	r, err = s.store.Borrow(ctx, r, feed.Selection().Related())
+	if err != nil {
+		return nil, err
+	}
 	x := &Explanation{RecordID: r.ID, Withheld: access.MayReadRecords(ctx) != nil}
 	x.Explanation = feed.Explain(r, x.Withheld)
 	standing, err := s.reports.Standing(ctx, st.ID, feed.KeyOf(r.ID.String()), r.Position)
 	if err != nil {
 		return nil, err
 	}
-	leaving := false
-	if !x.Matches && standing.Position != nil {
-		leaving, err = s.matchedSince(ctx, feed, r, *standing.Position)
+	var queued queuedChange
+	if standing.Position != nil {
+		queued, err = s.queued(ctx, feed, r, x.Matches, *standing.Position)
 		if err != nil {
 			return nil, err
 		}
 	}
-	x.State, x.Detail = x.delivery(st, r, standing, leaving)
+	x.State, x.Detail = x.delivery(st, r, standing, queued)
 	return x, nil
+}
+
+// queuedChange is what a stream has yet to send of a record.
+type queuedChange struct {
+	// behind says that the record has changed since the stream's position. leaving says that it no longer matches, and that its deletion is in the queue.
+	behind, leaving bool
+}
+
+func (s *Service) queued(ctx context.Context, feed *transform.Feed, r *record.Record, matches bool, position int64) (queued queuedChange, err error) {
+	queued.behind = position < r.Position
+	switch {
+	case feed.Selection().IsIndirect():
+		selected, differs, err := feed.Lag(ctx, r, position)
+		return queuedChange{behind: queued.behind || differs || selected != matches, leaving: selected && !matches}, err
+	case !matches:
+		queued.leaving, err = s.matchedSince(ctx, feed, r, position)
+	}
+	return queued, err
 }
 
 // matchedSince reports whether the feed selected the record at a position, or at any later one.
@@ -90,9 +112,9 @@ func (s *Service) matchedSince(ctx context.Context, feed *transform.Feed, r *rec
 	}
 }
 
-// delivery sets the record's state. leaving says that it no longer matches, and that its deletion is in the queue.
-func (x *Explanation) delivery(st *stream.Stream, r *record.Record, at *delivery.Standing, leaving bool) (State, string) {
-	behind := at.Position != nil && *at.Position < r.Position
+// delivery sets the record's state.
+func (x *Explanation) delivery(st *stream.Stream, r *record.Record, at *delivery.Standing, queued queuedChange) (State, string) {
+	behind, leaving := queued.behind, queued.leaving
 	// In a mirror a later version takes the place of a parked one. In an event log it waits behind it.
 	superseded := behind && (x.Matches || leaving) && st.TargetID() != "" && st.Definition.Export.Mode == connector.Synchronized
 	switch {

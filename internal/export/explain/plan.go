@@ -178,8 +178,8 @@ func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) 
 	if p.Reprocesses && before != nil && (!drops || !edit.Moves) {
 		p.noteHistory(edit, before, after)
 	}
-	leaks, err := after.Leaks(ctx)
-	p.Warnings = append(p.Warnings, leaks...)
+	warnings, err := after.Warnings(ctx)
+	p.Warnings = append(p.Warnings, warnings...)
 	return p, err
 }
 

@@ -109,9 +109,13 @@ func (s *Service) FeedToShow(ctx context.Context, st *stream.Stream) (*transform
 	definition := st.Definition
 	if definition.Export == nil {
 		definition.Export = &transform.Config{Mode: connector.Synchronized}
-	} else if st.Status == stream.Streaming {
-		return s.compiler.Feed(definition)
 	}
-	_, feed, err := s.compiler.Review(ctx, s.pool, definition)
-	return feed, err
+	feed, err := s.compiler.Feed(definition)
+	if err == nil && (st.Definition.Export == nil || st.Status != stream.Streaming) {
+		_, feed, err = s.compiler.Review(ctx, s.pool, definition)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return feed.Present(), nil
 }

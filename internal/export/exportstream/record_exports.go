@@ -59,7 +59,11 @@ func (s *Service) ExportsOf(ctx context.Context, r *record.Record) ([]*RecordExp
 					return nil, err
 				}
 			}
-			if slices.Contains(past[key], st.ID) && feed.Selection().Filter.Match(r.Value) {
+			whole, err := s.store.Borrow(ctx, r, feed.Selection().Related())
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains(past[key], st.ID) && feed.Selection().Filter.Match(whole.Value) {
 				export = &RecordExport{Stream: st, PersistVersion: r.Version}
 			}
 		}

@@ -201,6 +201,9 @@ func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *st
 
 func (s *Service) assignment(ctx context.Context, tx *catalog.Tx, st *stream.Stream) (delivery.Assignment, error) {
 	assignment := delivery.Assignment{TargetID: st.TargetID(), Definition: catalog.JSON(st.Definition)}
+	if err := s.setClock(ctx, tx, st.Definition); err != nil {
+		return assignment, err
+	}
 	t, err := s.targetOf(ctx, tx, st)
 	if err != nil || t == nil {
 		return assignment, err

@@ -14,13 +14,13 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 )
 
-// Warnings returns the columns in which a value that the stream hides has been found.
+// Warnings returns the columns in which a value that the stream hides has been found, and those that no record fills.
 func (s *Service) Warnings(ctx context.Context, st *stream.Stream) ([]string, error) {
 	feed, err := s.compiler.Feed(st.Definition)
 	if err := errors.Join(access.MayReadStreams(ctx), err); err != nil {
 		return nil, err
 	}
-	return feed.Leaks(ctx)
+	return feed.Warnings(ctx)
 }
 
 // Data is a page of rows as they would be sent.

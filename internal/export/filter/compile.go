@@ -56,7 +56,7 @@ func CompileWithin(budget *PatternBudget, n *Node, lookup func(name string) (fie
 	return &Filter{root: root, fields: c.fields}, nil
 }
 
-// Fields returns the fields that the filter reads, each once. The caller must not change them.
+// Fields returns the fields that the filter reads, each once, and field.Now if it has Windows. The caller must not change them.
 func (f *Filter) Fields() []field.Field { return f.fields }
 
 // IsEmpty reports whether the filter has no rules, and so matches everything.
@@ -123,6 +123,9 @@ func (c *compiler) rule(n *Node) (condition, error) {
 		return nil, err
 	}
 	r, err := newRule(f, n, c.budget)
+	if err == nil && r.op.family == timing && !slices.Contains(c.fields, field.Now) {
+		c.fields = append(c.fields, field.Now)
+	}
 	return r, fault.At(err, "value")
 }
 
@@ -142,6 +145,21 @@ func Either(a, b *Filter) *Filter {
 	if a.IsEmpty() || b.IsEmpty() {
 		return &Filter{}
 	}
+	return join(true, a, b)
+}
+
+// Both returns the filter that passes what a and b do.
+func Both(a, b *Filter) *Filter {
+	switch {
+	case a.IsEmpty():
+		return b
+	case b.IsEmpty():
+		return a
+	}
+	return join(false, a, b)
+}
+
+func join(either bool, a, b *Filter) *Filter {
 	others := slices.DeleteFunc(slices.Clone(b.fields), func(f field.Field) bool { return slices.Contains(a.fields, f) })
-	return &Filter{root: &group{any: true, members: []condition{a.root, b.root}}, fields: slices.Concat(a.fields, others)}
+	return &Filter{root: &group{any: either, members: []condition{a.root, b.root}}, fields: slices.Concat(a.fields, others)}
 }

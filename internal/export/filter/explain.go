@@ -35,7 +35,7 @@ func (f *Filter) Explain(source *Node, get func(field.Field) value.Value) []Verd
 func explain(verdicts []Verdict, c condition, n *Node, depth int, get getter) []Verdict {
 	verdict := Verdict{Depth: depth, Description: "all", Passed: c.match(get)}
 	if r, isRule := c.(*rule); isRule {
-		verdict.Description, verdict.Field, verdict.Value = n.describe(r.field.Name), r.field.Name, get(r.field)
+		verdict.Description, verdict.Field, verdict.Value = n.describe(r.source.Name), r.source.Name, get(r.source)
 		if r.readAs == numberInText {
 			verdict.Description += " (as numbers)"
 		}
@@ -76,7 +76,7 @@ func (f *Filter) MayMatch(known []string, get func(field.Field) value.Value) boo
 
 func mayMatch(c condition, known []string, get getter) bool {
 	if r, isRule := c.(*rule); isRule {
-		return !slices.Contains(known, r.field.Name) || r.match(get)
+		return !slices.Contains(known, r.source.Name) || r.match(get)
 	}
 	g := c.(*group)
 	for _, member := range g.members {

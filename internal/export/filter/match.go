@@ -24,14 +24,22 @@ func (g *group) match(get getter) bool {
 }
 
 func (r *rule) match(get getter) bool {
-	v := get(r.field)
-	if r.field.Type == value.List {
+	v := get(r.source)
+	if r.op.family == timing {
+		r = r.at(get(field.Now))
+	}
+	switch {
+	case r.source.Via.Incoming && v.Text == field.TooLong:
+		return true // The rule cannot be decided. The record is parked, unless other rules leave it out.
+	case r.source.Type == value.List:
 		return slices.ContainsFunc(v.Items(), r.test) != r.negated
 	}
-	return (v.Present && isCanonical(r.readAs, v.Text) && r.test(v.Text)) != r.negated
+	return (v.Present && r.test(v.Text)) != r.negated
 }
 
-func (r *rule) test(text string) bool { return r.op.test(r, r.form(text)) }
+func (r *rule) test(text string) bool {
+	return isCanonical(r.readAs, text) && r.op.test(r, r.form(text))
+}
 
 // form is the Go counterpart of formSQL. Ordering is left to rule.compare.
 func (r *rule) form(text string) string {

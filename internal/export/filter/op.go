@@ -30,9 +30,9 @@ func listOps() (ops []Op) {
 // Negated returns the negation of a positive operator.
 func (op Op) Negated() Op { return negation + op }
 
-// OpsFor returns the operators that suit a type, in the order of Ops.
-func OpsFor(t value.Type) []Op {
-	return slices.DeleteFunc(slices.Clone(Ops), func(op Op) bool { return !op.suits(t) })
+// OpsFor returns the operators that suit a field, in the order of Ops.
+func OpsFor(f field.Field) []Op {
+	return slices.DeleteFunc(slices.Clone(Ops), func(op Op) bool { return !op.suits(compared(f).Type) })
 }
 
 // Arity returns the fewest and the most operands that one of Ops takes.
@@ -72,11 +72,15 @@ func (op Op) checkKnown() error {
 }
 
 func (op Op) checkSuits(f field.Field) error {
+	f = compared(f)
 	if op.suits(f.Type) {
 		return nil
 	}
+	if o, _ := op.resolve(); o.family == timing && f.IsKey() && f.Type == value.Text {
+		return fault.Invalid("%s does not suit %s, whose type is text; declare that key as a date or a datetime", op, f.Name)
+	}
 	return fault.Invalid("%s does not suit %s, whose type is %s; use one of %s",
-		op, f.Name, f.Type, strings.Join(opNames(OpsFor(f.Type)), ", "))
+		op, f.Name, f.Type, strings.Join(opNames(OpsFor(f)), ", "))
 }
 
 func (op Op) checkCount(count int) error {

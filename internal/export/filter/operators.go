@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/internal/base/value"
 )
@@ -25,6 +26,8 @@ const (
 	GreaterOrEqual Op = "greater_or_equal"
 	Less           Op = "less"
 	LessOrEqual    Op = "less_or_equal"
+	WithinLast     Op = "within_last"
+	WithinNext     Op = "within_next"
 )
 
 // family says which types an operator suits, and how its operands and a record's value are prepared.
@@ -36,6 +39,7 @@ const (
 	search                 // It looks for a piece of the value's text.
 	regex                  // Its operand is a regular expression.
 	ordering               // It asks where the value lies beside its operands.
+	timing                 // It asks how far the value lies from the present time.
 )
 
 // operator is all that is particular to a positive operator.
@@ -48,6 +52,8 @@ type operator struct {
 	negatable bool
 	// anchored says that its operands match from the start of a value. They may then leave out an entity type's slash.
 	anchored bool
+	// direction is set in the family timing. See within.
+	direction time.Duration
 	// test and sql must agree. Each is given a value that is present, in the form that the rule compares.
 	// sql uses no LIKE, so that no operand can act as a wildcard.
 	test func(r *rule, text string) bool
@@ -80,9 +86,7 @@ var operators = []operator{
 	oneOf(In, MaxOperands),
 	{
 		name: Between, family: ordering, fewest: 2, most: 2, negatable: true,
-		test: func(r *rule, text string) bool {
-			return r.compare(text, r.operands[0]) >= 0 && r.compare(text, r.operands[1]) <= 0
-		},
+		test: isBetween,
 		sql: func(r *rule, w sqlWriter, text string) string {
 			return text + " between " + r.orderedSQL(w.text(r.operands[0])) + " and " + r.orderedSQL(w.text(r.operands[1]))
 		},
@@ -101,6 +105,12 @@ var operators = []operator{
 	comparison(GreaterOrEqual, ">=", func(order int) bool { return order >= 0 }),
 	comparison(Less, "<", func(order int) bool { return order < 0 }),
 	comparison(LessOrEqual, "<=", func(order int) bool { return order <= 0 }),
+	within(WithinLast, -1),
+	within(WithinNext, 1),
+}
+
+func isBetween(r *rule, text string) bool {
+	return r.compare(text, r.operands[0]) >= 0 && r.compare(text, r.operands[1]) <= 0
 }
 
 // oneOf returns an operator that passes a value which equals one of its operands.
@@ -138,6 +148,8 @@ func (f family) suits(t value.Type) bool {
 		return isText(t) || isNumeric(t)
 	case regex:
 		return isText(t)
+	case timing:
+		return t == value.Date || t == value.DateTime
 	default:
 		return t == value.Text || isNumeric(t) || t == value.Date || t == value.DateTime
 	}

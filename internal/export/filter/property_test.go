@@ -61,15 +61,25 @@ func (g generator) pattern(depth int) string {
 }
 
 var fields = append(slices.Clone(catalog.Keys()),
-	field.Field{Name: field.Tags, Type: value.List}, field.Field{Name: field.Name, Type: value.Text})
+	field.Field{Name: field.Tags, Type: value.List}, field.Field{Name: field.Name, Type: value.Text},
+	related(false, value.Text), related(false, value.DateTime), related(true, value.Text), related(true, value.Number), related(true, value.Date))
+
+func related(incoming bool, t value.Type) field.Field {
+	f, _ := field.Hop{EdgeType: "/To", Incoming: incoming}.To(field.Field{Name: "k." + string(t), Type: t})
+	return f
+}
 
 func (g generator) records(count int) []record {
 	records := make([]record, count)
 	for i := range records {
-		records[i] = record{}
+		records[i] = record{field.Now.Name: pick(g, []string{"2026-01-05T00:00:00Z", "2026-01-05T00:00:00.05Z", "2026-01-05T00:00:01Z", "2026-01-04T22:30:00Z"})}
 		for _, f := range fields {
 			switch choice := g.IntN(8); {
 			case choice == 0:
+			case f.Via.Incoming && choice == 1:
+				records[i][f.Name] = field.TooLong
+			case f.Via.Incoming:
+				records[i][f.Name] = value.OfList([]string{g.text(f.Via.FarType), pick(g, strays), g.text(f.Via.FarType)}[:1+g.IntN(3)]).Text
 			case f.Type == value.List:
 				records[i][f.Name] = value.OfList([]string{g.text(value.Text), g.text(value.Text)}[:g.IntN(3)]).Text
 			case choice == 1:
@@ -90,10 +100,13 @@ func (g generator) node(depth int) filter.Node {
 		return pick(g, []filter.Node{{All: members}, {Any: members}})
 	}
 	f := pick(g, fields)
-	n := filter.Node{Field: f.Name, Op: pick(g, filter.OpsFor(f.Type)), CaseSensitive: g.IntN(3) == 0}
+	n := filter.Node{Field: f.Name, Op: pick(g, filter.OpsFor(f)), CaseSensitive: g.IntN(3) == 0}
 	fewest, most := n.Op.Arity()
 	for range min(most, fewest+g.IntN(3)) {
-		n.Value = append(n.Value, g.text(f.Type))
+		n.Value = append(n.Value, g.text(f.Far().Type))
+	}
+	if strings.Contains(string(n.Op), "within") {
+		n.Value = filter.Operands{pick(g, []string{"1s", "90m", "700d"})}
 	}
 	return n
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cockroachdb/apd/v3"
 
@@ -18,7 +19,8 @@ const maxOperandFaults = 10
 
 // rule is a positive operator with its operands in the form that both engines compare.
 type rule struct {
-	field field.Field
+	// source is the field that is read, and field what its value, or each value of its list, is compared as.
+	source, field field.Field
 	// readAs is the field's type, or numberInText. A value that does not have its shape counts as missing.
 	readAs   value.Type
 	op       *operator
@@ -26,13 +28,27 @@ type rule struct {
 	folds    bool
 	operands []string
 
-	set     map[string]bool // For equality: the operands.
-	pattern *regexp.Regexp  // For regex: its one operand is the same pattern for PostgreSQL.
+	set      map[string]bool // For equality: the operands.
+	pattern  *regexp.Regexp  // For regex: its one operand is the same pattern for PostgreSQL.
+	from, to time.Duration   // For timing: see Window.
 }
 
-func newRule(f field.Field, n *Node, budget *PatternBudget) (*rule, error) {
-	r := &rule{field: f, readAs: f.Type}
+// compared returns the field whose name and type decide how a rule on f compares. For a related field that is the far one.
+func compared(f field.Field) field.Field {
+	far := f.Far()
+	if !f.Via.Incoming {
+		far.Type = f.Type // An action may have changed it.
+	}
+	return far
+}
+
+func newRule(source field.Field, n *Node, budget *PatternBudget) (*rule, error) {
+	f := compared(source)
+	r := &rule{source: source, field: f, readAs: f.Type}
 	r.op, r.negated = n.Op.resolve()
+	if r.op.family == timing {
+		return r, r.readWindow(n.Value[0])
+	}
 	if r.op.family == regex {
 		pattern, translated, err := compilePattern(n.Value[0], n.CaseSensitive, budget)
 		r.pattern, r.operands = pattern, []string{translated}

@@ -13,7 +13,7 @@ import (
 // server built with ICU.
 //
 // column returns a text expression with a field's canonical text or null, and
-// for a List a jsonb array of strings or null. bind returns the placeholder for
+// for a List a jsonb array of strings or null. It is asked for field.Now too. bind returns the placeholder for
 // a string or a []string. No operand becomes part of the SQL.
 func (f *Filter) SQL(column func(field.Field) string, bind func(any) string) string {
 	if f.root == nil {
@@ -48,7 +48,7 @@ func (g *group) cost() (sum int) {
 }
 
 func (r *rule) cost() int {
-	if r.op.family == regex {
+	if r.op.family == regex || !r.isOwn() {
 		return MaxRules
 	}
 	return 1 + len(r.operands)/100
@@ -68,12 +68,24 @@ func (g *group) sql(w sqlWriter) string {
 }
 
 func (r *rule) sql(w sqlWriter) string {
-	column := "(" + w.column(r.field) + ")"
+	column := "(" + w.column(r.source) + ")"
+	if !r.source.IsRelated() {
+		return r.testSQL(w, column)
+	}
+	// The test names its column several times, and the far records must be looked up only once.
+	test := r.testSQL(w, "related.value")
+	if r.source.Via.Incoming {
+		test += " or related.value is not distinct from '" + field.TooLong + "'"
+	}
+	return "(select " + test + " from (select " + column + " offset 0) related (value))"
+}
+
+func (r *rule) testSQL(w sqlWriter, column string) string {
 	var test string
 	switch text := "(" + column + ` collate "C")`; {
-	case r.field.Type == value.List && w.share != nil:
+	case r.source.Type == value.List && w.share != nil:
 		test = r.listSQL(w, w.share(column))
-	case r.field.Type == value.List:
+	case r.source.Type == value.List:
 		test = r.listSQL(w, column)
 	case w.share != nil:
 		test = r.op.sql(r, w, w.share(ifCanonicalSQL(r.readAs, text, r.formSQL(text))))
@@ -91,7 +103,7 @@ func (r *rule) listSQL(w sqlWriter, list string) string {
 		return fmt.Sprintf("jsonb_typeof(%[1]s) = 'array' and %[1]s <> '[]'::jsonb", list)
 	}
 	return fmt.Sprintf("exists (select from jsonb_array_elements_text(case when jsonb_typeof(%[1]s) = 'array' then %[1]s end)"+
-		" as filter_list(item) where %[2]s)", list, r.op.sql(r, w, r.formSQL(`(filter_list.item collate "C")`)))
+		" as filter_list(item) where %[2]s)", list, r.scalarSQL(w, `(filter_list.item collate "C")`))
 }
 
 func (r *rule) scalarSQL(w sqlWriter, text string) string {
@@ -114,7 +126,7 @@ func (r *rule) formSQL(text string) string {
 	switch {
 	case r.op.family == equality && r.field.Type == value.Number:
 		return trimScaleSQL(text)
-	case r.op.family == ordering:
+	case r.op.family == ordering, r.op.family == timing:
 		return r.orderedSQL(text)
 	}
 	return text

@@ -62,11 +62,17 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 		return nil, fault.Limit("the stream uses %d fields, and the limit is %d; split it in two", len(layout.Slots()), MaxFields)
 	}
 	for _, slot := range layout.Slots() {
-		f.selection.Fields = append(f.selection.Fields, field.Field{Name: slot.Name, Type: slot.Initial})
+		read := slot.Field
+		read.Type = slot.Initial
+		f.selection.Fields = append(f.selection.Fields, read)
 		if slot.Stored != "" {
-			f.stored = append(f.stored, field.Field{Name: slot.Name, Type: slot.Stored})
+			f.stored = append(f.stored, read)
+		}
+		if slot.Via.Incoming {
+			f.lists = append(f.lists, slot.Index)
 		}
 	}
+	f.selection.Conditions = f.program.Windows()
 	return f, nil
 }
 
@@ -119,6 +125,9 @@ func (m Mapping) resolve(layout *field.Layout) (mappedColumn, error) {
 		return mappedColumn{}, fault.At(err, "source")
 	}
 	column := mappedColumn{Column: connector.Column{Name: source.Name, Type: source.Type}, source: source}
+	if isTypedList(source.Field) {
+		column.Type = value.JSON
+	}
 	if m.Name != nil {
 		column.Name = *m.Name
 	}

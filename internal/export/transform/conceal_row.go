@@ -44,6 +44,7 @@ func (c *concealer) run(entry *record.Entry, s *survey) error {
 	}
 	c.hideCodes()
 	c.hideNames()
+	c.hideBorrowed()
 	if slices.ContainsFunc(c.replaced, func(slot int) bool { return slot < c.actionSlots }) {
 		copy(slots, c.stored)
 		return c.feed.program.Repeat(slots, &c.course)

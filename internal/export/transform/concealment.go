@@ -26,6 +26,7 @@ type concealment struct {
 
 	// These are slots, or -1 for an entity property that does not go out.
 	name, displayName, aliases, codes int
+	borrowed                          []borrowedExit
 	// actionSlots is how many slots the actions use. They come first.
 	actionSlots int
 	// otherColumns are the mapped columns that could be copies, by their indexes among the mappings.
@@ -65,6 +66,7 @@ func (f *Feed) conceal(d Definition, layout *field.Layout, actionSlots int, hash
 		hidden.hidings = append(hidden.hidings, hiding)
 	}
 	f.findExits(d, layout)
+	c.findBorrowedExits(layout)
 	for _, link := range d.Links {
 		if hidden := c.field(link.Field); hidden != nil { // Its action may have been removed.
 			link.Field = hidden.Name

@@ -78,9 +78,14 @@ func (f *Feed) checkMaskedTypes() error {
 	return errors.Join(faults...)
 }
 
-// Fields returns the stored fields that the feed reads, by name.
+// Fields returns the stored fields that the feed reads, by name. A related field comes with the one that it borrows.
 func (f *Feed) Fields() []field.Field {
-	fields := slices.Concat(f.selection.Filter.Fields(), f.stored)
+	var fields []field.Field
+	for _, read := range slices.Concat(f.selection.Filter.Fields(), f.stored) {
+		if read != field.Now {
+			fields = append(fields, read, read.Far())
+		}
+	}
 	slices.SortFunc(fields, func(a, b field.Field) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(fields)
 }

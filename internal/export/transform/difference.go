@@ -150,8 +150,8 @@ func sameEdges(a, b connector.Edges) bool {
 func (d *difference) Columns() connector.ColumnChanges { return d.columns }
 
 // Queued implements delivery.Difference.
-func (d *difference) Queued(ctx context.Context, after, until int64, limit int) (delivery.Page, error) {
-	return d.before.Changes(ctx, after, until, limit)
+func (d *difference) Queued(ctx context.Context, after int64, fanoutAfter string, until int64, limit int) (delivery.Page, error) {
+	return d.before.Changes(ctx, after, fanoutAfter, until, limit)
 }
 
 // CountSnapshot implements delivery.Difference.

@@ -49,7 +49,7 @@ type incomingRequests struct {
 // add requests an item's incoming edges. For an update to a target that takes edge changes, it requests
 // only those that changed. A record with many edges then costs no more than any other.
 func (r *incomingRequests) add(index int, item *delivery.Item, entry *record.Entry, edgeChanges bool, rows *rowMaker) {
-	item.Incoming.Partial = edgeChanges && item.Change == connector.Update && !entry.CodesChanged
+	item.Incoming.Partial = edgeChanges && item.Change == connector.Update && !entry.AllEdges
 	request := record.IncomingRequest{Codes: entry.Codes, At: item.Position}
 	if item.Incoming.Partial {
 		request.At, request.Changes = entry.EdgesAt, true

@@ -36,6 +36,8 @@ type Feed struct {
 	// The slots of OriginEntityCode, EntityType and, if they are exported, Codes.
 	code, entityType, codes int
 	idCipher                cipher.Block
+	// lists are the slots of the related fields that follow incoming edges.
+	lists []int
 	// concealment is nil unless an action hides something. relink is set if a feed that hides is used for delivery.
 	concealment *concealment
 	relink      func(context.Context, []Link) error
@@ -52,7 +54,10 @@ func (f *Feed) Snapshot(ctx context.Context, at, after int64, limit int) (delive
 }
 
 // Changes implements delivery.Feed.
-func (f *Feed) Changes(ctx context.Context, after, until int64, limit int) (delivery.Page, error) {
+func (f *Feed) Changes(ctx context.Context, after int64, fanoutAfter string, until int64, limit int) (delivery.Page, error) {
+	if f.selection.IsIndirect() {
+		return f.fanOut(ctx, after, fanoutAfter, until, limit)
+	}
 	return f.transform(ctx, 0, func(selection record.Selection) (record.Page, error) {
 		return f.store.Changes(ctx, selection, after, until, limit)
 	})
@@ -109,7 +114,7 @@ func (f *Feed) transform(ctx context.Context, at int64, read func(record.Selecti
 		if len(page.Items) == cap(page.Items) {
 			page.Items = slices.Grow(page.Items, 3*len(page.Items)+1) // Items are large, so they are seldom moved.
 		}
-		page.Items = append(page.Items, delivery.Item{Source: entry.Position})
+		page.Items = append(page.Items, delivery.Item{Source: entry.Position, Subject: entry.Subject, Unsure: entry.Unsure && !entry.Matches})
 		item := &page.Items[len(page.Items)-1]
 		item.Change, item.Position = changeOf(entry), max(at, entry.Position)
 		if err := rows.fill(&item.Row, entry); err != nil {

@@ -46,12 +46,25 @@ func (f *Feed) Remake(ctx context.Context, key string, position, now int64) (*de
 	for _, id := range f.possibleIDs(key) {
 		keys = append(keys, f.KeyOf(id))
 	}
-	items, err := unfiltered.Current(ctx, position, keys)
-	if errors.Is(err, record.ErrPruned) {
-		items, err = unfiltered.Current(ctx, now, keys) // The record may not have changed since.
+	// The record may not have changed since a position that has been pruned.
+	positions := []int64{position, now}
+	if f.selection.IsIndirect() {
+		// A load's event has the position of its version. What the record borrowed then may have changed before the load.
+		positions = []int64{now, position}
 	}
-	if err != nil || len(items) == 0 || items[0].Source > position {
-		return nil, err
+	var items []delivery.Item
+	for _, at := range positions {
+		found, err := unfiltered.Current(ctx, at, keys)
+		if err != nil && !errors.Is(err, record.ErrPruned) {
+			return nil, err
+		}
+		if len(found) > 0 && found[0].Source <= position {
+			items = found
+			break
+		}
+	}
+	if items == nil {
+		return nil, nil
 	}
 	// If the stream's Ids have changed, the event keeps the old Id. A Delete will end that Id's history.
 	event := &items[0]

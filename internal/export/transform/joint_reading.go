@@ -37,9 +37,9 @@ type source struct {
 }
 
 func newJointReading(t Transition, stored *field.Catalog) (*jointReading, error) {
-	j := &jointReading{}
+	j := &jointReading{selection: record.Selection{Present: true}}
 	becomes := func(f field.Field) value.Type {
-		if key, known := stored.Find(f.Name); known && key.Type != f.Type && t.After != nil && slices.Contains(t.After.Fields(), f) {
+		if key, known := stored.Find(f.Far().Name); known && !f.Via.Incoming && key.Type != f.Type && t.After != nil && slices.Contains(t.After.Fields(), f) {
 			return f.Type
 		}
 		return ""
@@ -128,10 +128,13 @@ func (s *side) rowOf(entry *record.Entry) (_ *connector.Row, parked bool) {
 	if s == nil || s.tested != nil && !s.selection.Filter.Match(func(f field.Field) value.Value { return s.tested[f.Name].of(entry) }) {
 		return nil, false
 	}
-	s.entry.ID, s.entry.Version = entry.ID, entry.Version
+	s.entry.ID, s.entry.Version, s.entry.TooLong = entry.ID, entry.Version, entry.TooLong
+	if s.tested != nil {
+		s.entry.TooLong = s.tooLongIn(func(f field.Field) value.Value { return s.tested[f.Name].of(entry) })
+	}
 	for i, slot := range s.slots {
 		s.entry.Values[i] = slot.of(entry)
-		if slot.becomes != "" && s.entry.Values[i] != entry.Values[slot.index] {
+		if slot.becomes != "" && !s.selection.Fields[i].IsRelated() && s.entry.Values[i] != entry.Values[slot.index] {
 			// Respelling the value makes a version.
 			version, _ := strconv.ParseInt(s.entry.Version, 10, 64)
 			s.entry.Version = strconv.FormatInt(version+1, 10)

@@ -12,22 +12,28 @@ import (
 
 // knownLinks returns the links that need no evidence: those that follow from the actions, and from what imports and sinks have said.
 func (s *survey) knownLinks(ctx context.Context, db database.Querier) ([]Link, error) {
-	links := slices.Concat(s.linksOfHiddenCodes(), s.linksOfCopyActions())
+	links := slices.Concat(s.linksOfHiddenCodes(), s.linksOfCopyActions(), s.linksOfBorrowedCopies())
 	var keys []string
 	for _, hidden := range s.concealment.fields {
-		keys = append(keys, hidden.Name)
+		keys = append(keys, hidden.Far().Name)
 	}
 	roles, err := record.RolesOf(ctx, db, keys)
-	for _, role := range roles {
-		link := Link{Field: role.Key, Kind: LinkCode, Scope: role.Scope}
-		if role.Role == record.RoleName {
-			link.Kind, link.Name = LinkName, field.Name
-		}
-		if s.matters(link) && (role.Role != record.RoleEdge || s.hasEdges()) {
-			links = append(links, link)
+	for _, hidden := range s.concealment.fields {
+		for _, role := range roles {
+			link := Link{Field: hidden.Name, Kind: LinkCode, Scope: role.Scope}
+			if role.Role == record.RoleName {
+				link.Kind, link.Name = LinkName, field.Name
+			}
+			if role.Key == hidden.Far().Name && s.matters(link) && (role.Role != record.RoleEdge || s.hasEdges()) {
+				links = append(links, link)
+			}
 		}
 	}
 	return links, err
+}
+
+func writes(actions []action.Action, name string) bool {
+	return slices.ContainsFunc(actions, func(a action.Action) bool { return a.Writes(name) })
 }
 
 // linksOfHiddenCodes completes an action on OriginEntityCode or Codes, as the Id and the edges would give the code away.
@@ -47,14 +53,9 @@ func (f *Feed) linksOfHiddenCodes() (links []Link) {
 
 // linksOfCopyActions finds the mapped fields that copy_value fills before its source is hidden, and that nothing changes afterwards.
 func (f *Feed) linksOfCopyActions() (links []Link) {
-	writes := func(name string) func(action.Action) bool {
-		return func(a action.Action) bool {
-			return field.Fold(a.To) == field.Fold(name) || a.Type != action.CopyValue && field.Fold(a.Field) == field.Fold(name)
-		}
-	}
 	for i, a := range f.actions {
 		hidden := f.concealment.field(a.Field)
-		if a.Type != action.CopyValue || a.When != nil || hidden == nil || hidden.hidings[0].Step < i || slices.ContainsFunc(f.actions[i+1:], writes(a.To)) {
+		if a.Type != action.CopyValue || a.When != nil || hidden == nil || hidden.hidings[0].Step < i || writes(f.actions[i+1:], a.To) {
 			continue
 		}
 		for _, column := range f.concealment.otherColumns {

@@ -14,9 +14,9 @@ import (
 // distinctiveLength is the length from which a text does not turn up elsewhere by chance.
 const distinctiveLength = 6
 
-// Leaks returns a warning for each mapped field that holds a hidden value in some of the first records,
+// leaks returns a warning for each mapped field that holds a hidden value in some of the first records,
 // and for each that is hidden because it has turned out to be a copy. None repeats a value.
-func (f *Feed) Leaks(ctx context.Context) (warnings []string, err error) {
+func (f *Feed) leaks(ctx context.Context) (warnings []string, err error) {
 	c := f.concealment
 	if c == nil || len(f.container.Columns) == 0 {
 		return nil, nil

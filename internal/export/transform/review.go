@@ -74,7 +74,7 @@ func (s *survey) sample(ctx context.Context, db database.Querier, wanted samplin
 	} else if s.filter != nil {
 		rules = append(rules, *s.filter)
 	}
-	if _, isStored := s.fields.Find(wanted.field); isStored {
+	if _, err := s.fields.Lookup(wanted.field); err == nil { // It is stored, and not made by an action.
 		rules = append(rules, filter.Node{Field: wanted.field, Op: filter.Exists})
 	}
 	if narrowed, err := filter.Compile(&filter.Node{All: rules}, s.fields.Lookup); err == nil { // A filter at its limits cannot be narrowed.
@@ -172,7 +172,7 @@ func (s *survey) matters(link Link) bool {
 	case LinkCode:
 		return s.rows[link.Scope] > 0 || len(s.named[link.Scope]) > 0
 	case LinkName:
-		return s.rows[link.Scope] > 0 && (s.concealment.name >= 0 || link.Name == field.Aliases)
+		return s.borrowedNames[link.Scope] || s.rows[link.Scope] > 0 && (s.concealment.name >= 0 || link.Name == field.Aliases)
 	case LinkEdgeProperty:
 		return s.edgeTypes[link.Scope]
 	}

@@ -67,6 +67,9 @@ func (m *rowMaker) fill(row *connector.Row, entry *record.Entry) error {
 	row.Key = m.KeyOf(entry.ID)
 	slots := entry.Values
 	code := field.Code(slots[m.code].Text)
+	if err := m.checkLists(entry); err != nil && row.Change != connector.Delete {
+		return err
+	}
 	givenCode, err := m.runActions(entry)
 	if row.Change == connector.Delete {
 		if err != nil || code == "" {
@@ -116,7 +119,7 @@ func RowBytes(values []value.Value) int {
 
 // entryOf returns a version as the feed's selection would read it.
 func (f *Feed) entryOf(r *record.Record) *record.Entry {
-	entry := &record.Entry{ID: r.ID.String(), Version: strconv.FormatInt(r.Version, 10)}
+	entry := &record.Entry{ID: r.ID.String(), Version: strconv.FormatInt(r.Version, 10), TooLong: f.tooLongIn(r.Value)}
 	for _, read := range f.selection.Fields {
 		entry.Values = append(entry.Values, r.Value(read))
 	}
@@ -139,6 +142,9 @@ func (c *mappedColumn) take(slots []value.Value) (value.Value, error) {
 	v := slots[c.source.Index]
 	if !v.Present || c.Type == c.source.Type {
 		return v, nil
+	}
+	if isTypedList(c.source.Field) {
+		v.Text = typedList(v, c.source.Via.FarType)
 	}
 	text, err := value.Input{Text: v.Text, Type: c.source.Type}.As(c.Type)
 	if err != nil {

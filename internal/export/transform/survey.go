@@ -30,6 +30,8 @@ type survey struct {
 	rows      map[string]int
 	named     map[string][]field.Code
 	edgeTypes map[string]bool
+	// borrowedNames has the scopes of the records whose names those rows borrow.
+	borrowedNames map[string]bool
 
 	// foreign is set while the survey is given records that need not be the stream's, and sampling while it is given a sample.
 	foreign, sampling bool
@@ -41,7 +43,7 @@ type survey struct {
 }
 
 func (f *Feed) newSurvey() *survey {
-	s := &survey{Feed: f, tallies: map[Link]*tally{}, rows: map[string]int{}, named: map[string][]field.Code{}, edgeTypes: map[string]bool{}}
+	s := &survey{Feed: f, tallies: map[Link]*tally{}, rows: map[string]int{}, named: map[string][]field.Code{}, edgeTypes: map[string]bool{}, borrowedNames: map[string]bool{}}
 	for range f.concealment.fields {
 		s.hiddenIn = append(s.hiddenIn, map[string]bool{})
 	}
@@ -66,6 +68,7 @@ func (s *survey) see(row *concealer, entry *record.Entry) {
 	}
 	if !s.foreign {
 		s.rows[s.scope]++
+		s.seeBorrowed(row)
 		for _, code := range further {
 			s.noteNamed(field.Code(code))
 		}

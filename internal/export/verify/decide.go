@@ -96,8 +96,12 @@ func (j *job) excuseInTransit(ctx context.Context, loan *delivery.Loan, keys []s
 		}
 	}
 	inTransit, err := j.store.InTransit(ctx, loan.Position, j.cursor.Unsettled, ids)
+	if err != nil {
+		return err
+	}
+	concerned, err := j.store.Concerned(ctx, j.feed.Selection(), loan.Position, j.cursor.Unsettled, ids)
 	clear(v.inTransit)
-	for _, id := range inTransit {
+	for _, id := range slices.Concat(inTransit, concerned) {
 		v.inTransit[j.feed.KeyOf(id)] = true
 	}
 	return err

@@ -49,6 +49,9 @@ type container struct {
 	// filters have chosen its records, and matched says that one chose a version of the erased record.
 	filters []*filter.Filter
 	matched bool
+	// borrowed are the related fields that its rows have had, and lent the erased record's values of them.
+	borrowed []field.Field
+	lent     map[field.Field][]string
 	// found says that the record has been seen in it.
 	found bool
 }
@@ -61,7 +64,7 @@ type containers []*container
 
 func (s *Service) containers(ctx context.Context, q database.Querier) (containers, error) {
 	found, err := database.Collect(ctx, q, func(row pgx.CollectableRow) (*container, error) {
-		var c container
+		c := container{lent: map[field.Field][]string{}}
 		var selections []exportstream.Selection
 		err := row.Scan(&c.id, &c.streamID, &c.streamName, &c.targetID, &c.targetName, &c.spec.Name, &c.Container, &selections, &c.reachable, &c.written)
 		if err != nil {
@@ -77,7 +80,7 @@ func (s *Service) containers(ctx context.Context, q database.Querier) (container
 			if err != nil {
 				return nil, fmt.Errorf("compile a filter that stream %s has had: %w", c.streamID, err)
 			}
-			c.filters = append(c.filters, compiled)
+			c.filters, c.borrowed = append(c.filters, compiled.Own()), append(c.borrowed, selection.Borrowed...)
 		}
 		return &c, nil
 	}, `select c.id, stream_id, coalesce(s.name, stream_name), coalesce(t.id, ''), coalesce(t.name, target_name), c.connector, container, selections,
@@ -90,6 +93,7 @@ func (s *Service) containers(ctx context.Context, q database.Querier) (container
 func (all containers) see(version *record.Record) {
 	for _, c := range all {
 		c.matched = c.matched || slices.ContainsFunc(c.filters, func(f *filter.Filter) bool { return f.Match(version.Value) })
+		c.seeLent(version)
 	}
 }
 

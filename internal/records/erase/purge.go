@@ -39,6 +39,10 @@ func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []
 	if err != nil {
 		return nil, err
 	}
+	borrowers, err := s.borrowers(ctx, tx, containers, traces)
+	if err != nil {
+		return nil, err
+	}
 	position, err := s.store.Erase(ctx, tx, traces, func() []string { return containers.owners(traces) })
 	if err != nil {
 		return nil, err
@@ -48,10 +52,13 @@ func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []
 		if err := s.forget(ctx, tx, traces); err != nil {
 			return nil, err
 		}
+		if err := forgetBorrowed(ctx, tx, borrowers, traces); err != nil {
+			return nil, err
+		}
 		if err := s.noteHolders(ctx, tx, containers, id, holders); err != nil {
 			return nil, err
 		}
-		copies = slices.Concat(containers.copies(traces), streams.copies, streams.lateExports(containers, traces), naming)
+		copies = slices.Concat(containers.copies(traces), containers.borrowedCopies(traces), streams.copies, streams.lateExports(containers, traces), naming)
 	}
 
 	erasure := &Erasure{RecordID: id, UserName: access.From(ctx).Name}
@@ -81,7 +88,9 @@ func (s *Service) purgeStreams(ctx context.Context, tx pgx.Tx, traces *record.Tr
 		return p, nil
 	}
 	p.values = newValues(traces, p.keys)
-	p.exports = slices.DeleteFunc(slices.Clone(all), func(c *container) bool { return !c.isDataStream() || !c.mayHold(traces) })
+	p.exports = slices.DeleteFunc(slices.Clone(all), func(c *container) bool {
+		return !c.isDataStream() || !c.mayHold(traces) && len(c.lentTexts(traces)) == 0
+	})
 	return p, p.run(ctx)
 }
 

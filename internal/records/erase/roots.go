@@ -33,6 +33,9 @@ func (p *streamPurge) markExported(ctx context.Context) error {
 			if _, has := d.Schema.Field(connector.ColumnID); !has {
 				continue
 			}
+			if err := p.markBorrowed(ctx, c, d); err != nil {
+				return err
+			}
 			d.exports = append(d.exports, c)
 			if len(d.exports) > 1 {
 				continue

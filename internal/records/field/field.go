@@ -1,5 +1,5 @@
 // Package field names the parts of a golden record: its entity properties, its
-// vocabulary keys and its codes.
+// vocabulary keys, its codes, and the fields that it borrows along its edges.
 package field
 
 import (
@@ -31,23 +31,26 @@ const MaxKeyLength = 255
 
 // EntityProperties lists the entity properties with their types.
 var EntityProperties = []Field{
-	{EntityType, value.Text}, {Name, value.Text}, {DisplayName, value.Text}, {Description, value.Text},
-	{OriginEntityCode, value.Text}, {Codes, value.List}, {Tags, value.List}, {Aliases, value.List},
-	{CreatedDate, value.DateTime}, {ModifiedDate, value.DateTime},
+	{Name: EntityType, Type: value.Text}, {Name: Name, Type: value.Text}, {Name: DisplayName, Type: value.Text},
+	{Name: Description, Type: value.Text}, {Name: OriginEntityCode, Type: value.Text},
+	{Name: Codes, Type: value.List}, {Name: Tags, Type: value.List}, {Name: Aliases, Type: value.List},
+	{Name: CreatedDate, Type: value.DateTime}, {Name: ModifiedDate, Type: value.DateTime},
 }
 
-// Field is an entity property or a vocabulary key, in its first spelling.
+// Field is an entity property, a vocabulary key or a related field, in its first spelling.
 type Field struct {
 	Name string     `json:"name"`
 	Type value.Type `json:"type"`
+	// Via is set for a related field.
+	Via Via `json:"via,omitzero" db:"-"`
 }
 
-// IsKey reports whether f is a vocabulary key. Only their names have a dot.
-func (f Field) IsKey() bool { return strings.Contains(f.Name, ".") }
+// IsKey reports whether f is a vocabulary key. No entity property has a dot in its name.
+func (f Field) IsKey() bool { return !f.IsRelated() && strings.Contains(f.Name, ".") }
 
 // Vocabulary returns the part of a key's name before its first dot, or "" for an entity property.
 func (f Field) Vocabulary() string {
-	if vocabulary, _, isKey := strings.Cut(f.Name, "."); isKey {
+	if vocabulary, _, isKey := strings.Cut(f.Far().Name, "."); isKey {
 		return vocabulary
 	}
 	return ""
@@ -75,7 +78,7 @@ func CheckKeyName(name string) error {
 	return nil
 }
 
-// Catalog is an immutable set of fields: the entity properties and some vocabulary keys.
+// Catalog is an immutable set of fields: the entity properties, some vocabulary keys, and the related fields that borrow them.
 type Catalog struct {
 	byName map[string]Field // By first spelling and by folded name.
 	keys   []Field
@@ -93,7 +96,7 @@ func NewCatalog(keys ...Field) *Catalog {
 // Keys returns the vocabulary keys. The caller must not change them.
 func (c *Catalog) Keys() []Field { return c.keys }
 
-// Find looks a field up, ignoring letter case.
+// Find looks an entity property or a key up, ignoring letter case.
 func (c *Catalog) Find(name string) (Field, bool) {
 	if f, ok := c.byName[name]; ok {
 		return f, true
@@ -102,10 +105,13 @@ func (c *Catalog) Find(name string) (Field, bool) {
 	return f, ok
 }
 
-// Lookup is Find with a fault that suggests the nearest name.
+// Lookup is Find for related fields too, with a fault that suggests the nearest name.
 func (c *Catalog) Lookup(name string) (Field, error) {
 	if f, ok := c.Find(name); ok {
 		return f, nil
+	}
+	if hop, far, isRelated := cutHop(name); isRelated {
+		return c.lookupRelated(hop, far)
 	}
 	var names []string
 	for _, spelling := range slices.Sorted(maps.Keys(c.byName)) {

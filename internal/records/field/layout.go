@@ -1,6 +1,10 @@
 package field
 
-import "github.com/sluice/sluice/internal/base/value"
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/base/value"
+)
 
 // Layout gives each field that a stream touches a slot in a []value.Value. Names
 // are resolved once, on save, and the store reads only the fields that have a slot.
@@ -43,10 +47,21 @@ func (l *Layout) Slot(name string) (Slot, error) {
 // key of type t, without registering it.
 func (l *Layout) Define(name string, t value.Type) (Slot, error) {
 	slot, err := l.Slot(name)
-	if err == nil || CheckKeyName(name) != nil {
+	_, _, isRelated := cutHop(name)
+	if err == nil || isRelated || CheckKeyName(name) != nil {
 		return slot, err
 	}
 	return l.add(Field{Name: name, Type: t}, ""), nil
+}
+
+// Clock returns the slot of Now, adding one on first use. No name leads to it.
+func (l *Layout) Clock() Slot {
+	index := slices.IndexFunc(l.slots, func(slot Slot) bool { return slot.Field == Now })
+	if index < 0 {
+		index = len(l.slots)
+		l.slots = append(l.slots, Slot{Field: Now, Index: index, Initial: Now.Type})
+	}
+	return l.slots[index]
 }
 
 // Retype records that a slot holds type t from here on, as a masked number is text.

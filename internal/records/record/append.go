@@ -166,6 +166,9 @@ func (a *appender) push(e entry) {
 	a.entries = append(a.entries, e)
 }
 
+// pushMarker adds an entry that belongs to no record. It gives a position to a change that no version shows.
+func (a *appender) pushMarker() { a.push(entry{Record: &Record{}, kind: kindTouch}) }
+
 var entryColumns = []string{
 	"position", "previous", "version", "edges_at", "written_at", "record_id", "kind", "code",
 	"created_at", "entity_type", "name", "display_name", "description", "codes", "tags", "aliases", "edges", "properties",
@@ -191,14 +194,15 @@ func (a *appender) flush(ctx context.Context) error {
 		}
 		properties = appendProperties(properties[:0], e.Properties)
 		return append(row, e.Created, e.Code.EntityType(), e.Name, e.DisplayName, e.Description,
-			orNull(e.Codes), orNull(e.Tags), orNull(e.Aliases), orNull(e.Edges), properties), nil
+			orNull(e.Codes), orNull(e.Tags), orNull(e.Aliases), orNull(storedEdges(e.Edges)), properties), nil
 	}))
 	if err != nil {
 		return fault.Wrap(err, "append to the record log")
 	}
 	maps.Copy(a.before, a.after)
+	first := a.entries[0].Position
 	a.after, a.entries = map[uuid.UUID]*Record{}, nil
-	_, err = a.tx.Exec(ctx, "update record_log set head = $1", a.head)
+	_, err = a.tx.Exec(ctx, "with clock as (insert into record_clock values ($2, $3)) update record_log set head = $1", a.head, first, a.now)
 	return fault.Wrap(err, "append to the record log")
 }
 

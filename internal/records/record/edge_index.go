@@ -21,64 +21,130 @@ func (a *appender) stored(id uuid.UUID) *Record {
 	return &Record{}
 }
 
-// indexCodes brings record_code up to date with the written records.
+// storedEdge is an edge with the Id of the record whose origin code it names, which SQL cannot work out.
+type storedEdge struct {
+	Edge
+	ID uuid.UUID `json:"id"`
+}
+
+func storedEdges(edges []Edge) (stored []storedEdge) {
+	for _, edge := range edges {
+		stored = append(stored, storedEdge{Edge: edge, ID: edge.To.ID()})
+	}
+	return stored
+}
+
+// indexCodes brings record_code up to date with the written records. A code that one has lost stays until it is pruned.
 func (a *appender) indexCodes(ctx context.Context) error {
-	var oldCodes, newCodes []string
-	var oldIDs, newIDs []uuid.UUID
-	for id, r := range a.after {
-		if was := a.stored(id).Codes; !slices.Equal(was, r.Codes) {
-			oldCodes, oldIDs = append(oldCodes, was...), append(oldIDs, slices.Repeat([]uuid.UUID{id}, len(was))...)
-			newCodes, newIDs = append(newCodes, r.Codes...), append(newIDs, slices.Repeat([]uuid.UUID{id}, len(r.Codes))...)
+	type holding struct {
+		code string
+		id   uuid.UUID
+	}
+	changed := map[holding]bool{}
+	for _, e := range a.entries {
+		if was := a.stored(e.ID).Codes; !slices.Equal(was, e.Codes) {
+			for _, code := range slices.Concat(was, e.Codes) {
+				changed[holding{code, e.ID}] = true
+			}
 		}
 	}
-	if len(oldCodes)+len(newCodes) == 0 {
+	if len(changed) == 0 {
 		return nil
 	}
-	batch := &pgx.Batch{}
-	batch.Queue("delete from record_code where (code, record_id) in (select * from unnest($1::text[], $2::uuid[]))", oldCodes, oldIDs)
-	batch.Queue("insert into record_code select * from unnest($1::text[], $2::uuid[])", newCodes, newIDs)
-	return fault.Wrap(a.tx.SendBatch(ctx, batch).Close(), "index codes")
+	var codes []string
+	var ids []uuid.UUID
+	var kept []bool
+	for h := range changed {
+		codes, ids, kept = append(codes, h.code), append(ids, h.id), append(kept, slices.Contains(a.after[h.id].Codes, h.code))
+	}
+	_, err := a.tx.Exec(ctx, `insert into record_code (code, record_id, removed_at)
+		select code, id, case when not kept then $4::bigint end from unnest($1::text[], $2::uuid[], $3::boolean[]) given (code, id, kept)
+		on conflict (code, record_id) do update set removed_at = excluded.removed_at`, codes, ids, kept, a.head)
+	return fault.Wrap(err, "index codes")
 }
+
+// edgeChanges is what a transaction does to record_edge.
+type edgeChanges struct {
+	// at is the transaction's first position.
+	at    int64
+	added [][]any
+	// replaced are the edges that get other properties, and so a new row.
+	removed, replaced []uuid.UUID
+	farEnds           map[field.Code]bool
+}
+
+var edgeColumns = []string{"id", "added_at", "to_code", "from_code", "from_id", "type", "properties", "removed_at", "held_until"}
 
 // indexEdges brings record_edge up to date and tells the far ends. All of a
 // transaction's edges change at its first position, so that each of its entries sees them.
 func (a *appender) indexEdges(ctx context.Context) error {
-	at := a.entries[0].Position
-	var added [][]any
-	var closed []uuid.UUID
-	farEnds := map[field.Code]bool{}
+	c := edgeChanges{at: a.entries[0].Position, farEnds: map[field.Code]bool{}}
 	for id, r := range a.after {
-		was := a.stored(id).Edges
-		changed, removed := DiffEdges(was, r.Edges)
-		for i, edge := range slices.Concat(changed, removed) {
-			edgeID := field.EdgeID(r.Code, edge.Type, edge.To)
-			farEnds[edge.To] = true
-			if _, existed := slices.BinarySearchFunc(was, edge, compareEdges); existed {
-				closed = append(closed, edgeID)
-			}
-			if i < len(changed) {
-				added = append(added, []any{[16]byte(edgeID), at, string(edge.To), string(r.Code), edge.Type, edge.Properties})
+		c.compare(a.stored(id).Edges, r)
+	}
+	a.addFleetingEdges(&c)
+	if len(c.added)+len(c.removed) == 0 {
+		return nil
+	}
+	const closing = "update record_edge set removed_at = $1, held_until = $2 where id = any($3) and removed_at is null"
+	batch := &pgx.Batch{}
+	batch.Queue(closing, c.at, a.head, c.removed)
+	batch.Queue(closing, c.at, c.at, c.replaced)
+	if err := a.tx.SendBatch(ctx, batch).Close(); err != nil {
+		return fault.Wrap(err, "index edges")
+	}
+	if _, err := a.tx.CopyFrom(ctx, pgx.Identifier{"record_edge"}, edgeColumns, pgx.CopyFromRows(c.added)); err != nil {
+		return fault.Wrap(err, "index edges")
+	}
+	return a.touch(ctx, c.farEnds, c.at)
+}
+
+// compare adds the differences between a record's edges before the transaction and those of its last version.
+func (c *edgeChanges) compare(was []Edge, last *Record) {
+	changed, removed := DiffEdges(was, last.Edges)
+	for _, edge := range changed {
+		if hasEdge(was, edge) {
+			c.replaced = append(c.replaced, field.EdgeID(last.Code, edge.Type, edge.To))
+		}
+		c.farEnds[edge.To], c.added = true, append(c.added, c.row(last, edge, nil, nil))
+	}
+	for _, edge := range removed {
+		c.farEnds[edge.To], c.removed = true, append(c.removed, field.EdgeID(last.Code, edge.Type, edge.To))
+	}
+}
+
+// addFleetingEdges adds the edges that the transaction has both added and removed. They are never exported, but related fields follow them.
+func (a *appender) addFleetingEdges(c *edgeChanges) {
+	seen := map[uuid.UUID]bool{}
+	for _, e := range a.entries {
+		last := a.after[e.ID]
+		if last == nil || last == e.Record {
+			continue
+		}
+		for _, edge := range e.Edges {
+			id := field.EdgeID(e.Code, edge.Type, edge.To)
+			if !seen[id] && !hasEdge(last.Edges, edge) && !hasEdge(a.stored(e.ID).Edges, edge) {
+				seen[id], c.added = true, append(c.added, c.row(last, edge, &c.at, &last.Position))
 			}
 		}
 	}
-	if len(farEnds) == 0 {
-		return nil
-	}
-	if _, err := a.tx.Exec(ctx, "update record_edge set removed_at = $1 where id = any($2) and removed_at is null", at, closed); err != nil {
-		return fault.Wrap(err, "index edges")
-	}
-	columns := []string{"id", "added_at", "to_code", "from_code", "type", "properties"}
-	if _, err := a.tx.CopyFrom(ctx, pgx.Identifier{"record_edge"}, columns, pgx.CopyFromRows(added)); err != nil {
-		return fault.Wrap(err, "index edges")
-	}
-	return a.touch(ctx, farEnds, at)
+}
+
+func (c *edgeChanges) row(from *Record, edge Edge, removedAt, heldUntil *int64) []any {
+	id := field.EdgeID(from.Code, edge.Type, edge.To)
+	return []any{[16]byte(id), c.at, string(edge.To), string(from.Code), [16]byte(from.ID), edge.Type, edge.Properties, removedAt, heldUntil}
+}
+
+func hasEdge(sorted []Edge, edge Edge) bool {
+	_, found := slices.BinarySearchFunc(sorted, edge, compareEdges)
+	return found
 }
 
 // touch gives each record that has one of the codes an entry with edges_at: its
 // first entry in this transaction or, if it has none, one without a document.
 func (a *appender) touch(ctx context.Context, codes map[field.Code]bool, at int64) error {
 	ids, err := database.Collect(ctx, a.tx, pgx.RowTo[uuid.UUID],
-		"select record_id from record_code where code = any($1)", slices.Collect(maps.Keys(codes)))
+		"select record_id from record_code where code = any($1) and removed_at is null", slices.Collect(maps.Keys(codes)))
 	if err != nil {
 		return fault.Wrap(err, "find the far ends of edges")
 	}

@@ -50,6 +50,9 @@ func (s *Store) Erase(ctx context.Context, tx pgx.Tx, t *Traces, owners func() [
 	if err := t.catchUp(ctx, tx); err != nil || t.Code == "" {
 		return t.latest.Position, err
 	}
+	if err := s.markBorrowers(ctx, tx, t); err != nil {
+		return 0, err
+	}
 	for ids := range slices.Chunk(slices.Collect(maps.Keys(t.linked)), groupSize) {
 		if err := s.unlink(ctx, tx, ids, t.Codes); err != nil {
 			return 0, err
@@ -65,7 +68,7 @@ func (s *Store) Erase(ctx context.Context, tx pgx.Tx, t *Traces, owners func() [
 		select jsonb_agg(edge order by n) from jsonb_array_elements(edges) with ordinality listed (edge, n) where edge ->> 'to' <> all($2))
 		where position = any($1)`, t.mentions, t.Codes)
 	batch.Queue("delete from record_edge where id = any($1)", slices.Collect(maps.Keys(t.Edges)))
-	batch.Queue("delete from record_code where code = any($2) and record_id = $1", t.ID, t.latest.Codes)
+	batch.Queue("delete from record_code where code = any($2) and record_id = $1", t.ID, slices.Collect(maps.Keys(t.furtherCodes)))
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return 0, fault.Wrap(err, "erase a record's versions")
 	}

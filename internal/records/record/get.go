@@ -136,7 +136,7 @@ func (s *Store) Missing(ctx context.Context, codes []field.Code) ([]field.Code, 
 	found, err := database.Collect(ctx, s.pool, pgx.RowTo[field.Code], `
 		select wanted.code from unnest($1::uuid[], $2::text[]) with ordinality wanted (id, code, n)
 		where (select kind from (`+latestVersion+`) newest) is distinct from 'p'
-			and not exists (select from record_code further where further.code = wanted.code collate "C" offset 0)
+			and not exists (select from record_code further where further.code = wanted.code collate "C" and removed_at is null offset 0)
 		order by n`, ids, codes)
 	return found, fault.Wrap(err, "look for missing records")
 }
@@ -188,7 +188,7 @@ func (s *Store) find(ctx context.Context, references []string, get func(context.
 	}
 	var holders map[field.Code][]uuid.UUID
 	err := s.pool.QueryRow(ctx, `select json_object_agg(code, ids) from (
-		select code, array_agg(record_id) as ids from record_code where code = any($1) group by code) found`, codes).Scan(&holders)
+		select code, array_agg(record_id) as ids from record_code where code = any($1) and removed_at is null group by code) found`, codes).Scan(&holders)
 	if err != nil {
 		return nil, fault.Wrap(err, "look up codes")
 	}

@@ -70,7 +70,7 @@ const incomingSQL = `
 			where not r.changes and to_code = code and added_at <= r.at and (removed_at is null or removed_at > r.at)
 			order by added_at, id limit $2)
 			union all
-			select *, false from record_edge where r.changes and to_code = code and added_at = r.at
+			select *, false from record_edge where r.changes and to_code = code and added_at = r.at and removed_at is distinct from r.at
 			union all
 			select *, true from record_edge gone where r.changes and removed_at = r.at and to_code between code and code
 				and not exists (select from record_edge where id = gone.id and added_at = r.at offset 0)

@@ -29,7 +29,7 @@ type Link struct {
 // Links returns up to limit of the linked records, those that share the most values first, and the number of all.
 func (t *Traces) Links(ctx context.Context, tx pgx.Tx, limit int) (links []Link, count int64, err error) {
 	linked := maps.Clone(t.linked)
-	named, err := database.Collect(ctx, tx, pgx.RowTo[uuid.UUID], "select record_id from record_code where code = any($1)", slices.Collect(maps.Keys(t.farEnds)))
+	named, err := database.Collect(ctx, tx, pgx.RowTo[uuid.UUID], "select record_id from record_code where code = any($1) and removed_at is null", slices.Collect(maps.Keys(t.farEnds)))
 	if err != nil {
 		return nil, 0, fault.Wrap(err, "find linked records")
 	}

@@ -14,7 +14,7 @@ import (
 func (s *Store) Unselected(ctx context.Context, selection Selection, at int64, ids []string) ([]string, error) {
 	q := &query{Selection: selection}
 	sql := fmt.Sprintf("select wanted.id::text from unnest(%s::text[]::uuid[]) wanted (id) where (select %s %s limit 1) is not true",
-		q.args.Bind(ids), q.matches("v"), versionsUpTo("wanted.id", q.args.Bind(at)))
+		q.args.Bind(ids), q.matches("v", literal(at)), versionsUpTo("wanted.id", q.args.Bind(at)))
 	found, err := database.Collect(ctx, s.pool, pgx.RowTo[string], sql, q.args...)
 	return found, fault.Wrap(err, "find records outside a filter")
 }

@@ -48,7 +48,11 @@ func (s *Store) Prune(ctx context.Context, history time.Duration, oldestPin Olde
 				return fault.Wrap(err, "prune the record log")
 			}
 			deleted, err := tx.Exec(ctx, `with
-				edges as (delete from record_edge where removed_at <= $2),
+				edges as (delete from record_edge where removed_at <= $2 and held_until <= $2),
+				codes as (delete from record_code where removed_at <= $2),
+				unlinked as (delete from record_unlinked where position <= $2),
+				clock as (delete from record_clock where position >= (select max(position) from record_clock where position <= $1)
+					and position < (select max(position) from record_clock where position <= $2)),
 				horizon as (update record_horizon set position = $2)
 				delete from record_version where position = any(array(
 					select case kind when 't' then position else previous end

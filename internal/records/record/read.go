@@ -40,11 +40,12 @@ func snapshot(ctx context.Context, db database.Querier, selection Selection, at,
 	q := &query{Selection: selection}
 	until := min(at, after+window)
 	sql := q.project(fmt.Sprintf("%s from record_version v where v.position <= %s and %s order by v.position limit %d",
-		currentColumns(), q.args.Bind(until), q.current(after, at), limit))
+		currentColumns(), q.args.Bind(until), q.current(after, at), limit), at)
 	return q.page(ctx, db, sql, at, until, limit)
 }
 
 // Changes reads up to limit of the entries in (after, until] whose old or new version the filter selects.
+// An indirect selection needs Steps and ReadSteps instead.
 func (s *Store) Changes(ctx context.Context, selection Selection, after, until int64, limit int) (Page, error) {
 	positions, until, err := s.scans.narrow(ctx, s.pool, selection, after, min(until, after+window), limit)
 	if err != nil {
@@ -57,7 +58,7 @@ func (s *Store) Changes(ctx context.Context, selection Selection, after, until i
 	} else {
 		among = q.between(after, until)
 	}
-	sql := q.project(fmt.Sprintf("%s %s order by e.position limit %d", changeColumns(), q.changes(among), limit))
+	sql := q.project(fmt.Sprintf("%s %s order by e.position limit %d", changeColumns("e.position", "e.edges_at", "0"), q.changes(among), limit), until)
 	page, err := q.page(ctx, s.pool, sql, after, until, limit)
 	if err == nil {
 		s.scans.passed(selection, after, page.Next, page.count)
@@ -73,7 +74,7 @@ func (s *Store) Expect(selection Selection, after int64) { s.scans.passed(select
 func (s *Store) At(ctx context.Context, selection Selection, at, after int64, ids []string) (Page, error) {
 	q := &query{Selection: selection}
 	sql := q.project(fmt.Sprintf("%s from unnest(%s::uuid[]) wanted (id), lateral (select * %s limit 1) v where v.position > %s and %s offset 0",
-		currentColumns(), q.args.Bind(ids), versionsUpTo("wanted.id", q.args.Bind(at)), q.args.Bind(after), q.matches("v")))
+		currentColumns(), q.args.Bind(ids), versionsUpTo("wanted.id", q.args.Bind(at)), q.args.Bind(after), q.matches("v", literal(at))), at)
 	return q.page(ctx, s.pool, sql, at, at, len(ids)+1)
 }
 
@@ -82,15 +83,22 @@ func (q *query) page(ctx context.Context, db database.Querier, sql string, pin, 
 	if err := q.scanEntries(ctx, db, sql, limit, &page); err != nil {
 		return Page{}, err
 	}
-	// The horizon only rises, so if it is not past the pin now, it was not during the read.
-	var horizon int64
-	if err := db.QueryRow(ctx, "select position from record_horizon").Scan(&horizon); err != nil {
-		return Page{}, fault.Wrap(err, "read the record log")
-	}
-	if horizon > pin {
-		return Page{}, ErrPruned
+	if err := checkKept(ctx, db, pin); err != nil {
+		return Page{}, err
 	}
 	return page, nil
+}
+
+// checkKept follows a read. The horizon only rises, so if it is not past the pin now, it was not during the read.
+func checkKept(ctx context.Context, db database.Querier, pin int64) error {
+	var horizon int64
+	if err := db.QueryRow(ctx, "select position from record_horizon").Scan(&horizon); err != nil {
+		return fault.Wrap(err, "read the record log")
+	}
+	if horizon > pin {
+		return ErrPruned
+	}
+	return nil
 }
 
 // Counter writes the SQL that counts what reads would return, so that many counts can share a statement.
@@ -107,6 +115,9 @@ func (c Counter) Snapshot(selection Selection, at int64) string {
 func (c Counter) Changes(selection Selection, after, until int64) string {
 	q := &query{Selection: selection, args: *c.Args}
 	defer func() { *c.Args = q.args }()
+	if selection.IsIndirect() {
+		return q.countSteps(after, until)
+	}
 	return "(select count(*) " + q.changes(q.between(after, until)) + ")"
 }
 
@@ -125,6 +136,7 @@ func (s *Store) KeysInUse(ctx context.Context, db database.Querier, selection Se
 		return nil, err
 	}
 	q := &query{Selection: selection}
+	q.Present = true
 	sql := `select name, type from vocabulary_key where name in (
 		select distinct jsonb_object_keys(v.properties) from record_version v
 		where ` + q.current(0, at) + ") order by folded"

@@ -35,10 +35,16 @@ type Record struct {
 	Properties map[string]string
 	// Edges start at this record, and are sorted by type and far end.
 	Edges []Edge
+
+	// borrowed has the values of related fields by name, once Store.Borrow has read them.
+	borrowed map[string]value.Value
 }
 
-// Value returns one of the record's fields, as a Selection would read it.
+// Value returns one of the record's fields, as a Selection would read it. field.Now is the present time.
 func (r *Record) Value(f field.Field) value.Value {
+	if f.IsRelated() {
+		return r.borrowed[f.Name]
+	}
 	text := func(optional *string) value.Value {
 		if optional == nil {
 			return value.Value{}
@@ -46,6 +52,8 @@ func (r *Record) Value(f field.Field) value.Value {
 		return value.Of(*optional)
 	}
 	switch f.Name {
+	case field.Now.Name:
+		return value.OfTime(time.Now())
 	case field.EntityType:
 		return value.Of(r.Code.EntityType())
 	case field.OriginEntityCode:
@@ -68,7 +76,7 @@ func (r *Record) Value(f field.Field) value.Value {
 		return value.OfTime(r.Modified)
 	}
 	stored, has := r.Properties[f.Name]
-	return conform(f.Type, value.Value{Text: stored, Present: has})
+	return conform(f, value.Value{Text: stored, Present: has})
 }
 
 // Edge leads from a record to the one with the code To, which need not exist.

@@ -17,6 +17,7 @@ const maxSampleBytes = 8 * MaxPageBytes
 
 // Sample gives Selection.Each the first selected records as db sees them now, up to a limit. If they are large it stops early.
 func Sample(ctx context.Context, db database.Querier, selection Selection, limit int) error {
+	selection.Present = true
 	at, err := Head(ctx, db)
 	for after, size := int64(0), 0; err == nil && after < at && limit > 0 && size < maxSampleBytes; {
 		var read Page

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/records/field"
 )
 
 // MaxPageBytes ends a page early, so that memory does not depend on how large records are.
@@ -30,7 +31,7 @@ func (q *query) scanEntries(ctx context.Context, db database.Querier, sql string
 		return fault.Wrap(err, "read the record log")
 	}
 	defer rows.Close()
-	columns := make([]value.Value, colFields+len(q.Fields))
+	columns := make([]value.Value, colFields+len(q.Fields)+indirectColumns)
 	var entry Entry
 	for rows.Next() {
 		page.count++
@@ -77,14 +78,15 @@ func (q *query) entry(columns []value.Value) (Entry, error) {
 		n, _ := strconv.ParseInt(columns[column].Text, 10, 64) // These columns are integers.
 		return n
 	}
-	flags := number(colFlags)
+	flags, indirect := number(colFlags), colFields+len(q.Fields)
 	e := Entry{
 		Position: number(colPosition), ID: columns[colID].Text, Version: columns[colVersion].Text, EdgesAt: number(colEdgesAt),
-		Matches: flags&flagMatches != 0, Matched: flags&flagMatched != 0, IsNew: flags&flagNew != 0, CodesChanged: flags&flagCodesChanged != 0,
-		Codes: columns[colCodes].Items(), Values: columns[colFields:],
+		Matches: flags&flagMatches != 0, Matched: flags&flagMatched != 0, IsNew: flags&flagNew != 0, AllEdges: flags&flagAllEdges != 0,
+		Codes: columns[colCodes].Items(), Values: columns[colFields:indirect],
+		Unsure: flags&flagUnsure != 0, TooLong: columns[indirect+colTooLong].Text, Subject: number(indirect + colSubject),
 	}
 	for i, f := range q.Fields {
-		e.Values[i] = conform(f.Type, e.Values[i])
+		e.Values[i] = conform(f, e.Values[i])
 	}
 	var err, previousErr error
 	e.Edges, err = decodeEdges(columns[colEdges])
@@ -93,11 +95,13 @@ func (q *query) entry(columns []value.Value) (Entry, error) {
 }
 
 // conform returns null for a text from before its key's type changed, as filters do.
-func conform(t value.Type, v value.Value) value.Value {
-	if t == value.List {
+func conform(f field.Field, v value.Value) value.Value {
+	switch {
+	case f.IsRelated() && !v.Present, f.Via.Incoming && v.Text == field.TooLong:
+		return v
+	case f.Type == value.List:
 		return value.OfList(v.Items())
-	}
-	if v.Present && value.IsCanonical(t, v.Text) {
+	case v.Present && value.IsCanonical(f.Type, v.Text):
 		return v
 	}
 	return value.Value{}

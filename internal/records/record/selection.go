@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/internal/base/database"
@@ -17,6 +18,10 @@ type Selection struct {
 	Filter *filter.Filter
 	// Fields become Entry.Values.
 	Fields []field.Field
+	// Conditions are time rules outside the filter. A record changes when one of them gives another verdict.
+	Conditions []filter.Window
+	// Present has time rules go by the present time, and not by the log's clock. It is for showing records as they are now.
+	Present bool
 	// Outgoing asks for Entry.Edges. Incoming asks for Entry.Codes, and for the
 	// entries that only change incoming edges.
 	Outgoing, Incoming bool
@@ -46,10 +51,17 @@ type Entry struct {
 	IsNew bool
 	// PreviousEdges are the old version's.
 	PreviousEdges []Edge
-	// CodesChanged says that other edges than before may now end at the record.
-	CodesChanged bool
+	// AllEdges says that other edges than before may now end at the record, so that EdgesAt does not tell of all changes.
+	AllEdges bool
 	// EdgesAt, unless 0, is the position at which incoming edges changed with this entry.
 	EdgesAt int64
+
+	// Subject is set in a fan-out, where Position is that of another record's entry or a tick. It is the position of this record's version.
+	Subject int64
+	// Unsure says that the record may have been selected before, whatever Matched says.
+	Unsure bool
+	// TooLong names a list that the filter has read, and found past its limits.
+	TooLong string
 }
 
 // query builds one statement for a selection.
@@ -60,15 +72,21 @@ type query struct {
 	unpaged bool
 }
 
-// matches is the SQL for "the version with this alias is a record that the filter selects".
-func (q *query) matches(alias string) string {
+// matches is the SQL for "the version with this alias is a record that the filter selects at a position".
+func (q *query) matches(alias, at string) string {
 	condition := alias + ".kind = 'p'"
 	if q.Filter == nil || q.Filter.IsEmpty() {
 		return condition
 	}
-	column := func(f field.Field) string { return q.column(alias, f) }
-	return "(" + condition + " and " + q.Filter.SQL(column, q.args.Bind) + ")"
+	return "(" + condition + " and " + q.passes(q.Filter, alias, at) + ")"
 }
+
+func (q *query) passes(f *filter.Filter, alias, at string) string {
+	return f.SQL(func(read field.Field) string { return q.read(alias, at, read) }, q.args.Bind)
+}
+
+// literal is the SQL for a position that a statement may turn out not to use, which a parameter must be.
+func literal(position int64) string { return strconv.FormatInt(position, 10) + "::bigint" }
 
 // current is the SQL for "v lies after a position, matches, and was its record's
 // current version at position at". Versions before the first superseded one need
@@ -78,12 +96,11 @@ func (q *query) current(after, at int64) string {
 	return fmt.Sprintf(`v.position > %[1]s and v.position <= %[2]s and %[3]s and (
 		v.position < coalesce((select previous from record_version where previous > %[1]s and kind <> 't' order by previous limit 1), %[2]s + 1)
 		or not exists (select from record_version n where n.previous = v.position and n.kind <> 't' and n.position <= %[2]s offset 0))`,
-		q.args.Bind(after)+"::bigint", q.args.Bind(at)+"::bigint", q.matches("v"))
+		q.args.Bind(after)+"::bigint", q.args.Bind(at)+"::bigint", q.matches("v", literal(at)))
 }
 
-// column is the SQL for a field's canonical text or, for a list, its jsonb.
+// column is the SQL for an own field's canonical text or, for a list, its jsonb.
 func (q *query) column(alias string, f field.Field) string {
-	const timeText = `(rtrim(rtrim(to_char(%s.%s, 'YYYY-MM-DD"T"HH24:MI:SS.US'), '0'), '.') || 'Z')`
 	switch f.Name {
 	case field.EntityType:
 		return alias + ".entity_type"
@@ -96,11 +113,15 @@ func (q *query) column(alias string, f field.Field) string {
 	case field.Codes:
 		return allCodes(alias)
 	case field.CreatedDate:
-		return fmt.Sprintf(timeText, alias, "created_at")
+		return timeText(alias + ".created_at")
 	case field.ModifiedDate:
-		return fmt.Sprintf(timeText, alias, "written_at")
+		return timeText(alias + ".written_at")
 	}
 	return "(" + alias + ".properties ->> " + q.args.Bind(f.Name) + "::text)"
+}
+
+func timeText(instant string) string {
+	return `(rtrim(rtrim(to_char(` + instant + `, 'YYYY-MM-DD"T"HH24:MI:SS.US'), '0'), '.') || 'Z')`
 }
 
 func allCodes(alias string) string {
@@ -120,12 +141,20 @@ const (
 	colFields
 )
 
+// The columns that follow the fields of an indirect selection.
+const (
+	colTooLong = iota
+	colSubject
+	indirectColumns
+)
+
 // The bits of colFlags.
 const (
 	flagMatches = 1 << iota
 	flagMatched
 	flagNew
-	flagCodesChanged
+	flagAllEdges
+	flagUnsure
 )
 
 // documentColumns are those of record_version that fields are read from.
@@ -140,8 +169,13 @@ func unpacked(properties string) string { return "(" + properties + ") || '{}'::
 
 // project wraps a subquery in the list of columns that scanEntries reads. The
 // subquery has position, record_id, version, flags, edges_at, previous_edges,
-// properties and documentColumns, and ends in LIMIT or OFFSET.
-func (q *query) project(subquery string) string {
+// properties and documentColumns, and ends in LIMIT or OFFSET. at is the position that its values are read at.
+func (q *query) project(subquery string, at int64) string {
+	return q.columnsOf(subquery, literal(at), "null") + " order by position"
+}
+
+// columnsOf is project without an order. at and subject are SQL, in which the subquery is d.
+func (q *query) columnsOf(subquery, at, subject string) string {
 	columns := []string{"position", "record_id", "version", "flags", "edges_at", "null", "null", "null"}
 	if q.Outgoing {
 		columns[colEdges], columns[colPreviousEdges] = "edges", "previous_edges"
@@ -149,10 +183,23 @@ func (q *query) project(subquery string) string {
 	if q.Incoming {
 		columns[colCodes] = allCodes("d")
 	}
-	for _, f := range q.Fields {
-		columns = append(columns, q.column("d", f))
+	from := " from (" + subquery + ") d"
+	var borrowed borrowing
+	if q.IsIndirect() {
+		borrowed = q.borrow("d", at)
+		from += ", lateral (select " + borrowed.sql + " as texts offset 0) borrowed"
 	}
-	return "select " + strings.Join(columns, ", ") + " from (" + subquery + ") d order by position"
+	for _, f := range q.Fields {
+		if f.IsRelated() {
+			columns = append(columns, fmt.Sprintf("borrowed.texts[%d]", borrowed.indexes[f]))
+		} else {
+			columns = append(columns, q.read("d", at, f))
+		}
+	}
+	if q.IsIndirect() {
+		columns = append(columns, "borrowed.texts[1]", subject)
+	}
+	return "select " + strings.Join(columns, ", ") + from
 }
 
 // currentColumns starts the subquery of project for versions v that stand alone.
@@ -177,18 +224,18 @@ func (q *query) changes(among string) string {
 		left join lateral (select * from record_version where position = e.previous offset 0) p on true
 		cross join lateral (select %s as put, coalesce(%s or %s = any(e.erased_for), false) as matched offset 0) verdict
 		where %s and %s and (verdict.put or verdict.matched)`,
-		q.matches("e"), q.matches("p"), q.args.Bind(q.Owner), among, touches)
+		q.matches("e", "e.position"), q.matches("p", "e.position - 1"), q.args.Bind(q.Owner), among, touches)
 }
 
-// changeColumns starts the subquery of project for changes.
-func changeColumns() string {
+// changeColumns starts the subquery of project for changes. Its arguments are SQL, and flags are set besides the usual ones.
+func changeColumns(position, edgesAt, flags string) string {
 	either := func(column string) string {
 		return fmt.Sprintf("case when verdict.put then e.%[1]s else p.%[1]s end", column)
 	}
-	columns := fmt.Sprintf(`select e.position, e.record_id, e.version, e.edges_at, p.edges as previous_edges,
-		(verdict.put or e.kind = 't')::int * %d + verdict.matched::int * %d + (p.kind is distinct from 'p')::int * %d
-			+ (verdict.put and e.codes is distinct from p.codes)::int * %d as flags, %s`,
-		flagMatches, flagMatched, flagNew, flagCodesChanged, unpacked(either("properties")))
+	columns := fmt.Sprintf(`select %s as position, e.record_id, e.version, %s as edges_at, p.edges as previous_edges,
+		((verdict.put or e.kind = 't')::int * %d + verdict.matched::int * %d + (p.kind is distinct from 'p')::int * %d
+			+ (verdict.put and e.codes is distinct from p.codes)::int * %d) | (%s) as flags, %s`,
+		position, edgesAt, flagMatches, flagMatched, flagNew, flagAllEdges, flags, unpacked(either("properties")))
 	for _, column := range documentColumns {
 		columns += ", " + either(column) + " as " + column
 	}

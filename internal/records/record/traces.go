@@ -28,6 +28,8 @@ type Traces struct {
 	Codes []string
 	// Edges has the Ids of its edges at either end, present or past.
 	Edges map[uuid.UUID]bool
+	// Hops has those that lead to it from other records.
+	Hops map[field.Hop]bool
 
 	visit  func(*Record)
 	latest *Record
@@ -87,7 +89,7 @@ func TraceVersions(ctx context.Context, q database.Querier, id uuid.UUID, visit 
 
 func newTraces(id uuid.UUID, visit func(*Record)) *Traces {
 	return &Traces{
-		ID: id, visit: visit, Texts: map[string]bool{}, Edges: map[uuid.UUID]bool{},
+		ID: id, visit: visit, Texts: map[string]bool{}, Edges: map[uuid.UUID]bool{}, Hops: map[field.Hop]bool{},
 		furtherCodes: map[string]bool{}, linked: map[uuid.UUID]bool{}, farEnds: map[string]bool{},
 	}
 }
@@ -158,6 +160,7 @@ func (t *Traces) add(r *Record) {
 
 func (t *Traces) addEdge(from field.Code, edge Edge) {
 	t.Edges[field.EdgeID(from, edge.Type, edge.To)] = true
+	t.Hops[field.Hop{EdgeType: edge.Type, Incoming: from == t.Code}] = true
 	t.note(slices.Collect(maps.Values(edge.Properties))...)
 }
 
@@ -176,13 +179,13 @@ func (t *Traces) readCodes(ctx context.Context, tx pgx.Tx) error {
 		ids[i] = field.Code(code).ID()
 	}
 	own, err := database.Collect(ctx, tx, pgx.RowTo[string], `select code from unnest($2::text[], $3::uuid[]) with ordinality wanted (code, id, n)
-		where not exists (select from record_code where code = wanted.code and record_id <> $1)
+		where not exists (select from record_code where code = wanted.code and record_id <> $1 and removed_at is null)
 			and not exists (select from (`+latestVersion+`) v where kind = 'p') order by n`, t.ID, codes, ids)
 	t.Codes = append([]string{string(t.Code)}, own...)
 	return fault.Wrap(err, "read a record's codes")
 }
 
-// readMentions reads the versions themselves, as record_edge lacks an edge that came and went within one transaction.
+// readMentions reads the versions themselves, as they have to be rewritten.
 func (t *Traces) readMentions(ctx context.Context, tx pgx.Tx, after, until int64) error {
 	rows, err := tx.Query(ctx, `select position, record_id, code, edge from record_version, jsonb_array_elements(edges) edge
 		where position > $1 and position <= $2 and edges is not null and record_id <> $3 and edge ->> 'to' = any($4)`, after, until, t.ID, t.Codes)

@@ -21,7 +21,7 @@ func (s *Store) Walk(ctx context.Context, selection Selection, at int64, visitor
 				q.Each = visit
 				until := min(at, after+walkWindow)
 				sql := q.project(fmt.Sprintf("%s from record_version v where v.position <= %s and %s order by v.position offset 0",
-					currentColumns(), q.args.Bind(until), q.current(after, at)))
+					currentColumns(), q.args.Bind(until), q.current(after, at)), at)
 				if _, err := q.page(ctx, s.pool, sql, at, until, 0); err != nil {
 					return err
 				}

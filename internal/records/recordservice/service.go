@@ -133,7 +133,7 @@ func (s *Service) List(ctx context.Context, node *filter.Node, search string, re
 	if err != nil {
 		return nil, fault.At(err, "filter")
 	}
-	var selection record.Selection
+	selection := record.Selection{Present: true}
 	selection.Filter, err = filter.Compile(node, fields.Lookup)
 	if err != nil {
 		return nil, fault.At(err, "filter")

@@ -18,15 +18,18 @@ const (
 	latencyWrites   = 15 * writesPerSecond
 )
 
-// latency learns when a row is visible from a trigger's notification, which PostgreSQL sends at the commit.
-func latency(r *rig) error {
-	err := errors.Join(
+// startTicks starts the stream of printLatency. A trigger's notification, which PostgreSQL sends at the commit, tells when a row is visible.
+func (r *rig) startTicks() error {
+	return errors.Join(
 		r.apply("{kind: vocabulary, metadata: {name: tick}, spec: {keys: {n: integer}}}\n---\n"+
 			"{kind: stream, metadata: {name: ticks}, spec: {filter: {field: EntityType, op: equals, value: /Tick}, export: {target: warehouse, mappings: [{source: tick.n, name: n}]}}}"),
 		r.sluice(nil, "stream", "start", "ticks"), r.await("ticks"),
 		fault.ErrorOf(r.warehouse.Exec(r.ctx, `create function tell() returns trigger language plpgsql as $$ begin perform pg_notify('ticks', new.n::text); return null; end $$;
 			create trigger tell after insert or update on ticks for each row execute function tell()`)))
-	if err != nil {
+}
+
+func latency(r *rig) error {
+	if err := r.startTicks(); err != nil {
 		return err
 	}
 	if err := r.printLatency("alone", 0, 50*time.Millisecond); err != nil {
@@ -41,7 +44,7 @@ func latency(r *rig) error {
 		}
 		return err
 	})
-	err = r.printLatency("beside a first load", latencyWrites, 250*time.Millisecond)
+	err := r.printLatency("beside a first load", latencyWrites, 250*time.Millisecond)
 	stop()
 	return errors.Join(err, loads.Wait())
 }

@@ -41,6 +41,7 @@ var benchmarks = []struct {
 	{"sinks", 50_000, empty, storageUnderSinks},
 	{"pipeline", 200_000, empty, filterAndProject},
 	{"grouped", 200_000, empty, groupedSum},
+	{"related", 1_000_000, empty, relatedFields},
 	{"csv", 200_000, shared, csvExport},
 	{"elasticsearch", 200_000, shared, firstLoadIntoElasticsearch},
 	{"subscribers", 200_000, shared, loadUnderSubscribers},

@@ -18,9 +18,10 @@ import {
   newRule,
   newTermReference,
   operatorNames,
-  type Rule,
+  type Rule, takesLength,
   type TermReference,
 } from "./filter";
+import { LengthField } from "./LengthField";
 import type { Fields } from "./useFields";
 
 interface Props<Value> {
@@ -149,7 +150,7 @@ function RuleEditor({ name, value: rule, onChange, fields, denial }: Props<Rule>
   const withOperator = (op: Operator) => ({
     ...rule,
     op,
-    value: rule.value?.slice(0, arity(op)),
+    value: takesLength(op) === takesLength(rule.op) ? rule.value?.slice(0, arity(op)) : undefined,
     caseSensitive: (arity(op) > 0 && rule.caseSensitive) || undefined,
   });
 
@@ -224,6 +225,7 @@ function Operands({ name, rule: { op, value = [] }, field, disabled, onChange }:
     case 0:
       return <span />;
     case 1:
+      if (takesLength(op)) return <LengthField name={name} disabled={disabled} value={first} onChange={single.onChange} />;
       if (field?.type !== "BOOLEAN") return <TextField {...single} mono={op.endsWith("MATCHES")} />;
       return <SelectField {...single} options={["", "true", "false"].map((value) => ({ value, label: value || "Choose…" }))} />;
     case 2:

@@ -41,6 +41,10 @@ export const operatorNames: Record<Operator, string> = {
   NOT_MATCHES: "does not match",
   EXISTS: "has a value",
   NOT_EXISTS: "has no value",
+  WITHIN_LAST: "is within the last",
+  NOT_WITHIN_LAST: "is not within the last",
+  WITHIN_NEXT: "is within the next",
+  NOT_WITHIN_NEXT: "is not within the next",
 };
 
 export const filterOf = (stored: Record<string, unknown> | null) => stored as Filter | null;
@@ -54,6 +58,9 @@ const leavesOf = (filter: Filter | null): (Rule | TermReference)[] =>
 /** The filter's own rules, without those of its terms. */
 export const rulesOf = (filter: Filter | null) => leavesOf(filter).filter(isRule);
 export const termsOf = (filter: Filter | null) => leavesOf(filter).filter(isTerm);
+
+/** Whether an operator's value is a length of time, such as `30d`. */
+export const takesLength = (op: Operator) => op.includes("WITHIN_");
 
 /** How many values an operator takes. */
 export function arity(op: Operator) {

@@ -1,4 +1,4 @@
-import { BookA, Box, Plus, SearchX, Sparkles, Trash2 } from "lucide-react";
+import { BookA, Box, Link2, Plus, SearchX, Sparkles, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { request } from "../../api/client";
 import { refuse } from "../../api/operation";
@@ -15,7 +15,7 @@ import { Menu, MenuItem } from "../../ui/Menu";
 import { TagsField } from "../../ui/TagsField";
 import { toast } from "../../ui/toast";
 import type { FieldInfoFragment } from "../definition/definition.gen";
-import { useFields } from "../definition/useFields";
+import { isRelated, useFields } from "../definition/useFields";
 import { useStream } from "../useStream";
 import { type TargetChoiceFragment, UnmappedKeysDocument } from "./export.gen";
 import { defaultProperties, mappingDrafts, mappingOf } from "./mappings";
@@ -35,16 +35,17 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
   async function autoSelect() {
     const unmapped = (await request(UnmappedKeysDocument, { id: stream.id })).stream?.unmappedKeys ?? [];
     // The server counts as mapped the saved keys that have been removed here.
-    const savedKeys = mappingDrafts(stream.export).filter(({ source }) => fields.find(source)?.vocabulary);
+    const savedKeys = mappingDrafts(stream.export).filter(({ source }) => !isRelated(source) && fields.find(source)?.vocabulary);
     const added = [...savedKeys, ...unmapped.map(mappingOf)].filter(({ source }) => isNew(source));
     draft.set({ mappings: [...mappings, ...added] });
     toast(added.length > 0 ? `${plural(added.length, "vocabulary key")} added.` : "The matching records have no further vocabulary keys.");
   }
 
-  function pick(title: string, keys: boolean) {
-    const offered = fields.all.filter(
-      ({ name, vocabulary }) => (vocabulary !== null) === keys && isNew(name) && !defaultProperties.includes(name),
-    );
+  const entityProperties = fields.all.filter(({ vocabulary }) => vocabulary === null);
+  const keys = fields.all.filter(({ vocabulary }) => vocabulary !== null);
+
+  function pick(title: string, among: FieldInfoFragment[]) {
+    const offered = among.filter(({ name }) => isNew(name) && !defaultProperties.includes(name));
     const add = (sources: string[]) => draft.set({ mappings: [...mappings, ...sources.map(mappingOf)] });
     openDialog((close) => <FieldPicker title={title} fields={offered} onPick={add} onClose={close} />);
   }
@@ -88,11 +89,18 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
               Auto-select
             </Button>
             <Menu trigger={<Button icon={Plus}>Add property</Button>}>
-              <MenuItem icon={Box} disabledReason={exportDenial} onAction={() => pick("Add entity properties", false)}>
+              <MenuItem icon={Box} disabledReason={exportDenial} onAction={() => pick("Add entity properties", entityProperties)}>
                 Add entity property
               </MenuItem>
-              <MenuItem icon={BookA} disabledReason={exportDenial} onAction={() => pick("Add vocabulary keys", true)}>
+              <MenuItem icon={BookA} disabledReason={exportDenial} onAction={() => pick("Add vocabulary keys", keys)}>
                 Add vocabulary key
+              </MenuItem>
+              <MenuItem
+                icon={Link2}
+                disabledReason={exportDenial ?? (fields.related.length === 0 && "No record has an edge.")}
+                onAction={() => pick("Add related fields", fields.related)}
+              >
+                Add related field
               </MenuItem>
             </Menu>
           </>

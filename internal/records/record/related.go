@@ -1,0 +1,170 @@
+package record
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/records/field"
+)
+
+// This file has the SQL for related fields. Each expression reads the log as it was at a position, so that loads,
+// changes and verifications agree. Its arguments near and at are SQL: the alias of a version, and that position.
+
+// holdersOfEdge lists the Ids of the records that may have the code at which a stored edge ends.
+const holdersOfEdge = `select (edge ->> 'id')::uuid union all select record_id from record_code where code = edge ->> 'to'`
+
+// IsIndirect reports whether the selection depends on more than each record's own version: on related fields, or on time.
+func (s Selection) IsIndirect() bool { return len(s.Related())+len(s.Windows()) > 0 }
+
+// Related returns the related fields that the selection reads or filters by.
+func (s Selection) Related() (related []field.Field) {
+	for _, f := range slices.Concat(s.Fields, s.filterFields()) {
+		if f.IsRelated() && !slices.Contains(related, f) {
+			related = append(related, f)
+		}
+	}
+	return related
+}
+
+func (s Selection) filterFields() []field.Field {
+	if s.Filter == nil {
+		return nil
+	}
+	return s.Filter.Fields()
+}
+
+// farFields returns the fields that some related ones borrow by a hop.
+func farFields(related []field.Field, hop field.Hop) (far []field.Field) {
+	for _, f := range related {
+		if f.Via.Hop == hop {
+			far = append(far, f.Far())
+		}
+	}
+	return far
+}
+
+func hopsOf(fields []field.Field) (hops []field.Hop) {
+	for _, f := range fields {
+		if f.IsRelated() && !slices.Contains(hops, f.Via.Hop) {
+			hops = append(hops, f.Via.Hop)
+		}
+	}
+	return hops
+}
+
+// read is column for any field.
+func (q *query) read(near, at string, f field.Field) string {
+	switch {
+	case f == field.Now:
+		return "(select " + timeText("now") + " from (select " + q.clock(at) + " as now) clock)"
+	case f.Via.Incoming:
+		return q.incomingList(near, at, f)
+	case f.IsRelated():
+		return q.ofFarRecord(near, at, f.Via.Hop, q.column("far", f.Far()))
+	}
+	return q.column(near, f)
+}
+
+// ofFarRecord is an expression over far: the record at the end of the first edge of a type, by code, that has one.
+// The record with that origin code comes before those that have it as a further code. Stored edges are sorted already.
+func (q *query) ofFarRecord(near, at string, hop field.Hop, expression string) string {
+	return fmt.Sprintf(`(select %s from jsonb_array_elements(%s.edges) edge, lateral (
+			select * from (select * %s limit 1) v where kind = 'p'
+			union all
+			(select v.* from record_code held, lateral (select * %s limit 1) v
+			where held.code = edge ->> 'to' and v.codes ? held.code order by v.code limit 1)
+		) far where edge ->> 'type' = %s::text limit 1)`,
+		expression, near, versionsUpTo("(edge ->> 'id')::uuid", at), versionsUpTo("held.record_id", at), q.args.Bind(hop.EdgeType))
+}
+
+// incomingList is the jsonb of the values that the records with an edge to near have, by their codes. It may be null or field.TooLong.
+//
+// The index of edges only finds candidates, and each one's version decides. A record with edges to several of near's codes counts for the first.
+func (q *query) incomingList(near, at string, f field.Field) string {
+	return fmt.Sprintf(`(select case when count(*) > %[1]d or max(bytes) > %[2]d then '%[3]s'::jsonb
+			else jsonb_agg(item order by code) filter (where bytes <= %[2]d) end
+		from (select code, item, sum(octet_length(item)) over (rows unbounded preceding) as bytes from (
+			select far.code, %[4]s as item
+			from jsonb_array_elements_text(%[5]s) wanted (code), lateral (%[6]s offset 0) candidate, lateral (select * %[7]s limit 1) far
+			where wanted.code = (select edge ->> 'to' from jsonb_array_elements(far.edges) edge
+				where edge ->> 'type' = %[8]s::text and %[5]s ? (edge ->> 'to') limit 1)
+			offset 0) found where item is not null limit %[1]d + 1) listed)`,
+		field.MaxListValues, field.MaxListBytes, field.TooLong, q.column("far", f.Far()), allCodes(near),
+		q.edgesTo("wanted.code", at, f.Via.Hop), versionsUpTo("candidate.from_id", at), q.args.Bind(f.Via.EdgeType))
+}
+
+// edgesTo selects from_id for each edge to a code that its record may have had at a position. A range keeps the planner from the index by position.
+func (q *query) edgesTo(code, at string, hop field.Hop) string {
+	return fmt.Sprintf("select from_id from record_edge where type = %s::text and to_code = %s and int8range(added_at, held_until) @> (%s)::bigint",
+		q.args.Bind(hop.EdgeType), code, at)
+}
+
+// borrowing is all that an entry has from outside its own version, as one array of texts. Two positions can then be compared at once.
+type borrowing struct {
+	sql string
+	// indexes has each related field's place in the array. The first place has Entry.TooLong.
+	indexes map[field.Field]int
+}
+
+func (q *query) borrow(near, at string) borrowing {
+	b := borrowing{indexes: map[field.Field]int{}}
+	parts := []string{"array[" + q.tooLongInFilter(near, at) + "]"}
+	for _, hop := range hopsOf(q.Fields) {
+		var texts []string
+		for _, f := range q.Fields {
+			if f.Via.Hop != hop || b.indexes[f] != 0 {
+				continue
+			}
+			b.indexes[f] = len(b.indexes) + 2
+			if hop.Incoming {
+				texts = append(texts, q.incomingList(near, at, f)+"::text")
+			} else {
+				texts = append(texts, q.column("far", f.Far())+"::text")
+			}
+		}
+		part := "array[" + strings.Join(texts, ", ") + "]"
+		if !hop.Incoming {
+			part = fmt.Sprintf("coalesce(%s, '{%s}')", q.ofFarRecord(near, at, hop, part), strings.Join(slices.Repeat([]string{"null"}, len(texts)), ","))
+		}
+		parts = append(parts, part)
+	}
+	for _, window := range q.Conditions {
+		parts = append(parts, "array["+q.passes(window.Filter(), near, at)+"::text]")
+	}
+	b.sql = "(" + strings.Join(parts, " || ") + ")"
+	return b
+}
+
+// tooLongInFilter is the name of a list that only the filter reads and that is too long, or null.
+func (q *query) tooLongInFilter(near, at string) string {
+	names := []string{"null::text"}
+	for _, f := range q.filterFields() {
+		if f.Via.Incoming && !slices.Contains(q.Fields, f) {
+			names = append(names, fmt.Sprintf("case when %s = '%s' then %s::text end", q.incomingList(near, at, f), field.TooLong, q.args.Bind(f.Name)))
+		}
+	}
+	return "coalesce(" + strings.Join(names, ", ") + ")"
+}
+
+// Borrow returns a copy of a record's version whose Value knows some related fields, as they are now.
+func (s *Store) Borrow(ctx context.Context, r *Record, related []field.Field) (*Record, error) {
+	if len(related) == 0 {
+		return r, nil
+	}
+	head, err := s.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	page, err := s.At(ctx, Selection{Fields: related}, head, 0, []string{r.ID.String()})
+	whole := *r
+	whole.borrowed = map[string]value.Value{}
+	for _, entry := range page.Entries {
+		for i, f := range related {
+			whole.borrowed[f.Name] = entry.Values[i]
+		}
+	}
+	return &whole, err
+}
