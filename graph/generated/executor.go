@@ -8008,7 +8008,7 @@ type Stream {
   actions: [Action!]!
   "Where and how it sends; null if that is not configured."
   export: Export
-  "Ways in which a masked value still goes out, judging by a sample of the records."
+  "Ways in which a masked value still goes out, judging by a sample of the records, and mapped fields that no matching record has."
   warnings: [String!]!
   "The vocabulary keys that the matching records have and no mapping exports: what ` + "`" + `autoSelect` + "`" + ` would add. It reads all matching records."
   unmappedKeys: [String!]!

@@ -200,7 +200,8 @@ func (q *query) stepChanges(steps string) string {
 	if q.Filter != nil && !q.Filter.IsOwn() {
 		mayHaveMatched = fmt.Sprintf("p.kind = 'p' and (s.forced or %s and %s)", merged, q.passes(q.Filter.Own(), "p", "s.since"))
 	}
-	flags := fmt.Sprintf("s.forced::int * %d + (s.forced or %s)::int * %d", flagAllEdges, merged, flagUnsure)
+	// An erasure goes to each reader whose other rules the record has passed.
+	flags := fmt.Sprintf("s.forced::int * %d + (s.forced or %s or e.erased_for is not null)::int * %d", flagAllEdges, merged, flagUnsure)
 	return fmt.Sprintf(`%[1]s, s.n, s.since, case when verdict.put then s.position else s.since end as at,
 			case when not %[2]s then e.position end as subject, %[2]s or s.forced or %[3]s or verdict.put <> verdict.matched as certain
 		from %[4]s

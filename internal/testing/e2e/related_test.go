@@ -115,7 +115,7 @@ func TestALargeFanOutGoesOnWhereItStopped(t *testing.T) {
 	// Each table fails after the fan-out's first page.
 	w.exec(`create function fail() returns trigger language plpgsql as $$ declare sent bigint; begin
 			execute format('select count(*) from %I where rep = $1', tg_table_name) into sent using 'new';
-			if sent > 0 then raise exception 'the disk is full' using errcode = 'disk_full'; end if;
+			if sent > 0 then perform no_such_function(); end if;
 			return null; end $$;
 		create trigger fail before insert on log execute function fail();
 		create trigger fail before insert on mirror execute function fail()`)

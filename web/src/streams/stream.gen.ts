@@ -53,7 +53,11 @@ export type Operator =
   | 'GREATER'
   | 'GREATER_OR_EQUAL'
   | 'LESS'
-  | 'LESS_OR_EQUAL';
+  | 'LESS_OR_EQUAL'
+  | 'WITHIN_LAST'
+  | 'NOT_WITHIN_LAST'
+  | 'WITHIN_NEXT'
+  | 'NOT_WITHIN_NEXT';
 
 export type ActionInput = {
   type: ActionType;

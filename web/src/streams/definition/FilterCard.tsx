@@ -11,14 +11,14 @@ import { MatchCountDocument } from "./definition.gen";
 import { type Filter, hasItsValues, newRule, rulesOf, termsOf } from "./filter";
 import { FilterEditor } from "./FilterEditor";
 import { describeCount, Matches } from "./Matches";
-import type { Fields } from "./useFields";
+import { type Fields, isRelated } from "./useFields";
 
 /** Counts the records of a filter as it is being typed. What the server finds wrong with it comes back as problems. */
 export function useLiveCount(filter: Filter | null, fields: Fields) {
   const denial = useDenial("records", "INFORMED");
   const terms = useTermChoices();
   const isComplete = (filter: Filter | null) =>
-    rulesOf(filter).every((rule) => fields.find(rule.field) && hasItsValues(rule)) &&
+    rulesOf(filter).every((rule) => (isRelated(rule.field) || fields.find(rule.field)) && hasItsValues(rule)) &&
     termsOf(filter).every(({ term }) => terms.some(({ name }) => name === term));
   const settled = useDebounced(filter, 350);
   const { data, error } = useApi(MatchCountDocument, { filter: settled }, { enabled: !denial && isComplete(settled) });

@@ -18,7 +18,8 @@ import {
   newRule,
   newTermReference,
   operatorNames,
-  type Rule, takesLength,
+  type Rule,
+  takesLength,
   type TermReference,
 } from "./filter";
 import { LengthField } from "./LengthField";

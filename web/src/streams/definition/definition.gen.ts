@@ -45,14 +45,18 @@ export type Operator =
   | 'GREATER'
   | 'GREATER_OR_EQUAL'
   | 'LESS'
-  | 'LESS_OR_EQUAL';
+  | 'LESS_OR_EQUAL'
+  | 'WITHIN_LAST'
+  | 'NOT_WITHIN_LAST'
+  | 'WITHIN_NEXT'
+  | 'NOT_WITHIN_NEXT';
 
 export type FieldInfoFragment = { name: string, vocabulary: string | null, type: FieldType, operators: Array<Operator> };
 
 export type KnownFieldsQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type KnownFieldsQuery = { fields: Array<{ name: string, vocabulary: string | null, type: FieldType, operators: Array<Operator> }>, vocabularies: Array<{ keys: Array<{ name: string, vocabulary: string | null, type: FieldType, operators: Array<Operator> }> }> };
+export type KnownFieldsQuery = { fields: Array<{ name: string, vocabulary: string | null, type: FieldType, operators: Array<Operator> }>, vocabularies: Array<{ keys: Array<{ name: string, vocabulary: string | null, type: FieldType, operators: Array<Operator> }> }>, relatedFields: Array<{ name: string, vocabulary: string | null, type: FieldType, operators: Array<Operator> }> };
 
 export type MatchCountQueryVariables = Exact<{
   filter?: FilterInput | null | undefined;
@@ -80,7 +84,7 @@ export type RecordChoicesQuery = { records: { nodes: Array<{ name: string | null
 
 export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null };
 
-export const KnownFieldsDocument = "fragment FieldInfo on Field{name vocabulary type operators}query KnownFields{fields(first:50){...FieldInfo}vocabularies{keys{...FieldInfo}}}" as Operation<KnownFieldsQuery, KnownFieldsQueryVariables>;
+export const KnownFieldsDocument = "fragment FieldInfo on Field{name vocabulary type operators}query KnownFields{fields(first:50){...FieldInfo}vocabularies{keys{...FieldInfo}}relatedFields{...FieldInfo}}" as Operation<KnownFieldsQuery, KnownFieldsQueryVariables>;
 export const MatchCountDocument = "query MatchCount($filter:FilterInput$search:String){records(filter:$filter search:$search first:1){totalCount}}" as Operation<MatchCountQuery, MatchCountQueryVariables>;
 export const MatchesDocument = "query Matches($filter:FilterInput$search:String$after:String){records(filter:$filter search:$search first:100 after:$after){nodes{id name entityType originCode properties{key value}}pageInfo{...PageEnd}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<MatchesQuery, MatchesQueryVariables>;
 export const RecordChoicesDocument = "query RecordChoices($search:String){records(search:$search first:20){nodes{name originCode}}}" as Operation<RecordChoicesQuery, RecordChoicesQueryVariables>;
