@@ -16,6 +16,9 @@ create table term (
 -- The same for a stream's filter and the conditions of its actions.
 alter table stream add column term_ids text[] not null default '{}';
 
+-- Set if the file that was last applied to the stream says whether it is to send. Only then does a query print that.
+alter table stream add column execution_declared boolean not null default false;
+
 create or replace view lineage_node (kind, id, name, detail, status, active) as
     select 'RECORDS', 'records', 'Golden records', '', '', false
     union all select 'STREAM', id, name, type, status, false from stream

@@ -4,7 +4,7 @@ import "github.com/sluice/sluice/internal/access"
 
 // rule says who may use a field. A root field needs at least one.
 type rule struct {
-	// operation has one root field, which the rule is for. STREAM_, DATA_ (an append stream), CONNECTION_, PIPELINE_, SECRET_, TARGET_, FOLDER_, USER_, ROLE_,
+	// operation has one root field, which the rule is for. STREAM_, DATA_ (an append stream), CONNECTION_, PIPELINE_, SECRET_, TARGET_, FOLDER_, TERM_, USER_, ROLE_,
 	// KEY_ and RECORD_ in it stand for the names of new things, and NEW_ for a name that is free. The stream
 	// "running" has exported the record /Customer#crm:1 to the target "warehouse".
 	operation string
@@ -74,6 +74,17 @@ var rules = []rule{
 	{operation: `mutation($file: Upload!) { importRecords(file: $file, input: {entityType: "/Thing", key: ["id"], dryRun: true}) {` + refusal + `} }`, needs: writeRecords},
 	{operation: mutation(`declareKeys(input: [{name: "spare.NEW_", type: TEXT}])`), needs: writeRecords},
 	{operation: mutation(`declareKeys(input: [{name: "KEY_", type: INTEGER}])`), needs: needs{access.Records: accountable}},
+
+	// Terms.
+	{operation: `{ term(id: "TERM_") { filter streams { name } owners { name } auditLog { nodes { after } } } }`, needs: readStreams},
+	{operation: `{ terms { nodes { name inbound { name } outbound { name } } } }`, needs: readStreams},
+	{operation: `{ records(filter: {term: "named"}) { totalCount } }`, needs: readStreamsAndRecords},
+	{operation: `{ planTerm(id: "TERM_", input: {description: "x"}) { plans { name } } }`, needs: editStreamsContent, owned: access.Streams},
+	{operation: mutation(`createTerm(input: {name: "NEW_", filter: {term: "named"}})`), needs: editStreamsContent},
+	{operation: mutation(`updateTerm(id: "TERM_", input: {name: "NEW_"})`), needs: editStreams, owned: access.Streams},
+	{operation: mutation(`updateTerm(id: "TERM_", input: {filter: {term: "named"}})`), needs: editStreamsContent, owned: access.Streams},
+	{operation: mutation(`deleteTerm(id: "TERM_")`), needs: editStreams, owned: access.Streams},
+	{operation: mutation(`addOwner(kind: TERM, id: "TERM_", user: "USER_")`), needs: editStreams, owned: access.Streams},
 
 	// Streams and folders.
 	{operation: `{ stream(id: "STREAM_") { name owners { name } auditLog { nodes { after } } } }`, needs: readStreams},

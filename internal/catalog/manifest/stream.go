@@ -67,7 +67,7 @@ func (s *Service) applyStream(ctx context.Context, tx *catalog.Tx, d *document, 
 			return s.exports.StartIn(ctx, tx, st)
 		}
 	}
-	return nil
+	return stream.DeclareExecution(ctx, tx, st.ID, active != nil)
 }
 
 // data returns nil for a stream without a schema.
@@ -134,8 +134,9 @@ func (s *Service) streamsToPrint(ctx context.Context) (documents []printable, er
 			st.Definition.Export.Target = t.Name
 		}
 		spec := streamSpecOf(st)
-		if st.Type == stream.Export && st.IsActive() {
-			spec.Execution.Active = new(true)
+		// Otherwise copying a definition to another server would start it there, which its author never asked for.
+		if st.ExecutionDeclared {
+			spec.Execution.Active = new(st.IsActive())
 		}
 		documents = append(documents, printable{
 			Metadata: metadata{ID: st.ID, Name: st.Name, Description: st.Description, Folder: st.FolderName}, Spec: spec,

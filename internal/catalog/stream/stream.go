@@ -61,6 +61,8 @@ type Stream struct {
 	StatusReason *string
 	// ResumeTo is the status that it had then, for auto_resume. A person's stop clears it.
 	ResumeTo *Status
+	// ExecutionDeclared says that the file which was last applied to the stream says whether it is to send.
+	ExecutionDeclared bool
 }
 
 // Resource names the stream for package access.
@@ -105,7 +107,7 @@ func NewService(
 }
 
 var streamColumns = `s.id, s.name, s.type, s.description, coalesce(s.folder_id, ''), coalesce((select name from folder where id = s.folder_id), ''),
-	s.definition, ` + streamlog.JSON("s.id") + `, s.version, s.created_at, s.updated_at, s.status, s.status_reason, s.resume_to`
+	s.definition, ` + streamlog.JSON("s.id") + `, s.version, s.created_at, s.updated_at, s.status, s.status_reason, s.resume_to, s.execution_declared`
 
 // Query returns the streams s that meet a SQL condition. It checks no access.
 func Query(ctx context.Context, q database.Querier, condition string, args ...any) ([]*Stream, error) {

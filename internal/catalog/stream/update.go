@@ -24,6 +24,12 @@ func StayStopped(ctx context.Context, tx pgx.Tx, id string) error {
 	return fault.Wrap(err, "keep a stream stopped")
 }
 
+// DeclareExecution stores the stream's ExecutionDeclared.
+func DeclareExecution(ctx context.Context, tx pgx.Tx, id string, declared bool) error {
+	_, err := tx.Exec(ctx, "update stream set execution_declared = $2 where id = $1 and execution_declared <> $2", id, declared)
+	return fault.Wrap(err, "store whether a file starts a stream")
+}
+
 // SavePlace stores the location and name of the stream's container, after its target's settings have changed.
 func (d *Draft) SavePlace(ctx context.Context, tx pgx.Tx) error {
 	_, err := tx.Exec(ctx, "update stream set place = $2 where id = $1", d.ID, d.Place)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -127,6 +128,24 @@ func TestWhatWouldBreakATermOrItsStreamsIsRefused(t *testing.T) {
 	require.Empty(t, w.sluice("term", "list"))
 }
 
+func TestTermsTakeRelatedFieldsAndTimeRules(t *testing.T) {
+	w := newWorld(t)
+	w.apply("kind: vocabulary\nmetadata: {name: item}\nspec: {keys: {seen: datetime}}")
+	seen := func(ago time.Duration) string { return time.Now().Add(-ago).UTC().Format(time.RFC3339) }
+	w.set(1, "n", 1, "seen", seen(time.Hour))
+	w.set(2, "n", 2, "seen", seen(72*time.Hour))
+	w.sluice("records", "set", code(3), "item.n=3", "--edge", "/PartOf="+code(1))
+	w.apply("%s", termDocument("recent", "{field: item.seen, op: within_last, value: 1d}")+
+		termDocument("part", "{field: /PartOf->item.n, op: equals, value: 1}")+
+		activeStream("direct", "filter: {term: recent}")+activeStream("nested", "filter: {any: [{term: recent}, {term: part}]}"))
+	w.expectItems("1", "1 3")
+
+	w.sluice("term", "update", "recent", "--filter", "{field: item.seen, op: within_last, value: 7d}")
+	w.expectItems("1 2", "1 2 3")
+	w.set(1, "n", 4)
+	w.expectItems("2 4", "2 4")
+}
+
 func TestATermsOwnerCannotChangeWhatOthersExport(t *testing.T) {
 	w := newWorld(t)
 	w.fill(3)
@@ -189,6 +208,10 @@ func TestApplyStartsAndPausesAnExportStream(t *testing.T) {
 	w.apply("%s", active)
 	w.wait("items")
 	w.expect("select n from items", "2")
+
+	w.apply("%s", strings.Replace(active, "execution: {active: true},", "", 1))
+	require.Equal(t, "STREAMING", status())
+	require.NotContains(t, w.sluice("query"), "execution")
 
 	require.Contains(t, w.applyRefused("kind: stream\nmetadata: {name: rows}\nspec: {schema_v2: {fields: [{name: n, type: int}]}, execution: {active: true}}"),
 		"only an export stream is started")
