@@ -33,6 +33,7 @@ models:
   EdgeDirection: {model: github.com/sluice/sluice/graph/model.EdgeDirection}
   ExportMode: {model: github.com/sluice/sluice/graph/model.ExportMode}
   FieldType: {model: github.com/sluice/sluice/graph/model.FieldType}
+  OnLeave: {model: github.com/sluice/sluice/graph/model.OnLeave}
   Operator: {model: github.com/sluice/sluice/graph/model.Operator}
   SettingKind: {model: github.com/sluice/sluice/graph/model.SettingKind}
 
@@ -46,8 +47,10 @@ models:
   ConnectorSetting:
     model: github.com/sluice/sluice/internal/connector.Setting
     fields: {default: {resolver: true}}
+  ExistingColumn: {model: github.com/sluice/sluice/internal/connector.ExistingColumn}
+  ExistingTable: {model: github.com/sluice/sluice/internal/connector.ExistingTable}
   Export:
-    fields: {keepHistory: {fieldName: KeepsHistory}}
+    fields: {keepHistory: {fieldName: KeepsHistory}, onLeave: {fieldName: Leaving}, insert: {fieldName: Inserts}}
   ExportRun:
     model: github.com/sluice/sluice/internal/delivery.Run
     fields: {id: {resolver: true}}

@@ -61,6 +61,10 @@ func (f targetFields) Streams(ctx context.Context, t *model.Target) ([]model.Str
 	return byTarget[t.ID], err
 }
 
+func (f targetFields) Table(ctx context.Context, t *model.Target, name string) (*connector.ExistingTable, error) {
+	return f.s.Targets.DescribeTable(ctx, t.Target, name)
+}
+
 func targetPayload(t *target.Target, err error) (*model.TargetPayload, error) {
 	refused, err := inputRefusals(err)
 	return &model.TargetPayload{Target: one(t, model.Targets), UserErrors: refused}, err

@@ -217,6 +217,7 @@ type ComplexityRoot struct {
 		Actions          func(childComplexity int) int
 		ContainerKind    func(childComplexity int) int
 		Description      func(childComplexity int) int
+		ExistingTables   func(childComplexity int) int
 		Modes            func(childComplexity int) int
 		Name             func(childComplexity int) int
 		OptionalBuiltins func(childComplexity int) int
@@ -294,6 +295,18 @@ type ComplexityRoot struct {
 		Versions          func(childComplexity int) int
 	}
 
+	ExistingColumn struct {
+		Name     func(childComplexity int) int
+		Required func(childComplexity int) int
+		Type     func(childComplexity int) int
+		Writable func(childComplexity int) int
+	}
+
+	ExistingTable struct {
+		Columns    func(childComplexity int) int
+		UniqueKeys func(childComplexity int) int
+	}
+
 	Explanation struct {
 		Actions        func(childComplexity int) int
 		Delivery       func(childComplexity int) int
@@ -309,8 +322,11 @@ type ComplexityRoot struct {
 		AllowClear   func(childComplexity int) int
 		Codes        func(childComplexity int) int
 		Edges        func(childComplexity int) int
+		Inserts      func(childComplexity int) int
 		KeepsHistory func(childComplexity int) int
+		Leaving      func(childComplexity int) int
 		Mappings     func(childComplexity int) int
+		MatchOn      func(childComplexity int) int
 		Mode         func(childComplexity int) int
 		Name         func(childComplexity int) int
 		Omit         func(childComplexity int) int
@@ -1040,6 +1056,7 @@ type ComplexityRoot struct {
 		Secrets       func(childComplexity int) int
 		Spec          func(childComplexity int) int
 		Streams       func(childComplexity int) int
+		Table         func(childComplexity int, name string) int
 		UpdatedAt     func(childComplexity int) int
 		Version       func(childComplexity int) int
 	}
@@ -1448,6 +1465,7 @@ type TargetResolver interface {
 
 	HealthChecks(ctx context.Context, obj *model.Target, first int, after *string) (*model.HealthCheckConnection, error)
 	Streams(ctx context.Context, obj *model.Target) ([]model.Stream, error)
+	Table(ctx context.Context, obj *model.Target, name string) (*connector.ExistingTable, error)
 	Owners(ctx context.Context, obj *model.Target) ([]access.Owner, error)
 	CanChange(ctx context.Context, obj *model.Target) (*model.Permission, error)
 	AuditLog(ctx context.Context, obj *model.Target, first int, after *string) (*model.AuditConnection, error)
@@ -2067,6 +2085,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Connector.Description(childComplexity), true
+	case "Connector.existingTables":
+		if e.ComplexityRoot.Connector.ExistingTables == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Connector.ExistingTables(childComplexity), true
 	case "Connector.modes":
 		if e.ComplexityRoot.Connector.Modes == nil {
 			break
@@ -2348,6 +2372,44 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.ErasureReport.Versions(childComplexity), true
 
+	case "ExistingColumn.name":
+		if e.ComplexityRoot.ExistingColumn.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExistingColumn.Name(childComplexity), true
+	case "ExistingColumn.required":
+		if e.ComplexityRoot.ExistingColumn.Required == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExistingColumn.Required(childComplexity), true
+	case "ExistingColumn.type":
+		if e.ComplexityRoot.ExistingColumn.Type == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExistingColumn.Type(childComplexity), true
+	case "ExistingColumn.writable":
+		if e.ComplexityRoot.ExistingColumn.Writable == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExistingColumn.Writable(childComplexity), true
+
+	case "ExistingTable.columns":
+		if e.ComplexityRoot.ExistingTable.Columns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExistingTable.Columns(childComplexity), true
+	case "ExistingTable.uniqueKeys":
+		if e.ComplexityRoot.ExistingTable.UniqueKeys == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExistingTable.UniqueKeys(childComplexity), true
+
 	case "Explanation.actions":
 		if e.ComplexityRoot.Explanation.Actions == nil {
 			break
@@ -2415,18 +2477,36 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Export.Edges(childComplexity), true
+	case "Export.insert":
+		if e.ComplexityRoot.Export.Inserts == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Export.Inserts(childComplexity), true
 	case "Export.keepHistory":
 		if e.ComplexityRoot.Export.KeepsHistory == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Export.KeepsHistory(childComplexity), true
+	case "Export.onLeave":
+		if e.ComplexityRoot.Export.Leaving == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Export.Leaving(childComplexity), true
 	case "Export.mappings":
 		if e.ComplexityRoot.Export.Mappings == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Export.Mappings(childComplexity), true
+	case "Export.matchOn":
+		if e.ComplexityRoot.Export.MatchOn == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Export.MatchOn(childComplexity), true
 	case "Export.mode":
 		if e.ComplexityRoot.Export.Mode == nil {
 			break
@@ -6076,6 +6156,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Target.Streams(childComplexity), true
+	case "Target.table":
+		if e.ComplexityRoot.Target.Table == nil {
+			break
+		}
+
+		args, err := ec.field_Target_table_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Target.Table(childComplexity, args["name"].(string)), true
 	case "Target.updatedAt":
 		if e.ComplexityRoot.Target.UpdatedAt == nil {
 			break
@@ -8182,8 +8273,26 @@ type Export {
   keepHistory: Boolean!
   "Whether it may empty and use a container that it did not make."
   takeOver: Boolean!
+  "The export names by which a record finds its row in a table that someone else owns; empty if the stream makes its own container."
+  matchOn: [String!]!
+  "With ` + "`" + `matchOn` + "`" + `, what becomes of a row when its record leaves the stream."
+  onLeave: OnLeave!
+  "With ` + "`" + `matchOn` + "`" + `, whether a record without a row gets one."
+  insert: Boolean!
   "The mapped fields that may go out although they are copies of a masked, hashed or deleted one."
   allowClear: [String!]!
+}
+
+"What becomes of a row in an existing table when its record leaves the stream, or gets another key."
+enum OnLeave {
+  "A row that Sluice inserted is deleted, and one that it found stays."
+  DELETE_OWN
+  "The row stays as it is."
+  KEEP
+  "Its mapped columns become null, apart from the key."
+  CLEAR
+  "The row is deleted, whoever inserted it."
+  DELETE
 }
 
 "How a target follows the records."
@@ -8244,6 +8353,12 @@ input ExportInput {
   keepHistory: Boolean! = true
   "Allows emptying and using a container that this stream did not make. It needs the right to change the target, and keeps a copy of what the container held."
   takeOver: Boolean! = false
+  "Keeps the mapped columns true in a table that someone else owns. These are the export names of a unique key of that table. It needs the right to change the target."
+  matchOn: [String!]
+  "With ` + "`" + `matchOn` + "`" + `, what becomes of a row when its record leaves the stream; DELETE_OWN by default."
+  onLeave: OnLeave
+  "With ` + "`" + `matchOn` + "`" + `, whether a record without a row gets one."
+  insert: Boolean! = true
   "Mapped fields that may go out although they are copies of a masked, hashed or deleted one."
   allowClear: [String!]
 }
@@ -9659,6 +9774,8 @@ type Target {
   ): HealthCheckConnection!
   "The streams that send to it, by name."
   streams: [Stream!]!
+  "Reads the columns and keys of one of its tables; null if there is none of that name. It needs the right to change the target."
+  table("The table's name." name: String!): ExistingTable
   "Its owners, earliest first."
   owners: [Owner!]!
   "Whether the caller may change it."
@@ -9726,10 +9843,32 @@ type Connector {
   modes: [ExportMode!]!
   "Whether a stream may leave built-in columns out."
   optionalBuiltins: Boolean!
+  "Whether a stream can write to a table that someone else owns, with ` + "`" + `matchOn` + "`" + `."
+  existingTables: Boolean!
   "Its settings, in the order of a form."
   settings: [ConnectorSetting!]!
   "What it offers its streams."
   actions: [TargetAction!]!
+}
+
+"A table in a target, as the target describes it now."
+type ExistingTable {
+  "Its columns, in order."
+  columns: [ExistingColumn!]!
+  "The sets of columns that ` + "`" + `matchOn` + "`" + ` can name, the primary key first."
+  uniqueKeys: [[String!]!]!
+}
+
+"A column of a table in a target."
+type ExistingColumn {
+  "Its name."
+  name: String!
+  "Its type, in the target's terms."
+  type: String!
+  "Whether a new row needs a value for it, as it takes no null and has no default."
+  required: Boolean!
+  "Whether Sluice can set it. It cannot set a generated column, or one of a type that it does not know."
+  writable: Boolean!
 }
 
 "One setting of a connector."
@@ -10477,6 +10616,8 @@ func (ec *executionContext) childFields_Connector(ctx context.Context, field gra
 		return ec.fieldContext_Connector_modes(ctx, field)
 	case "optionalBuiltins":
 		return ec.fieldContext_Connector_optionalBuiltins(ctx, field)
+	case "existingTables":
+		return ec.fieldContext_Connector_existingTables(ctx, field)
 	case "settings":
 		return ec.fieldContext_Connector_settings(ctx, field)
 	case "actions":
@@ -10625,6 +10766,30 @@ func (ec *executionContext) childFields_ErasureReport(ctx context.Context, field
 	return nil, fmt.Errorf("no field named %q was found under type ErasureReport", field.Name)
 }
 
+func (ec *executionContext) childFields_ExistingColumn(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_ExistingColumn_name(ctx, field)
+	case "type":
+		return ec.fieldContext_ExistingColumn_type(ctx, field)
+	case "required":
+		return ec.fieldContext_ExistingColumn_required(ctx, field)
+	case "writable":
+		return ec.fieldContext_ExistingColumn_writable(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ExistingColumn", field.Name)
+}
+
+func (ec *executionContext) childFields_ExistingTable(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "columns":
+		return ec.fieldContext_ExistingTable_columns(ctx, field)
+	case "uniqueKeys":
+		return ec.fieldContext_ExistingTable_uniqueKeys(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ExistingTable", field.Name)
+}
+
 func (ec *executionContext) childFields_Explanation(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "recordId":
@@ -10667,6 +10832,12 @@ func (ec *executionContext) childFields_Export(ctx context.Context, field graphq
 		return ec.fieldContext_Export_keepHistory(ctx, field)
 	case "takeOver":
 		return ec.fieldContext_Export_takeOver(ctx, field)
+	case "matchOn":
+		return ec.fieldContext_Export_matchOn(ctx, field)
+	case "onLeave":
+		return ec.fieldContext_Export_onLeave(ctx, field)
+	case "insert":
+		return ec.fieldContext_Export_insert(ctx, field)
 	case "allowClear":
 		return ec.fieldContext_Export_allowClear(ctx, field)
 	}
@@ -11861,6 +12032,8 @@ func (ec *executionContext) childFields_Target(ctx context.Context, field graphq
 		return ec.fieldContext_Target_healthChecks(ctx, field)
 	case "streams":
 		return ec.fieldContext_Target_streams(ctx, field)
+	case "table":
+		return ec.fieldContext_Target_table(ctx, field)
 	case "owners":
 		return ec.fieldContext_Target_owners(ctx, field)
 	case "canChange":
@@ -14923,6 +15096,20 @@ func (ec *executionContext) field_Target_healthChecks_args(ctx context.Context, 
 	return args, nil
 }
 
+func (ec *executionContext) field_Target_table_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Term_auditLog_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -17497,6 +17684,29 @@ func (ec *executionContext) fieldContext_Connector_optionalBuiltins(_ context.Co
 	return graphql.NewScalarFieldContext("Connector", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _Connector_existingTables(ctx context.Context, field graphql.CollectedField, obj *connector.Spec) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Connector_existingTables(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ExistingTables, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Connector_existingTables(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Connector", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _Connector_settings(ctx context.Context, field graphql.CollectedField, obj *connector.Spec) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -18625,6 +18835,153 @@ func (ec *executionContext) fieldContext_ErasureReport_linkedRecordCount(_ conte
 	return graphql.NewScalarFieldContext("ErasureReport", field, false, false, "Count")
 }
 
+func (ec *executionContext) _ExistingColumn_name(ctx context.Context, field graphql.CollectedField, obj *connector.ExistingColumn) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ExistingColumn_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ExistingColumn_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ExistingColumn", field, false, false, "String")
+}
+
+func (ec *executionContext) _ExistingColumn_type(ctx context.Context, field graphql.CollectedField, obj *connector.ExistingColumn) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ExistingColumn_type(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Type, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ExistingColumn_type(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ExistingColumn", field, false, false, "String")
+}
+
+func (ec *executionContext) _ExistingColumn_required(ctx context.Context, field graphql.CollectedField, obj *connector.ExistingColumn) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ExistingColumn_required(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Required, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ExistingColumn_required(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ExistingColumn", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _ExistingColumn_writable(ctx context.Context, field graphql.CollectedField, obj *connector.ExistingColumn) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ExistingColumn_writable(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Writable, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ExistingColumn_writable(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ExistingColumn", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _ExistingTable_columns(ctx context.Context, field graphql.CollectedField, obj *connector.ExistingTable) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ExistingTable_columns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Columns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []connector.ExistingColumn) graphql.Marshaler {
+			return ec.marshalNExistingColumn2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐExistingColumnᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ExistingTable_columns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ExistingTable",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ExistingColumn(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ExistingTable_uniqueKeys(ctx context.Context, field graphql.CollectedField, obj *connector.ExistingTable) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ExistingTable_uniqueKeys(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UniqueKeys, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v [][]string) graphql.Marshaler {
+			return ec.marshalNString2ᚕᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ExistingTable_uniqueKeys(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ExistingTable", field, false, false, "String")
+}
+
 func (ec *executionContext) _Explanation_recordId(ctx context.Context, field graphql.CollectedField, obj *model.Explanation) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -19059,6 +19416,75 @@ func (ec *executionContext) _Export_takeOver(ctx context.Context, field graphql.
 }
 func (ec *executionContext) fieldContext_Export_takeOver(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Export", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Export_matchOn(ctx context.Context, field graphql.CollectedField, obj *model.Export) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Export_matchOn(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MatchOn, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Export_matchOn(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Export", field, false, false, "String")
+}
+
+func (ec *executionContext) _Export_onLeave(ctx context.Context, field graphql.CollectedField, obj *model.Export) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Export_onLeave(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Leaving(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v connector.OnLeave) graphql.Marshaler {
+			return ec.marshalNOnLeave2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐOnLeave(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Export_onLeave(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Export", field, true, false, "OnLeave")
+}
+
+func (ec *executionContext) _Export_insert(ctx context.Context, field graphql.CollectedField, obj *model.Export) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Export_insert(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Inserts(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Export_insert(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Export", field, true, false, "Boolean")
 }
 
 func (ec *executionContext) _Export_allowClear(ctx context.Context, field graphql.CollectedField, obj *model.Export) (ret graphql.Marshaler) {
@@ -33890,6 +34316,50 @@ func (ec *executionContext) fieldContext_Target_streams(_ context.Context, field
 	return fc, nil
 }
 
+func (ec *executionContext) _Target_table(ctx context.Context, field graphql.CollectedField, obj *model.Target) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Target_table(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Target().Table(ctx, obj, fc.Args["name"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *connector.ExistingTable) graphql.Marshaler {
+			return ec.marshalOExistingTable2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐExistingTable(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Target_table(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Target",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ExistingTable(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Target_table_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Target_owners(ctx context.Context, field graphql.CollectedField, obj *model.Target) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -38152,8 +38622,11 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 	if _, present := asMap["takeOver"]; !present {
 		asMap["takeOver"] = false
 	}
+	if _, present := asMap["insert"]; !present {
+		asMap["insert"] = true
+	}
 
-	fieldsInOrder := [...]string{"target", "name", "mode", "edges", "codes", "mappings", "autoSelect", "omit", "keepHistory", "takeOver", "allowClear"}
+	fieldsInOrder := [...]string{"target", "name", "mode", "edges", "codes", "mappings", "autoSelect", "omit", "keepHistory", "takeOver", "matchOn", "onLeave", "insert", "allowClear"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -38230,6 +38703,27 @@ func (ec *executionContext) unmarshalInputExportInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.TakeOver = data
+		case "matchOn":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("matchOn"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MatchOn = data
+		case "onLeave":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("onLeave"))
+			data, err := ec.unmarshalOOnLeave2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐOnLeave(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.OnLeave = data
+		case "insert":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("insert"))
+			data, err := ec.unmarshalNBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Insert = data
 		case "allowClear":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("allowClear"))
 			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
@@ -41259,6 +41753,11 @@ func (ec *executionContext) _Connector(ctx context.Context, sel ast.SelectionSet
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "existingTables":
+			out.Values[i] = ec._Connector_existingTables(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "settings":
 			out.Values[i] = ec._Connector_settings(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -41767,6 +42266,92 @@ func (ec *executionContext) _ErasureReport(ctx context.Context, sel ast.Selectio
 	return out
 }
 
+var existingColumnImplementors = []string{"ExistingColumn"}
+
+func (ec *executionContext) _ExistingColumn(ctx context.Context, sel ast.SelectionSet, obj *connector.ExistingColumn) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, existingColumnImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ExistingColumn")
+		case "name":
+			out.Values[i] = ec._ExistingColumn_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "type":
+			out.Values[i] = ec._ExistingColumn_type(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "required":
+			out.Values[i] = ec._ExistingColumn_required(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "writable":
+			out.Values[i] = ec._ExistingColumn_writable(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var existingTableImplementors = []string{"ExistingTable"}
+
+func (ec *executionContext) _ExistingTable(ctx context.Context, sel ast.SelectionSet, obj *connector.ExistingTable) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, existingTableImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ExistingTable")
+		case "columns":
+			out.Values[i] = ec._ExistingTable_columns(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "uniqueKeys":
+			out.Values[i] = ec._ExistingTable_uniqueKeys(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var explanationImplementors = []string{"Explanation"}
 
 func (ec *executionContext) _Explanation(ctx context.Context, sel ast.SelectionSet, obj *model.Explanation) graphql.Marshaler {
@@ -41890,6 +42475,21 @@ func (ec *executionContext) _Export(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "takeOver":
 			out.Values[i] = ec._Export_takeOver(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "matchOn":
+			out.Values[i] = ec._Export_matchOn(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "onLeave":
+			out.Values[i] = ec._Export_onLeave(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "insert":
+			out.Values[i] = ec._Export_insert(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -46756,6 +47356,12 @@ func (ec *executionContext) _Target(ctx context.Context, sel ast.SelectionSet, o
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Target_streams(ctx, field, obj)
 				})
+		case "table":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Target_table(ctx, field, obj)
+				})
 		case "owners":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -48758,6 +49364,26 @@ func (ec *executionContext) marshalNErasureConnection2ᚖgithubᚗcomᚋseedᚑd
 	return ec._ErasureConnection(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNExistingColumn2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐExistingColumn(ctx context.Context, sel ast.SelectionSet, v connector.ExistingColumn) graphql.Marshaler {
+	return ec._ExistingColumn(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNExistingColumn2ᚕgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐExistingColumnᚄ(ctx context.Context, sel ast.SelectionSet, v []connector.ExistingColumn) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNExistingColumn2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐExistingColumn(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNExplanation2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐExplanation(ctx context.Context, sel ast.SelectionSet, v *model.Explanation) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Explanation!")
@@ -49481,6 +50107,20 @@ func (ec *executionContext) marshalNObject2map(ctx context.Context, sel ast.Sele
 	res := graphql.MarshalMap(v)
 	if res == graphql.Null {
 		graphql.AddInvalidNullFromMarshaler(ctx, "Object!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalNOnLeave2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐOnLeave(ctx context.Context, v any) (connector.OnLeave, error) {
+	res, err := model.UnmarshalOnLeave(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNOnLeave2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐOnLeave(ctx context.Context, sel ast.SelectionSet, v connector.OnLeave) graphql.Marshaler {
+	_ = sel
+	res := model.MarshalOnLeave(v)
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "OnLeave!")
 	}
 	return res
 }
@@ -50471,6 +51111,35 @@ func (ec *executionContext) marshalNString2ᚕstringᚄ(ctx context.Context, sel
 	return ret
 }
 
+func (ec *executionContext) unmarshalNString2ᚕᚕstringᚄ(ctx context.Context, v any) ([][]string, error) {
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([][]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNString2ᚕstringᚄ(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalNString2ᚕᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v [][]string) graphql.Marshaler {
+	ret := make(graphql.Array, len(v))
+	for i := range v {
+		ret[i] = ec.marshalNString2ᚕstringᚄ(ctx, sel, v[i])
+	}
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) unmarshalNString2ᚕᚕᚖstringᚄ(ctx context.Context, v any) ([][]*string, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
@@ -51238,6 +51907,13 @@ func (ec *executionContext) marshalOErasureReport2ᚖgithubᚗcomᚋseedᚑd6466
 	return ec._ErasureReport(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalOExistingTable2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐExistingTable(ctx context.Context, sel ast.SelectionSet, v *connector.ExistingTable) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._ExistingTable(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalOExport2ᚖgithubᚗcomᚋsluiceᚋsluiceᚋgraphᚋmodelᚐExport(ctx context.Context, sel ast.SelectionSet, v *model.Export) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -51659,6 +52335,18 @@ func (ec *executionContext) marshalOObject2map(ctx context.Context, sel ast.Sele
 	_ = sel
 	_ = ctx
 	res := graphql.MarshalMap(v)
+	return res
+}
+
+func (ec *executionContext) unmarshalOOnLeave2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐOnLeave(ctx context.Context, v any) (connector.OnLeave, error) {
+	res, err := model.UnmarshalOnLeave(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOOnLeave2githubᚗcomᚋsluiceᚋsluiceᚋinternalᚋconnectorᚐOnLeave(ctx context.Context, sel ast.SelectionSet, v connector.OnLeave) graphql.Marshaler {
+	_ = sel
+	_ = ctx
+	res := model.MarshalOnLeave(v)
 	return res
 }
 

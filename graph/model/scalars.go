@@ -103,6 +103,12 @@ func MarshalFieldType(v value.Type) graphql.Marshaler { return marshalEnum(v) }
 // UnmarshalFieldType reads a FieldType.
 func UnmarshalFieldType(v any) (value.Type, error) { return unmarshalEnum[value.Type](v) }
 
+// MarshalOnLeave writes an OnLeave.
+func MarshalOnLeave(v connector.OnLeave) graphql.Marshaler { return marshalEnum(v) }
+
+// UnmarshalOnLeave reads an OnLeave.
+func UnmarshalOnLeave(v any) (connector.OnLeave, error) { return unmarshalEnum[connector.OnLeave](v) }
+
 // MarshalOperator writes an Operator.
 func MarshalOperator(v filter.Op) graphql.Marshaler { return marshalEnum(v) }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,8 +44,9 @@ FILE may be - for standard input.`,
 	return cmd
 }
 
-// announceApply prints the plan of an apply. It plans only if something would be updated, because a plan reads the records of
-// every stream in the files. It ignores refusals, which the apply itself reports.
+// announceApply prints the plan of an apply. A plan reads the records of every stream in the files. So it plans only if
+// something would be updated, or if a new stream may overwrite an existing table.
+// It ignores refusals, which the apply itself reports.
 func (a *app) announceApply(ctx context.Context, input client.ApplyInput) {
 	if a.out.format != formatText {
 		return
@@ -54,8 +56,9 @@ func (a *app) announceApply(ctx context.Context, input client.ApplyInput) {
 	if err != nil {
 		return
 	}
+	matches := slices.ContainsFunc(input.Files, func(file client.ManifestFileInput) bool { return strings.Contains(file.Content, "match_on") })
 	for _, r := range rehearsed.Apply.Results {
-		if r.Outcome == client.ApplyOutcomeUpdated {
+		if r.Outcome == client.ApplyOutcomeUpdated || r.Outcome == client.ApplyOutcomeCreated && matches {
 			if planned, err := client.Plan(ctx, a.api, input); err == nil {
 				a.announce(planned.Plan.Plans)
 			}

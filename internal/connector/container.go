@@ -34,8 +34,10 @@ type Container struct {
 	Owner string
 	// TakeOver allows a container that is not the owner's to be emptied and used.
 	TakeOver bool
-	Mode     Mode
-	Columns  []Column
+	// Match is set if the container is a table that someone else owns.
+	Match   Match `json:",omitzero"`
+	Mode    Mode
+	Columns []Column
 	// Codes, Outgoing and Incoming say which of those parts of a Row are exported.
 	Codes, Outgoing, Incoming bool
 	// PartitionKey names the columns of an append stream whose equal values should share a partition.
@@ -89,7 +91,11 @@ func BuiltinColumns(mode Mode) []Column {
 // NotOurs returns the fault for an existing container, or a part of one, that this stream did not create. kind is a word such as
 // "table".
 func (c Container) NotOurs(kind, name string) error {
+	remedies := "choose another name"
+	if kind == "table" && name == c.Name && c.Mode == Synchronized {
+		remedies = "set match_on to keep the mapped columns of its rows up to date, choose another name"
+	}
 	return fault.At(fault.Conflict(
-		"%s %q exists and this stream did not make it; choose another name, or set take_over to replace its contents",
-		kind, name), "name")
+		"%s %q exists and this stream did not make it; %s, or set take_over to replace its contents",
+		kind, name, remedies), "name")
 }

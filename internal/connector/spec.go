@@ -37,6 +37,8 @@ type Spec struct {
 	InfiniteTimes bool
 	// Verifiable targets can be read back, and are a Comparer.
 	Verifiable bool
+	// ExistingTables targets can write to tables that someone else owns, and are a Matcher.
+	ExistingTables bool
 	// Scheduled connectors make a FileTarget.
 	Scheduled bool
 

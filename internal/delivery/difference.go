@@ -181,8 +181,9 @@ func (w *batchWorker) stageQueued(ctx context.Context) error {
 
 // removeParked deletes the rows of the records that a mirror's difference load has left parked. A full load would not have them,
 // and they may show what the edit has masked. The deletions are not resumed after a crash, as they can be repeated.
+// In a table that someone else owns, a parked record's row stays.
 func (w *batchWorker) removeParked(ctx context.Context) error {
-	for after := ""; w.HasParked; {
+	for after := ""; w.HasParked && !w.container.IsExisting(); {
 		deletes, err := database.Collect(ctx, w.pool, func(row pgx.CollectableRow) (Item, error) {
 			var key string
 			var source int64

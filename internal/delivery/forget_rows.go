@@ -85,6 +85,9 @@ func (w *batchWorker) resend(ctx context.Context, items []Item) error {
 			deleted = append(deleted, items[i].Key)
 		}
 	}
+	if err := w.eraseFromExisting(ctx, deleted); err != nil {
+		return err
+	}
 	if err := WriteBeside(ctx, w.target, w.destination.Spec, w.container, rowsOf(items)); err != nil {
 		return err
 	}
@@ -94,6 +97,20 @@ func (w *batchWorker) resend(ctx context.Context, items []Item) error {
 		}
 		return ForgetParked(ctx, tx, w.ID, ParkedChoice{Keys: "select unnest($2::text[])", Args: []any{keys}})
 	})
+}
+
+// eraseFromExisting takes erased keys out of a table that someone else owns. A Delete would leave their values in a row that stays.
+func (w *batchWorker) eraseFromExisting(ctx context.Context, keys []string) error {
+	target, ok := w.target.(connector.ExistingTarget)
+	if !ok {
+		return nil
+	}
+	for _, key := range keys {
+		if err := target.Erase(ctx, w.container, connector.Erasure{Key: key}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // WriteBeside writes rows without changing the container's token, so that its stream goes on undisturbed. A container that has gone is no error.

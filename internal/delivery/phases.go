@@ -63,6 +63,8 @@ func (w *batchWorker) do(ctx context.Context, next action) (done bool, err error
 		err = w.extend(ctx)
 	case takeUpEdit:
 		return true, w.takeUpEdit(ctx)
+	case sendRecalled:
+		err = w.recall(ctx)
 	case retryParked:
 		err = w.retry(ctx)
 	case sendChanges:

@@ -117,7 +117,7 @@ func nextEntryTime(row string) string {
 
 var progressSQL = `select id, role, coalesce(log_id, '') as log_id, definition, base_definition as base, state, last_error, failed_at, next_run_at as next_run,
 		running and not ` + writersCaughtUp + ` as running,
-		ingested, processed, exported, exceptions, parked.total as parked, parked.dismissed, parked.retrying,
+		ingested, processed, exported, exceptions, parked.total as parked, parked.dismissed, parked.retrying or ` + hasRecalls + ` as retrying,
 		coalesce(wrong_generation = generation, false) as found_wrong,
 		coalesce(generation, '00000000-0000-0000-0000-000000000000') as generation, phase, position as queued_after, ` + logHead + ` as head,
 		next_at is not null or (reshape or doubt is not null) and next_run_at is null as reloading,

@@ -121,6 +121,8 @@ type reader struct {
 	// HasUnsettled says that a write was announced and not settled, so it may or may not have reached the target.
 	HasUnsettled          bool
 	HasParked, HasRetries bool
+	// HasRecalls says that it is time to ask the target which records it wants again.
+	HasRecalls bool
 }
 
 // readerColumns selects a reader from a row r of its table.
@@ -130,7 +132,7 @@ var readerColumns = `id, role, coalesce(log_id, '') as log_id, coalesce(target_i
 	sending, ` + isDue + ` as due, failures, coalesce(doubt, '') as doubt, replace, reshape as lacks_columns, next_at as edit_at,
 	coalesce(place, '00000000-0000-0000-0000-000000000000') as place, sent_place, sent_target, former_columns,
 	exists (select from reader_step where reader_id = r.id) as has_unsettled,
-	exists (select from parked where reader_id = r.id) as has_parked, ` + hasRetry + ` as has_retries`
+	exists (select from parked where reader_id = r.id) as has_parked, ` + hasRetry + ` as has_retries, ` + hasRecalls + ` as has_recalls`
 
 // action is one thing that a worker does for a sink whose target takes batches.
 type action int
@@ -143,6 +145,7 @@ const (
 	publishLoad
 	addColumns
 	takeUpEdit
+	sendRecalled
 	retryParked
 	sendChanges
 )
@@ -164,6 +167,8 @@ func (r *reader) nextAction(transactional bool) action {
 		return addColumns
 	case r.editIsDue():
 		return takeUpEdit
+	case r.HasRecalls:
+		return sendRecalled
 	case r.HasRetries:
 		return retryParked
 	}
@@ -181,7 +186,7 @@ var (
 		when r.target_id is null or r.position is null then false
 		when ` + takesFiles + ` then r.sending and r.next_run_at <= now() or ` + hasOpenRun + `
 		else r.sending and (r.doubt is not null or r.phase <> 'live' or r.reshape or r.next_at is not null
-			or ` + hasRetry + ` or r.position < ` + logHead + `)
+			or ` + hasRetry + ` or ` + hasRecalls + ` or r.position < ` + logHead + `)
 		end`
 )
 
@@ -189,6 +194,7 @@ const (
 	takesFiles     = `r.next_run_at is not null`
 	hasOpenRun     = `exists (select from export_run where reader_id = r.id and finished_at is null and (manual or r.sending))`
 	hasRetry       = `exists (select from parked where reader_id = r.id and retry)`
+	hasRecalls     = `coalesce(r.recall_at <= now(), false)`
 	inputsHaveMore = `exists (select from reader_input i where reader_id = r.id and position < (select head from data_log where id = i.log_id and head > floor))`
 	// logHead is the newest position of a sink's log.
 	logHead = `case when r.log_id is null then (select head from record_log) else (select head from data_log where id = r.log_id) end`

@@ -89,6 +89,7 @@ func (w *worker) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	w.destination.Target = connector.For(w.destination.Target, w.container)
 	w.maxRows = maxBatchRows
 	if limiter, ok := w.destination.Target.(connector.BatchLimiter); ok {
 		w.maxRows = min(w.maxRows, limiter.MaxRows())

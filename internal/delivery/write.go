@@ -113,6 +113,9 @@ func (w *worker) settleArgs(next outcome) pgx.NamedArgs {
 
 // settle moves the cursor, also if the reader was paused meanwhile.
 func (w *worker) settle(ctx context.Context, next outcome) error {
+	if err := w.noteRecalls(ctx, next.Phase); err != nil {
+		return err
+	}
 	var revision int64
 	err := execWithoutFlush(ctx, w.pool, func(row pgx.Row) error { return row.Scan(&revision) }, settleSQL, w.settleArgs(next))
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && revision != w.Revision {

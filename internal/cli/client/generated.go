@@ -2387,6 +2387,12 @@ type Export struct {
 	KeepHistory bool `json:"keep_history"`
 	// Whether it may empty and use a container that it did not make.
 	TakeOver bool `json:"take_over"`
+	// The export names by which a record finds its row in a table that someone else owns; empty if the stream makes its own container.
+	MatchOn []string `json:"match_on"`
+	// With `matchOn`, what becomes of a row when its record leaves the stream.
+	OnLeave OnLeave `json:"on_leave"`
+	// With `matchOn`, whether a record without a row gets one.
+	Insert bool `json:"insert"`
 	// The mapped fields that may go out although they are copies of a masked, hashed or deleted one.
 	AllowClear []string `json:"allow_clear"`
 }
@@ -2418,6 +2424,15 @@ func (v *Export) GetKeepHistory() bool { return v.KeepHistory }
 // GetTakeOver returns Export.TakeOver, and is useful for accessing the field via an interface.
 func (v *Export) GetTakeOver() bool { return v.TakeOver }
 
+// GetMatchOn returns Export.MatchOn, and is useful for accessing the field via an interface.
+func (v *Export) GetMatchOn() []string { return v.MatchOn }
+
+// GetOnLeave returns Export.OnLeave, and is useful for accessing the field via an interface.
+func (v *Export) GetOnLeave() OnLeave { return v.OnLeave }
+
+// GetInsert returns Export.Insert, and is useful for accessing the field via an interface.
+func (v *Export) GetInsert() bool { return v.Insert }
+
 // GetAllowClear returns Export.AllowClear, and is useful for accessing the field via an interface.
 func (v *Export) GetAllowClear() []string { return v.AllowClear }
 
@@ -2443,6 +2458,12 @@ type ExportInput struct {
 	KeepHistory bool `json:"keepHistory"`
 	// Allows emptying and using a container that this stream did not make. It needs the right to change the target, and keeps a copy of what the container held.
 	TakeOver bool `json:"takeOver"`
+	// Keeps the mapped columns true in a table that someone else owns. These are the export names of a unique key of that table. It needs the right to change the target.
+	MatchOn []string `json:"matchOn"`
+	// With `matchOn`, what becomes of a row when its record leaves the stream; DELETE_OWN by default.
+	OnLeave *OnLeave `json:"onLeave"`
+	// With `matchOn`, whether a record without a row gets one.
+	Insert bool `json:"insert"`
 	// Mapped fields that may go out although they are copies of a masked, hashed or deleted one.
 	AllowClear []string `json:"allowClear"`
 }
@@ -2476,6 +2497,15 @@ func (v *ExportInput) GetKeepHistory() bool { return v.KeepHistory }
 
 // GetTakeOver returns ExportInput.TakeOver, and is useful for accessing the field via an interface.
 func (v *ExportInput) GetTakeOver() bool { return v.TakeOver }
+
+// GetMatchOn returns ExportInput.MatchOn, and is useful for accessing the field via an interface.
+func (v *ExportInput) GetMatchOn() []string { return v.MatchOn }
+
+// GetOnLeave returns ExportInput.OnLeave, and is useful for accessing the field via an interface.
+func (v *ExportInput) GetOnLeave() *OnLeave { return v.OnLeave }
+
+// GetInsert returns ExportInput.Insert, and is useful for accessing the field via an interface.
+func (v *ExportInput) GetInsert() bool { return v.Insert }
 
 // GetAllowClear returns ExportInput.AllowClear, and is useful for accessing the field via an interface.
 func (v *ExportInput) GetAllowClear() []string { return v.AllowClear }
@@ -5203,6 +5233,27 @@ func (v *NewStreamInput) GetDescription() *string { return v.Description }
 
 // GetFolder returns NewStreamInput.Folder, and is useful for accessing the field via an interface.
 func (v *NewStreamInput) GetFolder() *string { return v.Folder }
+
+// What becomes of a row in an existing table when its record leaves the stream, or gets another key.
+type OnLeave string
+
+const (
+	// A row that Sluice inserted is deleted, and one that it found stays.
+	OnLeaveDeleteOwn OnLeave = "DELETE_OWN"
+	// The row stays as it is.
+	OnLeaveKeep OnLeave = "KEEP"
+	// Its mapped columns become null, apart from the key.
+	OnLeaveClear OnLeave = "CLEAR"
+	// The row is deleted, whoever inserted it.
+	OnLeaveDelete OnLeave = "DELETE"
+)
+
+var AllOnLeave = []OnLeave{
+	OnLeaveDeleteOwn,
+	OnLeaveKeep,
+	OnLeaveClear,
+	OnLeaveDelete,
+}
 
 // The test of a rule. A missing value fails a positive operator and passes a negated one. A list matches when any element does.
 type Operator string
@@ -10218,6 +10269,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -10491,6 +10545,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -10638,6 +10695,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -11107,6 +11167,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -12204,6 +12267,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -13007,6 +13073,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -15200,6 +15269,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -15915,6 +15987,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -16642,6 +16717,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -17136,6 +17214,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -17332,6 +17413,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -17477,6 +17561,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt
@@ -17907,6 +17994,9 @@ fragment Stream on Stream {
 		omit
 		keep_history: keepHistory
 		take_over: takeOver
+		match_on: matchOn
+		on_leave: onLeave
+		insert
 		allow_clear: allowClear
 	}
 	next_run_at: nextRunAt

@@ -38,10 +38,13 @@ func (t *Target) probeKey(question ...any) string {
 
 // Validate refuses a container that the target cannot hold, as Connector.Validate does.
 func (t *Target) Validate(container connector.Container) error {
+	if err := t.Spec.CheckMatch(container); err != nil {
+		return err
+	}
 	return t.connector.Validate(t.settings(), container)
 }
 
-// RequireOurs refuses a container that exists and is not its owner's. A target
+// RequireOurs refuses a container that exists and is not its owner's, or an existing table that does not suit it. A target
 // that does not answer passes: delivery will ask again before it writes.
 func (t *Target) RequireOurs(tx *catalog.Tx, container connector.Container) error {
 	if t.Spec.Scheduled {
@@ -49,7 +52,7 @@ func (t *Target) RequireOurs(tx *catalog.Tx, container connector.Container) erro
 	}
 	err := tx.Probe(t.probeKey("inspect", container), func(ctx context.Context) error {
 		return t.use(ctx, func(target connector.Target) error {
-			_, err := target.(connector.BatchTarget).Inspect(ctx, container)
+			_, err := connector.For(target, container).(connector.BatchTarget).Inspect(ctx, container)
 			return err
 		})
 	})
@@ -62,11 +65,10 @@ func (t *Target) RequireOurs(tx *catalog.Tx, container connector.Container) erro
 // RequireFree refuses a container if a stream or connection other than ownID writes to the same place, or if RequireOurs refuses
 // it.
 func (t *Target) RequireFree(ctx context.Context, tx *catalog.Tx, ownID string, place uuid.UUID, container connector.Container) error {
-	others, err := database.Collect(ctx, tx, pgx.RowToAddrOfStructByPos[catalog.Node], `select * from lineage_node
-		where id in (select id from stream where place = $1 union all select id from connection where place = $1) and id <> $2`, place, ownID)
+	others, err := writersAt(ctx, tx, place, ownID)
 	switch {
 	case err != nil:
-		return fault.Wrap(err, "look for other writers of the container")
+		return err
 	case len(others) == 0:
 		return t.RequireOurs(tx, container)
 	case t.Spec.Scheduled:
@@ -76,6 +78,13 @@ func (t *Target) RequireFree(ctx context.Context, tx *catalog.Tx, ownID string, 
 	return fault.At(fault.Conflict("%s %q belongs to %s; choose another name", t.Spec.ContainerKind, container.Name, others[0]), "name")
 }
 
+// writersAt returns the streams and connections that write to a place, apart from ownID.
+func writersAt(ctx context.Context, tx *catalog.Tx, place uuid.UUID, ownID string) ([]*catalog.Node, error) {
+	others, err := database.Collect(ctx, tx, pgx.RowToAddrOfStructByPos[catalog.Node], `select * from lineage_node
+		where id in (select id from stream where place = $1 union all select id from connection where place = $1) and id <> $2`, place, ownID)
+	return others, fault.Wrap(err, "look for other writers of the container")
+}
+
 // Drop removes a container, if it is its owner's. Published files stay. A failure is a fault.
 func (t *Target) Drop(ctx context.Context, container connector.Container) error {
 	if t.Spec.Scheduled {
@@ -83,7 +92,9 @@ func (t *Target) Drop(ctx context.Context, container connector.Container) error 
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err := t.use(ctx, func(target connector.Target) error { return target.(connector.BatchTarget).Drop(ctx, container) })
+	err := t.use(ctx, func(target connector.Target) error {
+		return connector.For(target, container).(connector.BatchTarget).Drop(ctx, container)
+	})
 	if err != nil {
 		return fault.Conflict("%s %q could not be dropped: %v", t.Spec.ContainerKind, container.Name, err)
 	}
@@ -96,7 +107,14 @@ func (t *Target) Place(ctx context.Context, streamID string, container connector
 	if t.Spec.Scheduled {
 		name, err = t.SampleFileName(ctx, streamID, container)
 	}
-	return uuid.NewSHA1(uuid.Nil, []byte(t.Spec.Name+"\x00"+t.Location+"\x00"+name)), err
+	if container.IsExisting() { // Several streams can share such a table.
+		name += "\x00" + streamID
+	}
+	return t.placeOf(name), err
+}
+
+func (t *Target) placeOf(name string) uuid.UUID {
+	return uuid.NewSHA1(uuid.Nil, []byte(t.Spec.Name+"\x00"+t.Location+"\x00"+name))
 }
 
 // SampleFileName returns what a target that takes files would call a stream's, at a fixed time.

@@ -28,6 +28,7 @@ func (t *Target) Contents(ctx context.Context, container connector.Container, lo
 	anyOwner := container
 	anyOwner.TakeOver = true // So that someone else's container is described, and not refused.
 	err = t.use(ctx, func(target connector.Target) (err error) {
+		target = connector.For(target, container)
 		contents.Checkpoint, err = target.(connector.BatchTarget).Inspect(ctx, anyOwner)
 		if err != nil {
 			return err
@@ -52,7 +53,7 @@ func (t *Target) ContentsIn(tx *catalog.Tx, container connector.Container) (Cont
 
 // Screen returns a function that says why the target would refuse a row, as far as that is known without asking it. It may return nil.
 func (t *Target) Screen(container connector.Container) func(*connector.Row) string {
-	if screener, ok := t.connector.(connector.Screener); ok {
+	if screener, ok := t.connector.(connector.Screener); ok && !container.IsExisting() {
 		return screener.Screen(t.settings(), container)
 	}
 	return nil

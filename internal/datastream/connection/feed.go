@@ -28,6 +28,8 @@ type sinkDefinition struct {
 	Owner    string         `json:"owner"`
 	TakeOver bool           `json:"take_over,omitempty"`
 	Mode     connector.Mode `json:"mode"`
+	// Match is set for a table that someone else owns.
+	Match connector.Match `json:"match,omitzero"`
 	// Events adds the columns of an event log.
 	Events bool `json:"events,omitempty"`
 	// Fields are the sink's columns. They may include fields that the stream no longer has.
@@ -43,7 +45,7 @@ type sinkDefinition struct {
 }
 
 func (d *sinkDefinition) container() connector.Container {
-	c := connector.Container{Name: d.Name, Owner: d.Owner, TakeOver: d.TakeOver, Mode: d.Mode, PartitionKey: d.Log.Schema.PartitionKey}
+	c := connector.Container{Name: d.Name, Owner: d.Owner, TakeOver: d.TakeOver, Match: d.Match, Mode: d.Mode, PartitionKey: d.Log.Schema.PartitionKey}
 	if d.KeyFields != nil {
 		c.PartitionKey = d.KeyFields
 	}

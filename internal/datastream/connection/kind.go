@@ -48,7 +48,7 @@ func SinkKind(sink connector.Connector) *Kind {
 	for i, mode := range k.Modes {
 		modes[i] = string(mode)
 	}
-	k.own = []string{k.NameSetting, settingMode, settingTakeOver}
+	k.own = []string{k.NameSetting, settingMode}
 	k.Settings = append(slices.Clone(k.Settings),
 		connector.Setting{
 			Name: k.NameSetting, Title: strings.ToUpper(k.NameSetting[:1]) + k.NameSetting[1:], Kind: connector.KindText,
@@ -57,11 +57,16 @@ func SinkKind(sink connector.Connector) *Kind {
 		connector.Setting{
 			Name: settingMode, Title: "Mode", Kind: connector.KindChoice, Choices: modes, Advanced: true,
 			Help: "An event log adds ChangeType, Sequence and EventId to each record. By default a change stream is mirrored, and an append stream's records go out as they are.",
-		},
-		connector.Setting{
-			Name: settingTakeOver, Title: "Take over", Kind: connector.KindBoolean, Default: "false", Advanced: true,
-			Help: "Replaces the contents of the " + k.ContainerKind + " even if this connection did not make it, and keeps a copy of them.",
 		})
+	if k.ExistingTables {
+		k.own = append(k.own, settingMatchOn, settingOnLeave, settingInsert)
+		k.Settings = append(k.Settings, existingTableSettings...)
+	}
+	k.own = append(k.own, settingTakeOver)
+	k.Settings = append(k.Settings, connector.Setting{
+		Name: settingTakeOver, Title: "Take over", Kind: connector.KindBoolean, Default: "false", Advanced: true,
+		Help: "Replaces the contents of the " + k.ContainerKind + " even if this connection did not make it, and keeps a copy of them.",
+	})
 	if k.CanEmpty() {
 		k.own = append(k.own, settingKeepHistory)
 		k.Settings = append(k.Settings, connector.Setting{

@@ -221,5 +221,6 @@ func (s *Service) Delete(ctx context.Context, reference string, force bool) (_ *
 	if err != nil {
 		return nil, nil, err
 	}
+	s.retireFromTable(ctx, c)
 	return c, notices, nil
 }

@@ -71,6 +71,10 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	if !keyed && settings[settingMode] == string(connector.Synchronized) {
 		return nil, fault.At(fault.Invalid("%q is an append stream, which has no key to synchronize by", st.Name), "properties", settingMode)
 	}
+	d.Match, err = matchOf(settings, keyed)
+	if err != nil {
+		return nil, fault.At(err, "properties")
+	}
 	d.KeyFields, err = keyFields(settings[settingKey], st.DataLog.Schema)
 	if err != nil {
 		return nil, fault.At(err, "properties", settingKey)
@@ -116,6 +120,9 @@ func (s *Service) locateSink(ctx context.Context, tx *catalog.Tx, c *Connection)
 	}
 	container, before := k.definition.container(), c.place
 	c.place, err = k.target.Place(ctx, c.ID, container)
+	if err == nil && container.IsExisting() {
+		return k.inInput(s.checkExisting(ctx, tx, k, container), container)
+	}
 	if err == nil && c.place != before {
 		err = k.target.RequireFree(ctx, tx, c.ID, c.place, container)
 	}
@@ -187,10 +194,11 @@ func (s *Service) running(ctx context.Context, tx *catalog.Tx, c *Connection) (*
 	return k, &stored, errors.Join(err, json.Unmarshal(progress.Definition, &stored))
 }
 
-// redirectSink gives a sink its new settings without a new start. It reports false if the container's name or the mode has changed.
+// redirectSink gives a sink its new settings without a new start. It reports false if the container's name, the mode or the way of matching has changed.
 func (s *Service) redirectSink(ctx context.Context, tx *catalog.Tx, c *Connection) (bool, error) {
 	k, stored, err := s.running(ctx, tx, c)
-	if err != nil || stored == nil || stored.Events != k.definition.Events || stored.Name != k.definition.Name {
+	if err != nil || stored == nil || stored.Events != k.definition.Events || stored.Name != k.definition.Name ||
+		!catalog.Same(stored.Match, k.definition.Match) {
 		return stored == nil, err
 	}
 	stored.TakeOver, stored.KeyFields = k.definition.TakeOver, k.definition.KeyFields

@@ -27,6 +27,9 @@ func (s *Service) reshapeSink(ctx context.Context, tx *catalog.Tx, c *Connection
 	if reloads && k.target.Spec.CanEmpty() {
 		return s.restartSink(ctx, tx, k, true)
 	}
+	if last.container().IsExisting() { // Its column keeps the last values of a field that has gone.
+		last.Fields, last.Log = k.definition.Fields, k.definition.Log
+	}
 	if err := k.extend(last); err != nil {
 		return err
 	}

@@ -115,6 +115,8 @@ func (s *Service) matchedSince(ctx context.Context, feed *transform.Feed, r *rec
 // delivery sets the record's state.
 func (x *Explanation) delivery(st *stream.Stream, r *record.Record, at *delivery.Standing, queued queuedChange) (State, string) {
 	behind, leaving := queued.behind, queued.leaving
+	config := st.Definition.Export
+	isExisting := config != nil && config.MatchOn != nil
 	// In a mirror a later version takes the place of a parked one. In an event log it waits behind it.
 	superseded := behind && (x.Matches || leaving) && st.TargetID() != "" && st.Definition.Export.Mode == connector.Synchronized
 	switch {
@@ -123,6 +125,8 @@ func (x *Explanation) delivery(st *stream.Stream, r *record.Record, at *delivery
 			return Parked, "It is parked. " + access.Withheld
 		}
 		return Parked, "It is parked: " + *at.Parked
+	case !x.Matches && !leaving && isExisting:
+		return NotSent, fmt.Sprintf("It does not pass the filter. If it did before, on_leave (%s) has decided what became of its row.", config.OnLeave)
 	case !x.Matches && !leaving:
 		return NotSent, "It does not pass the filter."
 	case at.Position == nil:
@@ -133,6 +137,8 @@ func (x *Explanation) delivery(st *stream.Stream, r *record.Record, at *delivery
 		return Queued, fmt.Sprintf("Version %d %s", r.Version, waitsFor(st, at))
 	case at.Dismissed || x.Failure != "":
 		return NotSent, "It was parked and then dismissed. Its next version is tried again."
+	case isExisting && !config.Inserts():
+		return Delivered, fmt.Sprintf("The target has taken version %d, if the table has a row with its key. The stream inserts none.", r.Version)
 	}
 	return Delivered, fmt.Sprintf("The target has taken version %d.", r.Version)
 }

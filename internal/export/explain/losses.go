@@ -62,6 +62,9 @@ func (p *Plan) noteLoad(edit exportstream.Edit, after *transform.Feed, contents 
 // noteDrop says what goes with the container that the stream leaves.
 func (p *Plan) noteDrop(t *target.Target, before *transform.Feed, contents target.Contents) {
 	kind, container := t.Spec.ContainerKind, before.Container()
+	if container.IsExisting() {
+		p.warn("Table %q stays. Only the rows that Sluice inserted there are deleted, with any values in their other columns.", container.Name)
+	}
 	if container.Mode == connector.EventLog && contents.Rows > 0 {
 		p.lose("The %s %q is dropped with its %d events, which cannot be sent again.", kind, container.Name, contents.Rows)
 	}
@@ -78,6 +81,8 @@ func (p *Plan) noteHistory(edit exportstream.Edit, before, after *transform.Feed
 	case len(hidden) == 0:
 	case edit.Moves || !edit.Target.Spec.CanEmpty():
 		p.warn("What was sent before keeps the clear values of %s. Sluice does not take that back.", names)
+	case after.Container().IsExisting():
+		p.warn("The clear values of %s stay in the rows of records that are parked or have left, and in columns that are no longer mapped.", names)
 	case !edit.Load.Replace:
 		p.ClearInHistory = hidden
 		p.warn("Earlier events keep the clear values of %s. To replace those events, save and then run `sluice stream reprocess %s --replace-history`.",

@@ -157,7 +157,8 @@ func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) 
 	var contents target.Contents
 	if after != nil && (edit.Differs() || after.Container().TakeOver) {
 		contents = p.contents(ctx, edit.Target, after, edit.Load)
-		if before != nil && before.Container().Name == after.Container().Name && contents.IsOwners() {
+		if before != nil && before.Container().Name == after.Container().Name &&
+			before.Container().IsExisting() == after.Container().IsExisting() && contents.IsOwners() {
 			edit.Moves = false // The new address leads to the same container.
 		}
 	}
@@ -166,6 +167,11 @@ func (s *Service) plan(ctx context.Context, edit exportstream.Edit, drops bool) 
 	transition := transform.Transition{Before: before, After: after, Drops: drops, OnlyDifference: p.OnlyDifference}
 	if err := s.count(ctx, p, edit, transition); err != nil {
 		return nil, err
+	}
+	if after != nil && after.Container().IsExisting() && edit.Differs() {
+		if err := s.previewExisting(ctx, p, edit, before, after); err != nil {
+			return nil, err
+		}
 	}
 	p.remark(edit)
 	if drops && edit.Moves && edit.TargetBefore != nil {

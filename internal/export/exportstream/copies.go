@@ -38,9 +38,9 @@ func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *stream.Stream, t 
 	return fault.Wrap(err, "remember a stream's container")
 }
 
-// drop drops a stream's container and, if the target can do that, forgets it.
+// drop drops a stream's container and, if the target can do that, forgets it. An existing table stays, so it is not forgotten.
 func (s *Service) drop(ctx context.Context, st *stream.Stream, t *target.Target, container connector.Container) error {
-	if err := t.Drop(ctx, container); err != nil || !t.Spec.CanEmpty() {
+	if err := t.Drop(ctx, container); err != nil || !t.Spec.CanEmpty() || container.IsExisting() {
 		return err
 	}
 	_, err := s.pool.Exec(ctx, "delete from stream_copy where stream_id = $1 and location = $2 and container ->> 'Name' = $3", st.ID, t.StoredLocation(), container.Name)

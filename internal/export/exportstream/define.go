@@ -107,6 +107,9 @@ func (s *Service) place(ctx context.Context, tx *catalog.Tx, d *stream.Draft, ol
 			return fault.At(err, "take_over")
 		}
 	}
+	if container.IsExisting() {
+		return checkExisting(ctx, tx, d, old, t, container)
+	}
 	if d.Moved {
 		if err := t.RequireFree(ctx, tx, d.ID, place, container); err != nil {
 			return err

@@ -4,6 +4,7 @@ package exportstream
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -59,7 +60,7 @@ func (s *Service) Updated(ctx context.Context, tx *catalog.Tx, old *stream.Strea
 	}
 	if d.Moved {
 		tx.AfterCommit(func(ctx context.Context) error {
-			return fault.About(s.leave(ctx, old, in.DropOldData), "the edit is saved, but")
+			return fault.About(s.leave(ctx, old, &d.Stream, in.DropOldData), "the edit is saved, but")
 		})
 	}
 	return s.afterEdit(ctx, tx, old, d)
@@ -72,16 +73,16 @@ func (s *Service) Retire(ctx context.Context, st *stream.Stream, dropData bool) 
 			return err
 		}
 	}
-	return s.leave(ctx, st, dropData)
+	return s.leave(ctx, st, nil, dropData)
 }
 
 // Deleted implements stream.Kind. An export stream has nothing but its reader.
 func (*Service) Deleted(context.Context, *catalog.Tx, *stream.Stream) error { return nil }
 
-// leave tidies up the container that st's definition names, and with dropData drops it.
-func (s *Service) leave(ctx context.Context, st *stream.Stream, dropData bool) error {
+// leave tidies up the container that st's definition names, and with dropData drops it. next is nil if the stream is being deleted.
+func (s *Service) leave(ctx context.Context, st, next *stream.Stream, dropData bool) error {
 	if !dropData {
-		return s.controls.AwaitDropped(ctx, st.ID)
+		return errors.Join(s.controls.AwaitDropped(ctx, st.ID), s.retireFromTable(ctx, st, next))
 	}
 	t, err := s.targetOf(ctx, s.pool, st)
 	if err != nil || t == nil {

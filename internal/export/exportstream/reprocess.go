@@ -182,7 +182,7 @@ func (s *Service) refuseUnaskedLoss(ctx context.Context, tx *catalog.Tx, old *st
 		if err != nil {
 			return err
 		}
-		if contents.IsOwners() {
+		if contents.IsOwners() || after.MatchOn != nil && before.MatchOn == nil {
 			return fault.At(fault.Conflict("target %q already has this stream's %s %q, which may be the very one that would be dropped; save without dropping the old data",
 				t.Name, t.Spec.ContainerKind, after.Name), "drop_old_data")
 		}

@@ -89,6 +89,10 @@ func (f *Feed) shape(d Definition, layout *field.Layout) error {
 			return slices.Contains(config.Omit, c.Name)
 		}),
 	}
+	if len(config.MatchOn) > 0 { // Someone else's table gets no built-in columns and no edges, and its columns are never renamed.
+		f.container.Columns, f.edgeChanges = nil, false
+		f.container.Match = connector.Match{On: config.MatchOn, OnLeave: config.Leaving(), Insert: config.Inserts()}
+	}
 	if len(config.Mappings) > MaxFields {
 		return fault.At(fault.Limit("%d mappings are more than the limit of %d; split the stream in two", len(config.Mappings), MaxFields), "mappings")
 	}
@@ -110,7 +114,7 @@ func (f *Feed) shape(d Definition, layout *field.Layout) error {
 		f.mapped = append(f.mapped, column)
 		f.container.Columns = append(f.container.Columns, column.Column)
 	}
-	if faults == nil && len(f.container.Columns) == 0 {
+	if faults == nil && len(f.container.Columns) == 0 && !f.container.IsExisting() {
 		return fault.At(fault.Invalid("nothing is left to export; add a mapping"), "omit")
 	}
 	return errors.Join(faults...)

@@ -95,7 +95,7 @@ func (c Compiler) Feed(d Definition) (*Feed, error) { return c.compile(d, field.
 
 // complete gives the configuration its defaults and one spelling, so that equal ones compare equal.
 func (c *Config) complete(target connector.Spec) error {
-	var faults []error
+	faults := []error{c.completeMatch()}
 	c.Mode = connector.Mode(strings.ToLower(string(cmp.Or(c.Mode, target.Modes[0]))))
 	if !slices.Contains(target.Modes, c.Mode) {
 		modes := string(target.Modes[0])

@@ -43,6 +43,11 @@ type Config struct {
 	// KeepHistory is true if it is nil. As stored, it is nil or false.
 	KeepHistory *bool `json:"keep_history,omitempty" yaml:"keep_history,omitempty"`
 	TakeOver    bool  `json:"take_over,omitempty"    yaml:"take_over,omitempty"`
+	// MatchOn has export names. It is set for a table that someone else owns, and only then do OnLeave and Insert count.
+	MatchOn []string          `json:"match_on,omitempty" yaml:"match_on,omitempty,flow"`
+	OnLeave connector.OnLeave `json:"on_leave,omitempty" yaml:"on_leave,omitempty"`
+	// Insert is true if it is nil. As stored, it is nil or false.
+	Insert *bool `json:"insert,omitempty" yaml:"insert,omitempty"`
 	// AllowClear names the mapped fields that may go out although they are copies of a hidden one.
 	AllowClear []string `json:"allow_clear,omitempty" yaml:"allow_clear,omitempty,flow"`
 }

@@ -151,7 +151,8 @@ func (j *job) work(ctx context.Context) (outcome, error) {
 		return unfinished, err
 	}
 	defer destination.Release()
-	j.container, j.target, j.kind = j.feed.Container(), destination.Target.(connector.Comparer), destination.Spec.ContainerKind
+	j.container, j.kind = j.feed.Container(), destination.Spec.ContainerKind
+	j.target = connector.For(destination.Target, j.container).(connector.Comparer)
 
 	done, failure := j.scan(ctx)
 	if errors.Is(failure, connector.ErrLost) {

@@ -31,6 +31,7 @@ const (
 	sinkGone     = "The sink has been deleted, or writes elsewhere now."
 	leftBehind   = "The stream no longer writes here."
 	inKeptCopy   = "Another stream has the name now. If it took over, it kept a copy, which Sluice never changes."
+	inExisting   = "The table is someone else's. Where the row stays, Sluice sets its mapped columns to null. The key, columns that take no null, and all others keep their values."
 	inDefinition = "It names one of the record's values. Edit it, and Sluice purges its earlier versions."
 )
 
@@ -149,6 +150,11 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 			}
 			copies = append(copies, edges)
 		}
+		if c.IsExisting() {
+			rest := part("the rest of its row in ")
+			rest.Unreachable = inExisting
+			copies = append(copies, rest)
+		}
 		if c.spec.NeedsDeletes {
 			earlier := part("earlier versions in ")
 			earlier.Unreachable = inTopic
@@ -161,7 +167,7 @@ func (all containers) copies(traces *record.Traces) (copies []storedCopy) {
 // succeeded reports whether the container's stream has left it, and another stream now writes a table or an index of that name.
 func (all containers) succeeded(c *container) bool {
 	return !c.written && c.spec.CanEmpty() && slices.ContainsFunc(all, func(later *container) bool {
-		return later.id > c.id && later.streamID != c.streamID && later.Name == c.Name && later.targetID == c.targetID
+		return later.id > c.id && !later.IsExisting() && later.streamID != c.streamID && later.Name == c.Name && later.targetID == c.targetID
 	})
 }
 

@@ -78,6 +78,7 @@ func (s *Service) deleteFromTarget(ctx context.Context, d *deletion) error {
 		return err
 	}
 	defer destination.Release()
+	destination.Target = connector.For(destination.Target, d.container)
 	// If the target cannot tell whether it had the record, assume that it did, once it has taken the deletion.
 	found, unsure := holds(ctx, destination.Target, d.container, s.keysOf(d.witnesses...))
 	if found {
@@ -165,7 +166,7 @@ func (s *Service) holders(ctx context.Context, id uuid.UUID) (found []int64, err
 			}
 			defer destination.Release()
 			for _, c := range some {
-				if has, _ := holds(ctx, destination.Target, c.Container, s.keysOf(id.String())); has {
+				if has, _ := holds(ctx, connector.For(destination.Target, c.Container), c.Container, s.keysOf(id.String())); has {
 					mu.Lock()
 					found = append(found, c.id)
 					mu.Unlock()

@@ -95,6 +95,9 @@ func (p *streamPurge) listSink(ctx context.Context, d *dataStream, k *sink) erro
 		p.owed = append(p.owed, owed)
 		p.copies = append(p.copies, storedCopy{Through: whole.Through, Place: whole.Place, Sink: k.ID, Absent: !k.had})
 	}
+	if k.had && k.container.IsExisting() {
+		p.copies = append(p.copies, storedCopy{Through: k.Name, Place: "the rest of its row in " + whole.Place, Unreachable: inExisting})
+	}
 	if k.had && !isMaker && (!owed.mirrors || spec.NeedsDeletes) {
 		whole.Unreachable = keptBy(spec, k.container.Mode)
 		if owed.mirrors {

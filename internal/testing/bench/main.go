@@ -46,6 +46,7 @@ var benchmarks = []struct {
 	{"elasticsearch", 200_000, shared, firstLoadIntoElasticsearch},
 	{"subscribers", 200_000, shared, loadUnderSubscribers},
 	{"postgres", 1_000_000, shared, firstLoadIntoPostgres},
+	{"existing", 1_000_000, shared, loadIntoExistingTable},
 	{"plan", 1_000_000, shared, planBesideFirstLoad},
 	{"edit", 1_000_000, shared, filterEdit},
 	{"verify", 1_000_000, shared, verifyPostgres},

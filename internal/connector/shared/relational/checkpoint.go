@@ -2,6 +2,7 @@ package relational
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 const (
 	CheckpointTable = "sluice_checkpoint"
 	StagingPrefix   = "sluice_load_"
+	LedgerPrefix    = "sluice_ledger_"
 )
 
 // Staging returns the name of this part's staging copy. It is the same for each
@@ -52,6 +54,8 @@ type Note struct {
 	// Protected says that rows may have values in a user's columns, or be referred to by a foreign key. It is used only during a
 	// Replacing or Patching load.
 	Protected bool `json:"protected,omitempty"`
+	// Ledger is set for the ledger of a table that someone else owns. Package existing reads it.
+	Ledger json.RawMessage `json:"ledger,omitempty"`
 }
 
 // Checkpoint is a container's row in the checkpoint table, or zero if it has none.

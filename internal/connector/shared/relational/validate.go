@@ -40,8 +40,8 @@ func (r Rules) Validate(container connector.Container) error {
 }
 
 func (r Rules) validateTableNames(container connector.Container) error {
-	if name := r.Fold(container.Name); strings.HasPrefix(name, CheckpointTable) || strings.HasPrefix(name, StagingPrefix) {
-		return fault.Invalid("names that start with %s or %s are Sluice's own; choose another", CheckpointTable, StagingPrefix)
+	if name := r.Fold(container.Name); strings.HasPrefix(name, CheckpointTable) || strings.HasPrefix(name, StagingPrefix) || strings.HasPrefix(name, LedgerPrefix) {
+		return fault.Invalid("names that start with %s, %s or %s are Sluice's own; choose another", CheckpointTable, StagingPrefix, LedgerPrefix)
 	}
 	// Constraint names need no check, because the database chooses them.
 	for _, table := range Tables(container) {

@@ -54,10 +54,11 @@ func (Connector) Spec() connector.Spec {
 				Help: "The schema that gets the tables. It must exist.",
 			},
 		},
-		Transactional: true,
-		EdgeChanges:   true,
-		Verifiable:    true,
-		InfiniteTimes: true,
+		Transactional:  true,
+		EdgeChanges:    true,
+		Verifiable:     true,
+		ExistingTables: true,
+		InfiniteTimes:  true,
 	}
 }
 

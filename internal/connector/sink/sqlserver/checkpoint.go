@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/connector"
 	"github.com/sluice/sluice/internal/connector/shared/relational"
+	"github.com/sluice/sluice/internal/connector/shared/relational/existing"
 )
 
 // ownedTable lists the tables that Sluice created, by object_id. A table that someone recreates by hand gets another id. A
@@ -129,7 +130,7 @@ func (t *target) tableList(parameter string, names []string) any {
 }
 
 func (t *target) containerScript(container connector.Container) *script {
-	s := t.newScript(container.Name)
+	s := t.newScript(existing.LockName(container.Name))
 	s.add(declareKey, text("container", container.Name))
 	return s
 }
@@ -142,7 +143,11 @@ func (t *target) readState(ctx context.Context, container connector.Container) (
 		names = append(names, part.Of(container.Name), part.Staging(container.Name))
 	}
 	names = append(names, relational.LeavingTable(container.Name))
-	names = slices.DeleteFunc(names, func(name string) bool { return utf16Length(name) > maxNameLength })
+	return t.readStateOf(ctx, container, slices.DeleteFunc(names, func(name string) bool { return utf16Length(name) > maxNameLength }))
+}
+
+// readStateOf is readState for a container whose tables can have these names.
+func (t *target) readStateOf(ctx context.Context, container connector.Container, names []string) (*state, error) {
 	s := t.containerScript(container)
 	s.add(t.checkpointSQL(selectState), append(t.checkpointNames(), t.tableList("tables", names))...)
 	rows, err := s.run(ctx)

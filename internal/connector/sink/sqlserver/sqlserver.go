@@ -37,17 +37,18 @@ type Connector struct{}
 // Spec implements connector.Connector.
 func (Connector) Spec() connector.Spec {
 	return connector.Spec{
-		Name:          "sqlserver",
-		Title:         "SQL Server",
-		Description:   "Keeps a table in SQL Server or Azure SQL with typed columns, and side tables for edges and codes. Delivery is exactly once.",
-		ContainerKind: "table",
-		NameSetting:   "table",
-		Aliases:       relational.Aliases,
-		Modes:         []connector.Mode{connector.Synchronized, connector.EventLog},
-		Settings:      declaredSettings(),
-		Transactional: true,
-		EdgeChanges:   true,
-		Verifiable:    true,
+		Name:           "sqlserver",
+		Title:          "SQL Server",
+		Description:    "Keeps a table in SQL Server or Azure SQL with typed columns, and side tables for edges and codes. Delivery is exactly once.",
+		ContainerKind:  "table",
+		NameSetting:    "table",
+		Aliases:        relational.Aliases,
+		Modes:          []connector.Mode{connector.Synchronized, connector.EventLog},
+		Settings:       declaredSettings(),
+		Transactional:  true,
+		EdgeChanges:    true,
+		Verifiable:     true,
+		ExistingTables: true,
 	}
 }
 
@@ -99,6 +100,10 @@ func checkName(kind, name string) error {
 // Validate implements connector.Connector.
 func (Connector) Validate(_ connector.Settings, container connector.Container) error {
 	rules := rules
+	if container.IsExisting() { // The real table has the types.
+		rules.CheckColumn = func(connector.Column) error { return nil }
+		return rules.Validate(container)
+	}
 	rules.CheckColumn = func(column connector.Column) error {
 		_, err := storedType(column)
 		return err

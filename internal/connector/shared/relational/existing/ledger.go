@@ -1,0 +1,167 @@
+package existing
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice/sluice/internal/base/value"
+	"github.com/sluice/sluice/internal/connector"
+)
+
+// state says how a ledger's entry stands with its record. States are stored.
+type state int
+
+const (
+	// active entries have their record's values in their rows.
+	active state = iota
+	// waiting entries had no row when their record was sent, and none was inserted.
+	waiting
+	// spared entries have been left by their record. Their rows stay for now, because a parked record wants the key.
+	spared
+	// gone entries have been left, and their rows have stayed. They are kept so that an erasure finds those rows.
+	gone
+)
+
+// urgency orders the recalled records. It is stored with a claim.
+type urgency int
+
+const (
+	notRecalled urgency = iota
+	recalled
+	// unsent records were not in the last load. They come first, as their rows may have unique values that others need.
+	unsent
+)
+
+// ledgerColumns are the columns of a ledger before its key:
+//
+//   - id is the record's Id, or is made from a key that is no UUID. Only then is that key in record.
+//   - slot tells apart the entries of one record.
+//   - load_mark is that of the last load that sent the record with this key.
+//   - inserted_as is null for a row that Sluice found. For one that it inserted, it has site.serial.
+const ledgerColumns = "id, slot, record, state, load_mark, inserted_as"
+
+// idOf returns a ledger's id and record for a row's key.
+func idOf(key string) (id string, record value.Value) {
+	if value.IsCanonical(value.UUID, key) {
+		return key, value.Value{}
+	}
+	return uuid.NewSHA1(uuid.Nil, []byte(key)).String(), value.Of(key)
+}
+
+// markOf returns the load_mark of a load, or liveMark for a live write.
+// A difference load counts as live writes, since the records that it does not send are still in the stream.
+func markOf(load connector.Load) string {
+	if load.ID == "" || load.Difference != nil {
+		return liveMark
+	}
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(load.ID)) // A hash never fails.
+	return strconv.FormatUint(hash.Sum64()>>1|1, 10)
+}
+
+const liveMark = "0"
+
+func (s *site) keyDefinitions(nullability string) string {
+	return join(s.key, ", ", func(i int, column *Column) string { return fmt.Sprintf("k%d %s %s", i, column.Form, nullability) })
+}
+
+func (s *site) createLedger(name string) []Statement {
+	return []Statement{
+		plain("drop table if exists %s", name),
+		plain(`create table %s (id %s not null, slot bigint not null, record %s null, state int not null, load_mark bigint not null, inserted_as %[3]s null,
+  %s, primary key (id, slot), unique (%s))`, name, s.UUID, s.Text, s.keyDefinitions("not null"), s.eachKey("k%d", ", ")),
+	}
+}
+
+func (s *site) createClaims() []Statement {
+	name := ClaimsOf(s.ledger.Name)
+	return []Statement{
+		plain("drop table if exists %s", s.claimsName()),
+		plain("create table %s (id %s not null primary key, record %s null, urgency int not null, %s)", s.claimsName(), s.UUID, s.Text, s.keyDefinitions("null")),
+		plain("create index %s on %s (%s)", s.Quote(name+"_key"), s.claimsName(), s.eachKey("k%d", ", ")),
+		plain("create index %s on %s (urgency)", s.Quote(name+"_urgency"), s.claimsName()),
+	}
+}
+
+// prepareLedger returns the statements that make the ledger fit the table and the container's key. It keeps all that is still true.
+func (s *site) prepareLedger() []Statement {
+	if s.note == nil {
+		return s.createLedger(s.ledgerName())
+	}
+	former, sameTypes := s.keyOf(s.note)
+	if former == nil {
+		return s.createLedger(s.ledgerName())
+	}
+	var statements []Statement
+	if s.table.isReplaced(s.note) {
+		statements = append(statements, plain("update %s set inserted_as = null", s.ledgerName()))
+	}
+	if !sameTypes || !slices.Equal(former, s.key) {
+		statements = append(statements, s.rekeyLedger(former, sameTypes)...)
+	}
+	return statements
+}
+
+// rekeyLedger gives each entry the value that its row has for the new key.
+func (s *site) rekeyLedger(former []*Column, sameTypes bool) []Statement {
+	matches := s.matches("l", former)
+	if !sameTypes {
+		matches = join(former, " and ", func(i int, column *Column) string {
+			return s.AsText(s.held(column)) + " = " + s.AsText(fmt.Sprint("l.k", i))
+		})
+	}
+	scratch, columns := s.QuoteTable(s.ledger.Name+"_next"), ledgerColumns+", "+s.eachKey("k%d", ", ")
+	fill := plain("insert into %s (%s)\nselect l.id, l.slot, l.record, l.state, l.load_mark, case when %s then %s end, %s\nfrom %s l join %s e on %s where %s",
+		scratch, columns, s.isOwn(former), s.serial(s.key), join(s.key, ", ", func(_ int, column *Column) string { return s.held(column) }),
+		s.ledgerName(), s.tableName(), matches, s.hasKey())
+	return slices.Concat(s.createLedger(scratch), []Statement{fill}, s.createLedger(s.ledgerName()), []Statement{
+		plain("insert into %s (%[2]s) select %[2]s from %s", s.ledgerName(), columns, scratch),
+		plain("drop table %s", scratch),
+	})
+}
+
+// recallUnsent recalls the records that have an entry which a load has not marked. Most have left the stream or have another key.
+// But the ledger cannot tell those from a record that the engine has parked, whose row must stay.
+func (s *site) recallUnsent(load connector.Load) Statement {
+	return plain(`insert into %[1]s (id, record, urgency)
+select l.id, max(l.record), %[3]d from %[2]s l
+where l.state <> %[4]d and l.load_mark <> %[5]s and not exists (select 1 from %[1]s c where c.id = l.id)
+group by l.id`, s.claimsName(), s.ledgerName(), unsent, gone, markOf(load))
+}
+
+// recallFound recalls the waiting records whose rows exist now.
+func (s *site) recallFound() Statement {
+	return plain(`insert into %[1]s (id, record, urgency, %[3]s)
+select l.id, l.record, %[4]d, %[5]s from %[2]s l
+where l.state = %[6]d and exists (select 1 from %[7]s e where %[8]s) and not exists (select 1 from %[1]s c where c.id = l.id)`,
+		s.claimsName(), s.ledgerName(), s.eachKey("k%d", ", "), recalled, s.eachKey("l.k%d", ", "), waiting, s.tableName(), s.matches("l", s.key))
+}
+
+// ledgerOrEmpty returns table expressions for the ledger and the claims. They have no rows if the ledger is not one of the present key.
+func (s *site) ledgerOrEmpty() (ledger, claims string) {
+	if slices.Equal(s.ledgerKey(), s.key) {
+		return s.ledgerName(), s.claimsName()
+	}
+	empty := fmt.Sprintf("(select cast(null as %s) as id, 0 as slot, 0 as state, 0 as load_mark, '' as inserted_as, %s from %s e where 1 = 0)",
+		s.UUID, join(s.key, ", ", func(i int, column *Column) string { return fmt.Sprintf("%s as k%d", s.held(column), i) }), s.tableName())
+	return empty, empty
+}
+
+func newSlot() value.Value { return number(rand.Int64()) }
+
+// isListedEntry joins the ledger to a list that begins as an entryList does.
+const isListedEntry = "l.id = b.c0 and l.slot = b.c1"
+
+// entryList returns an empty list of the ledger's entries.
+func (s *site) entryList() List { return List{Forms: []Form{s.UUID, bigintForm}} }
+
+func (l *List) addEntries(spots []*spot) {
+	for _, at := range spots {
+		l.add(value.Of(at.entry.id), value.Of(at.entry.slot))
+	}
+}

@@ -1,0 +1,95 @@
+package connection
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/sluice/sluice/internal/base/fault"
+	"github.com/sluice/sluice/internal/catalog"
+	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/target"
+)
+
+// The properties of a sink that writes to a table which someone else owns.
+const (
+	settingMatchOn = "match_on"
+	settingOnLeave = "on_leave"
+	settingInsert  = "insert"
+)
+
+var existingTableSettings = []connector.Setting{
+	{
+		Name: settingMatchOn, Title: "Match on", Kind: connector.KindText,
+		Help: "For a table that someone else owns: the fields of a unique key of it, with commas between them. Only the stream's fields are written.",
+	},
+	{
+		Name: settingOnLeave, Title: "On leave", Kind: connector.KindChoice, Choices: connector.OnLeaveChoices, Advanced: true,
+		Help: "With match_on, what a deletion does to its row. By default a row that Sluice inserted is deleted, and one that it found stays.",
+	},
+	{
+		Name: settingInsert, Title: "Insert", Kind: connector.KindBoolean, Default: "true", Advanced: true,
+		Help: "With match_on, whether a missing row is inserted.",
+	},
+}
+
+// matchOf reads the properties for an existing table. A fault's path is a property's name.
+func matchOf(settings connector.Settings, keyed bool) (connector.Match, error) {
+	match := connector.Match{
+		OnLeave: cmp.Or(connector.OnLeave(settings[settingOnLeave]), connector.LeaveDeleteOwn), Insert: settings[settingInsert] != "false",
+	}
+	for name := range strings.SplitSeq(settings[settingMatchOn], ",") {
+		name = strings.TrimSpace(name)
+		if name != "" {
+			match.On = append(match.On, name)
+		}
+	}
+	switch {
+	case match.On != nil && !keyed:
+		return match, fault.At(fault.Invalid("match_on needs a change stream, whose primary key tells one record from another; "+
+			"make one in a pipeline, with to_change"), settingMatchOn)
+	case match.On != nil:
+		return match, nil
+	case match.OnLeave != connector.LeaveDeleteOwn || !match.Insert:
+		return match, fault.At(fault.Invalid("on_leave and insert are for an existing table; name its key in match_on, or remove them"), settingMatchOn)
+	}
+	return connector.Match{}, nil
+}
+
+// checkExisting checks the real table and the caller's rights, unless the stored connection writes the same already.
+// A field that its stream gains counts as a change, as it would overwrite another column.
+func (s *Service) checkExisting(ctx context.Context, tx *catalog.Tx, k *sink, container connector.Container) error {
+	stored, err := s.query(ctx, tx, "id = $1", k.ID)
+	if err != nil {
+		return err
+	}
+	reserved, err := target.HasReserved(ctx, tx, k.place, container)
+	if err != nil || reserved && len(stored) > 0 && !k.isReconfigured(stored[0]) {
+		return err
+	}
+	if k.TargetID != "" {
+		err = k.target.RequireMayMatch(ctx, tx)
+	} else {
+		err = k.mayConfigure(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := k.target.ReserveColumns(ctx, tx, k.ID, k.place, container); err != nil {
+		return err
+	}
+	return k.target.RequireOurs(tx, container)
+}
+
+// retireFromTable is called when a connection has been deleted.
+func (s *Service) retireFromTable(ctx context.Context, c *Connection) {
+	if c.settings.Given[settingMatchOn] == "" {
+		return
+	}
+	k, err := s.sinkOf(ctx, s.pool, c)
+	if err != nil {
+		s.log.Warn("a deleted sink could not retire from its table", "connection", c.Name, "error", err)
+		return
+	}
+	k.target.Retire(ctx, k.definition.container())
+}
