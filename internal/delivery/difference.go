@@ -172,7 +172,7 @@ func (w *batchWorker) stageQueued(ctx context.Context) error {
 		return err
 	}
 	for i := range items {
-		items[i].Source = cmp.Or(items[i].Source, queued[i].Source) // So that a Delete is logged too.
+		items[i].Source = cmp.Or(items[i].Source, queued[i].Subject, queued[i].Source) // So that a Delete is logged too.
 	}
 	next := w.cursor
 	next.BaseAt, next.FanoutAfter = page.Next, page.FanoutAfter

@@ -57,7 +57,7 @@ func (f *Feed) differenceFrom(earlier *Feed) *difference {
 	}
 
 	d.everyRow = otherParts || mirror && reshaped
-	d.sameRows = !otherParts && !reshaped && !retyped && d.makesSameValues()
+	d.sameRows = !otherParts && !reshaped && !retyped && d.makesSameValues() && !d.testsNewList()
 	if d.sameRows {
 		d.candidates = filter.Differing(before.selection.Filter, f.selection.Filter)
 	} else {
@@ -128,6 +128,14 @@ func (d *difference) makesSameValues() bool {
 		!slices.ContainsFunc(d.compared, func(p columnPair) bool {
 			return p.before != p.after || before.slotOf(p.before) != after.slotOf(p.after)
 		})
+}
+
+// testsNewList reports whether the new filter reads a related list that the old one did not.
+// A record whose list is too long is then parked, although both filters select it.
+func (d *difference) testsNewList() bool {
+	return slices.ContainsFunc(d.after.selection.Filter.Fields(), func(f field.Field) bool {
+		return f.Via.Incoming && !slices.Contains(d.before.selection.Filter.Fields(), f)
+	})
 }
 
 // differs reports whether a record's copy has changed. A column that only one row has counts as null in the other.

@@ -39,7 +39,7 @@ func (w *world) parkedIDs(stream string) []string {
 	return w.stream(stream, "parkedRecords { nodes { id } }").At("parkedRecords.nodes").Each("id")
 }
 
-// edit saves a definition, waits for it, and returns how many rows the target took meanwhile. It is -1 after a full load of a mirror.
+// edit saves a definition, waits for it, and returns how many rows the target took meanwhile. It is -1 if the plan was to send everything.
 func (w *world) edit(stream, spec string) (written int) {
 	w.Helper()
 	before, plan := w.exportedBy(stream), w.plan(streamDocument(stream, spec))[0]
@@ -91,6 +91,10 @@ func TestEditWritesOnlyTheRowsThatDiffer(t *testing.T) {
 	e.mappings += ", {source: item.n, name: again}"
 	require.Equal(t, 41, w.edit("items", e.spec(table)))
 	expectWrites("UPDATE 41 12 52")
+	e.mappings = strings.TrimSuffix(e.mappings, ", {source: item.n, name: again}")
+	require.Equal(t, 41, w.edit("items", e.spec(table)))
+	expectWrites("UPDATE 41 12 52")
+	w.expect("select count(*) from information_schema.columns where column_name = 'again'", "0")
 
 	// Two edits and some changes wait in a paused stream. A record that enters and leaves meanwhile is never written.
 	w.sluice("stream", "pause", "items")

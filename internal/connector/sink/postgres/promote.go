@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -13,11 +14,21 @@ import (
 // promote replaces the rows of a table that exists with those of its staging copy. It deletes
 // the old ones because TRUNCATE would block readers, and show an empty table to older snapshots.
 func promote(ctx context.Context, tx *transaction, t table, from *shape, edit relational.Edit) error {
-	staging := t.stagingCopy()
 	for _, leaving := range leavingRows(t, from, edit) {
 		if err := from.delete(ctx, tx, t, leaving, nil); err != nil {
 			return err
 		}
+	}
+	// ALTER TABLE blocks readers until the commit, so it comes last if the rows do not need it.
+	if edit.Partial && !slices.ContainsFunc(t.columnNames(), func(name string) bool { return !edit.Owns(name) }) {
+		if err := writeStaged(ctx, tx, t, edit); err != nil {
+			return err
+		}
+		if dropped, _ := from.changedColumns(t, edit); len(dropped) > 0 {
+			tx.queue("set constraints all immediate") // A table with pending checks cannot be altered.
+		}
+		_, err := reshape(ctx, tx, t, from, edit)
+		return err
 	}
 	afterwards, err := reshape(ctx, tx, t, from, edit)
 	if err != nil {
@@ -29,9 +40,19 @@ func promote(ctx context.Context, tx *transaction, t table, from *shape, edit re
 		}
 	}
 	if !edit.Updates && !from.intercepts() {
-		tx.queue(t.insertSQL(staging.selectSQL()))
+		tx.queue(t.insertSQL(t.stagingCopy().selectSQL()))
 		return nil
 	}
+	if err := writeStaged(ctx, tx, t, edit); err != nil {
+		return err
+	}
+	t.queueAlter(tx, afterwards)
+	return nil
+}
+
+// writeStaged puts the staged rows into a table that has their columns, and checks that each has arrived.
+func writeStaged(ctx context.Context, tx *transaction, t table, edit relational.Edit) error {
+	staging := t.stagingCopy()
 	var count int64
 	tx.queue("select count(*) from " + staging.identifier()).QueryRow(func(row pgx.Row) error { return row.Scan(&count) })
 	shapes, err := readShapes(ctx, tx, t)
@@ -40,11 +61,7 @@ func promote(ctx context.Context, tx *transaction, t table, from *shape, edit re
 	}
 	staged := source{from: staging.identifier() + " given"}
 	write := rowWrite{tx: tx, table: t, shape: shapes[0], rows: staged, count: count, updates: edit.Updates}
-	if err := write.runMakingRoom(ctx, staged); err != nil {
-		return err
-	}
-	t.queueAlter(tx, afterwards)
-	return nil
+	return write.runMakingRoom(ctx, staged)
 }
 
 // leavingRows returns conditions for the rows that a load does not update.
