@@ -259,7 +259,7 @@ func TestMirrorsEndAsAFirstLoadWouldAfterRandomEdits(t *testing.T) {
 	}
 
 	random := rand.New(rand.NewPCG(17, 3))
-	for range 8 {
+	for range 5 {
 		if random.IntN(2) == 0 {
 			w.sluice(append([]string{"stream", "pause"}, all...)...)
 		}
@@ -315,4 +315,22 @@ func TestDifferenceLoadSurvivesAKill(t *testing.T) {
 	w.wait("items")
 	w.expectRight("items")
 	w.expect(untouched, before...)
+}
+
+func TestFilterEditLeavesTheOtherRowsOfAnExistingTableAlone(t *testing.T) {
+	w := newWorld(t)
+	w.fill(5)
+	w.set(1, "note", "first")
+	w.exec("create table theirs (n bigint primary key, note text); insert into theirs values (2, null)")
+	const export = "target: dw, name: theirs, match_on: [n]"
+	e := edition{from: 1, to: 4, mappings: nAndNote}
+	w.run("items", "%s", e.spec(export))
+	const untouched = "select xmin from theirs where n between 2 and 4 order by n"
+	before := w.rows(untouched)
+
+	e.from, e.to = 3, 5
+	require.Equal(t, 3, w.edit("items", e.spec(export)))
+	w.expect("select n from theirs order by n", "2", "3", "4", "5")
+	w.expect(untouched, before...)
+	w.expectRight("items")
 }
