@@ -27,6 +27,17 @@ for (const file of documentsIn(source)) {
   }
 }
 
+const [userErrors] = parse("{ userErrors { ...Problem } }").definitions[0].selectionSet.selections;
+
+/** Has every mutation select its userErrors. Without them, `mutate` would take a refusal for a success. */
+function withUserErrors(document) {
+  const mutations = document.definitions.filter(({ operation }) => operation === "mutation");
+  for (const field of mutations.flatMap(({ selectionSet }) => selectionSet.selections)) {
+    field.selectionSet = { kind: Kind.SELECTION_SET, selections: [...(field.selectionSet?.selections ?? []), userErrors] };
+  }
+  return document;
+}
+
 /** Adds the fragments that a document takes from other files. */
 function withFragments(document) {
   const definitions = new Map(document.definitions.map((definition) => [`${definition.kind} ${definition.name.value}`, definition]));
@@ -41,7 +52,7 @@ function withFragments(document) {
 }
 
 async function generate(file) {
-  const document = withFragments(read(file));
+  const document = withFragments(withUserErrors(read(file)));
   const operations = Object.entries(separateOperations(document));
   const problems = operations.flatMap(([, operation]) => validate(schema, operation));
   if (problems.length > 0) {

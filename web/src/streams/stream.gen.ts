@@ -118,6 +118,12 @@ export type StreamIndicator =
   | 'NOT_EXPORTING'
   | 'INCOMPLETE';
 
+export type OnLeave =
+  | 'DELETE_OWN'
+  | 'KEEP'
+  | 'CLEAR'
+  | 'DELETE';
+
 export type ExportMode =
   | 'SYNCHRONIZED'
   | 'EVENT_LOG';
@@ -143,6 +149,9 @@ export type ExportInput = {
   omit?: Array<string> | null | undefined;
   keepHistory?: boolean;
   takeOver?: boolean;
+  matchOn?: Array<string> | null | undefined;
+  onLeave?: OnLeave | null | undefined;
+  insert?: boolean;
   allowClear?: Array<string> | null | undefined;
 };
 

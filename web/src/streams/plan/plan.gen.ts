@@ -88,6 +88,12 @@ export type ActionType =
   | 'CHANGE_ENTITY_TYPE'
   | 'EXPRESSION';
 
+export type OnLeave =
+  | 'DELETE_OWN'
+  | 'KEEP'
+  | 'CLEAR'
+  | 'DELETE';
+
 export type ExportMode =
   | 'SYNCHRONIZED'
   | 'EVENT_LOG';
@@ -113,6 +119,9 @@ export type ExportInput = {
   omit?: Array<string> | null | undefined;
   keepHistory?: boolean;
   takeOver?: boolean;
+  matchOn?: Array<string> | null | undefined;
+  onLeave?: OnLeave | null | undefined;
+  insert?: boolean;
   allowClear?: Array<string> | null | undefined;
 };
 
