@@ -103,7 +103,7 @@ func (a *app) deleteStreamCommand() *cobra.Command {
 		return deleted.DeleteStream.DeletedId, err
 	})
 	cmd.Example += "\n  sluice stream delete german-customers --drop-data"
-	cmd.Flags().BoolVar(&dropData, "drop-data", false, "also drop the table or index that it made")
+	cmd.Flags().BoolVar(&dropData, "drop-data", false, "also drop the table or index that it made, or delete the rows that it inserted into an existing table")
 	return cmd
 }
 

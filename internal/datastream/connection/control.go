@@ -99,6 +99,12 @@ func (s *Service) RunExport(ctx context.Context, reference string) (*delivery.Ru
 // afterEdit has the connection take up its new settings. If it now reads or writes another place, it starts afresh.
 // For a sink with only a new address, the engine finds out whether that is so.
 func (s *Service) afterEdit(ctx context.Context, tx *catalog.Tx, old, c *Connection) error {
+	if name := c.Connector.NameSetting; old.settings.Given[name] != c.settings.Given[name] {
+		tx.AfterCommit(func(ctx context.Context) error {
+			s.retireFromTable(ctx, old)
+			return nil
+		})
+	}
 	sameStream := c.Streams[0].Stream == old.Streams[0].Stream
 	if c.Connector.Type == Sink && sameStream {
 		goesOn, err := s.redirectSink(ctx, tx, c)

@@ -81,14 +81,14 @@ func (s *Service) checkExisting(ctx context.Context, tx *catalog.Tx, k *sink, co
 	return k.target.RequireOurs(tx, container)
 }
 
-// retireFromTable is called when a connection has been deleted.
+// retireFromTable is called when a connection has been deleted, or has left the table that c names.
 func (s *Service) retireFromTable(ctx context.Context, c *Connection) {
 	if c.settings.Given[settingMatchOn] == "" {
 		return
 	}
 	k, err := s.sinkOf(ctx, s.pool, c)
 	if err != nil {
-		s.log.Warn("a deleted sink could not retire from its table", "connection", c.Name, "error", err)
+		s.log.Warn("a sink could not retire from its table", "connection", c.Name, "error", err)
 		return
 	}
 	k.target.Retire(ctx, k.definition.container())

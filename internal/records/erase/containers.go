@@ -31,7 +31,7 @@ const (
 	sinkGone     = "The sink has been deleted, or writes elsewhere now."
 	leftBehind   = "The stream no longer writes here."
 	inKeptCopy   = "Another stream has the name now. If it took over, it kept a copy, which Sluice never changes."
-	inExisting   = "The table is someone else's. Where the row stays, Sluice sets its mapped columns to null. The key, columns that take no null, and all others keep their values."
+	inExisting   = "The table is someone else's. Where a row that Sluice has on its list stays, its mapped columns become null. Its key, its NOT NULL columns and its unmapped ones stay."
 	inDefinition = "It names one of the record's values. Edit it, and Sluice purges its earlier versions."
 )
 

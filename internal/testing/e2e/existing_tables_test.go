@@ -99,6 +99,25 @@ func TestStreamKeepsColumnsOfAnExistingTable(t *testing.T) {
 	w.expect("select count(*) from pg_tables where tablename like 'sluice_ledger%'", "0")
 }
 
+func TestRelatedListsGoIntoAnExistingTable(t *testing.T) {
+	w := newWorld(t)
+	w.exec("create table accounts (no int primary key, rep text, as_array numeric(9,2)[], as_json jsonb, as_text text)")
+	link := func(key, edgeType, to string, properties object) {
+		t.Helper()
+		w.write(object{"code": code(key), "properties": properties, "edges": []object{{"type": edgeType, "to": code(to)}}})
+	}
+	w.set("rep", "email", "rep@example.org")
+	link("a", "/ServedBy", "rep", object{"item.no": 1})
+	link("first", "/BilledTo", "a", object{"item.total": 1.98})
+	w.run("crm", `filter: {field: item.no, op: exists}, export: {target: dw, name: accounts, match_on: [no], mappings: [
+		{source: item.no, name: no}, {source: /ServedBy->item.email, name: rep}, {source: /BilledTo<-item.total, name: as_array},
+		{source: /BilledTo<-item.total, name: as_json}, {source: /BilledTo<-item.total, name: as_text}]}`)
+	link("second", "/BilledTo", "a", object{"item.total": 3.5})
+	w.wait("crm")
+	w.expect("table accounts", "1 rep@example.org {1.98,3.50} [1.98, 3.5] [1.98,3.5]")
+	w.sluice("stream", "verify", "crm")
+}
+
 func TestSavingChecksAnExistingTable(t *testing.T) {
 	w := newWorld(t)
 	w.exec(createAccounts)

@@ -115,7 +115,7 @@ export function DeleteDialog({ stream, onClose }: Props) {
       {stream.export && (
         <Checkbox
           label={`Also drop ${stream.export.name} in ${stream.export.target.name}`}
-          help="Otherwise the data stays there. Sluice drops only a table or an index that this stream made."
+          help="Otherwise the data stays there. Sluice drops only a table or an index that this stream made. From an existing table, it deletes only the rows that the stream inserted."
           value={dropData}
           onChange={setDropData}
         />

@@ -32,9 +32,10 @@ join sys.columns c on c.object_id = k.object_id and c.column_id = k.column_id
 where i.object_id = @id and i.is_unique = 1 and i.is_disabled = 0 order by i.is_primary_key desc, i.index_id, k.key_ordinal;
 select 'cascade', constraint_id, child, has_perms_by_name(child, 'OBJECT', 'SELECT'), child_column, referenced_column from (
   select f.object_id as constraint_id, k.constraint_column_id as place,
-    quotename(schema_name(f.schema_id)) + '.' + quotename(object_name(f.parent_object_id)) as child,
+    quotename(schema_name(f.schema_id)) + '.' + quotename(o.name) as child,
     col_name(k.parent_object_id, k.parent_column_id) as child_column, col_name(@id, k.referenced_column_id) as referenced_column
-  from sys.foreign_keys f join sys.foreign_key_columns k on k.constraint_object_id = f.object_id
+  from sys.foreign_keys f join sys.objects o on o.object_id = f.parent_object_id
+  join sys.foreign_key_columns k on k.constraint_object_id = f.object_id
   where f.referenced_object_id = @id and f.delete_referential_action <> 0 and f.is_disabled = 0) as cascades
 order by constraint_id, place;`
 

@@ -128,7 +128,8 @@ var scenarios = map[string]func(*testing.T) *fixture{
 		reload(t, f, relational.Replacing, eventCatalog)
 		return f
 	},
-	"swap": swapBesideAConflict,
+	"swap":           swapBesideAConflict,
+	"existing_table": writeToAnExistingTable,
 	"survey": func(t *testing.T) *fixture {
 		f := withColumnToDrop(t)
 		require.Empty(t, f.Survey(true).Obstacles)

@@ -6,6 +6,7 @@ import { StatusBadge } from "../../ui/feedback";
 import { Card, Facts, Names } from "../../ui/layout";
 import { useStream } from "../useStream";
 import { Warnings } from "../Warnings";
+import { leavings } from "./existing";
 import { ExportWizard } from "./ExportWizard";
 import { defaultProperties, modes } from "./mappings";
 
@@ -23,6 +24,7 @@ export function ExportTab() {
   }
 
   const { target, mode, mappings } = settings;
+  const matches = settings.matchOn.length > 0;
   return (
     <div className="stack">
       <div className="row between">
@@ -52,7 +54,10 @@ export function ExportTab() {
                 </>,
               ],
               mode === "EVENT_LOG" && ["On reprocessing", settings.keepHistory ? "Earlier events are kept" : "Earlier events are replaced"],
-              ["Edges", settings.edges.map((edge) => edgeNames[edge]).join("; ") || "None"],
+              matches && ["Existing table, matched on", <Names names={settings.matchOn} />],
+              matches && ["A record without a row", settings.insert ? "Gets one" : "Waits for one"],
+              matches && ["The row of a record that leaves", leavings[settings.onLeave].label],
+              !matches && ["Edges", settings.edges.map((edge) => edgeNames[edge]).join("; ") || "None"],
               settings.codes && ["Codes", "Sent"],
               settings.allowClear.length > 0 && ["Allowed unmasked", <Names names={settings.allowClear} />],
               settings.takeOver && ["Takes over", "It may empty a container that it did not make"],
@@ -63,7 +68,7 @@ export function ExportTab() {
           <Facts
             facts={[
               ["Selected", mappings.length > 0 ? <Names names={mappings.map(({ name }) => name)} tone="info" /> : "None"],
-              ["By default", <Names names={defaultProperties.filter((name) => !settings.omit.includes(name))} />],
+              !matches && ["By default", <Names names={defaultProperties.filter((name) => !settings.omit.includes(name))} />],
             ]}
           />
         </Card>

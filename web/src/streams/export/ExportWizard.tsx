@@ -15,13 +15,23 @@ import { toast } from "../../ui/toast";
 import { saveReprocessing } from "../plan/confirmations";
 import { UpdateStreamDocument } from "../stream.gen";
 import { useStream } from "../useStream";
+import { ExistingTableFields } from "./ExistingTable";
 import { type TargetChoiceFragment, TargetChoicesDocument } from "./export.gen";
 import { mappingInputs, mappingProblems, modes } from "./mappings";
 import { PropertiesStep } from "./PropertiesStep";
 import { type ExportDraft, useExportDraft } from "./useExportDraft";
 
 const steps = ["Choose connector", "Connector properties", "Properties to export"];
-const stepOfInput: Partial<Record<string, number>> = { target: 0, name: 1, mode: 1, keepHistory: 1, takeOver: 1 };
+const stepOfInput: Partial<Record<string, number>> = {
+  target: 0,
+  name: 1,
+  mode: 1,
+  keepHistory: 1,
+  takeOver: 1,
+  matchOn: 1,
+  onLeave: 1,
+  insert: 1,
+};
 const mappingsPath = "input.export.mappings";
 
 export function ExportWizard() {
@@ -45,8 +55,11 @@ export function ExportWizard() {
       ...values,
       mappings: mappingInputs(values.mappings),
       omit: target?.connector.optionalBuiltins ? values.omit : [],
+      ...(values.matchOn.length === 0 && ({ onLeave: "DELETE_OWN", insert: true } as const)),
     };
-    const reprocesses = (["target", "name", "mode", "edges", "codes", "omit", "mappings", "takeOver"] as const).some(draft.changed);
+    const reprocesses = (
+      ["target", "name", "mode", "edges", "codes", "omit", "mappings", "takeOver", "matchOn", "onLeave", "insert"] as const
+    ).some(draft.changed);
     const page = location.pathname;
     const input = { expectedVersion: version, export: settings, dropOldData: moves && dropOldData };
     try {
@@ -143,8 +156,13 @@ interface TargetStepProps {
 
 function TargetStep({ draft, targets, disabled, add }: TargetStepProps) {
   function choose(target: string) {
-    const offered = targets.find(({ id }) => id === target)?.connector.modes ?? [];
-    draft.set({ target, mode: offered.includes(draft.values.mode) ? draft.values.mode : (offered[0] ?? "SYNCHRONIZED") });
+    const connector = targets.find(({ id }) => id === target)?.connector;
+    const offered = connector?.modes ?? [];
+    draft.set({
+      target,
+      matchOn: connector?.existingTables ? draft.values.matchOn : [],
+      mode: offered.includes(draft.values.mode) ? draft.values.mode : (offered[0] ?? "SYNCHRONIZED"),
+    });
   }
   return (
     <Card
@@ -186,7 +204,10 @@ function TargetNote({ title, detail }: { title: string; detail: string }) {
 
 function ContainerStep({ draft, target, oldName }: { draft: ExportDraft; target: TargetChoiceFragment; oldName?: string }) {
   const { containerKind, title, modes: offered } = target.connector;
-  const wasEventLog = useStream().stream.export?.mode === "EVENT_LOG";
+  const matches = draft.values.matchOn.length > 0;
+  const saved = useStream().stream.export;
+  const wasEventLog = saved?.mode === "EVENT_LOG";
+  const wasExisting = Boolean(saved?.matchOn.length);
   return (
     <Card title={`How should ${target.name} receive them?`}>
       <div className="stack narrow">
@@ -196,16 +217,19 @@ function ContainerStep({ draft, target, oldName }: { draft: ExportDraft; target:
           help={`The name of the ${containerKind} that receives the records.`}
           {...draft.bind("name")}
         />
-        <Choice
-          label="Streaming mode"
-          name="input.export.mode"
-          options={(["SYNCHRONIZED", "EVENT_LOG"] as const).map((value) => ({
-            value,
-            ...modes[value],
-            ...(!offered.includes(value) && { disabled: true, description: `${title} does not offer this mode.` }),
-          }))}
-          {...draft.bind("mode")}
-        />
+        <ExistingTableFields draft={draft} target={target} />
+        {!matches && (
+          <Choice
+            label="Streaming mode"
+            name="input.export.mode"
+            options={(["SYNCHRONIZED", "EVENT_LOG"] as const).map((value) => ({
+              value,
+              ...modes[value],
+              ...(!offered.includes(value) && { disabled: true, description: `${title} does not offer this mode.` }),
+            }))}
+            {...draft.bind("mode")}
+          />
+        )}
         {draft.values.mode === "EVENT_LOG" && (
           <Checkbox
             label="Keep earlier events when the stream is reprocessed"
@@ -221,15 +245,21 @@ function ContainerStep({ draft, target, oldName }: { draft: ExportDraft; target:
             onChange={(givesUp) => draft.set({ keepHistory: !givesUp })}
           />
         )}
-        <Checkbox
-          label={`Take over an existing ${containerKind} of this name`}
-          name="input.export.takeOver"
-          help="What it holds is replaced, and a copy of it is kept. Without this, Sluice touches only what this stream made."
-          {...draft.bind("takeOver")}
-        />
+        {!matches && (
+          <Checkbox
+            label={`Take over an existing ${containerKind} of this name`}
+            name="input.export.takeOver"
+            help="What it holds is replaced, and a copy of it is kept. Without this, Sluice touches only what this stream made."
+            {...draft.bind("takeOver")}
+          />
+        )}
         {oldName && (
           <Checkbox
-            label={`Drop ${oldName}, which the stream has written so far`}
+            label={
+              wasExisting
+                ? `Delete the rows that the stream has inserted into ${oldName}`
+                : `Drop ${oldName}, which the stream has written so far`
+            }
             help="Otherwise it stays, and is no longer updated."
             {...draft.bind("dropOldData")}
           />

@@ -17,6 +17,7 @@ import { toast } from "../../ui/toast";
 import type { FieldInfoFragment } from "../definition/definition.gen";
 import { isRelated, useFields } from "../definition/useFields";
 import { useStream } from "../useStream";
+import { ExistingColumns } from "./ExistingTable";
 import { type TargetChoiceFragment, UnmappedKeysDocument } from "./export.gen";
 import { defaultProperties, mappingDrafts, mappingOf } from "./mappings";
 import { MappingsTable } from "./MappingsTable";
@@ -29,6 +30,7 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
   const fields = useFields();
   const [indexes, setIndexes] = useState(new Set<number>());
   const { edges, omit, mappings } = draft.values;
+  const matches = draft.values.matchOn.length > 0;
   const disabled = Boolean(exportDenial);
   const isNew = (source: string) => !mappings.some((mapping) => mapping.source === source);
 
@@ -45,7 +47,7 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
   const keys = fields.all.filter(({ vocabulary }) => vocabulary !== null);
 
   function pick(title: string, among: FieldInfoFragment[]) {
-    const offered = among.filter(({ name }) => isNew(name) && !defaultProperties.includes(name));
+    const offered = among.filter(({ name }) => isNew(name) && (matches || !defaultProperties.includes(name)));
     const add = (sources: string[]) => draft.set({ mappings: [...mappings, ...sources.map(mappingOf)] });
     openDialog((close) => <FieldPicker title={title} fields={offered} onPick={add} onClose={close} />);
   }
@@ -64,13 +66,17 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
 
   return (
     <div className="stack">
-      <Card title="Export edges" description="Send the links between records along with them.">
-        <div className="columns">
-          <Switch label="Outgoing" help="Edges from this record" {...edge("OUTGOING")} />
-          <Switch label="Incoming" help="Edges to this record" {...edge("INCOMING")} />
-          <Switch label="Codes" help="All codes that the record is known by" disabled={disabled} {...draft.bind("codes")} />
-        </div>
-      </Card>
+      {matches ? (
+        <ExistingColumns draft={draft} target={target} />
+      ) : (
+        <Card title="Export edges" description="Send the links between records along with them.">
+          <div className="columns">
+            <Switch label="Outgoing" help="Edges from this record" {...edge("OUTGOING")} />
+            <Switch label="Incoming" help="Edges to this record" {...edge("INCOMING")} />
+            <Switch label="Codes" help="All codes that the record is known by" disabled={disabled} {...draft.bind("codes")} />
+          </div>
+        </Card>
+      )}
       <Card
         title="Properties to export"
         description="A vocabulary key that appears later is never sent unless you add it."
@@ -85,9 +91,11 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
                 Remove property
               </Button>
             )}
-            <Button icon={Sparkles} disabledReason={exportDenial} onPress={autoSelect}>
-              Auto-select
-            </Button>
+            {!matches && (
+              <Button icon={Sparkles} disabledReason={exportDenial} onPress={autoSelect}>
+                Auto-select
+              </Button>
+            )}
             <Menu trigger={<Button icon={Plus}>Add property</Button>}>
               <MenuItem icon={Box} disabledReason={exportDenial} onAction={() => pick("Add entity properties", entityProperties)}>
                 Add entity property
@@ -122,26 +130,28 @@ export function PropertiesStep({ draft, target }: { draft: ExportDraft; target: 
           />
         )}
       </Card>
-      <Card
-        title="Default properties"
-        description={
-          target.connector.optionalBuiltins
-            ? "These are sent too, unless you leave them out."
-            : `${target.connector.title} always gets these.`
-        }
-      >
-        <div className="row wrap loose">
-          {defaultProperties.map((name) => (
-            <Checkbox
-              key={name}
-              label={name}
-              disabled={!target.connector.optionalBuiltins}
-              value={!target.connector.optionalBuiltins || !omit.includes(name)}
-              onChange={(on) => draft.set({ omit: toggled(omit, name, !on) })}
-            />
-          ))}
-        </div>
-      </Card>
+      {!matches && (
+        <Card
+          title="Default properties"
+          description={
+            target.connector.optionalBuiltins
+              ? "These are sent too, unless you leave them out."
+              : `${target.connector.title} always gets these.`
+          }
+        >
+          <div className="row wrap loose">
+            {defaultProperties.map((name) => (
+              <Checkbox
+                key={name}
+                label={name}
+                disabled={!target.connector.optionalBuiltins}
+                value={!target.connector.optionalBuiltins || !omit.includes(name)}
+                onChange={(on) => draft.set({ omit: toggled(omit, name, !on) })}
+              />
+            ))}
+          </div>
+        </Card>
+      )}
     </div>
   );
 }

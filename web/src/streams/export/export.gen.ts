@@ -12,12 +12,12 @@ export type Health =
   | 'HEALTHY'
   | 'UNHEALTHY';
 
-export type TargetChoiceFragment = { id: string, name: string, health: Health, healthMessage: string | null, location: string, connector: { title: string, containerKind: string, modes: Array<ExportMode>, optionalBuiltins: boolean } };
+export type TargetChoiceFragment = { id: string, name: string, health: Health, healthMessage: string | null, location: string, canChange: { allowed: boolean }, connector: { title: string, containerKind: string, modes: Array<ExportMode>, optionalBuiltins: boolean, existingTables: boolean } };
 
 export type TargetChoicesQueryVariables = Exact<{ [key: string]: never; }>;
 
 
-export type TargetChoicesQuery = { targets: { nodes: Array<{ id: string, name: string, health: Health, healthMessage: string | null, location: string, connector: { title: string, containerKind: string, modes: Array<ExportMode>, optionalBuiltins: boolean } }> } };
+export type TargetChoicesQuery = { targets: { nodes: Array<{ id: string, name: string, health: Health, healthMessage: string | null, location: string, canChange: { allowed: boolean }, connector: { title: string, containerKind: string, modes: Array<ExportMode>, optionalBuiltins: boolean, existingTables: boolean } }> } };
 
 export type UnmappedKeysQueryVariables = Exact<{
   id: string;
@@ -26,5 +26,16 @@ export type UnmappedKeysQueryVariables = Exact<{
 
 export type UnmappedKeysQuery = { stream: { unmappedKeys: Array<string> } | null };
 
-export const TargetChoicesDocument = "fragment TargetChoice on Target{id name health healthMessage location connector{title containerKind modes optionalBuiltins}}query TargetChoices{targets(first:1000){nodes{...TargetChoice}}}" as Operation<TargetChoicesQuery, TargetChoicesQueryVariables>;
+export type TableShapeFragment = { uniqueKeys: Array<Array<string>>, columns: Array<{ name: string, type: string, required: boolean, writable: boolean }> };
+
+export type TargetTableQueryVariables = Exact<{
+  target: string;
+  name: string;
+}>;
+
+
+export type TargetTableQuery = { target: { table: { uniqueKeys: Array<Array<string>>, columns: Array<{ name: string, type: string, required: boolean, writable: boolean }> } | null } | null };
+
+export const TargetChoicesDocument = "fragment TargetChoice on Target{id name health healthMessage location canChange{allowed}connector{title containerKind modes optionalBuiltins existingTables}}query TargetChoices{targets(first:1000){nodes{...TargetChoice}}}" as Operation<TargetChoicesQuery, TargetChoicesQueryVariables>;
 export const UnmappedKeysDocument = "query UnmappedKeys($id:ID!){stream(id:$id){unmappedKeys}}" as Operation<UnmappedKeysQuery, UnmappedKeysQueryVariables>;
+export const TargetTableDocument = "fragment TableShape on ExistingTable{uniqueKeys columns{name type required writable}}query TargetTable($target:ID!$name:String!){target(id:$target){table(name:$name){...TableShape}}}" as Operation<TargetTableQuery, TargetTableQueryVariables>;

@@ -14,6 +14,9 @@ export function useExportDraft({ version, name, export: saved }: StreamDetailsFr
     keepHistory: saved?.mode !== "EVENT_LOG" || saved.keepHistory,
     allowClear: saved?.allowClear ?? [],
     takeOver: saved?.takeOver ?? false,
+    matchOn: saved?.matchOn ?? [],
+    onLeave: saved?.onLeave ?? "DELETE_OWN",
+    insert: saved?.insert ?? true,
     mappings: mappingDrafts(saved),
     dropOldData: false,
   });

@@ -14,6 +14,7 @@ interface Destination {
   name: string;
   mode: string;
   keepHistory: boolean;
+  matchOn: readonly string[];
   target: { name: string; connector: { containerKind: string } };
 }
 
@@ -31,6 +32,14 @@ export function Consequences({ status, destination, extent }: ConsequencesProps)
   const { name, mode, keepHistory, target } = destination;
   const switches = mode === "SYNCHRONIZED" && ["table", "index"].includes(target.connector.containerKind);
   const when = status === "STREAMING" ? ", starting now. " : " when the stream is next started. ";
+  if (destination.matchOn.length > 0) {
+    return (
+      <p>
+        The mapped columns of <strong>{name}</strong> are brought up to date{when}
+        Only the rows that differ are written, and the table's other columns and rows are left alone.
+      </p>
+    );
+  }
   if (extent !== "everything") {
     return (
       <p>
@@ -99,7 +108,7 @@ export async function saveAfterPlan<V>({ title, action, query, variables, conseq
   return true;
 }
 
-/** Saves a change to what is sent, asking first if the stream has been started or takes a container over. It tells whether it saved. */
+/** Saves a change to what is sent, asking first if the stream has been started or writes where others have. It tells whether it saved. */
 export async function saveReprocessing(
   stream: StreamDetailsFragment,
   input: UpdateStreamInput,
@@ -107,7 +116,7 @@ export async function saveReprocessing(
 ) {
   const variables = { id: stream.id, input };
   const save = () => mutate(UpdateStreamDocument, variables);
-  if (!destination || (stream.status === "NEW" && !input.export?.takeOver)) {
+  if (!destination || (stream.status === "NEW" && !input.export?.takeOver && destination.matchOn.length === 0)) {
     await save();
     return true;
   }

@@ -60,8 +60,8 @@ func (s *site) idList(ids ...string) List {
 // recallRivals recalls the records that claim the same keys as the listed ones.
 func (s *site) recallRivals(ids List) []Statement {
 	return over(ids, func(list string) string {
-		return s.Update(s.claimsName(), "o", fmt.Sprint("urgency = ", recalled),
-			fmt.Sprintf("%s b join %s c on c.id = b.c0", list, s.claimsName()), s.eachKey("o.k%[1]d = c.k%[1]d", " and "))
+		keys := fmt.Sprintf("(select %s from %s b join %s c on c.id = b.c0) claimed", s.eachKey("c.k%d", ", "), list, s.claimsName())
+		return s.Update(s.claimsName(), "o", fmt.Sprint("urgency = ", recalled), keys, s.eachKey("o.k%[1]d = claimed.k%[1]d", " and "))
 	})
 }
 

@@ -3,7 +3,6 @@ package existing
 import (
 	"fmt"
 	"hash/fnv"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 
@@ -59,9 +58,7 @@ func markOf(load connector.Load) string {
 	if load.ID == "" || load.Difference != nil {
 		return liveMark
 	}
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(load.ID)) // A hash never fails.
-	return strconv.FormatUint(hash.Sum64()>>1|1, 10)
+	return positiveHash(load.ID)
 }
 
 const liveMark = "0"
@@ -152,7 +149,21 @@ func (s *site) ledgerOrEmpty() (ledger, claims string) {
 	return empty, empty
 }
 
-func newSlot() value.Value { return number(rand.Int64()) }
+// slotOf returns the slot of a new entry. A write gives a record at most one, so the write's token keeps a record's slots apart.
+// The key is added for a write that leaves the token as it is.
+func slotOf(token string, key []value.Value) value.Value {
+	for _, v := range key {
+		token += " " + v.Text
+	}
+	return value.Of(positiveHash(token))
+}
+
+// positiveHash returns the text of a bigint above zero.
+func positiveHash(text string) string {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(text)) // A hash never fails.
+	return strconv.FormatUint(hash.Sum64()>>1|1, 10)
+}
 
 // isListedEntry joins the ledger to a list that begins as an entryList does.
 const isListedEntry = "l.id = b.c0 and l.slot = b.c1"

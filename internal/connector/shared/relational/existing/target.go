@@ -138,15 +138,17 @@ func (t *target) Erase(ctx context.Context, container connector.Container, erasu
 		if err != nil {
 			return err
 		}
-		s.key = make([]*Column, len(s.note.Key)) // From here on only its length counts, and the table may have gone.
 		forget := over(ids, func(list string) string { return s.Delete(s.ledgerName(), "l", list+" b", "l.id = b.c0") })
 		return s.session.Commit(ctx, Ending{Statements: slices.Concat(statements, s.recallRivals(ids), s.deleteClaims(ids), forget)})
 	})
 }
 
-// eraseRows tries to delete the rows of the listed records, and returns the statements that clear those which stay.
+// eraseRows tries to delete the rows of the listed records, and returns the statements that clear those which stay. It sets the site's key.
 func (s *site) eraseRows(ctx context.Context, ids List) ([]Statement, error) {
-	if s.table == nil {
+	if s.table == nil { // The ledger and the claims still have keys to forget.
+		for _, noted := range s.note.Key {
+			s.key = append(s.key, &Column{Name: noted.Name, Form: noted.Form})
+		}
 		return nil, nil
 	}
 	var sameTypes bool

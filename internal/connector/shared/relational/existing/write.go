@@ -82,7 +82,7 @@ func (s *site) write(ctx context.Context, load connector.Load, rows connector.Ba
 	if err != nil {
 		return nil, err
 	}
-	statements = slices.Concat(statements, b.changeClaims(all), b.changeLedger(all, leave))
+	statements = slices.Concat(statements, b.changeClaims(all), b.changeLedger(all, leave, rows.Fence.To))
 	return nil, s.session.Commit(ctx, Ending{Statements: statements, Token: rows.Fence.To})
 }
 
@@ -170,7 +170,7 @@ func insert(into string, rows List, bulk bool) []Statement {
 }
 
 // changeLedger returns what a batch does to the ledger. It follows changeRows.
-func (b *batch) changeLedger(records []*record, leave *leaver) []Statement {
+func (b *batch) changeLedger(records []*record, leave *leaver, token string) []Statement {
 	left, toSpare, replaced := b.entryList(), b.entryList(), b.entryList()
 	passed := List{Forms: []Form{b.UUID, bigintForm, b.UUID, bigintForm, b.Text}}
 	added := List{Forms: append([]Form{b.UUID, bigintForm, b.Text, intForm, bigintForm, b.Text}, formsOf(b.key)...)}
@@ -184,7 +184,7 @@ func (b *batch) changeLedger(records []*record, leave *leaver) []Statement {
 		case at.entry != nil && at.hasRow: // The entry goes on saying who inserted the row.
 			slot := value.Of(at.entry.slot)
 			if at.entry.id != r.id {
-				slot = newSlot()
+				slot = slotOf(token, r.key)
 			}
 			passed.add(value.Of(at.entry.id), value.Of(at.entry.slot), value.Of(r.id), slot, r.text)
 		default:
@@ -192,7 +192,7 @@ func (b *batch) changeLedger(records []*record, leave *leaver) []Statement {
 				replaced.addEntries([]*spot{at})
 			}
 			insertedAs := value.Value{Present: b.inserts(r)}
-			added.add(append([]value.Value{value.Of(r.id), newSlot(), r.text, number(b.stateAfter(at)), value.Of(b.mark), insertedAs}, r.key...)...)
+			added.add(append([]value.Value{value.Of(r.id), slotOf(token, r.key), r.text, number(b.stateAfter(at)), value.Of(b.mark), insertedAs}, r.key...)...)
 		}
 	}
 	change := func(assignments string) func(string) string {

@@ -24,6 +24,7 @@ func RunExisting(t *testing.T, open func(*testing.T) Schema) {
 		"WaitsForRowsWithoutInserting": waitsForRowsWithoutInserting,
 		"SparesTheOwnersRows":          sparesTheOwnersRows,
 		"RefusesTablesThatDoNotSuit":   refusesTablesThatDoNotSuit,
+		"RefusesAPartialIndex":         refusesAPartialIndex,
 		"ParksValuesThatWouldChange":   parksValuesThatWouldChange,
 		"SharesATable":                 sharesATable,
 		"TakesTheLedgerToANewKey":      takesTheLedgerToANewKey,
@@ -174,7 +175,6 @@ func sparesTheOwnersRows(a *accounts) {
 
 func refusesTablesThatDoNotSuit(a *accounts) {
 	a.Exec(fmt.Sprintf("create table ~.wide (id %s primary key, code varchar(9) not null, n int not null, twice %s, part varchar(9) null)", a.Serial, a.Computed))
-	a.Exec("create unique index some_parts on ~.wide (part) where n > 0")
 	refusal := func(change func(*connector.Container), columns ...string) string {
 		m := NewMatching(a.TB, a.Schema.Target, columns...)
 		m.Container.Name = "wide"
@@ -184,7 +184,6 @@ func refusesTablesThatDoNotSuit(a *accounts) {
 	same := func(*connector.Container) {}
 	require.Contains(a.TB, refusal(same, "code", "prt"), `no column "prt"; did you mean "part"?`)
 	require.Regexp(a.TB, `no unique index on \(code\).*match on \(id\)\n.*column "n" of table "wide" needs a value`, refusal(same, "code"))
-	require.Contains(a.TB, refusal(same, "part", "code", "n"), "covers only some of the rows")
 	require.Contains(a.TB, refusal(same, "code", "twice"), `"twice" of table "wide" is generated`)
 	require.Contains(a.TB, refusal(same, "id", "code", "n"), "set insert to false")
 	require.Contains(a.TB, refusal(func(c *connector.Container) { c.Match.OnLeave = connector.LeaveClear }, "code", "n"), `"n" of table "wide" takes no null`)
@@ -197,11 +196,11 @@ func refusesTablesThatDoNotSuit(a *accounts) {
 
 	// A running stream stops for a change to its table, and goes on once that is undone.
 	a.LoadAll(Record("a", "n1", "Ada"))
-	a.Exec("alter table ~.accounts add must int not null default 0")
-	a.Container.Columns[1].Name = "caption"
-	RequireFault(a.TB, a.Write(Record("a", "n1", "Al")), `no column "caption"`, "columns", "1")
-	a.Container.Columns[1].Name = "label"
+	a.Exec("delete from ~.accounts; alter table ~.accounts add must int not null")
+	RequireFault(a.TB, a.Write(Record("a", "n1", "Al")), `column "must" of table "accounts" needs a value`, "name")
+	a.Exec("alter table ~.accounts drop column must")
 	a.Send(Record("a", "n1", "Al"))
+	a.has("n1 Al new")
 
 	// The rows of a table that was made again are not Sluice's.
 	a.Exec("drop table ~.accounts")
@@ -212,6 +211,12 @@ func refusesTablesThatDoNotSuit(a *accounts) {
 	a.Token = ""
 	a.LoadAll()
 	a.has(first, second, "n1 - remade")
+}
+
+func refusesAPartialIndex(a *accounts) {
+	a.Exec("create unique index some_labels on ~.accounts (label) where note = 'new'")
+	a.Container.Match.On = []string{"label"}
+	require.Contains(a.TB, a.Refusal(), "covers only some of the rows")
 }
 
 func parksValuesThatWouldChange(a *accounts) {
