@@ -49,7 +49,7 @@ const meanings: Record<Claim, Record<Level, string>> = {
   },
 };
 
-const edit = (role?: RoleFragment) => openDialog((close) => <RoleDialog role={role} onClose={close} />);
+const edit = (role?: RoleFragment) => openDialog(() => <RoleDialog role={role} />);
 
 async function remove({ id, name }: RoleFragment) {
   const body = "The users who have this role lose it at once.";
@@ -72,8 +72,6 @@ export function Roles() {
       <DataTable
         label="Roles"
         list={{ rows: data?.roles, error }}
-        rowKey={(role) => role.id}
-        empty={null}
         columns={[
           {
             header: "Name",
@@ -122,7 +120,7 @@ export function Roles() {
   );
 }
 
-function RoleDialog({ role, onClose }: { role?: RoleFragment; onClose: () => void }) {
+function RoleDialog({ role }: { role?: RoleFragment }) {
   const { values, bind, set } = useDraft({
     name: role?.name ?? "",
     description: role?.description ?? "",
@@ -136,7 +134,7 @@ function RoleDialog({ role, onClose }: { role?: RoleFragment; onClose: () => voi
   }
 
   return (
-    <FormDialog title={role ? `Edit ${role.name}` : "Add role"} action={role ? "Save" : "Add"} onSubmit={save} onClose={onClose}>
+    <FormDialog title={role ? `Edit ${role.name}` : "Add role"} action={role ? "Save" : "Add"} onSubmit={save}>
       <TextField label="Name" name="input.name" autoFocus {...bind("name")} />
       <TextField label="Description" name="input.description" optional {...bind("description")} />
       {claims.map((claim) => (

@@ -18,7 +18,7 @@ import { DeleteSecretDocument, PutSecretDocument, SecretsDocument, type SecretsQ
 
 type Secret = SecretsQuery["secrets"][number];
 
-const edit = (secret?: Secret) => openDialog((close) => <SecretDialog secret={secret} onClose={close} />);
+const edit = (secret?: Secret) => openDialog(() => <SecretDialog secret={secret} />);
 
 async function remove({ id, name }: Secret) {
   const body = "Its value cannot be brought back. A secret that a connection refers to is not deleted.";
@@ -41,7 +41,6 @@ export function Secrets() {
       <DataTable
         label="Secrets"
         list={{ rows: data?.secrets, error }}
-        rowKey={(secret) => secret.id}
         empty={
           <EmptyState icon={LockKeyhole} title="No named secrets">
             Where several connections share a password, keep it here. You then change it in one place.
@@ -71,7 +70,7 @@ export function Secrets() {
   );
 }
 
-function SecretDialog({ secret, onClose }: { secret?: Secret; onClose: () => void }) {
+function SecretDialog({ secret }: { secret?: Secret }) {
   const existing = useApi(SecretsDocument, {}).data?.secrets ?? [];
   const { values, bind } = useDraft({ name: secret?.name ?? "", description: secret?.description ?? "", value: "" });
 
@@ -87,7 +86,7 @@ function SecretDialog({ secret, onClose }: { secret?: Secret; onClose: () => voi
   }
 
   return (
-    <FormDialog title={secret ? `Edit ${secret.name}` : "Add secret"} action={secret ? "Save" : "Add"} onSubmit={save} onClose={onClose}>
+    <FormDialog title={secret ? `Edit ${secret.name}` : "Add secret"} action={secret ? "Save" : "Add"} onSubmit={save}>
       {!secret && <TextField label="Name" name="input.name" autoFocus {...bind("name")} />}
       <TextField
         label="Value"

@@ -56,19 +56,13 @@ export function Tokens() {
             onChange={choose}
           />
         )}
-        <Button
-          variant="primary"
-          icon={Plus}
-          disabledReason={denial}
-          onPress={() => openDialog((close) => <TokenDialog user={user} onClose={close} />)}
-        >
+        <Button variant="primary" icon={Plus} disabledReason={denial} onPress={() => openDialog(() => <TokenDialog user={user} />)}>
           Create token
         </Button>
       </div>
       <DataTable
         label="API tokens"
         list={{ rows: data?.tokens, error }}
-        rowKey={(token) => token.id}
         empty={
           <EmptyState icon={KeyRound} title="No tokens">
             Create one for each program or computer, so that each can be revoked on its own.
@@ -106,7 +100,7 @@ export function Tokens() {
   );
 }
 
-function TokenDialog({ user, onClose }: { user: string; onClose: () => void }) {
+function TokenDialog({ user }: { user: string }) {
   const { values, bind } = useDraft({ name: "", days: "90" });
 
   async function create() {
@@ -115,7 +109,7 @@ function TokenDialog({ user, onClose }: { user: string; onClose: () => void }) {
     const expiresAt = days ? new Date(Date.now() + Number(days) * 86_400_000).toISOString() : undefined;
     const { secret } = await mutate(CreateTokenDocument, { input: { name, user, expiresAt } });
     openDialog((close) => (
-      <Dialog title="Copy the token now" onClose={close}>
+      <Dialog title="Copy the token now">
         <CodeBlock text={secret ?? ""} />
         <Alert tone="warning">It is shown only this once. Keep it as you would a password.</Alert>
         <div className="dialog-actions">
@@ -128,7 +122,7 @@ function TokenDialog({ user, onClose }: { user: string; onClose: () => void }) {
   }
 
   return (
-    <FormDialog title="Create token" action="Create" onSubmit={create} onClose={onClose}>
+    <FormDialog title="Create token" action="Create" onSubmit={create}>
       <TextField label="Name" name="input.name" autoFocus help="What it is for, such as “nightly import”." {...bind("name")} />
       <SelectField
         label="Expires"

@@ -18,7 +18,7 @@ import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
 import { toast } from "../ui/toast";
 import { CreateUserDocument, RolesDocument, UpdateUserDocument, type UserFragment, UsersDocument } from "./admin.gen";
 
-const edit = (user?: UserFragment) => openDialog((close) => <UserDialog user={user} onClose={close} />);
+const edit = (user?: UserFragment) => openDialog(() => <UserDialog user={user} />);
 
 const rolesOf = ({ roles, providerRoles }: UserFragment) =>
   [...roles.map(({ name }) => name), ...providerRoles.map(({ name }) => `${name} (from sign-in)`)].join(", ");
@@ -39,7 +39,6 @@ export function Users() {
       <DataTable
         label="Users"
         list={{ ...list, rows: searched(list.rows, search, (user) => [user.name, user.email, rolesOf(user)]) }}
-        rowKey={(user) => user.id}
         empty={
           <EmptyState icon={SearchX} title="No users match">
             The search looks at names, e-mail addresses and roles.
@@ -108,7 +107,7 @@ function UserMenu({ user }: { user: UserFragment }) {
   );
 }
 
-function UserDialog({ user, onClose }: { user?: UserFragment; onClose: () => void }) {
+function UserDialog({ user }: { user?: UserFragment }) {
   const roles = useApi(RolesDocument, {}).data?.roles ?? [];
   const { values, bind, set } = useDraft({
     name: user?.name ?? "",
@@ -124,7 +123,7 @@ function UserDialog({ user, onClose }: { user?: UserFragment; onClose: () => voi
   }
 
   return (
-    <FormDialog title={user ? `Edit ${user.name}` : "Add user"} action={user ? "Save" : "Add"} onSubmit={save} onClose={onClose}>
+    <FormDialog title={user ? `Edit ${user.name}` : "Add user"} action={user ? "Save" : "Add"} onSubmit={save}>
       <TextField label="Name" name="input.name" autoFocus {...bind("name")} />
       <TextField
         label="E-mail"

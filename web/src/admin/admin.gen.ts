@@ -128,7 +128,7 @@ export type AuditQueryVariables = Exact<{
 }>;
 
 
-export type AuditQuery = { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } };
+export type AuditQuery = { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } };
 
 export type CreateUserMutationVariables = Exact<{
   input: CreateUserInput;
@@ -206,16 +206,18 @@ export type DeleteSecretMutation = { deleteSecret: { userErrors: Array<{ code: U
 
 export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null };
 
-export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
+export type AuditPageFragment = { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } };
 
 export type ProblemFragment = { code: UserErrorCode, field: Array<string>, message: string };
+
+export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
 
 export const UsersDocument = "fragment User on User{id name email disabled linked createdAt roles{id name}providerRoles{name}}query Users($after:String){users(first:1000 after:$after){nodes{...User}pageInfo{...PageEnd}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<UsersQuery, UsersQueryVariables>;
 export const RolesDocument = "fragment Levels on Levels{streams exportTargets records administration}fragment Role on Role{id name description builtIn levels{...Levels}}query Roles{roles{...Role}}" as Operation<RolesQuery, RolesQueryVariables>;
 export const TokensDocument = "query Tokens($user:ID){tokens(user:$user){id name createdAt expiresAt lastUsedAt}}" as Operation<TokensQuery, TokensQueryVariables>;
 export const FeatureFlagsDocument = "query FeatureFlags{features{name title description enabled}}" as Operation<FeatureFlagsQuery, FeatureFlagsQueryVariables>;
 export const SecretsDocument = "query Secrets{secrets{canChange{allowed reason}id name description}}" as Operation<SecretsQuery, SecretsQueryVariables>;
-export const AuditDocument = "query Audit($where:AuditWhere$after:String){auditLog(where:$where first:100 after:$after){nodes{...AuditEntry}pageInfo{...PageEnd}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment AuditEntry on AuditEntry{id at userName kind resourceId resourceName action before after}" as Operation<AuditQuery, AuditQueryVariables>;
+export const AuditDocument = "query Audit($where:AuditWhere$after:String){auditLog(where:$where first:100 after:$after){...AuditPage}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment AuditPage on AuditConnection{nodes{...AuditEntry}pageInfo{...PageEnd}}fragment AuditEntry on AuditEntry{id at userName kind resourceName action before after}" as Operation<AuditQuery, AuditQueryVariables>;
 export const CreateUserDocument = "mutation CreateUser($input:CreateUserInput!){createUser(input:$input){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CreateUserMutation, CreateUserMutationVariables>;
 export const UpdateUserDocument = "mutation UpdateUser($id:ID!$input:UpdateUserInput!){updateUser(id:$id input:$input){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<UpdateUserMutation, UpdateUserMutationVariables>;
 export const CreateRoleDocument = "mutation CreateRole($input:CreateRoleInput!){createRole(input:$input){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CreateRoleMutation, CreateRoleMutationVariables>;

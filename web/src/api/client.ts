@@ -29,10 +29,10 @@ function dataOf(status: number, body: string): unknown {
 }
 
 /** Runs one operation, without the cache. Components use useApi and mutate instead. */
-export async function request<R, V>(query: Operation<R, V>, variables: NoInfer<V>, options: { signal?: AbortSignal; token?: string } = {}) {
+export async function request<R, V>(query: Operation<R, V>, variables: NoInfer<V>, options: { signal?: AbortSignal } = {}) {
   const response = await fetch("/graphql", {
     method: "POST",
-    headers: { "Content-Type": "application/json", Accept: "application/json", ...authorization(options.token) },
+    headers: { "Content-Type": "application/json", Accept: "application/json", ...authorization() },
     body: JSON.stringify({ query, variables }),
     signal: options.signal,
   }).catch((cause: unknown) => {

@@ -1,21 +1,41 @@
 import { History } from "lucide-react";
-import type { List } from "../api/hooks";
-import { Button } from "../ui/Button";
-import { DataTable, dateTimeWidth } from "../ui/DataTable";
+import { type List, usePaged } from "../api/hooks";
+import { buttonColumn, DataTable, dateTimeWidth } from "../ui/DataTable";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { EmptyState } from "../ui/feedback";
 import { humanize } from "../ui/format";
 import { Blank, Facts, Time } from "../ui/layout";
-import type { AuditEntryFragment } from "./components.gen";
+import { PlainTable } from "../ui/PlainTable";
+import {
+  type AuditEntryFragment,
+  ConnectionAuditDocument,
+  PipelineAuditDocument,
+  StreamAuditDocument,
+  TargetAuditDocument,
+  TermAuditDocument,
+} from "./components.gen";
+import { useSubject } from "./subject";
 
-/** Takes `usePaged` of `auditLog { nodes { ...AuditEntry } }`. `withResource` adds what changed, for a log of many things. */
+const queries = {
+  STREAM: StreamAuditDocument,
+  CONNECTION: ConnectionAuditDocument,
+  PIPELINE: PipelineAuditDocument,
+  TARGET: TargetAuditDocument,
+  TERM: TermAuditDocument,
+};
+
+export default function AuditTab() {
+  const { kind, id } = useSubject<keyof typeof queries>();
+  return <AuditLog list={usePaged(queries[kind], { id }, (result) => result.subject?.auditLog)} />;
+}
+
+/** Takes `usePaged` of `auditLog { ...AuditPage }`. `withResource` adds what changed, for a log of many things. */
 export function AuditLog({ list, withResource = false }: { list: List<AuditEntryFragment>; withResource?: boolean }) {
-  const open = (entry: AuditEntryFragment) => openDialog((close) => <Details entry={entry} onClose={close} />);
+  const open = (entry: AuditEntryFragment) => openDialog(() => <Details entry={entry} />);
   return (
     <DataTable
       label="Audit log"
       list={list}
-      rowKey={(entry) => entry.id}
       onRowClick={open}
       empty={
         <EmptyState icon={History} title="No changes">
@@ -28,16 +48,7 @@ export function AuditLog({ list, withResource = false }: { list: List<AuditEntry
         { header: "Action", width: 140, cell: (entry) => humanize(entry.action) },
         withResource && { header: "What", cell: (entry) => `${humanize(entry.kind)} ${entry.resourceName}` },
         { header: "Changed", cell: (entry) => changedParts(entry) || <Blank /> },
-        {
-          header: "Details",
-          hideHeader: true,
-          width: 90,
-          cell: (entry) => (
-            <Button variant="ghost" small onPress={() => open(entry)}>
-              Details
-            </Button>
-          ),
-        },
+        buttonColumn("Details", 90, open),
       ]}
     />
   );
@@ -67,10 +78,10 @@ function changedParts(entry: AuditEntryFragment) {
 const show = (value: unknown) =>
   value == null ? <Blank /> : <pre>{typeof value === "string" ? value : JSON.stringify(value, null, 2)}</pre>;
 
-function Details({ entry, onClose }: { entry: AuditEntryFragment; onClose: () => void }) {
+function Details({ entry }: { entry: AuditEntryFragment }) {
   const changes = differences(entry);
   return (
-    <Dialog title={`${humanize(entry.action)}: ${entry.resourceName}`} size="drawer" onClose={onClose}>
+    <Dialog title={`${humanize(entry.action)}: ${entry.resourceName}`} size="drawer">
       <Facts
         facts={[
           ["When", <Time at={entry.at} exact />],
@@ -79,24 +90,15 @@ function Details({ entry, onClose }: { entry: AuditEntryFragment; onClose: () =>
         ]}
       />
       {changes.length > 0 && (
-        <table className="plain-table" aria-label="Changes">
-          <thead>
-            <tr>
-              <th>Field</th>
-              <th>Before</th>
-              <th>After</th>
+        <PlainTable label="Changes" headers={["Field", "Before", "After"]}>
+          {changes.map(({ path, before, after }) => (
+            <tr key={path.join(".")}>
+              <td>{path.join(".")}</td>
+              <td>{show(before)}</td>
+              <td>{show(after)}</td>
             </tr>
-          </thead>
-          <tbody>
-            {changes.map(({ path, before, after }) => (
-              <tr key={path.join(".")}>
-                <td>{path.join(".")}</td>
-                <td>{show(before)}</td>
-                <td>{show(after)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+          ))}
+        </PlainTable>
       )}
     </Dialog>
   );

@@ -1,8 +1,7 @@
 import { CircleCheck, CircleMinus, CircleX } from "lucide-react";
 import type { ReactNode } from "react";
 import { useApi } from "../api/hooks";
-import { Button } from "../ui/Button";
-import type { Column } from "../ui/DataTable";
+import { buttonColumn } from "../ui/DataTable";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { Alert, Pending, type Tone } from "../ui/feedback";
 import { humanize, sentence } from "../ui/format";
@@ -24,26 +23,15 @@ const groupNames: Partial<Record<string, string>> = { all: "All of these", any: 
 
 /** Opens an Explanation in a drawer. `name` is what the user knows the record, or the stream, by. */
 export function openExplanation(subject: Subject, name: string) {
-  openDialog((close) => (
-    <Dialog title={`Explain ${name}`} size="drawer" onClose={close}>
+  openDialog(() => (
+    <Dialog title={`Explain ${name}`} size="drawer">
       <Explanation {...subject} />
     </Dialog>
   ));
 }
 
 /** A table's column of buttons that each explain their row. */
-export function explainColumn<Row>(onExplain: (row: Row) => void): Column<Row> {
-  return {
-    header: "Explain",
-    hideHeader: true,
-    width: 86,
-    cell: (row) => (
-      <Button variant="ghost" small onPress={() => onExplain(row)}>
-        Explain
-      </Button>
-    ),
-  };
-}
+export const explainColumn = <Row,>(onExplain: (row: Row) => void) => buttonColumn("Explain", 86, onExplain);
 
 /** What an export stream makes of a record, from the filter to the delivery. */
 export function Explanation(subject: Subject) {

@@ -5,17 +5,18 @@ import { DataTable, dateTimeWidth } from "../ui/DataTable";
 import { EmptyState, StatusBadge } from "../ui/feedback";
 import { formatBytes, formatCount } from "../ui/format";
 import { Blank, Time } from "../ui/layout";
-import type { RunPageFragment } from "./flow.gen";
-import type { SubjectQuery } from "./subject";
+import { ConnectionRunsDocument, StreamRunsDocument } from "./flow.gen";
+import { useSubject } from "./subject";
 
-/** `query` selects `exportRuns(first: 100, after: $after) { ...RunPage }`. */
-export function ExportRuns({ id, query }: { id: string; query: SubjectQuery<{ exportRuns: RunPageFragment }, { after?: string | null }> }) {
-  const list = usePaged(query, { id }, (result) => result.subject?.exportRuns, { poll: 1500 });
+const queries = { STREAM: StreamRunsDocument, CONNECTION: ConnectionRunsDocument };
+
+export function ExportRuns() {
+  const { kind, id } = useSubject<keyof typeof queries>();
+  const list = usePaged(queries[kind], { id }, (result) => result.subject?.exportRuns, { poll: 1500 });
   return (
     <DataTable
       label="Export runs"
       list={list}
-      rowKey={(run) => run.id}
       empty={
         <EmptyState icon={FileClock} title="No file has been written yet">
           Files are written on the target’s schedule. Run export writes one now.

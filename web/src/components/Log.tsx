@@ -2,25 +2,27 @@ import { ScrollText } from "lucide-react";
 import { useState } from "react";
 import { usePaged } from "../api/hooks";
 import { useDenial } from "../api/session";
-import { Button } from "../ui/Button";
-import { DataTable, dateTimeWidth } from "../ui/DataTable";
+import { buttonColumn, DataTable, dateTimeWidth } from "../ui/DataTable";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { EmptyState, StatusBadge } from "../ui/feedback";
 import { SelectField, Switch, TextField } from "../ui/fields";
 import { humanize } from "../ui/format";
 import { useSearchParam } from "../ui/hooks";
 import { CodeBlock, Facts, Time } from "../ui/layout";
-import type { LogArea, LogPageFragment, LogSeverity } from "./flow.gen";
+import {
+  ConnectionLogDocument,
+  type LogArea,
+  type LogPageFragment,
+  type LogSeverity,
+  PipelineLogDocument,
+  StreamLogDocument,
+} from "./flow.gen";
 import { RecordLink } from "./RecordLink";
-import type { SubjectQuery } from "./subject";
+import { useSubject } from "./subject";
 
 type Line = LogPageFragment["nodes"][number];
 
-interface Variables {
-  where?: { severities?: LogSeverity[]; areas?: LogArea[]; from?: string; to?: string };
-  withRecords: boolean;
-  after?: string | null;
-}
+const queries = { STREAM: StreamLogDocument, CONNECTION: ConnectionLogDocument, PIPELINE: PipelineLogDocument };
 
 const severities: LogSeverity[] = ["INFO", "WARNING", "ERROR"];
 const areas: LogArea[] = ["INGESTION", "HEALTH_CHECK", "EXPORT_TARGET"];
@@ -36,8 +38,8 @@ export function startOf(day: string, later = 0) {
   return start.getFullYear() > 999 ? start.toISOString() : undefined;
 }
 
-/** `query` selects `log(where: $where, first: 100, after: $after) { ...LogPage }`, and declares `$withRecords: Boolean!`. */
-export function Log({ id, query }: { id: string; query: SubjectQuery<{ log: LogPageFragment }, Variables> }) {
+export default function Log() {
+  const { kind, id } = useSubject<keyof typeof queries>();
   const [severity, setSeverity] = useSearchParam("severity");
   const [area, setArea] = useSearchParam("area");
   const [from, setFrom] = useSearchParam("from");
@@ -46,8 +48,11 @@ export function Log({ id, query }: { id: string; query: SubjectQuery<{ log: LogP
   const withRecords = !useDenial("records", "INFORMED");
   const only = <T,>(all: T[], chosen: string) => (all.includes(chosen as T) ? [chosen as T] : undefined);
   const where = { severities: only(severities, severity), areas: only(areas, area), from: startOf(from), to: startOf(to, 1) };
-  const list = usePaged(query, { id, where, withRecords }, (result) => result.subject?.log, { poll: live && 1500, keepPrevious: true });
-  const open = (line: Line) => openDialog((close) => <Details line={line} onClose={close} />);
+  const list = usePaged(queries[kind], { id, where, withRecords }, (result) => result.subject?.log, {
+    poll: live && 1500,
+    keepPrevious: true,
+  });
+  const open = (line: Line) => openDialog(() => <Details line={line} />);
   // Lines that keep moving cannot be read, so scrolling to older ones holds the log still.
   const loadMore =
     list.loadMore &&
@@ -70,7 +75,6 @@ export function Log({ id, query }: { id: string; query: SubjectQuery<{ log: LogP
       <DataTable
         label="Log"
         list={{ ...list, loadMore }}
-        rowKey={(_line, index) => String(index)}
         onRowClick={open}
         empty={
           <EmptyState icon={ScrollText} title={severity || area || from || to ? "No lines match" : "Nothing is logged yet"}>
@@ -87,25 +91,16 @@ export function Log({ id, query }: { id: string; query: SubjectQuery<{ log: LogP
             width: 300,
             cell: (line) => line.recordId && <RecordLink id={line.recordId} record={line.record} />,
           },
-          {
-            header: "Details",
-            hideHeader: true,
-            width: 84,
-            cell: (line) => (
-              <Button variant="ghost" small onPress={() => open(line)}>
-                Details
-              </Button>
-            ),
-          },
+          buttonColumn("Details", 84, open),
         ]}
       />
     </div>
   );
 }
 
-function Details({ line, onClose }: { line: Line; onClose: () => void }) {
+function Details({ line }: { line: Line }) {
   return (
-    <Dialog title="Log line" size="drawer" onClose={onClose}>
+    <Dialog title="Log line" size="drawer">
       <CodeBlock text={line.message} />
       <Facts
         facts={[

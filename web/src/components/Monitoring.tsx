@@ -1,13 +1,21 @@
 import { useEffect, useEffectEvent, useState } from "react";
+import { useOutletContext } from "react-router";
 import { useApi } from "../api/hooks";
+import { useLatest } from "../api/live";
 import { Chart } from "../ui/Chart";
 import { Pending, Progress } from "../ui/feedback";
 import { Choice } from "../ui/fields";
 import { formatBytes, formatCount, formatDuration, formatRate } from "../ui/format";
 import { useSearchParam } from "../ui/hooks";
 import { Card, Stat } from "../ui/layout";
-import type { FiguresFragment, SpanFragment } from "./flow.gen";
-import type { SubjectQuery } from "./subject";
+import {
+  ConnectionActivityDocument,
+  type FiguresFragment,
+  PipelineActivityDocument,
+  StreamActivityDocument,
+  StreamFiguresDocument,
+} from "./flow.gen";
+import { useSubject } from "./subject";
 
 const stages = [
   { stage: "ingestion", label: "Ingestion", colour: "chart-1" },
@@ -24,15 +32,13 @@ const periods = [
 const firstLiveSeconds = 20;
 const mostLiveSeconds = 120;
 
-interface MonitoringProps {
-  id: string;
-  /** The latest `monitoring { ...Figures }`, from a subscription or a poll. */
-  figures: FiguresFragment;
-  /** Selects `activity(minutes: $minutes, stepMinutes: $stepMinutes) { ...Span }`. */
-  activity: SubjectQuery<{ activity: SpanFragment[] }, { minutes: number; stepMinutes: number }>;
-}
+const queries = { STREAM: StreamActivityDocument, CONNECTION: ConnectionActivityDocument, PIPELINE: PipelineActivityDocument };
 
-export function Monitoring({ id, figures, activity }: MonitoringProps) {
+export default function Monitoring() {
+  const { kind, id } = useSubject();
+  const { monitoring } = useOutletContext<{ monitoring: FiguresFragment }>();
+  // Only streams have a subscription. The pages of connections and pipelines poll.
+  const figures = useLatest(StreamFiguresDocument, { id }, { enabled: kind === "STREAM" })?.streamMonitoring ?? monitoring;
   const { load, backlog, lagSeconds, heldLogBytes, parked } = figures;
   const left = load?.secondsLeft == null ? "" : ` · ${formatDuration(load.secondsLeft)} left`;
   return (
@@ -65,7 +71,7 @@ export function Monitoring({ id, figures, activity }: MonitoringProps) {
         <Stat label="Lag" value={formatDuration(lagSeconds)} note="oldest waiting change" />
       </div>
       <LiveCharts figures={figures} />
-      <History id={id} activity={activity} />
+      <History />
     </div>
   );
 }
@@ -113,10 +119,11 @@ function LiveCharts({ figures }: { figures: FiguresFragment }) {
   );
 }
 
-function History({ id, activity }: Omit<MonitoringProps, "figures">) {
+function History() {
+  const { kind, id } = useSubject<keyof typeof queries>();
   const [chosen, choose] = useSearchParam("period");
   const { value, minutes, stepMinutes, unit, label } = periods.find(({ value }) => value === chosen) ?? periods[0];
-  const { data, error } = useApi(activity, { id, minutes, stepMinutes }, { poll: 5000, keepPrevious: true });
+  const { data, error } = useApi(queries[kind], { id, minutes, stepMinutes }, { poll: 5000, keepPrevious: true });
   const spans = data?.subject?.activity;
   return (
     <Card

@@ -13,6 +13,7 @@ import { Badge, EmptyState } from "../ui/feedback";
 import { FormDialog } from "../ui/FormDialog";
 import { toast } from "../ui/toast";
 import { AddOwnerDocument, type OwnedKind, OwnerCandidatesDocument, type OwnerFragment, RemoveOwnerDocument } from "./components.gen";
+import { useSubject } from "./subject";
 
 interface OwnersProps {
   kind: OwnedKind;
@@ -21,6 +22,10 @@ interface OwnersProps {
   owners: OwnerFragment[];
   /** Why the user may not change them: `denialOf(canChange)`. */
   denial: string | undefined;
+}
+
+export default function OwnersTab() {
+  return <Owners {...useSubject()} />;
 }
 
 export function Owners({ kind, id, owners, denial }: OwnersProps) {
@@ -37,18 +42,13 @@ export function Owners({ kind, id, owners, denial }: OwnersProps) {
     <div className="stack narrow">
       <div className="row between">
         <p className="muted">Owners can change this {kind.toLowerCase()}. So can anyone whose role is accountable for all of them.</p>
-        <Button
-          icon={UserPlus}
-          disabledReason={denial}
-          onPress={() => openDialog((close) => <AddOwner {...{ kind, id, owners }} onClose={close} />)}
-        >
+        <Button icon={UserPlus} disabledReason={denial} onPress={() => openDialog(() => <AddOwner {...{ kind, id, owners }} />)}>
           Add owner
         </Button>
       </div>
       <DataTable
         label="Owners"
         list={{ rows: owners }}
-        rowKey={(owner) => owner.id}
         empty={<EmptyState icon={Users} title="No owners" />}
         columns={[
           {
@@ -85,7 +85,7 @@ export function Owners({ kind, id, owners, denial }: OwnersProps) {
   );
 }
 
-function AddOwner({ kind, id, owners, onClose }: Omit<OwnersProps, "denial"> & { onClose: () => void }) {
+function AddOwner({ kind, id, owners }: Omit<OwnersProps, "denial">) {
   const [user, setUser] = useState("");
   const mayListUsers = !useDenial("administration", "INFORMED");
   const users = useApi(OwnerCandidatesDocument, {}, { enabled: mayListUsers }).data?.users.nodes ?? [];
@@ -100,7 +100,7 @@ function AddOwner({ kind, id, owners, onClose }: Omit<OwnersProps, "denial"> & {
   }
 
   return (
-    <FormDialog title="Add owner" action="Add" onSubmit={add} onClose={onClose}>
+    <FormDialog title="Add owner" action="Add" onSubmit={add}>
       <ComboField
         label="User"
         name="user"

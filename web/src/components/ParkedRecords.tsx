@@ -1,40 +1,47 @@
 import { CircleCheck, RotateCw, X } from "lucide-react";
 import { useState } from "react";
+import { mutate } from "../api/client";
 import { usePaged } from "../api/hooks";
 import { useDenial } from "../api/session";
 import { Button } from "../ui/Button";
 import { confirm } from "../ui/confirm";
-import { DataTable } from "../ui/DataTable";
+import { buttonColumn, DataTable } from "../ui/DataTable";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { Badge, EmptyState } from "../ui/feedback";
 import { humanize, plural } from "../ui/format";
 import { CodeBlock, Facts, Time } from "../ui/layout";
 import { toast } from "../ui/toast";
-import type { ParkedPageFragment } from "./flow.gen";
+import {
+  ConnectionParkedDocument,
+  DismissFlowRecordsDocument,
+  DismissParkedDocument,
+  type ParkedPageFragment,
+  PipelineParkedDocument,
+  RetryFlowRecordsDocument,
+  RetryParkedDocument,
+  StreamParkedDocument,
+} from "./flow.gen";
 import { RecordLink } from "./RecordLink";
-import type { SubjectQuery } from "./subject";
+import { useSubject } from "./subject";
 
 type Parked = ParkedPageFragment["nodes"][number];
 
-interface ParkedRecordsProps {
-  id: string;
-  /** Selects `parkedRecords(first: 100, after: $after) { ...ParkedPage }`, and declares `$withRecords: Boolean!`. */
-  query: SubjectQuery<{ parkedRecords: ParkedPageFragment }, { withRecords: boolean; after?: string | null }>;
-  denial: string | undefined;
-  /** Without ids, these concern all. */
-  onRetry: (ids?: string[]) => Promise<{ count: number }>;
-  onDismiss: (ids?: string[]) => Promise<{ count: number }>;
-}
+const queries = { STREAM: StreamParkedDocument, CONNECTION: ConnectionParkedDocument, PIPELINE: PipelineParkedDocument };
 
-export function ParkedRecords({ id, query, denial, onRetry, onDismiss }: ParkedRecordsProps) {
+export default function ParkedRecords() {
+  const { kind, id, denial } = useSubject<keyof typeof queries>();
   const withRecords = !useDenial("records", "INFORMED");
-  const list = usePaged(query, { id, withRecords }, (result) => result.subject?.parkedRecords, { poll: 2000 });
+  const list = usePaged(queries[kind], { id, withRecords }, (result) => result.subject?.parkedRecords, { poll: 2000 });
   const [keys, setKeys] = useState(new Set<string>());
   const selected = list.rows?.filter((row) => keys.has(row.id)).map((row) => row.id) ?? [];
   const chosen = selected.length > 0 ? selected : undefined;
 
+  // Without ids, retry and dismiss concern all parked records.
   async function retry(ids?: string[]) {
-    toast(`Trying ${plural((await onRetry(ids)).count, "record")} again.`);
+    const { count } = await (kind === "STREAM"
+      ? mutate(RetryParkedDocument, { id, ids })
+      : mutate(RetryFlowRecordsDocument, { kind, id, ids }));
+    toast(`Trying ${plural(count, "record")} again.`);
     setKeys(new Set());
   }
 
@@ -42,7 +49,10 @@ export function ParkedRecords({ id, query, denial, onRetry, onDismiss }: ParkedR
     const title = `Dismiss ${ids ? plural(ids.length, "parked record") : "all parked records"}?`;
     const body = "These changes are given up and will not be sent. Later changes to the same records are sent as usual.";
     if (!(await confirm({ title, body, action: "Dismiss", danger: true }))) return;
-    toast(`${plural((await onDismiss(ids)).count, "record")} dismissed.`);
+    const { count } = await (kind === "STREAM"
+      ? mutate(DismissParkedDocument, { id, ids })
+      : mutate(DismissFlowRecordsDocument, { kind, id, ids }));
+    toast(`${plural(count, "record")} dismissed.`);
   }
 
   const controls = (ids: string[] | undefined, suffix: string, after?: () => void) => (
@@ -58,7 +68,7 @@ export function ParkedRecords({ id, query, denial, onRetry, onDismiss }: ParkedR
 
   const open = (row: Parked) =>
     openDialog((close) => (
-      <Dialog title="Parked record" size="drawer" onClose={close}>
+      <Dialog title="Parked record" size="drawer">
         <CodeBlock text={row.reason} />
         <Facts
           facts={[
@@ -83,7 +93,6 @@ export function ParkedRecords({ id, query, denial, onRetry, onDismiss }: ParkedR
       <DataTable
         label="Parked records"
         list={list}
-        rowKey={(row) => row.id}
         onRowClick={open}
         selection={{ keys, onChange: setKeys, nameOf: (row) => row.record?.name ?? row.recordId }}
         empty={
@@ -101,16 +110,7 @@ export function ParkedRecords({ id, query, denial, onRetry, onDismiss }: ParkedR
               row.retrying ? <Badge tone="info">Retrying</Badge> : row.held ? <Badge>Held</Badge> : <Badge tone="danger">Parked</Badge>,
           },
           { header: "Since", width: 140, cell: (row) => <Time at={row.parkedAt} /> },
-          {
-            header: "Details",
-            hideHeader: true,
-            width: 84,
-            cell: (row) => (
-              <Button variant="ghost" small onPress={() => open(row)}>
-                Details
-              </Button>
-            ),
-          },
+          buttonColumn("Details", 84, open),
         ]}
       />
     </div>

@@ -5,7 +5,7 @@ import { useSubscription } from "../api/live";
 import type { Operation } from "../api/operation";
 import { useDenial } from "../api/session";
 import { Button } from "../ui/Button";
-import { DataTable } from "../ui/DataTable";
+import { buttonColumn, DataTable } from "../ui/DataTable";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { Alert, Badge, EmptyState, type Tone } from "../ui/feedback";
 import { Choice } from "../ui/fields";
@@ -121,16 +121,15 @@ function Records({ records, changes, state }: { records: string[]; changes?: boo
   const names = [...new Set(rows.flatMap(({ values }) => Object.keys(values)))];
   const [icon, title, advice] = emptyStates[state];
   const open = ({ record }: { record: Values }) =>
-    openDialog((close) => (
-      <Dialog title="Record" size="drawer" onClose={close}>
+    openDialog(() => (
+      <Dialog title="Record" size="drawer">
         <CodeBlock text={stringify(record, null, 2) ?? ""} />
       </Dialog>
     ));
   return (
-    <DataTable
+    <DataTable<(typeof rows)[number]>
       label="Sampled records"
       list={{ rows }}
-      rowKey={(_row, index) => String(index)}
       onRowClick={open}
       empty={
         <EmptyState icon={icon} title={title}>
@@ -151,16 +150,7 @@ function Records({ records, changes, state }: { records: string[]; changes?: boo
           cell: ({ values: { [name]: value } }: { values: Values }) =>
             value == null ? <Null /> : typeof value === "string" ? value : stringify(value),
         })),
-        {
-          header: "JSON",
-          hideHeader: true,
-          width: 76,
-          cell: (row) => (
-            <Button variant="ghost" small onPress={() => open(row)}>
-              JSON
-            </Button>
-          ),
-        },
+        buttonColumn("JSON", 76, open),
       ]}
     />
   );

@@ -5,6 +5,7 @@ import { Checkbox, SelectField, TextField } from "../ui/fields";
 import { FieldProblem } from "../ui/Form";
 import { Disclosure } from "../ui/layout";
 import { moved } from "../ui/lists";
+import { PlainTable } from "../ui/PlainTable";
 import type { SchemaFieldKind } from "./flow.gen";
 import styles from "./components.module.css";
 import { type DataStreamType, definitionName, type FieldDraft, newField, renamed, type SchemaDraft } from "./schemaDraft";
@@ -54,98 +55,89 @@ export function SchemaEditor({ name, type, value, onChange, disabledReason }: Sc
 
   return (
     <div className="stack">
-      <table className={`plain-table ${styles.schema}`} aria-label="Fields">
-        <thead>
-          <tr>
-            <th>Name</th>
-            <th>Kind</th>
-            <th>Type or expression</th>
-            <th>{keyName}</th>
-            <th>
-              <span className="visually-hidden">Order and removal</span>
-            </th>
-          </tr>
-        </thead>
-        <tbody>
-          {fields.map((field, index) => {
-            const path = `${name}.fields.${index}`;
-            const set = (changes: Partial<FieldDraft>) => setFields(fields.with(index, { ...field, ...changes }));
-            const definition = {
-              hideLabel: true,
-              name: `${path}.${definitionName(field)}`,
-              disabled,
-              value: field.definition,
-              onChange: (definition: string) => set({ definition, metadataType: undefined }),
-            };
-            return (
-              <tr key={index}>
-                <td>
-                  <TextField
-                    label="Field name"
+      <PlainTable
+        label="Fields"
+        headers={["Name", "Kind", "Type or expression", keyName, <span className="visually-hidden">Order and removal</span>]}
+        className={styles.schema}
+      >
+        {fields.map((field, index) => {
+          const path = `${name}.fields.${index}`;
+          const set = (changes: Partial<FieldDraft>) => setFields(fields.with(index, { ...field, ...changes }));
+          const definition = {
+            hideLabel: true,
+            name: `${path}.${definitionName(field)}`,
+            disabled,
+            value: field.definition,
+            onChange: (definition: string) => set({ definition, metadataType: undefined }),
+          };
+          return (
+            <tr key={index}>
+              <td>
+                <TextField
+                  label="Field name"
+                  hideLabel
+                  name={path}
+                  autoFocus={index > 0 && field === newField}
+                  disabled={disabled}
+                  value={field.name}
+                  onChange={(name) => onChange(renamed(value, index, name))}
+                />
+              </td>
+              <td>
+                <SelectField
+                  label="Kind"
+                  hideLabel
+                  disabled={disabled}
+                  options={kinds}
+                  value={field.kind}
+                  onChange={(kind) => set({ kind, definition: firstDefinition[kind], keyOrder: undefined, metadataType: undefined })}
+                />
+              </td>
+              <td>
+                {field.kind === "PHYSICAL" && <ComboField label="Type" suggestions={types} {...definition} />}
+                {field.kind === "COMPUTED" && <TextField label="Expression" mono placeholder="price * quantity" {...definition} />}
+                {field.kind === "METADATA" && <SelectField label="Metadata key" options={metadataKeys} {...definition} />}
+              </td>
+              <td>
+                {field.kind === "PHYSICAL" && (
+                  <Checkbox
+                    label={keyName}
                     hideLabel
-                    name={path}
-                    autoFocus={index > 0 && field === newField}
                     disabled={disabled}
-                    value={field.name}
-                    onChange={(name) => onChange(renamed(value, index, name))}
+                    value={field.keyOrder !== undefined}
+                    onChange={(on) => set({ keyOrder: on ? nextKeyOrder : undefined })}
                   />
-                </td>
-                <td>
-                  <SelectField
-                    label="Kind"
-                    hideLabel
-                    disabled={disabled}
-                    options={kinds}
-                    value={field.kind}
-                    onChange={(kind) => set({ kind, definition: firstDefinition[kind], keyOrder: undefined, metadataType: undefined })}
+                )}
+              </td>
+              <td>
+                <div className="row snug">
+                  <Button
+                    variant="ghost"
+                    icon={ArrowUp}
+                    label="Move up"
+                    disabledReason={disabledReason ?? (index === 0 && "It is the first")}
+                    onPress={() => setFields(moved(fields, index, -1))}
                   />
-                </td>
-                <td>
-                  {field.kind === "PHYSICAL" && <ComboField label="Type" suggestions={types} {...definition} />}
-                  {field.kind === "COMPUTED" && <TextField label="Expression" mono placeholder="price * quantity" {...definition} />}
-                  {field.kind === "METADATA" && <SelectField label="Metadata key" options={metadataKeys} {...definition} />}
-                </td>
-                <td>
-                  {field.kind === "PHYSICAL" && (
-                    <Checkbox
-                      label={keyName}
-                      hideLabel
-                      disabled={disabled}
-                      value={field.keyOrder !== undefined}
-                      onChange={(on) => set({ keyOrder: on ? nextKeyOrder : undefined })}
-                    />
-                  )}
-                </td>
-                <td>
-                  <div className="row snug">
-                    <Button
-                      variant="ghost"
-                      icon={ArrowUp}
-                      label="Move up"
-                      disabledReason={disabledReason ?? (index === 0 && "It is the first")}
-                      onPress={() => setFields(moved(fields, index, -1))}
-                    />
-                    <Button
-                      variant="ghost"
-                      icon={ArrowDown}
-                      label="Move down"
-                      disabledReason={disabledReason ?? (index === fields.length - 1 && "It is the last")}
-                      onPress={() => setFields(moved(fields, index, 1))}
-                    />
-                    <Button
-                      variant="ghost"
-                      icon={Trash2}
-                      label="Remove field"
-                      disabledReason={disabledReason ?? (fields.length === 1 && "A schema needs a field")}
-                      onPress={() => setFields(fields.toSpliced(index, 1))}
-                    />
-                  </div>
-                </td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </table>
+                  <Button
+                    variant="ghost"
+                    icon={ArrowDown}
+                    label="Move down"
+                    disabledReason={disabledReason ?? (index === fields.length - 1 && "It is the last")}
+                    onPress={() => setFields(moved(fields, index, 1))}
+                  />
+                  <Button
+                    variant="ghost"
+                    icon={Trash2}
+                    label="Remove field"
+                    disabledReason={disabledReason ?? (fields.length === 1 && "A schema needs a field")}
+                    onPress={() => setFields(fields.toSpliced(index, 1))}
+                  />
+                </div>
+              </td>
+            </tr>
+          );
+        })}
+      </PlainTable>
       <FieldProblem name={name} />
       <div className="row between">
         <Button icon={Plus} disabledReason={disabledReason} onPress={() => setFields([...fields, newField])}>

@@ -39,7 +39,9 @@ export type AuditKind =
 
 export type OwnerFragment = { id: string, name: string, disabled: boolean };
 
-export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
+export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
+
+export type AuditPageFragment = { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } };
 
 export type OwnerCandidatesQueryVariables = Exact<{ [key: string]: never; }>;
 
@@ -69,9 +71,56 @@ export type FolderNamesQueryVariables = Exact<{ [key: string]: never; }>;
 
 export type FolderNamesQuery = { folders: Array<{ name: string }> };
 
+export type StreamAuditQueryVariables = Exact<{
+  id: string;
+  after?: string | null | undefined;
+}>;
+
+
+export type StreamAuditQuery = { subject: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
+
+export type ConnectionAuditQueryVariables = Exact<{
+  id: string;
+  after?: string | null | undefined;
+}>;
+
+
+export type ConnectionAuditQuery = { subject: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
+
+export type PipelineAuditQueryVariables = Exact<{
+  id: string;
+  after?: string | null | undefined;
+}>;
+
+
+export type PipelineAuditQuery = { subject: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
+
+export type TargetAuditQueryVariables = Exact<{
+  id: string;
+  after?: string | null | undefined;
+}>;
+
+
+export type TargetAuditQuery = { subject: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
+
+export type TermAuditQueryVariables = Exact<{
+  id: string;
+  after?: string | null | undefined;
+}>;
+
+
+export type TermAuditQuery = { subject: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
+
+export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null };
+
 export type ProblemFragment = { code: UserErrorCode, field: Array<string>, message: string };
 
 export const OwnerCandidatesDocument = "query OwnerCandidates{users(first:1000){nodes{id name email disabled}}}" as Operation<OwnerCandidatesQuery, OwnerCandidatesQueryVariables>;
 export const AddOwnerDocument = "mutation AddOwner($kind:OwnedKind!$id:ID!$user:ID!){addOwner(kind:$kind id:$id user:$user){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<AddOwnerMutation, AddOwnerMutationVariables>;
 export const RemoveOwnerDocument = "mutation RemoveOwner($kind:OwnedKind!$id:ID!$user:ID!){removeOwner(kind:$kind id:$id user:$user){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<RemoveOwnerMutation, RemoveOwnerMutationVariables>;
 export const FolderNamesDocument = "query FolderNames{folders{name}}" as Operation<FolderNamesQuery, FolderNamesQueryVariables>;
+export const StreamAuditDocument = "fragment AuditEntry on AuditEntry{id at userName kind resourceName action before after}fragment AuditPage on AuditConnection{nodes{...AuditEntry}pageInfo{...PageEnd}}query StreamAudit($id:ID!$after:String){subject:stream(id:$id){auditLog(first:100 after:$after){...AuditPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<StreamAuditQuery, StreamAuditQueryVariables>;
+export const ConnectionAuditDocument = "fragment AuditEntry on AuditEntry{id at userName kind resourceName action before after}fragment AuditPage on AuditConnection{nodes{...AuditEntry}pageInfo{...PageEnd}}query ConnectionAudit($id:ID!$after:String){subject:connection(id:$id){auditLog(first:100 after:$after){...AuditPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<ConnectionAuditQuery, ConnectionAuditQueryVariables>;
+export const PipelineAuditDocument = "fragment AuditEntry on AuditEntry{id at userName kind resourceName action before after}fragment AuditPage on AuditConnection{nodes{...AuditEntry}pageInfo{...PageEnd}}query PipelineAudit($id:ID!$after:String){subject:pipeline(id:$id){auditLog(first:100 after:$after){...AuditPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<PipelineAuditQuery, PipelineAuditQueryVariables>;
+export const TargetAuditDocument = "fragment AuditEntry on AuditEntry{id at userName kind resourceName action before after}fragment AuditPage on AuditConnection{nodes{...AuditEntry}pageInfo{...PageEnd}}query TargetAudit($id:ID!$after:String){subject:target(id:$id){auditLog(first:100 after:$after){...AuditPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<TargetAuditQuery, TargetAuditQueryVariables>;
+export const TermAuditDocument = "fragment AuditEntry on AuditEntry{id at userName kind resourceName action before after}fragment AuditPage on AuditConnection{nodes{...AuditEntry}pageInfo{...PageEnd}}query TermAudit($id:ID!$after:String){subject:term(id:$id){auditLog(first:100 after:$after){...AuditPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<TermAuditQuery, TermAuditQueryVariables>;

@@ -1,7 +1,17 @@
-import type { Operation } from "../api/operation";
+import { useOutletContext } from "react-router";
+import { denialOf } from "../api/session";
+import type { OwnedKind, OwnerFragment } from "./components.gen";
 
-/**
- * A query whose root field has the alias `subject`, as in `subject: connection(id: $id) { … }`.
- * It lets one part show a stream, a connection or a pipeline.
- */
-export type SubjectQuery<Fields, Variables = unknown> = Operation<{ subject: Fields | null }, { id: string } & Variables>;
+/** What a page with shared tabs selects, and passes to its Outlet. */
+interface Subject {
+  __typename: string;
+  id: string;
+  owners: OwnerFragment[];
+  canChange: Parameters<typeof denialOf>[0];
+}
+
+/** The stream, connection, pipeline, target or term whose tab is open. `Kind` lists the kinds whose pages have the tab. */
+export function useSubject<Kind extends OwnedKind>() {
+  const { __typename, id, owners, canChange } = useOutletContext<Subject>();
+  return { kind: __typename.toUpperCase() as Kind, id, owners, denial: denialOf(canChange) };
+}

@@ -18,7 +18,6 @@ export default function ConnectionPage() {
   const { connector, type, eventsPath } = connection;
   return (
     <FlowPage
-      kind="CONNECTION"
       flow={connection}
       badges={
         <Badge>

@@ -60,7 +60,7 @@ export function Endpoint({ path, connection: { active, streams }, denial }: Endp
         <Button
           icon={Send}
           disabledReason={denial ?? (!active && "Activate the connection first.")}
-          onPress={() => openDialog((close) => <SendDialog path={path} example={JSON.stringify(body, null, 2)} onClose={close} />)}
+          onPress={() => openDialog(() => <SendDialog path={path} example={JSON.stringify(body, null, 2)} />)}
         >
           Send from here
         </Button>
@@ -75,7 +75,7 @@ export function Endpoint({ path, connection: { active, streams }, denial }: Endp
   );
 }
 
-function SendDialog({ path, example, onClose }: { path: string; example: string; onClose: () => void }) {
+function SendDialog({ path, example }: { path: string; example: string }) {
   const [body, setBody] = useState(example);
 
   async function send() {
@@ -87,7 +87,7 @@ function SendDialog({ path, example, onClose }: { path: string; example: string;
   }
 
   return (
-    <FormDialog title="Send records" action="Send" onSubmit={send} onClose={onClose}>
+    <FormDialog title="Send records" action="Send" onSubmit={send}>
       <TextField
         label="Request body"
         name="body"

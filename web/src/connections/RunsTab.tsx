@@ -3,7 +3,7 @@ import { mutate } from "../api/client";
 import { useFlow } from "../flows/useFlow";
 import { ExportRuns } from "../components/ExportRuns";
 import { Button } from "../ui/Button";
-import { ConnectionRunsDocument, RunConnectionExportDocument } from "./connections.gen";
+import { RunConnectionExportDocument } from "./connections.gen";
 
 export function RunsTab() {
   const { flow, denial } = useFlow();
@@ -19,7 +19,7 @@ export function RunsTab() {
           Run export
         </Button>
       </div>
-      <ExportRuns id={flow.id} query={ConnectionRunsDocument} />
+      <ExportRuns />
     </div>
   );
 }

@@ -25,13 +25,12 @@ export function startFrom(connection: Connection) {
   const consequences = isSink
     ? "It forgets its place and its parked records, and replaces all that it has written."
     : "It forgets its place and its parked records. What it reads again comes into the stream again.";
-  openDialog((close) => (
+  openDialog(() => (
     <StartDialog
       name={connection.name}
       inputs={isSink ? connection.streams.map(({ stream }) => stream.name) : ["the source"]}
       consequences={consequences}
       onStart={(options) => start(connection, options)}
-      onClose={close}
     />
   ));
 }

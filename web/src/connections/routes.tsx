@@ -1,6 +1,6 @@
 import type { RouteObject } from "react-router";
 import { lazyPage } from "../app/lazyPage";
-import { flowRoutes } from "../flows/routes";
+import { runningRoutes } from "../components/routes";
 
 const create = lazyPage(() => import("./new/NewConnection"));
 const tab = (name: keyof typeof import("./tabs")) => async () => ({ Component: (await import("./tabs"))[name] });
@@ -17,7 +17,7 @@ export const routes: RouteObject[] = [
       { index: true, lazy: tab("Overview") },
       { path: "settings", lazy: tab("SettingsTab") },
       { path: "runs", lazy: tab("RunsTab") },
-      ...flowRoutes,
+      ...runningRoutes,
     ],
   },
 ];

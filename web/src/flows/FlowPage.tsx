@@ -9,12 +9,11 @@ import { sentence } from "../ui/format";
 import { Page, type Tab, Tabs, Time } from "../ui/layout";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
 import { confirmWithoutChanges } from "../ui/UnsavedGuard";
-import type { FlowDetailsFragment, FlowKind } from "./flows.gen";
+import type { FlowDetailsFragment } from "./flows.gen";
 
-const lists = { CONNECTION: { label: "Connections", to: "/connections" }, PIPELINE: { label: "Pipelines", to: "/pipelines" } };
+const lists = { Connection: { label: "Connections", to: "/connections" }, Pipeline: { label: "Pipelines", to: "/pipelines" } };
 
 interface FlowPageProps {
-  kind: FlowKind;
   flow: FlowDetailsFragment;
   badges?: ReactNode;
   /** Those between Overview and Monitoring. */
@@ -27,7 +26,7 @@ interface FlowPageProps {
 }
 
 /** The header, the controls and the tabs of a connection or a pipeline. */
-export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onStop, onDelete }: FlowPageProps) {
+export function FlowPage({ flow, badges, tabs, onStart, onStartFrom, onStop, onDelete }: FlowPageProps) {
   const { id, name, description, active, state, lastError, monitoring } = flow;
   const denial = denialOf(flow.canChange);
   const start = (
@@ -44,7 +43,7 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
     <Page
       key={id}
       title={name}
-      parents={[lists[kind]]}
+      parents={[lists[flow.__typename]]}
       description={description}
       badges={
         <div className="row" role="status" aria-label="Status">
@@ -115,7 +114,7 @@ export function FlowPage({ kind, flow, badges, tabs, onStart, onStartFrom, onSto
           { to: "audit", label: "Audit log" },
         ]}
       />
-      <Outlet context={{ kind, flow, denial }} />
+      <Outlet context={flow} />
     </Page>
   );
 }

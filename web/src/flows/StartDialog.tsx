@@ -20,7 +20,6 @@ interface StartDialogProps {
   /** Why it cannot simply go on. */
   obstacle?: string;
   onStart: (start: Start) => unknown;
-  onClose: () => void;
 }
 
 const positionOptions = [
@@ -28,7 +27,7 @@ const positionOptions = [
   { value: "LATEST", label: "Only new records" },
 ] as const;
 
-export function StartDialog({ name, inputs, consequences, obstacle, onStart, onClose }: StartDialogProps) {
+export function StartDialog({ name, inputs, consequences, obstacle, onStart }: StartDialogProps) {
   const [force, setForce] = useState(Boolean(obstacle));
   const [chosen, setChosen] = useState(new Map<string, StartPosition>());
   const positions = [...chosen].flatMap(([stream, position]) => (position === "LATEST" ? [{ stream, position }] : []));
@@ -38,7 +37,6 @@ export function StartDialog({ name, inputs, consequences, obstacle, onStart, onC
       action={force ? "Force activation" : "Activate"}
       danger={force}
       onSubmit={() => onStart({ force, positions })}
-      onClose={onClose}
     >
       {obstacle && <Alert tone="warning">{obstacle}</Alert>}
       <Choice

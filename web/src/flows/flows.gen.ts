@@ -4,14 +4,6 @@ import type { Operation } from "../api/operation";
 type Exact<T extends { [key: string]: unknown }> = { [K in keyof T]: T[K] };
 /** Internal type. DO NOT USE DIRECTLY. */
 export type Incremental<T> = T | { [P in keyof T]?: P extends ' $fragmentName' | '__typename' ? T[P] : never };
-export type UserErrorCode =
-  | 'INVALID'
-  | 'NOT_FOUND'
-  | 'CONFLICT'
-  | 'FORBIDDEN'
-  | 'LIMIT'
-  | 'UNCONFIRMED';
-
 export type StreamType =
   | 'EXPORT'
   | 'APPEND'
@@ -31,37 +23,10 @@ export type StreamIndicator =
   | 'NOT_EXPORTING'
   | 'INCOMPLETE';
 
-export type ChangeType =
-  | 'CREATE'
-  | 'INSERT'
-  | 'UPDATE'
-  | 'DELETE';
-
-export type LogSeverity =
-  | 'INFO'
-  | 'WARNING'
-  | 'ERROR';
-
-export type LogArea =
-  | 'INGESTION'
-  | 'HEALTH_CHECK'
-  | 'EXPORT_TARGET';
-
-export type LogWhere = {
-  severities?: Array<LogSeverity> | null | undefined;
-  areas?: Array<LogArea> | null | undefined;
-  from?: string | null | undefined;
-  to?: string | null | undefined;
-};
-
 export type SchemaFieldKind =
   | 'PHYSICAL'
   | 'COMPUTED'
   | 'METADATA';
-
-export type FlowKind =
-  | 'CONNECTION'
-  | 'PIPELINE';
 
 export type FlowState =
   | 'STOPPED'
@@ -77,22 +42,6 @@ export type LineageKind =
   | 'TARGET'
   | 'TERM';
 
-export type AuditKind =
-  | 'STREAM'
-  | 'FOLDER'
-  | 'TARGET'
-  | 'VOCABULARY'
-  | 'FEATURE'
-  | 'USER'
-  | 'ROLE'
-  | 'TOKEN'
-  | 'SECRET_KEY'
-  | 'CONNECTION'
-  | 'PIPELINE'
-  | 'SECRET'
-  | 'RECORD'
-  | 'TERM';
-
 type FlowRow_Connection_Fragment = { id: string, name: string, description: string, active: boolean, state: FlowState, lastError: { message: string, at: string } | null, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, publishing: { perSecond: number } }, canChange: { allowed: boolean, reason: string | null } };
 
 type FlowRow_Pipeline_Fragment = { id: string, name: string, description: string, active: boolean, state: FlowState, lastError: { message: string, at: string } | null, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, publishing: { perSecond: number } }, canChange: { allowed: boolean, reason: string | null } };
@@ -102,9 +51,9 @@ export type FlowRowFragment =
   | FlowRow_Pipeline_Fragment
 ;
 
-type FlowDetails_Connection_Fragment = { version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, status: StreamStatus, notExportingReason: string | null, lagSeconds: number, heldLogBytes: number | null, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
+type FlowDetails_Connection_Fragment = { __typename: 'Connection', version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, status: StreamStatus, notExportingReason: string | null, lagSeconds: number, heldLogBytes: number | null, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
 
-type FlowDetails_Pipeline_Fragment = { version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, status: StreamStatus, notExportingReason: string | null, lagSeconds: number, heldLogBytes: number | null, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
+type FlowDetails_Pipeline_Fragment = { __typename: 'Pipeline', version: number, createdAt: string, updatedAt: string, id: string, name: string, description: string, active: boolean, state: FlowState, monitoring: { backlog: number, parked: number, indicators: Array<StreamIndicator>, status: StreamStatus, notExportingReason: string | null, lagSeconds: number, heldLogBytes: number | null, publishing: { perSecond: number, count: number }, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, inbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, lastError: { message: string, at: string } | null, canChange: { allowed: boolean, reason: string | null } };
 
 export type FlowDetailsFragment =
   | FlowDetails_Connection_Fragment
@@ -116,124 +65,12 @@ export type DataStreamsQueryVariables = Exact<{ [key: string]: never; }>;
 
 export type DataStreamsQuery = { streams: { nodes: Array<{ id: string, name: string, type: StreamType, description: string, schema: { primaryKey: Array<string>, partitionKey: Array<string>, fields: Array<{ name: string, kind: SchemaFieldKind, type: string, expression: string | null, key: string | null }>, watermark: { name: string, expression: string } | null } | null }> } };
 
-export type RetryFlowRecordsMutationVariables = Exact<{
-  kind: FlowKind;
-  id: string;
-  ids?: Array<string> | string | null | undefined;
-}>;
-
-
-export type RetryFlowRecordsMutation = { retryFlowRecords: { count: number, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
-
-export type DismissFlowRecordsMutationVariables = Exact<{
-  kind: FlowKind;
-  id: string;
-  ids?: Array<string> | string | null | undefined;
-}>;
-
-
-export type DismissFlowRecordsMutation = { dismissFlowRecords: { count: number, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
-
-export type ConnectionActivityQueryVariables = Exact<{
-  id: string;
-  minutes: number;
-  stepMinutes: number;
-}>;
-
-
-export type ConnectionActivityQuery = { subject: { activity: Array<{ start: string, ingestion: { count: number }, processing: { count: number }, publishing: { count: number }, exceptions: { count: number } }> } | null };
-
-export type ConnectionLogQueryVariables = Exact<{
-  id: string;
-  where?: LogWhere | null | undefined;
-  withRecords: boolean;
-  after?: string | null | undefined;
-}>;
-
-
-export type ConnectionLogQuery = { subject: { log: { nodes: Array<{ at: string, severity: LogSeverity, area: LogArea, message: string, recordId: string | null, changeType: ChangeType | null, persistVersion: number | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type ConnectionParkedQueryVariables = Exact<{
-  id: string;
-  withRecords: boolean;
-  after?: string | null | undefined;
-}>;
-
-
-export type ConnectionParkedQuery = { subject: { parkedRecords: { nodes: Array<{ id: string, recordId: string, changeType: ChangeType, reason: string, held: boolean, retrying: boolean, parkedAt: string, payload: string | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type ConnectionAuditQueryVariables = Exact<{
-  id: string;
-  after?: string | null | undefined;
-}>;
-
-
-export type ConnectionAuditQuery = { subject: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type PipelineActivityQueryVariables = Exact<{
-  id: string;
-  minutes: number;
-  stepMinutes: number;
-}>;
-
-
-export type PipelineActivityQuery = { subject: { activity: Array<{ start: string, ingestion: { count: number }, processing: { count: number }, publishing: { count: number }, exceptions: { count: number } }> } | null };
-
-export type PipelineLogQueryVariables = Exact<{
-  id: string;
-  where?: LogWhere | null | undefined;
-  withRecords: boolean;
-  after?: string | null | undefined;
-}>;
-
-
-export type PipelineLogQuery = { subject: { log: { nodes: Array<{ at: string, severity: LogSeverity, area: LogArea, message: string, recordId: string | null, changeType: ChangeType | null, persistVersion: number | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type PipelineParkedQueryVariables = Exact<{
-  id: string;
-  withRecords: boolean;
-  after?: string | null | undefined;
-}>;
-
-
-export type PipelineParkedQuery = { subject: { parkedRecords: { nodes: Array<{ id: string, recordId: string, changeType: ChangeType, reason: string, held: boolean, retrying: boolean, parkedAt: string, payload: string | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type PipelineAuditQueryVariables = Exact<{
-  id: string;
-  after?: string | null | undefined;
-}>;
-
-
-export type PipelineAuditQuery = { subject: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
 export type FiguresFragment = { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null };
 
-export type NeighbourFragment = { kind: LineageKind, id: string, name: string, detail: string, state: string | null };
+export type NeighbourFragment = { kind: LineageKind, id: string, name: string, state: string | null };
 
 export type OwnerFragment = { id: string, name: string, disabled: boolean };
 
 export type SchemaFragment = { primaryKey: Array<string>, partitionKey: Array<string>, fields: Array<{ name: string, kind: SchemaFieldKind, type: string, expression: string | null, key: string | null }>, watermark: { name: string, expression: string } | null };
 
-export type ProblemFragment = { code: UserErrorCode, field: Array<string>, message: string };
-
-export type SpanFragment = { start: string, ingestion: { count: number }, processing: { count: number }, publishing: { count: number }, exceptions: { count: number } };
-
-export type LogPageFragment = { nodes: Array<{ at: string, severity: LogSeverity, area: LogArea, message: string, recordId: string | null, changeType: ChangeType | null, persistVersion: number | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } };
-
-export type ParkedPageFragment = { nodes: Array<{ id: string, recordId: string, changeType: ChangeType, reason: string, held: boolean, retrying: boolean, parkedAt: string, payload: string | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } };
-
-export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
-
-export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null };
-
 export const DataStreamsDocument = "query DataStreams{streams(where:{types:[APPEND CHANGE]}first:1000){nodes{id name type description schema{...Schema}}}}fragment Schema on Schema{fields{name kind type expression key}primaryKey partitionKey watermark{name expression}}" as Operation<DataStreamsQuery, DataStreamsQueryVariables>;
-export const RetryFlowRecordsDocument = "mutation RetryFlowRecords($kind:FlowKind!$id:ID!$ids:[ID!]){retryFlowRecords(kind:$kind id:$id ids:$ids){count userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<RetryFlowRecordsMutation, RetryFlowRecordsMutationVariables>;
-export const DismissFlowRecordsDocument = "mutation DismissFlowRecords($kind:FlowKind!$id:ID!$ids:[ID!]){dismissFlowRecords(kind:$kind id:$id ids:$ids){count userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DismissFlowRecordsMutation, DismissFlowRecordsMutationVariables>;
-export const ConnectionActivityDocument = "query ConnectionActivity($id:ID!$minutes:Int!$stepMinutes:Int!){subject:connection(id:$id){activity(minutes:$minutes stepMinutes:$stepMinutes){...Span}}}fragment Span on ActivitySpan{start ingestion{count}processing{count}publishing{count}exceptions{count}}" as Operation<ConnectionActivityQuery, ConnectionActivityQueryVariables>;
-export const ConnectionLogDocument = "query ConnectionLog($id:ID!$where:LogWhere$withRecords:Boolean!$after:String){subject:connection(id:$id){log(where:$where first:100 after:$after){...LogPage}}}fragment LogPage on LogConnection{nodes{at severity area message recordId changeType persistVersion record@include(if:$withRecords){name originCode}}pageInfo{...PageEnd}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<ConnectionLogQuery, ConnectionLogQueryVariables>;
-export const ConnectionParkedDocument = "query ConnectionParked($id:ID!$withRecords:Boolean!$after:String){subject:connection(id:$id){parkedRecords(first:100 after:$after){...ParkedPage}}}fragment ParkedPage on ParkedRecordConnection{nodes{id recordId changeType reason held retrying parkedAt payload record@include(if:$withRecords){name originCode}}pageInfo{...PageEnd}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<ConnectionParkedQuery, ConnectionParkedQueryVariables>;
-export const ConnectionAuditDocument = "query ConnectionAudit($id:ID!$after:String){subject:connection(id:$id){auditLog(first:100 after:$after){nodes{...AuditEntry}pageInfo{...PageEnd}}}}fragment AuditEntry on AuditEntry{id at userName kind resourceId resourceName action before after}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<ConnectionAuditQuery, ConnectionAuditQueryVariables>;
-export const PipelineActivityDocument = "query PipelineActivity($id:ID!$minutes:Int!$stepMinutes:Int!){subject:pipeline(id:$id){activity(minutes:$minutes stepMinutes:$stepMinutes){...Span}}}fragment Span on ActivitySpan{start ingestion{count}processing{count}publishing{count}exceptions{count}}" as Operation<PipelineActivityQuery, PipelineActivityQueryVariables>;
-export const PipelineLogDocument = "query PipelineLog($id:ID!$where:LogWhere$withRecords:Boolean!$after:String){subject:pipeline(id:$id){log(where:$where first:100 after:$after){...LogPage}}}fragment LogPage on LogConnection{nodes{at severity area message recordId changeType persistVersion record@include(if:$withRecords){name originCode}}pageInfo{...PageEnd}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<PipelineLogQuery, PipelineLogQueryVariables>;
-export const PipelineParkedDocument = "query PipelineParked($id:ID!$withRecords:Boolean!$after:String){subject:pipeline(id:$id){parkedRecords(first:100 after:$after){...ParkedPage}}}fragment ParkedPage on ParkedRecordConnection{nodes{id recordId changeType reason held retrying parkedAt payload record@include(if:$withRecords){name originCode}}pageInfo{...PageEnd}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<PipelineParkedQuery, PipelineParkedQueryVariables>;
-export const PipelineAuditDocument = "query PipelineAudit($id:ID!$after:String){subject:pipeline(id:$id){auditLog(first:100 after:$after){nodes{...AuditEntry}pageInfo{...PageEnd}}}}fragment AuditEntry on AuditEntry{id at userName kind resourceId resourceName action before after}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<PipelineAuditQuery, PipelineAuditQueryVariables>;

@@ -1,12 +1,9 @@
 import { useOutletContext } from "react-router";
-import type { FlowDetailsFragment, FlowKind } from "./flows.gen";
+import { denialOf } from "../api/session";
+import type { FlowDetailsFragment } from "./flows.gen";
 
-export interface FlowContext<Flow> {
-  kind: FlowKind;
-  flow: Flow;
-  /** Why the user may not change it. */
-  denial: string | undefined;
+/** The connection or pipeline whose tab is open, and why the user may not change it. */
+export function useFlow<Flow extends FlowDetailsFragment = FlowDetailsFragment>() {
+  const flow = useOutletContext<Flow>();
+  return { flow, denial: denialOf(flow.canChange) };
 }
-
-/** The connection or pipeline whose tab is open. */
-export const useFlow = <Flow extends FlowDetailsFragment = FlowDetailsFragment>() => useOutletContext<FlowContext<Flow>>();

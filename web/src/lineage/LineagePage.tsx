@@ -116,8 +116,6 @@ function Parts({ nodes, edges }: Lineage) {
     <DataTable
       label="Lineage"
       list={{ rows: nodes }}
-      rowKey={({ id }) => id}
-      empty={null}
       columns={[
         { header: "Name", cell: (part) => <PartLink {...part} /> },
         { header: "Kind", width: 220, cell: describe },

@@ -17,7 +17,6 @@ export default function PipelinePage() {
   if (id !== pipeline.id) return <RedirectToId id={pipeline.id} />;
   return (
     <FlowPage
-      kind="PIPELINE"
       flow={pipeline}
       tabs={[{ to: "edit", label: "Editor" }]}
       onStart={() => start(pipeline)}

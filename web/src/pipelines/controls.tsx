@@ -20,14 +20,13 @@ async function activate({ id, name }: Pipeline, start: Start) {
 }
 
 export function startFrom(pipeline: Pipeline, obstacle?: string) {
-  openDialog((close) => (
+  openDialog(() => (
     <StartDialog
       name={pipeline.name}
       inputs={pipeline.inputs.map(({ name }) => name)}
       consequences="It forgets its places, its state, such as sums, and its parked records. What it reads again, it writes again."
       obstacle={obstacle}
       onStart={(start) => activate(pipeline, start)}
-      onClose={close}
     />
   ));
 }

@@ -1,6 +1,6 @@
 import type { RouteObject } from "react-router";
 import { lazyPage } from "../app/lazyPage";
-import { flowRoutes } from "../flows/routes";
+import { runningRoutes } from "../components/routes";
 
 /** The pages under /pipelines. Only the two that edit load the SQL editor. */
 export const routes: RouteObject[] = [
@@ -12,7 +12,7 @@ export const routes: RouteObject[] = [
     children: [
       { index: true, lazy: lazyPage(() => import("./Overview")) },
       { path: "edit", lazy: lazyPage(() => import("./EditorTab")) },
-      ...flowRoutes,
+      ...runningRoutes,
     ],
   },
 ];

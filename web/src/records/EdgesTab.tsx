@@ -29,7 +29,6 @@ function Edges({ title, end, list, none }: { title: string; end: "from" | "to"; 
       <DataTable
         label={title}
         list={list}
-        rowKey={(_edge, index) => String(index)}
         empty={<p className="muted">{none}</p>}
         columns={[
           { header: "Type", width: 240, cell: (edge) => edge.type },

@@ -6,6 +6,7 @@ import { SearchField } from "../ui/fields";
 import { useSearchParam } from "../ui/hooks";
 import { Card, Facts, Names, Time } from "../ui/layout";
 import { searched } from "../ui/lists";
+import { PlainTable } from "../ui/PlainTable";
 import { typeLabel } from "../vocabularies/keyTypes";
 import styles from "./records.module.css";
 import { useRecord } from "./useRecord";
@@ -25,24 +26,15 @@ export function PropertiesTab() {
         </Card>
       ) : (
         <Card title="Properties" actions={<SearchField label="Search properties" value={search} onChange={setSearch} />}>
-          <table className={`plain-table ${styles.properties}`} aria-label="Properties">
-            <thead>
-              <tr>
-                <th>Key</th>
-                <th>Value</th>
-                <th>Type</th>
+          <PlainTable label="Properties" headers={["Key", "Value", "Type"]} className={styles.properties}>
+            {shown.map(({ key, type, value }) => (
+              <tr key={key}>
+                <td className="muted">{key}</td>
+                <td className={type === "JSON" ? "mono" : undefined}>{value || <i className="muted">empty text</i>}</td>
+                <td className="muted">{typeLabel(type)}</td>
               </tr>
-            </thead>
-            <tbody>
-              {shown.map(({ key, type, value }) => (
-                <tr key={key}>
-                  <td className="muted">{key}</td>
-                  <td className={type === "JSON" ? "mono" : undefined}>{value || <i className="muted">empty text</i>}</td>
-                  <td className="muted">{typeLabel(type)}</td>
-                </tr>
-              ))}
-            </tbody>
-          </table>
+            ))}
+          </PlainTable>
           {shown.length === 0 && <p className="muted">No key or value has this text.</p>}
         </Card>
       )}

@@ -96,7 +96,7 @@ export default function RecordList() {
             <Button
               icon={Waves}
               disabledReason={streamDenial ?? ((!isComplete(edited) || problems.length > 0) && "Complete the rules first.")}
-              onPress={() => openDialog((close) => <StreamFromFilter filter={edited} onClose={close} />)}
+              onPress={() => openDialog(() => <StreamFromFilter filter={edited} />)}
             >
               Make a stream of it
             </Button>
@@ -120,7 +120,6 @@ export default function RecordList() {
       <DataTable
         label="Records"
         list={problems.length > 0 ? { rows: [] } : list}
-        rowKey={(record) => record.id}
         onRowClick={(record) => void navigate(record.id)}
         selection={{ keys, onChange: setKeys, nameOf: (record) => record.name ?? record.originCode }}
         empty={
@@ -149,7 +148,7 @@ export default function RecordList() {
   );
 }
 
-function StreamFromFilter({ filter, onClose }: { filter: Filter; onClose: () => void }) {
+function StreamFromFilter({ filter }: { filter: Filter }) {
   const navigate = useNavigate();
   const [name, setName] = useState("");
 
@@ -160,7 +159,7 @@ function StreamFromFilter({ filter, onClose }: { filter: Filter; onClose: () => 
   }
 
   return (
-    <FormDialog title="New export stream" action="Create" onSubmit={create} onClose={onClose}>
+    <FormDialog title="New export stream" action="Create" onSubmit={create}>
       <p className="muted">It gets this filter, but not the search. Nothing is sent until you choose a target and start it.</p>
       <TextField label="Name" name="input.name" autoFocus value={name} onChange={setName} />
     </FormDialog>

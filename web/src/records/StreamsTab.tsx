@@ -64,8 +64,6 @@ export function StreamsTab() {
           <DataTable
             label="Other export streams"
             list={{ ...all, rows: others }}
-            rowKey={(stream) => stream.id}
-            empty={null}
             columns={[
               { header: "Stream", cell: (stream) => <Link to={`/streams/${stream.id}`}>{stream.name}</Link> },
               { header: "Status", width: 140, cell: (stream) => <StatusBadge status={stream.status} /> },

@@ -14,7 +14,7 @@ export function StreamMenuItems({ stream }: { stream: Deletable }) {
   const denial = denialOf(stream.canChange);
   const createDenial = useDenial("streams", "CONSULTED");
   const mayDuplicate = useFeature("duplicate-actions");
-  const opens = (Component: typeof DeleteDialog) => () => openDialog((close) => <Component stream={stream} onClose={close} />);
+  const opens = (Component: typeof DeleteDialog) => () => openDialog(() => <Component stream={stream} />);
 
   async function clear() {
     const body =

@@ -5,6 +5,7 @@ import { mutate } from "../api/client";
 import { useApi } from "../api/hooks";
 import { useSubscription } from "../api/live";
 import { denialOf } from "../api/session";
+import { type FiguresFragment, StreamFiguresDocument } from "../components/flow.gen";
 import { Button, LinkButton } from "../ui/Button";
 import { confirm } from "../ui/confirm";
 import { openDialog } from "../ui/Dialog";
@@ -19,14 +20,7 @@ import { controlsOf } from "./controls";
 import { ExplainDialog } from "./definition/ExplainDialog";
 import { Indicator, RunStatus, typeNames } from "./Indicators";
 import { Consequences, hasSent } from "./plan/confirmations";
-import {
-  type FiguresFragment,
-  ReprocessStreamDocument,
-  RunStreamActionDocument,
-  type StreamDetailsFragment,
-  StreamDocument,
-  StreamFiguresDocument,
-} from "./stream.gen";
+import { ReprocessStreamDocument, RunStreamActionDocument, type StreamDetailsFragment, StreamDocument } from "./stream.gen";
 import { StreamMenuItems } from "./StreamMenuItems";
 import { LastVerified } from "./verification/Verdict";
 

@@ -24,10 +24,9 @@ export type Deletable = StreamSummaryFragment & { export: { name: string; target
 
 interface Props {
   stream: Deletable;
-  onClose: () => void;
 }
 
-export function CreateDialog({ folder, onClose }: { folder: string; onClose: () => void }) {
+export function CreateDialog({ folder }: { folder: string }) {
   const navigate = useNavigate();
   const { values, bind } = useDraft({ name: "", folder });
 
@@ -38,7 +37,7 @@ export function CreateDialog({ folder, onClose }: { folder: string; onClose: () 
   }
 
   return (
-    <FormDialog title="Create stream" action="Create" onSubmit={create} onClose={onClose}>
+    <FormDialog title="Create stream" action="Create" onSubmit={create}>
       <p className="muted">Next you choose its golden records, and where they go. Nothing is sent until you start it.</p>
       <TextField label="Name" name="input.name" autoFocus {...bind("name")} />
       <FolderField {...bind("folder")} />
@@ -46,11 +45,11 @@ export function CreateDialog({ folder, onClose }: { folder: string; onClose: () 
   );
 }
 
-export function EditDialog({ stream, onClose }: Props) {
+export function EditDialog({ stream }: Props) {
   const { values, bind } = useDraft({ name: stream.name, description: stream.description, folder: stream.folder?.name ?? "" });
   const save = () => mutate(UpdateStreamDocument, { id: stream.id, input: values });
   return (
-    <FormDialog title="Edit stream" action="Save" onSubmit={save} onClose={onClose}>
+    <FormDialog title="Edit stream" action="Save" onSubmit={save}>
       <TextField label="Name" name="input.name" autoFocus {...bind("name")} />
       <TextField label="Description" name="input.description" optional rows={3} {...bind("description")} />
       <FolderField {...bind("folder")} />
@@ -58,7 +57,7 @@ export function EditDialog({ stream, onClose }: Props) {
   );
 }
 
-export function DuplicateDialog({ stream: { id, name: original }, onClose }: Props) {
+export function DuplicateDialog({ stream: { id, name: original } }: Props) {
   const navigate = useNavigate();
   const [name, setName] = useState(`${original}_duplicate`);
   const { data, error } = useApi(StreamDefinitionDocument, { id });
@@ -69,7 +68,7 @@ export function DuplicateDialog({ stream: { id, name: original }, onClose }: Pro
   }
 
   return (
-    <FormDialog title="Duplicate stream" action="Duplicate" size="wide" onSubmit={duplicate} onClose={onClose}>
+    <FormDialog title="Duplicate stream" action="Duplicate" size="wide" onSubmit={duplicate}>
       <p className="muted">The new stream gets the same filters and actions. You choose its export target and properties afresh.</p>
       <TextField label="Name" name="name" autoFocus value={name} onChange={setName} />
       {data?.stream ? <DefinitionSummary {...data.stream} /> : <Pending error={error} />}
@@ -77,7 +76,7 @@ export function DuplicateDialog({ stream: { id, name: original }, onClose }: Pro
   );
 }
 
-export function CloneDialog({ stream: { id, name: original }, onClose }: Props) {
+export function CloneDialog({ stream: { id, name: original } }: Props) {
   const navigate = useNavigate();
   const [name, setName] = useState(`${original}_clone`);
 
@@ -87,14 +86,14 @@ export function CloneDialog({ stream: { id, name: original }, onClose }: Props) 
   }
 
   return (
-    <FormDialog title="Clone stream" action="Clone" onSubmit={clone} onClose={onClose}>
+    <FormDialog title="Clone stream" action="Clone" onSubmit={clone}>
       <p className="muted">The new stream gets the same schema and settings, and none of the records, pipelines or connections.</p>
       <TextField label="Name" name="name" autoFocus value={name} onChange={setName} />
     </FormDialog>
   );
 }
 
-export function DeleteDialog({ stream, onClose }: Props) {
+export function DeleteDialog({ stream }: Props) {
   const navigate = useNavigate();
   const onItsPage = useMatch(`/streams/${stream.id}/*`);
   const [dropData, setDropData] = useState(false);
@@ -106,7 +105,7 @@ export function DeleteDialog({ stream, onClose }: Props) {
   }
 
   return (
-    <FormDialog title={`Delete ${stream.name}?`} action="Delete" role="alertdialog" danger onSubmit={remove} onClose={onClose}>
+    <FormDialog title={`Delete ${stream.name}?`} action="Delete" role="alertdialog" danger onSubmit={remove}>
       <p>
         {stream.type === "EXPORT"
           ? "Its definition, queue and log are deleted for good. The golden records stay."

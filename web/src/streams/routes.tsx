@@ -1,5 +1,6 @@
 import type { RouteObject } from "react-router";
 import { lazyPage } from "../app/lazyPage";
+import { runningRoutes } from "../components/routes";
 
 const list = lazyPage(() => import("./list/StreamList"));
 const tab = (name: keyof typeof import("./tabs")) => async () => ({ Component: (await import("./tabs"))[name] });
@@ -20,14 +21,10 @@ export const routes: RouteObject[] = [
       { path: "preview", lazy: tab("ConditionTab") },
       { path: "data", lazy: tab("DataTab") },
       { path: "schema", lazy: tab("SchemaTab") },
-      { path: "monitoring", lazy: lazyPage(() => import("./MonitoringTab")) },
-      { path: "log", lazy: tab("LogTab") },
-      { path: "parked", lazy: tab("ParkedTab") },
       { path: "runs", lazy: tab("RunsTab") },
       { path: "verification", lazy: tab("VerificationTab") },
       { path: "history", lazy: tab("HistoryTab") },
-      { path: "owners", lazy: tab("OwnersTab") },
-      { path: "audit", lazy: tab("AuditTab") },
+      ...runningRoutes,
     ],
   },
 ];

@@ -184,35 +184,6 @@ export type UpdateStreamInput = {
   confirm?: boolean;
 };
 
-export type ChangeType =
-  | 'CREATE'
-  | 'INSERT'
-  | 'UPDATE'
-  | 'DELETE';
-
-export type LogSeverity =
-  | 'INFO'
-  | 'WARNING'
-  | 'ERROR';
-
-export type LogArea =
-  | 'INGESTION'
-  | 'HEALTH_CHECK'
-  | 'EXPORT_TARGET';
-
-export type LogWhere = {
-  severities?: Array<LogSeverity> | null | undefined;
-  areas?: Array<LogArea> | null | undefined;
-  from?: string | null | undefined;
-  to?: string | null | undefined;
-};
-
-export type ExportRunState =
-  | 'QUEUED'
-  | 'RUNNING'
-  | 'DONE'
-  | 'CANCELLED';
-
 export type SchemaFieldKind =
   | 'PHYSICAL'
   | 'COMPUTED'
@@ -258,43 +229,20 @@ export type Health =
   | 'HEALTHY'
   | 'UNHEALTHY';
 
-export type AuditKind =
-  | 'STREAM'
-  | 'FOLDER'
-  | 'TARGET'
-  | 'VOCABULARY'
-  | 'FEATURE'
-  | 'USER'
-  | 'ROLE'
-  | 'TOKEN'
-  | 'SECRET_KEY'
-  | 'CONNECTION'
-  | 'PIPELINE'
-  | 'SECRET'
-  | 'RECORD'
-  | 'TERM';
-
 export type StreamSummaryFragment = { id: string, name: string, type: StreamType, description: string, status: StreamStatus, statusReason: string | null, folder: { id: string, name: string } | null, canChange: { allowed: boolean, reason: string | null } };
 
 export type ActionFragment = { type: ActionType, field: string | null, to: string | null, value: string | null, find: string | null, pattern: string | null, replacement: string | null, keepFirst: number | null, keepLast: number | null, format: string | null, expression: string | null, when: Record<string, unknown> | null };
 
 export type ExportSettingsFragment = { name: string, mode: ExportMode, edges: Array<EdgeDirection>, codes: boolean, omit: Array<string>, keepHistory: boolean, takeOver: boolean, matchOn: Array<string>, onLeave: OnLeave, insert: boolean, allowClear: Array<string>, target: { id: string, name: string, health: Health, connector: { containerKind: string } }, mappings: Array<{ source: string, name: string, type: string | null }> };
 
-export type StreamDetailsFragment = { version: number, createdAt: string, updatedAt: string, filter: Record<string, unknown> | null, nextRunAt: string | null, retentionSeconds: number | null, partitions: number | null, id: string, name: string, type: StreamType, description: string, status: StreamStatus, statusReason: string | null, actions: Array<{ type: ActionType, field: string | null, to: string | null, value: string | null, find: string | null, pattern: string | null, replacement: string | null, keepFirst: number | null, keepLast: number | null, format: string | null, expression: string | null, when: Record<string, unknown> | null }>, export: { name: string, mode: ExportMode, edges: Array<EdgeDirection>, codes: boolean, omit: Array<string>, keepHistory: boolean, takeOver: boolean, matchOn: Array<string>, onLeave: OnLeave, insert: boolean, allowClear: Array<string>, target: { id: string, name: string, health: Health, connector: { containerKind: string } }, mappings: Array<{ source: string, name: string, type: string | null }> } | null, targetActions: Array<{ name: string, title: string, description: string }>, monitoring: { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, schema: { primaryKey: Array<string>, partitionKey: Array<string>, fields: Array<{ name: string, kind: SchemaFieldKind, type: string, expression: string | null, key: string | null }>, watermark: { name: string, expression: string } | null } | null, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, folder: { id: string, name: string } | null, canChange: { allowed: boolean, reason: string | null } };
+export type StreamDetailsFragment = { __typename: 'Stream', version: number, createdAt: string, updatedAt: string, filter: Record<string, unknown> | null, nextRunAt: string | null, retentionSeconds: number | null, partitions: number | null, id: string, name: string, type: StreamType, description: string, status: StreamStatus, statusReason: string | null, actions: Array<{ type: ActionType, field: string | null, to: string | null, value: string | null, find: string | null, pattern: string | null, replacement: string | null, keepFirst: number | null, keepLast: number | null, format: string | null, expression: string | null, when: Record<string, unknown> | null }>, export: { name: string, mode: ExportMode, edges: Array<EdgeDirection>, codes: boolean, omit: Array<string>, keepHistory: boolean, takeOver: boolean, matchOn: Array<string>, onLeave: OnLeave, insert: boolean, allowClear: Array<string>, target: { id: string, name: string, health: Health, connector: { containerKind: string } }, mappings: Array<{ source: string, name: string, type: string | null }> } | null, targetActions: Array<{ name: string, title: string, description: string }>, monitoring: { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, schema: { primaryKey: Array<string>, partitionKey: Array<string>, fields: Array<{ name: string, kind: SchemaFieldKind, type: string, expression: string | null, key: string | null }>, watermark: { name: string, expression: string } | null } | null, inbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, folder: { id: string, name: string } | null, canChange: { allowed: boolean, reason: string | null } };
 
 export type StreamQueryVariables = Exact<{
   id: string;
 }>;
 
 
-export type StreamQuery = { stream: { version: number, createdAt: string, updatedAt: string, filter: Record<string, unknown> | null, nextRunAt: string | null, retentionSeconds: number | null, partitions: number | null, id: string, name: string, type: StreamType, description: string, status: StreamStatus, statusReason: string | null, actions: Array<{ type: ActionType, field: string | null, to: string | null, value: string | null, find: string | null, pattern: string | null, replacement: string | null, keepFirst: number | null, keepLast: number | null, format: string | null, expression: string | null, when: Record<string, unknown> | null }>, export: { name: string, mode: ExportMode, edges: Array<EdgeDirection>, codes: boolean, omit: Array<string>, keepHistory: boolean, takeOver: boolean, matchOn: Array<string>, onLeave: OnLeave, insert: boolean, allowClear: Array<string>, target: { id: string, name: string, health: Health, connector: { containerKind: string } }, mappings: Array<{ source: string, name: string, type: string | null }> } | null, targetActions: Array<{ name: string, title: string, description: string }>, monitoring: { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, schema: { primaryKey: Array<string>, partitionKey: Array<string>, fields: Array<{ name: string, kind: SchemaFieldKind, type: string, expression: string | null, key: string | null }>, watermark: { name: string, expression: string } | null } | null, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, folder: { id: string, name: string } | null, canChange: { allowed: boolean, reason: string | null } } | null };
-
-export type StreamFiguresSubscriptionVariables = Exact<{
-  id: string;
-}>;
-
-
-export type StreamFiguresSubscription = { streamMonitoring: { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null } };
+export type StreamQuery = { stream: { __typename: 'Stream', version: number, createdAt: string, updatedAt: string, filter: Record<string, unknown> | null, nextRunAt: string | null, retentionSeconds: number | null, partitions: number | null, id: string, name: string, type: StreamType, description: string, status: StreamStatus, statusReason: string | null, actions: Array<{ type: ActionType, field: string | null, to: string | null, value: string | null, find: string | null, pattern: string | null, replacement: string | null, keepFirst: number | null, keepLast: number | null, format: string | null, expression: string | null, when: Record<string, unknown> | null }>, export: { name: string, mode: ExportMode, edges: Array<EdgeDirection>, codes: boolean, omit: Array<string>, keepHistory: boolean, takeOver: boolean, matchOn: Array<string>, onLeave: OnLeave, insert: boolean, allowClear: Array<string>, target: { id: string, name: string, health: Health, connector: { containerKind: string } }, mappings: Array<{ source: string, name: string, type: string | null }> } | null, targetActions: Array<{ name: string, title: string, description: string }>, monitoring: { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null }, schema: { primaryKey: Array<string>, partitionKey: Array<string>, fields: Array<{ name: string, kind: SchemaFieldKind, type: string, expression: string | null, key: string | null }>, watermark: { name: string, expression: string } | null } | null, inbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, folder: { id: string, name: string } | null, canChange: { allowed: boolean, reason: string | null } } | null };
 
 export type StreamPreviewSubscriptionVariables = Exact<{
   id: string;
@@ -325,50 +273,6 @@ export type StreamDataQueryVariables = Exact<{
 
 
 export type StreamDataQuery = { stream: { data: { columns: Array<{ name: string, type: FieldType }>, nodes: Array<{ recordId: string, values: Array<string | null>, error: string | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type StreamActivityQueryVariables = Exact<{
-  id: string;
-  minutes: number;
-  stepMinutes: number;
-}>;
-
-
-export type StreamActivityQuery = { subject: { activity: Array<{ start: string, ingestion: { count: number }, processing: { count: number }, publishing: { count: number }, exceptions: { count: number } }> } | null };
-
-export type StreamLogQueryVariables = Exact<{
-  id: string;
-  where?: LogWhere | null | undefined;
-  withRecords: boolean;
-  after?: string | null | undefined;
-}>;
-
-
-export type StreamLogQuery = { subject: { log: { nodes: Array<{ at: string, severity: LogSeverity, area: LogArea, message: string, recordId: string | null, changeType: ChangeType | null, persistVersion: number | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type StreamParkedQueryVariables = Exact<{
-  id: string;
-  withRecords: boolean;
-  after?: string | null | undefined;
-}>;
-
-
-export type StreamParkedQuery = { subject: { parkedRecords: { nodes: Array<{ id: string, recordId: string, changeType: ChangeType, reason: string, held: boolean, retrying: boolean, parkedAt: string, payload: string | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type StreamRunsQueryVariables = Exact<{
-  id: string;
-  after?: string | null | undefined;
-}>;
-
-
-export type StreamRunsQuery = { subject: { exportRuns: { nodes: Array<{ id: string, manual: boolean, state: ExportRunState, requestedAt: string, dataTime: string | null, startedAt: string | null, finishedAt: string | null, fileName: string | null, location: string | null, rows: number | null, bytes: number | null, error: string | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type StreamAuditQueryVariables = Exact<{
-  id: string;
-  after?: string | null | undefined;
-}>;
-
-
-export type StreamAuditQuery = { stream: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
 
 export type CreateStreamMutationVariables = Exact<{
   input: CreateStreamInput;
@@ -453,27 +357,11 @@ export type RunStreamActionMutationVariables = Exact<{
 
 export type RunStreamActionMutation = { runStreamAction: { exportRun: { id: string } | null, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
 
-export type RetryParkedMutationVariables = Exact<{
-  id: string;
-  ids?: Array<string> | string | null | undefined;
-}>;
-
-
-export type RetryParkedMutation = { retryParkedRecords: { count: number, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
-
-export type DismissParkedMutationVariables = Exact<{
-  id: string;
-  ids?: Array<string> | string | null | undefined;
-}>;
-
-
-export type DismissParkedMutation = { dismissParkedRecords: { count: number, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
-
 export type FiguresFragment = { status: StreamStatus, indicators: Array<StreamIndicator>, notExportingReason: string | null, backlog: number, lagSeconds: number, heldLogBytes: number | null, parked: number, ingestion: { count: number, perSecond: number }, processing: { count: number, perSecond: number }, publishing: { count: number, perSecond: number }, exceptions: { count: number, perSecond: number }, load: { done: number, total: number, secondsLeft: number | null } | null };
 
 export type SchemaFragment = { primaryKey: Array<string>, partitionKey: Array<string>, fields: Array<{ name: string, kind: SchemaFieldKind, type: string, expression: string | null, key: string | null }>, watermark: { name: string, expression: string } | null };
 
-export type NeighbourFragment = { kind: LineageKind, id: string, name: string, detail: string, state: string | null };
+export type NeighbourFragment = { kind: LineageKind, id: string, name: string, state: string | null };
 
 export type OwnerFragment = { id: string, name: string, disabled: boolean };
 
@@ -481,29 +369,13 @@ export type SampleFragment = { end: PreviewEnd | null, records: Array<{ json: st
 
 export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null };
 
-export type SpanFragment = { start: string, ingestion: { count: number }, processing: { count: number }, publishing: { count: number }, exceptions: { count: number } };
-
-export type LogPageFragment = { nodes: Array<{ at: string, severity: LogSeverity, area: LogArea, message: string, recordId: string | null, changeType: ChangeType | null, persistVersion: number | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } };
-
-export type ParkedPageFragment = { nodes: Array<{ id: string, recordId: string, changeType: ChangeType, reason: string, held: boolean, retrying: boolean, parkedAt: string, payload: string | null, record?: { name: string | null, originCode: string } | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } };
-
-export type RunPageFragment = { nodes: Array<{ id: string, manual: boolean, state: ExportRunState, requestedAt: string, dataTime: string | null, startedAt: string | null, finishedAt: string | null, fileName: string | null, location: string | null, rows: number | null, bytes: number | null, error: string | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } };
-
-export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
-
 export type ProblemFragment = { code: UserErrorCode, field: Array<string>, message: string };
 
-export const StreamDocument = "fragment StreamSummary on Stream{id name type description status statusReason folder{id name}canChange{allowed reason}}fragment Action on Action{type field to value find pattern replacement keepFirst keepLast format expression when}fragment ExportSettings on Export{target{id name health connector{containerKind}}name mode edges codes omit keepHistory takeOver matchOn onLeave insert allowClear mappings{source name type}}fragment StreamDetails on Stream{...StreamSummary version createdAt updatedAt filter nextRunAt retentionSeconds partitions actions{...Action}export{...ExportSettings}targetActions{name title description}monitoring{...Figures}schema{...Schema}inbound{...Neighbour}outbound{...Neighbour}owners{...Owner}}query Stream($id:ID!){stream(id:$id){...StreamDetails}}fragment Figures on Monitoring{status indicators notExportingReason ingestion{count perSecond}processing{count perSecond}publishing{count perSecond}exceptions{count perSecond}backlog lagSeconds heldLogBytes parked load{done total secondsLeft}}fragment Schema on Schema{fields{name kind type expression key}primaryKey partitionKey watermark{name expression}}fragment Neighbour on LineageNode{kind id name detail state}fragment Owner on Owner{id name disabled}" as Operation<StreamQuery, StreamQueryVariables>;
-export const StreamFiguresDocument = "subscription StreamFigures($id:ID!){streamMonitoring(id:$id){...Figures}}fragment Figures on Monitoring{status indicators notExportingReason ingestion{count perSecond}processing{count perSecond}publishing{count perSecond}exceptions{count perSecond}backlog lagSeconds heldLogBytes parked load{done total secondsLeft}}" as Operation<StreamFiguresSubscription, StreamFiguresSubscriptionVariables>;
+export const StreamDocument = "fragment StreamSummary on Stream{id name type description status statusReason folder{id name}canChange{allowed reason}}fragment Action on Action{type field to value find pattern replacement keepFirst keepLast format expression when}fragment ExportSettings on Export{target{id name health connector{containerKind}}name mode edges codes omit keepHistory takeOver matchOn onLeave insert allowClear mappings{source name type}}fragment StreamDetails on Stream{__typename ...StreamSummary version createdAt updatedAt filter nextRunAt retentionSeconds partitions actions{...Action}export{...ExportSettings}targetActions{name title description}monitoring{...Figures}schema{...Schema}inbound{...Neighbour}outbound{...Neighbour}owners{...Owner}}query Stream($id:ID!){stream(id:$id){...StreamDetails}}fragment Figures on Monitoring{status indicators notExportingReason ingestion{count perSecond}processing{count perSecond}publishing{count perSecond}exceptions{count perSecond}backlog lagSeconds heldLogBytes parked load{done total secondsLeft}}fragment Schema on Schema{fields{name kind type expression key}primaryKey partitionKey watermark{name expression}}fragment Neighbour on LineageNode{kind id name state}fragment Owner on Owner{id name disabled}" as Operation<StreamQuery, StreamQueryVariables>;
 export const StreamPreviewDocument = "subscription StreamPreview($id:ID!$start:StartPosition!){sample:streamPreview(id:$id startPosition:$start){...Sample}}fragment Sample on PreviewEvent{records{json}end}" as Operation<StreamPreviewSubscription, StreamPreviewSubscriptionVariables>;
 export const StreamWarningsDocument = "query StreamWarnings($id:ID!){stream(id:$id){warnings}}" as Operation<StreamWarningsQuery, StreamWarningsQueryVariables>;
 export const StreamDefinitionDocument = "fragment Action on Action{type field to value find pattern replacement keepFirst keepLast format expression when}query StreamDefinition($id:ID!){stream(id:$id){filter actions{...Action}}}" as Operation<StreamDefinitionQuery, StreamDefinitionQueryVariables>;
 export const StreamDataDocument = "query StreamData($id:ID!$after:String){stream(id:$id){data(first:100 after:$after){columns{name type}nodes{recordId values error}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<StreamDataQuery, StreamDataQueryVariables>;
-export const StreamActivityDocument = "query StreamActivity($id:ID!$minutes:Int!$stepMinutes:Int!){subject:stream(id:$id){activity(minutes:$minutes stepMinutes:$stepMinutes){...Span}}}fragment Span on ActivitySpan{start ingestion{count}processing{count}publishing{count}exceptions{count}}" as Operation<StreamActivityQuery, StreamActivityQueryVariables>;
-export const StreamLogDocument = "query StreamLog($id:ID!$where:LogWhere$withRecords:Boolean!$after:String){subject:stream(id:$id){log(where:$where first:100 after:$after){...LogPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment LogPage on LogConnection{nodes{at severity area message recordId changeType persistVersion record@include(if:$withRecords){name originCode}}pageInfo{...PageEnd}}" as Operation<StreamLogQuery, StreamLogQueryVariables>;
-export const StreamParkedDocument = "query StreamParked($id:ID!$withRecords:Boolean!$after:String){subject:stream(id:$id){parkedRecords(first:100 after:$after){...ParkedPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment ParkedPage on ParkedRecordConnection{nodes{id recordId changeType reason held retrying parkedAt payload record@include(if:$withRecords){name originCode}}pageInfo{...PageEnd}}" as Operation<StreamParkedQuery, StreamParkedQueryVariables>;
-export const StreamRunsDocument = "query StreamRuns($id:ID!$after:String){subject:stream(id:$id){exportRuns(first:100 after:$after){...RunPage}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment RunPage on ExportRunConnection{nodes{id manual state requestedAt dataTime startedAt finishedAt fileName location rows bytes error}pageInfo{...PageEnd}}" as Operation<StreamRunsQuery, StreamRunsQueryVariables>;
-export const StreamAuditDocument = "query StreamAudit($id:ID!$after:String){stream(id:$id){auditLog(first:100 after:$after){nodes{...AuditEntry}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment AuditEntry on AuditEntry{id at userName kind resourceId resourceName action before after}" as Operation<StreamAuditQuery, StreamAuditQueryVariables>;
 export const CreateStreamDocument = "mutation CreateStream($input:CreateStreamInput!){createStream(input:$input){stream{id}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CreateStreamMutation, CreateStreamMutationVariables>;
 export const UpdateStreamDocument = "mutation UpdateStream($id:ID!$input:UpdateStreamInput!){updateStream(id:$id input:$input){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<UpdateStreamMutation, UpdateStreamMutationVariables>;
 export const DeleteStreamDocument = "mutation DeleteStream($id:ID!$dropData:Boolean!){deleteStream(id:$id dropData:$dropData){deletedId userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DeleteStreamMutation, DeleteStreamMutationVariables>;
@@ -515,5 +387,3 @@ export const PauseStreamDocument = "mutation PauseStream($id:ID!){pauseStream(id
 export const StopStreamDocument = "mutation StopStream($id:ID!){stopStream(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<StopStreamMutation, StopStreamMutationVariables>;
 export const ReprocessStreamDocument = "mutation ReprocessStream($id:ID!){reprocessStream(id:$id){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<ReprocessStreamMutation, ReprocessStreamMutationVariables>;
 export const RunStreamActionDocument = "mutation RunStreamAction($id:ID!$action:String!){runStreamAction(id:$id action:$action){exportRun{id}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<RunStreamActionMutation, RunStreamActionMutationVariables>;
-export const RetryParkedDocument = "mutation RetryParked($id:ID!$ids:[ID!]){retryParkedRecords(stream:$id ids:$ids){count userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<RetryParkedMutation, RetryParkedMutationVariables>;
-export const DismissParkedDocument = "mutation DismissParked($id:ID!$ids:[ID!]){dismissParkedRecords(stream:$id ids:$ids){count userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<DismissParkedMutation, DismissParkedMutationVariables>;

@@ -1,23 +1,9 @@
-import { mutate } from "../api/client";
-import { usePaged } from "../api/hooks";
-import { AuditLog } from "../components/AuditLog";
 import { ExportRuns } from "../components/ExportRuns";
-import { ParkedRecords } from "../components/ParkedRecords";
-import { Log } from "../components/Log";
-import { Owners } from "../components/Owners";
 import { Time } from "../ui/layout";
 import { Overview } from "./data/Overview";
 import { Configuration } from "./definition/Configuration";
 import { filterOf } from "./definition/filter";
 import { Matches } from "./definition/Matches";
-import {
-  DismissParkedDocument,
-  RetryParkedDocument,
-  StreamAuditDocument,
-  StreamLogDocument,
-  StreamParkedDocument,
-  StreamRunsDocument,
-} from "./stream.gen";
 import { useStream } from "./useStream";
 
 export { SchemaTab } from "./data/SchemaTab";
@@ -37,26 +23,8 @@ export function ConditionTab() {
   return <Matches filter={filterOf(filter)} stream={id} />;
 }
 
-export function LogTab() {
-  return <Log id={useStream().stream.id} query={StreamLogDocument} />;
-}
-
-export function ParkedTab() {
-  const { stream, denial } = useStream();
-  const { id } = stream;
-  return (
-    <ParkedRecords
-      id={id}
-      query={StreamParkedDocument}
-      denial={denial}
-      onRetry={(ids) => mutate(RetryParkedDocument, { id, ids })}
-      onDismiss={(ids) => mutate(DismissParkedDocument, { id, ids })}
-    />
-  );
-}
-
 export function RunsTab() {
-  const { id, nextRunAt } = useStream().stream;
+  const { nextRunAt } = useStream().stream;
   return (
     <div className="stack">
       <p className="muted">
@@ -68,16 +36,7 @@ export function RunsTab() {
           "Scheduled files are written only while the stream is streaming."
         )}
       </p>
-      <ExportRuns id={id} query={StreamRunsDocument} />
+      <ExportRuns />
     </div>
   );
-}
-
-export function OwnersTab() {
-  const { stream, denial } = useStream();
-  return <Owners kind="STREAM" id={stream.id} owners={stream.owners} denial={denial} />;
-}
-
-export function AuditTab() {
-  return <AuditLog list={usePaged(StreamAuditDocument, { id: useStream().stream.id }, (result) => result.stream?.auditLog)} />;
 }

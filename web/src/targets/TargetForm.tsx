@@ -1,14 +1,11 @@
-import { PlugZap } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { request } from "../api/client";
 import type { Problem } from "../api/operation";
+import { ConnectionTest } from "../components/ConnectionTest";
 import { ConnectorSettings } from "../components/ConnectorSettings";
 import { nothingSaved, settingsDraft, settingsInput } from "../components/settingsDraft";
-import { Button } from "../ui/Button";
-import { Alert } from "../ui/feedback";
 import { Checkbox, TextField } from "../ui/fields";
 import { Form } from "../ui/Form";
-import { sentence } from "../ui/format";
 import { useDraft } from "../ui/hooks";
 import { Card } from "../ui/layout";
 import { type TargetConnectorFragment, type TargetDetailsFragment, TestTargetDocument } from "./targets.gen";
@@ -64,28 +61,9 @@ export function TargetForm({ connector, target, draft, denial, onSubmit, header,
       </Card>
       <Card title={`${connector.title} settings`}>
         <ConnectorSettings settings={connector.settings} saved={target} disabled={disabled} {...draft.bind("settings")} />
-        <div className="row">
-          <Button icon={PlugZap} disabledReason={denial} onPress={test}>
-            Test connection
-          </Button>
-          <p className="field-help">Tries these settings without saving them.</p>
-        </div>
-        {problems && <Verdict problems={problems} connector={connector} />}
+        <ConnectionTest settings={connector.settings} disabledReason={denial} onTest={test} problems={problems} />
       </Card>
       {footer}
     </Form>
-  );
-}
-
-function Verdict({ problems, connector }: { problems: Problem[]; connector: TargetConnectorFragment }) {
-  if (problems.length === 0) return <Alert tone="success" title="The connection works" />;
-  return (
-    <Alert tone="danger" title="The test failed">
-      {problems.map(({ field, message }, index) => {
-        const setting = connector.settings.find(({ name }) => name === field[2]);
-        const place = setting?.advanced ? "in the advanced settings" : "above";
-        return <p key={index}>{setting ? `See ${setting.title} ${place}.` : sentence(message)}</p>;
-      })}
-    </Alert>
   );
 }

@@ -1,5 +1,6 @@
 import type { RouteObject } from "react-router";
 import { lazyPage } from "../app/lazyPage";
+import { ownedRoutes } from "../components/routes";
 
 const create = lazyPage(() => import("./NewTarget"));
 const tab = (name: keyof typeof import("./tabs")) => async () => ({ Component: (await import("./tabs"))[name] });
@@ -16,8 +17,7 @@ export const routes: RouteObject[] = [
       { index: true, lazy: tab("SettingsTab") },
       { path: "health", lazy: tab("HealthTab") },
       { path: "streams", lazy: tab("StreamsTab") },
-      { path: "owners", lazy: tab("OwnersTab") },
-      { path: "audit", lazy: tab("AuditTab") },
+      ...ownedRoutes,
     ],
   },
 ];

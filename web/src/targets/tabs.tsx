@@ -3,8 +3,6 @@ import { Link, useOutletContext } from "react-router";
 import { mutate } from "../api/client";
 import { usePaged } from "../api/hooks";
 import { denialOf } from "../api/session";
-import { AuditLog } from "../components/AuditLog";
-import { Owners } from "../components/Owners";
 import { SaveBar } from "../components/SaveBar";
 import { settingsDraft, settingsInput } from "../components/settingsDraft";
 import { CopyButton, LinkButton } from "../ui/Button";
@@ -14,7 +12,7 @@ import { Badge, EmptyState, StatusBadge } from "../ui/feedback";
 import { Blank, Time } from "../ui/layout";
 import { toast } from "../ui/toast";
 import { TargetForm, useTargetDraft } from "./TargetForm";
-import { HealthChecksDocument, TargetAuditDocument, type TargetDetailsFragment, UpdateTargetDocument } from "./targets.gen";
+import { HealthChecksDocument, type TargetDetailsFragment, UpdateTargetDocument } from "./targets.gen";
 import { useUsers } from "./useUsers";
 
 const useTarget = () => useOutletContext<TargetDetailsFragment>();
@@ -64,7 +62,6 @@ export function HealthTab() {
       <DataTable
         label="Health checks"
         list={list}
-        rowKey={(_check, index) => String(index)}
         empty={<EmptyState icon={HeartPulse} title="No checks yet" />}
         columns={[
           { header: "When", width: dateTimeWidth, cell: (check) => <Time at={check.checkedAt} exact /> },
@@ -109,13 +106,4 @@ export function StreamsTab() {
       ]}
     />
   );
-}
-
-export function OwnersTab() {
-  const { id, owners, canChange } = useTarget();
-  return <Owners kind="TARGET" id={id} owners={owners} denial={denialOf(canChange)} />;
-}
-
-export function AuditTab() {
-  return <AuditLog list={usePaged(TargetAuditDocument, { id: useTarget().id }, (result) => result.target?.auditLog)} />;
 }

@@ -71,25 +71,9 @@ export type TestTargetInput = {
   target?: string | null | undefined;
 };
 
-export type AuditKind =
-  | 'STREAM'
-  | 'FOLDER'
-  | 'TARGET'
-  | 'VOCABULARY'
-  | 'FEATURE'
-  | 'USER'
-  | 'ROLE'
-  | 'TOKEN'
-  | 'SECRET_KEY'
-  | 'CONNECTION'
-  | 'PIPELINE'
-  | 'SECRET'
-  | 'RECORD'
-  | 'TERM';
-
 export type TargetConnectorFragment = { name: string, title: string, description: string, settings: Array<{ name: string, title: string, help: string, kind: SettingKind, choices: Array<string>, default: string | null, required: boolean, secret: boolean, advanced: boolean }> };
 
-export type TargetDetailsFragment = { id: string, name: string, description: string, location: string, version: number, autoResume: boolean, health: Health, healthMessage: string | null, checkedAt: string, secrets: Array<string>, properties: Array<{ name: string, value: string }>, connector: { name: string, title: string, description: string, settings: Array<{ name: string, title: string, help: string, kind: SettingKind, choices: Array<string>, default: string | null, required: boolean, secret: boolean, advanced: boolean }> }, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } };
+export type TargetDetailsFragment = { __typename: 'Target', id: string, name: string, description: string, location: string, version: number, autoResume: boolean, health: Health, healthMessage: string | null, checkedAt: string, secrets: Array<string>, properties: Array<{ name: string, value: string }>, connector: { name: string, title: string, description: string, settings: Array<{ name: string, title: string, help: string, kind: SettingKind, choices: Array<string>, default: string | null, required: boolean, secret: boolean, advanced: boolean }> }, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } };
 
 export type ConnectorsQueryVariables = Exact<{ [key: string]: never; }>;
 
@@ -109,7 +93,7 @@ export type TargetQueryVariables = Exact<{
 }>;
 
 
-export type TargetQuery = { target: { id: string, name: string, description: string, location: string, version: number, autoResume: boolean, health: Health, healthMessage: string | null, checkedAt: string, secrets: Array<string>, properties: Array<{ name: string, value: string }>, connector: { name: string, title: string, description: string, settings: Array<{ name: string, title: string, help: string, kind: SettingKind, choices: Array<string>, default: string | null, required: boolean, secret: boolean, advanced: boolean }> }, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } } | null };
+export type TargetQuery = { target: { __typename: 'Target', id: string, name: string, description: string, location: string, version: number, autoResume: boolean, health: Health, healthMessage: string | null, checkedAt: string, secrets: Array<string>, properties: Array<{ name: string, value: string }>, connector: { name: string, title: string, description: string, settings: Array<{ name: string, title: string, help: string, kind: SettingKind, choices: Array<string>, default: string | null, required: boolean, secret: boolean, advanced: boolean }> }, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } } | null };
 
 export type TargetUsersQueryVariables = Exact<{
   id: string;
@@ -125,14 +109,6 @@ export type HealthChecksQueryVariables = Exact<{
 
 
 export type HealthChecksQuery = { target: { healthChecks: { nodes: Array<{ checkedAt: string, passed: boolean, message: string | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
-
-export type TargetAuditQueryVariables = Exact<{
-  id: string;
-  after?: string | null | undefined;
-}>;
-
-
-export type TargetAuditQuery = { target: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
 
 export type TargetHealthSubscriptionVariables = Exact<{
   id?: string | null | undefined;
@@ -183,16 +159,13 @@ export type OwnerFragment = { id: string, name: string, disabled: boolean };
 
 export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null };
 
-export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
-
 export type ProblemFragment = { code: UserErrorCode, field: Array<string>, message: string };
 
 export const ConnectorsDocument = "fragment TargetConnector on Connector{name title description settings{...Setting}}query Connectors{connectors{...TargetConnector}}fragment Setting on ConnectorSetting{name title help kind choices default required secret advanced}" as Operation<ConnectorsQuery, ConnectorsQueryVariables>;
 export const TargetsDocument = "query Targets($after:String$withStreams:Boolean!){targets(first:1000 after:$after){nodes{id name location health healthMessage checkedAt connector{name title}streams@include(if:$withStreams){id}}pageInfo{...PageEnd}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<TargetsQuery, TargetsQueryVariables>;
-export const TargetDocument = "fragment TargetConnector on Connector{name title description settings{...Setting}}fragment TargetDetails on Target{id name description location version autoResume health healthMessage checkedAt secrets properties{name value}connector{...TargetConnector}owners{...Owner}canChange{allowed reason}}query Target($id:ID!){target(id:$id){...TargetDetails}}fragment Setting on ConnectorSetting{name title help kind choices default required secret advanced}fragment Owner on Owner{id name disabled}" as Operation<TargetQuery, TargetQueryVariables>;
+export const TargetDocument = "fragment TargetConnector on Connector{name title description settings{...Setting}}fragment TargetDetails on Target{__typename id name description location version autoResume health healthMessage checkedAt secrets properties{name value}connector{...TargetConnector}owners{...Owner}canChange{allowed reason}}query Target($id:ID!){target(id:$id){...TargetDetails}}fragment Setting on ConnectorSetting{name title help kind choices default required secret advanced}fragment Owner on Owner{id name disabled}" as Operation<TargetQuery, TargetQueryVariables>;
 export const TargetUsersDocument = "query TargetUsers($id:ID!){target(id:$id){streams{id name status indicators export{name}}}connections(first:1000){nodes{id name state monitoring{indicators}target{id}}}}" as Operation<TargetUsersQuery, TargetUsersQueryVariables>;
 export const HealthChecksDocument = "query HealthChecks($id:ID!$after:String){target(id:$id){healthChecks(first:100 after:$after){nodes{checkedAt passed message}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<HealthChecksQuery, HealthChecksQueryVariables>;
-export const TargetAuditDocument = "query TargetAudit($id:ID!$after:String){target(id:$id){auditLog(first:100 after:$after){nodes{...AuditEntry}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment AuditEntry on AuditEntry{id at userName kind resourceId resourceName action before after}" as Operation<TargetAuditQuery, TargetAuditQueryVariables>;
 export const TargetHealthDocument = "subscription TargetHealth($id:ID){targetHealth(id:$id){id}}" as Operation<TargetHealthSubscription, TargetHealthSubscriptionVariables>;
 export const CreateTargetDocument = "mutation CreateTarget($input:CreateTargetInput!){createTarget(input:$input){target{id}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CreateTargetMutation, CreateTargetMutationVariables>;
 export const UpdateTargetDocument = "mutation UpdateTarget($id:ID!$input:UpdateTargetInput!){updateTarget(id:$id input:$input){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<UpdateTargetMutation, UpdateTargetMutationVariables>;

@@ -1,5 +1,6 @@
 import type { RouteObject } from "react-router";
 import { lazyPage } from "../app/lazyPage";
+import { ownedRoutes } from "../components/routes";
 
 const tab = (name: keyof typeof import("./tabs")) => async () => ({ Component: (await import("./tabs"))[name] });
 
@@ -10,11 +11,6 @@ export const routes: RouteObject[] = [
   {
     path: ":id",
     lazy: lazyPage(() => import("./TermPage")),
-    children: [
-      { index: true, lazy: tab("DefinitionTab") },
-      { path: "streams", lazy: tab("StreamsTab") },
-      { path: "owners", lazy: tab("OwnersTab") },
-      { path: "audit", lazy: tab("AuditTab") },
-    ],
+    children: [{ index: true, lazy: tab("DefinitionTab") }, { path: "streams", lazy: tab("StreamsTab") }, ...ownedRoutes],
   },
 ];

@@ -1,12 +1,9 @@
 import { Waves } from "lucide-react";
 import { Link, useOutletContext } from "react-router";
 import { mutate } from "../api/client";
-import { usePaged } from "../api/hooks";
 import { denialOf } from "../api/session";
-import { AuditLog } from "../components/AuditLog";
 import { confirmLoss } from "../components/confirmLoss";
 import { LineageBar } from "../components/LineageBar";
-import { Owners } from "../components/Owners";
 import { SaveBar } from "../components/SaveBar";
 import type { Filter } from "../streams/definition/filter";
 import { statusInBrief } from "../streams/Indicators";
@@ -16,7 +13,7 @@ import { EmptyState, StatusBadge } from "../ui/feedback";
 import { plural } from "../ui/format";
 import { toast } from "../ui/toast";
 import { TermForm, useTermDraft } from "./TermForm";
-import { PlanTermDocument, TermAuditDocument, type TermDetailsFragment, UpdateTermDocument } from "./terms.gen";
+import { PlanTermDocument, type TermDetailsFragment, UpdateTermDocument } from "./terms.gen";
 
 const useTerm = () => useOutletContext<TermDetailsFragment>();
 
@@ -64,7 +61,6 @@ export function StreamsTab() {
       <DataTable
         label="Streams"
         list={{ rows: streams }}
-        rowKey={({ id }) => id}
         empty={
           <EmptyState icon={Waves} title="No stream uses this term">
             Open an export stream, and select Add term in its filters.
@@ -77,13 +73,4 @@ export function StreamsTab() {
       />
     </div>
   );
-}
-
-export function OwnersTab() {
-  const { id, owners, canChange } = useTerm();
-  return <Owners kind="TERM" id={id} owners={owners} denial={denialOf(canChange)} />;
-}
-
-export function AuditTab() {
-  return <AuditLog list={usePaged(TermAuditDocument, { id: useTerm().id }, (result) => result.term?.auditLog)} />;
 }

@@ -90,23 +90,7 @@ export type LineageKind =
   | 'TARGET'
   | 'TERM';
 
-export type AuditKind =
-  | 'STREAM'
-  | 'FOLDER'
-  | 'TARGET'
-  | 'VOCABULARY'
-  | 'FEATURE'
-  | 'USER'
-  | 'ROLE'
-  | 'TOKEN'
-  | 'SECRET_KEY'
-  | 'CONNECTION'
-  | 'PIPELINE'
-  | 'SECRET'
-  | 'RECORD'
-  | 'TERM';
-
-export type TermDetailsFragment = { id: string, name: string, description: string, filter: Record<string, unknown>, version: number, streams: Array<{ id: string, name: string, status: StreamStatus, indicators: Array<StreamIndicator> }>, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } };
+export type TermDetailsFragment = { __typename: 'Term', id: string, name: string, description: string, filter: Record<string, unknown>, version: number, streams: Array<{ id: string, name: string, status: StreamStatus, indicators: Array<StreamIndicator> }>, inbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } };
 
 export type TermsQueryVariables = Exact<{
   after?: string | null | undefined;
@@ -125,15 +109,7 @@ export type TermQueryVariables = Exact<{
 }>;
 
 
-export type TermQuery = { term: { id: string, name: string, description: string, filter: Record<string, unknown>, version: number, streams: Array<{ id: string, name: string, status: StreamStatus, indicators: Array<StreamIndicator> }>, inbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, detail: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } } | null };
-
-export type TermAuditQueryVariables = Exact<{
-  id: string;
-  after?: string | null | undefined;
-}>;
-
-
-export type TermAuditQuery = { term: { auditLog: { nodes: Array<{ id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null }>, pageInfo: { hasNextPage: boolean, endCursor: string | null } } } | null };
+export type TermQuery = { term: { __typename: 'Term', id: string, name: string, description: string, filter: Record<string, unknown>, version: number, streams: Array<{ id: string, name: string, status: StreamStatus, indicators: Array<StreamIndicator> }>, inbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, outbound: Array<{ kind: LineageKind, id: string, name: string, state: string | null }>, owners: Array<{ id: string, name: string, disabled: boolean }>, canChange: { allowed: boolean, reason: string | null } } | null };
 
 export type PlanTermQueryVariables = Exact<{
   id: string;
@@ -165,13 +141,11 @@ export type DeleteTermMutationVariables = Exact<{
 
 export type DeleteTermMutation = { deleteTerm: { deletedId: string | null, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> } };
 
-export type NeighbourFragment = { kind: LineageKind, id: string, name: string, detail: string, state: string | null };
+export type NeighbourFragment = { kind: LineageKind, id: string, name: string, state: string | null };
 
 export type OwnerFragment = { id: string, name: string, disabled: boolean };
 
 export type PageEndFragment = { hasNextPage: boolean, endCursor: string | null };
-
-export type AuditEntryFragment = { id: string, at: string, userName: string, kind: AuditKind, resourceId: string, resourceName: string, action: string, before: Record<string, unknown> | null, after: Record<string, unknown> | null };
 
 export type PlanResultFragment = { plans: Array<{ name: string, reprocesses: boolean, onlyDifference: boolean, added: number, changed: number, removed: number, unchanged: number, parked: number, addedColumns: Array<string>, removedColumns: Array<string>, unmaskedFields: Array<string>, clearInHistory: Array<string>, losses: Array<string>, warnings: Array<string>, renamedColumns: Array<{ from: string, to: string }>, samples: Array<{ changeType: ChangeType, recordId: string, originCode: string, values: Array<{ name: string, before: string | null, after: string | null }> }> }>, userErrors: Array<{ code: UserErrorCode, field: Array<string>, message: string }> };
 
@@ -183,8 +157,7 @@ export type ValueChangeFragment = { name: string, before: string | null, after: 
 
 export const TermsDocument = "query Terms($after:String){terms(first:200 after:$after){nodes{id name description updatedAt streams{id name}}pageInfo{...PageEnd}}}fragment PageEnd on PageInfo{hasNextPage endCursor}" as Operation<TermsQuery, TermsQueryVariables>;
 export const TermChoicesDocument = "query TermChoices{terms(first:1000){nodes{id name description}}}" as Operation<TermChoicesQuery, TermChoicesQueryVariables>;
-export const TermDocument = "fragment TermDetails on Term{id name description filter version streams{id name status indicators}inbound{...Neighbour}outbound{...Neighbour}owners{...Owner}canChange{allowed reason}}query Term($id:ID!){term(id:$id){...TermDetails}}fragment Neighbour on LineageNode{kind id name detail state}fragment Owner on Owner{id name disabled}" as Operation<TermQuery, TermQueryVariables>;
-export const TermAuditDocument = "query TermAudit($id:ID!$after:String){term(id:$id){auditLog(first:100 after:$after){nodes{...AuditEntry}pageInfo{...PageEnd}}}}fragment PageEnd on PageInfo{hasNextPage endCursor}fragment AuditEntry on AuditEntry{id at userName kind resourceId resourceName action before after}" as Operation<TermAuditQuery, TermAuditQueryVariables>;
+export const TermDocument = "fragment TermDetails on Term{__typename id name description filter version streams{id name status indicators}inbound{...Neighbour}outbound{...Neighbour}owners{...Owner}canChange{allowed reason}}query Term($id:ID!){term(id:$id){...TermDetails}}fragment Neighbour on LineageNode{kind id name state}fragment Owner on Owner{id name disabled}" as Operation<TermQuery, TermQueryVariables>;
 export const PlanTermDocument = "query PlanTerm($id:ID!$input:UpdateTermInput!){result:planTerm(id:$id input:$input){...PlanResult}}fragment PlanResult on PlanPayload{plans{...Plan}userErrors{...Problem}}fragment Problem on UserError{code field message}fragment Plan on StreamPlan{name reprocesses onlyDifference added changed removed unchanged parked addedColumns removedColumns renamedColumns{from to}unmaskedFields clearInHistory losses warnings samples{changeType recordId originCode values{...ValueChange}}}fragment ValueChange on ValueChange{name before after}" as Operation<PlanTermQuery, PlanTermQueryVariables>;
 export const CreateTermDocument = "mutation CreateTerm($input:CreateTermInput!){createTerm(input:$input){term{id}userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<CreateTermMutation, CreateTermMutationVariables>;
 export const UpdateTermDocument = "mutation UpdateTerm($id:ID!$input:UpdateTermInput!){updateTerm(id:$id input:$input){userErrors{...Problem}}}fragment Problem on UserError{code field message}" as Operation<UpdateTermMutation, UpdateTermMutationVariables>;

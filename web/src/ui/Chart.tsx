@@ -19,8 +19,7 @@ interface ChartProps {
   /** Milliseconds since 1970, rising. */
   times: number[];
   series: Series[];
-  format?: (value: number) => string;
-  height?: number;
+  height: number;
 }
 
 /** A canvas cannot use CSS variables, so an element works the colour out. */
@@ -30,7 +29,7 @@ function resolve(element: HTMLElement, token: string, opacity = 100) {
 }
 
 /** Lines over time, with a legend that shows the values under the pointer. */
-export function Chart({ label, times, series, format = formatCompact, height = 220 }: ChartProps) {
+export function Chart({ label, times, series, height }: ChartProps) {
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const theme = useStore(effectiveTheme);
@@ -53,7 +52,7 @@ export function Chart({ label, times, series, format = formatCompact, height = 2
           size: 32,
           values: (_plot, ticks, _axis, _space, step) => ticks.map((at) => clockTime(at, step < 60_000)),
         },
-        { ...axis, grid: { stroke: resolve(element, "border"), width: 1 }, size: 60, values: (_plot, ticks) => ticks.map(format) },
+        { ...axis, grid: { stroke: resolve(element, "border"), width: 1 }, size: 60, values: (_plot, ticks) => ticks.map(formatCompact) },
       ],
       series: [
         { label: "Time", value: (_plot, at: number | null) => (at === null ? "" : clockTime(at, true)) },
@@ -63,7 +62,7 @@ export function Chart({ label, times, series, format = formatCompact, height = 2
           fill: resolve(element, colour, 8),
           width: 2,
           points: { show: false },
-          value: (_plot: uPlot, value: number | null) => (value === null ? "" : format(value)),
+          value: (_plot: uPlot, value: number | null) => (value === null ? "" : formatCompact(value)),
         })),
       ],
     };

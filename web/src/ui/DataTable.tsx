@@ -2,6 +2,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp } from "lucide-react";
 import { type ComponentProps, type ComponentType, memo, type ReactNode, useEffect, useLayoutEffect, useRef } from "react";
 import type { List } from "../api/hooks";
+import { Button } from "./Button";
 import { Pending } from "./feedback";
 import { Checkbox } from "./fields";
 import { classes } from "./format";
@@ -31,9 +32,10 @@ interface DataTableProps<Row> {
   /** What usePaged returns, or `{ rows, error }`. */
   list: List<Row>;
   columns: (Column<Row> | false)[];
-  rowKey: (row: Row, index: number) => string;
+  /** By default it is the row's `id` or, if it has none, its place in the list. */
+  rowKey?: (row: Row, index: number) => string;
   /** Shown in place of a table without rows. */
-  empty: ReactNode;
+  empty?: ReactNode;
   /** For a click on the row outside its controls. Give the keyboard a link or a button in a cell too. */
   onRowClick?: (row: Row) => void;
   selection?: Selection<Row>;
@@ -48,6 +50,18 @@ export const dateTimeWidth = 232;
 const flexibleWidth = 160;
 const checkboxWidth = 44;
 
+const idOrIndex = (row: unknown, index: number) => (row as { id?: string }).id ?? String(index);
+
+/** A column with a button in each row. The buttons and the hidden header have the same name. */
+export function buttonColumn<Row>(header: string, width: number, onPress: (row: Row) => unknown, disabledReason?: string): Column<Row> {
+  const cell = (row: Row) => (
+    <Button variant="ghost" small disabledReason={disabledReason} onPress={() => onPress(row)}>
+      {header}
+    </Button>
+  );
+  return { header, hideHeader: true, width, cell };
+}
+
 /** A table that renders only the rows in view, and reads the next page as its end comes near. */
 export function DataTable<Row>(props: DataTableProps<Row>) {
   const { rows, error } = props.list;
@@ -60,7 +74,7 @@ export function DataTable<Row>(props: DataTableProps<Row>) {
   );
 }
 
-function Rows<Row>({ label, list, rows, rowKey, columns: given, ...shared }: DataTableProps<Row> & { rows: readonly Row[] }) {
+function Rows<Row>({ label, list, rows, rowKey = idOrIndex, columns: given, ...shared }: DataTableProps<Row> & { rows: readonly Row[] }) {
   const scroller = useRef<HTMLDivElement>(null);
   // The table ends where the window does, so that the page has one scroll bar.
   useLayoutEffect(() => {
@@ -93,7 +107,7 @@ function Rows<Row>({ label, list, rows, rowKey, columns: given, ...shared }: Dat
 
 type RowSettings<Row> = Pick<DataTableProps<Row>, "onRowClick" | "selection" | "rowComponent"> & { columns: Column<Row>[] };
 
-function Body<Row>(props: RowSettings<Row> & Pick<DataTableProps<Row>, "rowKey"> & { rows: readonly Row[]; loadMore?: () => void }) {
+function Body<Row>(props: RowSettings<Row> & { rows: readonly Row[]; rowKey: (row: Row, index: number) => string; loadMore?: () => void }) {
   const { rows, rowKey, loadMore, columns, onRowClick, selection, rowComponent } = props;
   const body = useRef<HTMLTableSectionElement>(null);
   // eslint-disable-next-line react-hooks/incompatible-library -- The React Compiler is not used.

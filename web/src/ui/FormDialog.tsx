@@ -1,5 +1,5 @@
 import { Button } from "./Button";
-import { Dialog, type DialogProps } from "./Dialog";
+import { Dialog, type DialogProps, useClose } from "./Dialog";
 import { Form, SubmitButton } from "./Form";
 
 interface FormDialogProps extends DialogProps {
@@ -11,16 +11,17 @@ interface FormDialogProps extends DialogProps {
 }
 
 export function FormDialog({ action, danger, onSubmit, children, ...dialog }: FormDialogProps) {
+  const close = useClose(dialog.onClose);
   async function submit() {
     await onSubmit();
-    dialog.onClose();
+    close();
   }
   return (
     <Dialog {...dialog}>
       <Form onSubmit={submit}>
         {children}
         <div className="dialog-actions">
-          <Button onPress={dialog.onClose}>Cancel</Button>
+          <Button onPress={close}>Cancel</Button>
           <SubmitButton variant={danger ? "danger" : "primary"}>{action}</SubmitButton>
         </div>
       </Form>

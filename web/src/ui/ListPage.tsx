@@ -48,7 +48,6 @@ export function ListPage<Row extends { id: string; name: string }>(props: ListPa
       <DataTable<Row>
         label={title}
         list={{ ...list, rows: searched(list.rows, sought, search.textsOf) }}
-        rowKey={(row) => row.id}
         onRowClick={(row) => void navigate(row.id)}
         empty={any ? noMatch : empty}
         columns={[{ header: "Name", cell: (row) => <Link to={row.id}>{row.name}</Link> }, ...columns]}

@@ -9,7 +9,7 @@ interface MenuProps {
   /** A Button that opens the menu. By default it is three dots, named by `label`. */
   trigger?: ReactNode;
   label?: string;
-  placement?: "bottom end" | "bottom start" | "top start";
+  placement?: "bottom end" | "top start";
   children: ReactNode;
 }
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Button } from "./Button";
-import { Dialog, openDialog } from "./Dialog";
+import { Dialog, type DialogProps, openDialog } from "./Dialog";
 
 interface Question {
   title: string;
@@ -20,7 +20,7 @@ export function confirm({ title, body, action, cancel = "Cancel", danger, size, 
   return new Promise<boolean>((resolve) => {
     const withdraw = openDialog(
       (close) => (
-        <Dialog title={title} size={size} role="alertdialog" onClose={close}>
+        <Dialog title={title} size={size} role="alertdialog">
           <div className="stack tight">{body}</div>
           <div className="dialog-actions">
             <Button autoFocus={danger} onPress={close}>
@@ -43,4 +43,18 @@ export function confirm({ title, body, action, cancel = "Cancel", danger, size, 
     );
     signal?.addEventListener("abort", withdraw);
   });
+}
+
+/** Shows something that needs reading, until the user closes it. */
+export function inform(body: ReactNode, dialog: Omit<DialogProps, "children">) {
+  openDialog((close) => (
+    <Dialog {...dialog}>
+      {body}
+      <div className="dialog-actions">
+        <Button variant="primary" autoFocus onPress={close}>
+          OK
+        </Button>
+      </div>
+    </Dialog>
+  ));
 }

@@ -60,32 +60,14 @@ export function Field<Value>(
 }
 
 type TextFieldProps = FieldProps<string> &
-  Pick<ComponentProps<"input">, "type" | "placeholder" | "autoFocus" | "autoComplete" | "inputMode" | "readOnly"> & {
+  Pick<ComponentProps<"input">, "type" | "placeholder" | "autoFocus" | "autoComplete" | "inputMode"> & {
     /** Makes it a text area of this many lines. */
     rows?: number;
     mono?: boolean;
   };
 
-export function TextField({
-  type,
-  rows,
-  mono,
-  placeholder,
-  autoFocus,
-  autoComplete = "off",
-  inputMode,
-  readOnly,
-  ...field
-}: TextFieldProps) {
-  const shared = {
-    className: classes("input", mono && "mono"),
-    value: field.value,
-    placeholder,
-    autoFocus,
-    autoComplete,
-    inputMode,
-    readOnly,
-  };
+export function TextField({ type, rows, mono, placeholder, autoFocus, autoComplete = "off", inputMode, ...field }: TextFieldProps) {
+  const shared = { className: classes("input", mono && "mono"), value: field.value, placeholder, autoFocus, autoComplete, inputMode };
   return (
     <Field {...field}>
       {(control, change) =>

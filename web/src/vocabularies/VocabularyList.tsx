@@ -37,7 +37,7 @@ export default function VocabularyList() {
             variant={any ? "primary" : "default"}
             icon={Plus}
             disabledReason={denial}
-            onPress={() => openDialog((close) => <AddKeyDialog onClose={close} />)}
+            onPress={() => openDialog(() => <AddKeyDialog />)}
           >
             Add key
           </Button>

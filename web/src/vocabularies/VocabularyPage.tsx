@@ -44,7 +44,7 @@ export default function VocabularyPage() {
             variant="primary"
             icon={Plus}
             disabledReason={addDenial}
-            onPress={() => openDialog((close) => <AddKeyDialog vocabulary={vocabulary.name} onClose={close} />)}
+            onPress={() => openDialog(() => <AddKeyDialog vocabulary={vocabulary.name} />)}
           >
             Add key
           </Button>
@@ -77,7 +77,7 @@ export default function VocabularyPage() {
                   variant="ghost"
                   small
                   disabledReason={changeDenial}
-                  onPress={() => openDialog((close) => <ChangeTypeDialog field={key} onClose={close} />)}
+                  onPress={() => openDialog(() => <ChangeTypeDialog field={key} />)}
                 >
                   Change type
                 </Button>

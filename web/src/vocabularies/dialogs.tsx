@@ -32,7 +32,7 @@ function TypeField(props: { value: FieldType; onChange: (type: FieldType) => voi
 }
 
 /** Without a vocabulary it asks for one, which may be new. */
-export function AddKeyDialog({ vocabulary: given, onClose }: { vocabulary?: string; onClose: () => void }) {
+export function AddKeyDialog({ vocabulary: given }: { vocabulary?: string }) {
   const navigate = useNavigate();
   const known = useApi(VocabulariesDocument, {}).data?.vocabularies.flatMap(({ keys }) => keys) ?? [];
   const { values, bind } = useDraft({ vocabulary: given ?? "", name: "", type: firstType });
@@ -51,7 +51,7 @@ export function AddKeyDialog({ vocabulary: given, onClose }: { vocabulary?: stri
   }
 
   return (
-    <FormDialog title={given ? `Add a key to ${given}` : "Add key"} action="Add" onSubmit={add} onClose={onClose}>
+    <FormDialog title={given ? `Add a key to ${given}` : "Add key"} action="Add" onSubmit={add}>
       {!given && (
         <TextField label="Vocabulary" name="vocabulary" autoFocus help="A new name makes a new vocabulary." {...bind("vocabulary")} />
       )}
@@ -69,7 +69,7 @@ function refusalOf({ misfitCount, userErrors }: ChangeKeyTypeMutation["declareKe
   return new Refusal([...problems.slice(0, mostProblems), rest]);
 }
 
-export function ChangeTypeDialog({ field, onClose }: { field: VocabularyKeyFragment; onClose: () => void }) {
+export function ChangeTypeDialog({ field }: { field: VocabularyKeyFragment }) {
   const { values, bind } = useDraft({ type: field.type, dateFormat: "", decimalSeparator: "", nulls: [] as string[] });
   const { type, dateFormat, decimalSeparator, nulls } = values;
   // What the last dry run said. Submitting the same values again accepts it.
@@ -101,7 +101,7 @@ export function ChangeTypeDialog({ field, onClose }: { field: VocabularyKeyFragm
 
   const action = notices.length > 0 ? "Change type anyway" : "Change type";
   return (
-    <FormDialog title={`Change the type of ${field.name}`} action={action} onSubmit={change} onClose={onClose}>
+    <FormDialog title={`Change the type of ${field.name}`} action={action} onSubmit={change}>
       <TypeField {...bind("type")} />
       {readsDates && <TextField label="Date format" name="dateFormats" placeholder="From the values" {...bind("dateFormat")} />}
       {readsNumbers && <SelectField label="Decimal separator" name="decimalSeparator" options={separators} {...bind("decimalSeparator")} />}

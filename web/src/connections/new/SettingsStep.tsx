@@ -1,10 +1,8 @@
-import { PlugZap } from "lucide-react";
 import { useApi } from "../../api/hooks";
 import { useDenial } from "../../api/session";
-import { Button } from "../../ui/Button";
-import { Alert } from "../../ui/feedback";
+import { ConnectionTest } from "../../components/ConnectionTest";
 import { SelectField } from "../../ui/fields";
-import { plural, sentence } from "../../ui/format";
+import { plural } from "../../ui/format";
 import { Card } from "../../ui/layout";
 import { SinkTargetsDocument } from "../connections.gen";
 import { SettingsFields, useSecretNames } from "../SettingsFields";
@@ -41,43 +39,14 @@ export function SettingsStep({ kind, draft, trial }: StepProps & { trial: Trial 
       )}
       <SettingsFields kind={kind} withTarget={target !== ""} {...draft.bind("settings")} />
       {((kind.scans && reachesOut) || (takesTarget && !target)) && (
-        <>
-          <div className="row">
-            <Button
-              icon={PlugZap}
-              disabledReason={testDenial ?? (takesTarget && usesNamedSecret && "A sink reads its named secret only once it is saved.")}
-              onPress={trial.run}
-            >
-              Test connection
-            </Button>
-            <p className="field-help">Tries these settings without saving them.</p>
-          </div>
-          <Verdict kind={kind} trial={trial} />
-        </>
+        <ConnectionTest
+          settings={kind.settings}
+          disabledReason={testDenial ?? (takesTarget && usesNamedSecret && "A sink reads its named secret only once it is saved.")}
+          onTest={trial.run}
+          problems={trial.problems}
+          finding={trial.found.some(tableOf) && `It can read ${plural(trial.found.length, "table")}.`}
+        />
       )}
     </Card>
-  );
-}
-
-function Verdict({ kind, trial: { problems, found } }: Pick<StepProps, "kind"> & { trial: Trial }) {
-  if (!problems) return null;
-  if (problems.length === 0) {
-    return (
-      <Alert tone="success" title="The connection works">
-        {found.some(tableOf) && `It can read ${plural(found.length, "table")}.`}
-      </Alert>
-    );
-  }
-  return (
-    <Alert tone="danger" title="The test failed">
-      {problems.map(({ field, message }, index) => {
-        const setting = kind.settings.find(({ name }) => name === field[2]);
-        return (
-          <p key={index}>
-            {setting ? `See ${setting.title} ${setting.advanced ? "in the advanced settings" : "above"}.` : sentence(message)}
-          </p>
-        );
-      })}
-    </Alert>
   );
 }

@@ -14,9 +14,9 @@ interface Subject {
 }
 
 /** Without a record it asks for a code, which may be that of a deleted one. */
-export const openErase = (record?: Subject) => openDialog((close) => <EraseDialog record={record} onClose={close} />);
+export const openErase = (record?: Subject) => openDialog(() => <EraseDialog record={record} />);
 
-function EraseDialog({ record, onClose }: { record?: Subject; onClose: () => void }) {
+function EraseDialog({ record }: { record?: Subject }) {
   const navigate = useNavigate();
   const { values, bind } = useDraft({ id: record?.id ?? "", confirmation: "" });
 
@@ -30,7 +30,7 @@ function EraseDialog({ record, onClose }: { record?: Subject; onClose: () => voi
   }
 
   return (
-    <FormDialog title={record ? `Erase ${record.title}?` : "Erase a record"} action="Erase" danger onSubmit={erase} onClose={onClose}>
+    <FormDialog title={record ? `Erase ${record.title}?` : "Erase a record"} action="Erase" danger onSubmit={erase}>
       {!record && (
         <TextField
           label="Code or Id"

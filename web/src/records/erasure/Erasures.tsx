@@ -5,7 +5,7 @@ import { usePaged } from "../../api/hooks";
 import { useDenial } from "../../api/session";
 import { Button } from "../../ui/Button";
 import { confirm } from "../../ui/confirm";
-import { DataTable, dateTimeWidth } from "../../ui/DataTable";
+import { buttonColumn, DataTable, dateTimeWidth } from "../../ui/DataTable";
 import { EmptyState } from "../../ui/feedback";
 import { useSearchParam } from "../../ui/hooks";
 import { Page, Time } from "../../ui/layout";
@@ -14,7 +14,7 @@ import { openErase } from "./EraseDialog";
 import { ErasuresDocument, LiftErasureDocument } from "./erasure.gen";
 import { Report } from "./Report";
 
-async function lift(id: string) {
+async function lift({ recordId: id }: { recordId: string }) {
   const body = "The record can then be imported and written again. Its erased values do not come back.";
   if (!(await confirm({ title: "Lift this erasure?", body, action: "Lift" }))) return;
   await mutate(LiftErasureDocument, { id });
@@ -58,16 +58,7 @@ export default function Erasures() {
           },
           { header: "Erased", width: dateTimeWidth, cell: (erasure) => <Time at={erasure.erasedAt} exact /> },
           { header: "By", width: 220, cell: (erasure) => erasure.userName },
-          {
-            header: "Lift",
-            hideHeader: true,
-            width: 70,
-            cell: ({ recordId }) => (
-              <Button variant="ghost" small disabledReason={denial} onPress={() => lift(recordId)}>
-                Lift
-              </Button>
-            ),
-          },
+          buttonColumn("Lift", 70, lift, denial),
         ]}
       />
     </Page>

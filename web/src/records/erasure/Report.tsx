@@ -4,6 +4,7 @@ import { CopyButton } from "../../ui/Button";
 import { Alert, Badge, Pending } from "../../ui/feedback";
 import { formatCount, plural, sentence } from "../../ui/format";
 import { Blank, Card } from "../../ui/layout";
+import { PlainTable } from "../../ui/PlainTable";
 import { recordAddress } from "../addresses";
 import { ErasureReportDocument, type ErasureReportQuery } from "./erasure.gen";
 
@@ -53,28 +54,18 @@ function Copies({ id, ...report }: { id: string } & Standing) {
         </Alert>
       )}
       {copies.length > 0 && (
-        <table className="plain-table" aria-label="Copies">
-          <thead>
-            <tr>
-              <th>Place</th>
-              <th>Through</th>
-              <th>Copy</th>
-              <th>Reason</th>
+        <PlainTable label="Copies" headers={["Place", "Through", "Copy", "Reason"]}>
+          {copies.map(({ place, through, state, reason }, index) => (
+            <tr key={index}>
+              <td>{place}</td>
+              <td>{through}</td>
+              <td>
+                <Badge tone={copyStates[state].tone}>{copyStates[state].label}</Badge>
+              </td>
+              <td>{reason ? sentence(reason) : <Blank />}</td>
             </tr>
-          </thead>
-          <tbody>
-            {copies.map(({ place, through, state, reason }, index) => (
-              <tr key={index}>
-                <td>{place}</td>
-                <td>{through}</td>
-                <td>
-                  <Badge tone={copyStates[state].tone}>{copyStates[state].label}</Badge>
-                </td>
-                <td>{reason ? sentence(reason) : <Blank />}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+          ))}
+        </PlainTable>
       )}
     </Card>
   );
@@ -87,24 +78,16 @@ function LinkedRecords({ linkedRecords, linkedRecordCount }: Standing) {
       title={plural(linkedRecordCount, "linked record")}
       description={`A record that had an edge to or from it keeps its own values. Edit or erase those that are about the same person.${shown}`}
     >
-      <table className="plain-table" aria-label="Linked records">
-        <thead>
-          <tr>
-            <th>Record</th>
-            <th>Fields that had the erased values</th>
+      <PlainTable label="Linked records" headers={["Record", "Fields that had the erased values"]}>
+        {linkedRecords.map(({ id, code, sharedFields }) => (
+          <tr key={id}>
+            <td>
+              <Link to={recordAddress(code)}>{code}</Link>
+            </td>
+            <td>{sharedFields.length > 0 ? sharedFields.join(", ") : <Blank />}</td>
           </tr>
-        </thead>
-        <tbody>
-          {linkedRecords.map(({ id, code, sharedFields }) => (
-            <tr key={id}>
-              <td>
-                <Link to={recordAddress(code)}>{code}</Link>
-              </td>
-              <td>{sharedFields.length > 0 ? sharedFields.join(", ") : <Blank />}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
+        ))}
+      </PlainTable>
     </Card>
   );
 }

@@ -4,6 +4,7 @@ import { Button } from "../../ui/Button";
 import { Checkbox, SelectField, TextField } from "../../ui/fields";
 import { FieldProblem } from "../../ui/Form";
 import { Blank } from "../../ui/layout";
+import { PlainTable } from "../../ui/PlainTable";
 import { keyTypes } from "../../vocabularies/keyTypes";
 import styles from "./import.module.css";
 import { type ColumnRule, columnsWith, type EdgeRule, type FilePreview, type ImportOptions, takesDates, vocabularyOf } from "./options";
@@ -23,69 +24,59 @@ export function Columns({ preview: { columns, rows }, options, onChange }: Props
   const typed = columnsWith("type", options, columns);
   const dated = columnsWith("dateFormat", options, columns);
   return (
-    <table className={`plain-table ${styles.columns}`} aria-label="Columns">
-      <thead>
-        <tr>
-          <th>Key</th>
-          <th>Column</th>
-          <th>First values</th>
-          <th>Stored as</th>
-        </tr>
-      </thead>
-      <tbody>
-        {columns.map((column, index) => {
-          const rule = rules.get(column) ?? { type: "", dateFormat: "" };
-          const setRule = (changed: ColumnRule) => onChange({ rules: new Map(rules).set(column, changed) });
-          const known = fields.find(`${vocabularyOf(options)}.${column}`)?.type.toLowerCase();
-          const examples = [...new Set(rows.map((row) => row[index]).filter(Boolean))].slice(0, 6).join(" · ");
-          return (
-            <tr key={index}>
-              <td>
-                <Checkbox
-                  label={`${column} is part of the key`}
-                  hideLabel
-                  value={key.includes(column)}
-                  onChange={(on) => onChange({ key: on ? [...key, column] : key.filter((other) => other !== column) })}
-                />
-              </td>
-              <td className="strong">{column}</td>
-              <td className="muted truncate">{examples || <Blank />}</td>
-              <td>
-                <div className="row top">
-                  {known && !rule.type ? (
-                    <p className="grow" title="The vocabulary has this key. Its type can be changed there.">
-                      {types.find(({ value }) => value === known)?.label} <span className="muted">(known key)</span>
-                    </p>
-                  ) : (
-                    <SelectField
-                      label={`Type of ${column}`}
-                      hideLabel
-                      className="grow"
-                      name={rule.type ? `input.columnTypes.${typed.indexOf(column)}` : undefined}
-                      options={types}
-                      value={rule.type}
-                      onChange={(type) => setRule({ type, dateFormat: takesDates(type) ? rule.dateFormat : "" })}
-                    />
-                  )}
-                  {(takesDates(rule.type || (known ?? "")) || rule.dateFormat) && (
-                    <TextField
-                      label={`Date format of ${column}`}
-                      hideLabel
-                      className="grow"
-                      mono
-                      name={rule.dateFormat ? `input.dateFormats.${dated.indexOf(column)}` : undefined}
-                      placeholder="dd/MM/yyyy"
-                      value={rule.dateFormat}
-                      onChange={(dateFormat) => setRule({ ...rule, dateFormat })}
-                    />
-                  )}
-                </div>
-              </td>
-            </tr>
-          );
-        })}
-      </tbody>
-    </table>
+    <PlainTable label="Columns" headers={["Key", "Column", "First values", "Stored as"]} className={styles.columns}>
+      {columns.map((column, index) => {
+        const rule = rules.get(column) ?? { type: "", dateFormat: "" };
+        const setRule = (changed: ColumnRule) => onChange({ rules: new Map(rules).set(column, changed) });
+        const known = fields.find(`${vocabularyOf(options)}.${column}`)?.type.toLowerCase();
+        const examples = [...new Set(rows.map((row) => row[index]).filter(Boolean))].slice(0, 6).join(" · ");
+        return (
+          <tr key={index}>
+            <td>
+              <Checkbox
+                label={`${column} is part of the key`}
+                hideLabel
+                value={key.includes(column)}
+                onChange={(on) => onChange({ key: on ? [...key, column] : key.filter((other) => other !== column) })}
+              />
+            </td>
+            <td className="strong">{column}</td>
+            <td className="muted truncate">{examples || <Blank />}</td>
+            <td>
+              <div className="row top">
+                {known && !rule.type ? (
+                  <p className="grow" title="The vocabulary has this key. Its type can be changed there.">
+                    {types.find(({ value }) => value === known)?.label} <span className="muted">(known key)</span>
+                  </p>
+                ) : (
+                  <SelectField
+                    label={`Type of ${column}`}
+                    hideLabel
+                    className="grow"
+                    name={rule.type ? `input.columnTypes.${typed.indexOf(column)}` : undefined}
+                    options={types}
+                    value={rule.type}
+                    onChange={(type) => setRule({ type, dateFormat: takesDates(type) ? rule.dateFormat : "" })}
+                  />
+                )}
+                {(takesDates(rule.type || (known ?? "")) || rule.dateFormat) && (
+                  <TextField
+                    label={`Date format of ${column}`}
+                    hideLabel
+                    className="grow"
+                    mono
+                    name={rule.dateFormat ? `input.dateFormats.${dated.indexOf(column)}` : undefined}
+                    placeholder="dd/MM/yyyy"
+                    value={rule.dateFormat}
+                    onChange={(dateFormat) => setRule({ ...rule, dateFormat })}
+                  />
+                )}
+              </div>
+            </td>
+          </tr>
+        );
+      })}
+    </PlainTable>
   );
 }
 

@@ -182,7 +182,6 @@ function FirstRows({ preview: { columns, rows } }: { preview: FilePreview }) {
       <DataTable
         label="First rows"
         list={{ rows }}
-        rowKey={(_row, index) => String(index)}
         empty={<p className="muted">The file has {plural(columns.length, "column")} and no rows.</p>}
         columns={columns.map((header, index) => ({ header, cell: (row: (string | null)[]) => row[index] ?? <Null /> }))}
       />

@@ -112,8 +112,6 @@ function Problems({ problems, problemCount }: Run) {
       <DataTable
         label="Problems"
         list={{ rows: problems }}
-        rowKey={(_problem, index) => String(index)}
-        empty={null}
         columns={[
           { header: "Line", width: 100, align: "end", cell: ({ line }) => (line > 0 ? formatCount(line) : <Blank />) },
           { header: "Column", width: 200, cell: ({ column }) => column || <Blank /> },

@@ -57,7 +57,7 @@ function Listing({ folderId }: { folderId?: string }) {
 
   const narrowed = Boolean(where.search ?? shown);
   const isNewServer = !folderId && !narrowed && !search && folders?.length === 0 && list.firstPage?.streamList?.nodes.length === 0;
-  const create = () => openDialog((close) => <CreateDialog folder={folder?.name ?? ""} onClose={close} />);
+  const create = () => openDialog(() => <CreateDialog folder={folder?.name ?? ""} />);
   const sortBy = (name: StreamSort): Column<Row>["sort"] => ({
     direction: sort === name ? (descending ? "descending" : "ascending") : undefined,
     toggle: () => setOrder(sort === name && !descending ? `-${name}` : name),
@@ -84,11 +84,7 @@ function Listing({ folderId }: { folderId?: string }) {
               New data stream
             </MenuItem>
             <MenuSeparator />
-            <MenuItem
-              icon={FolderPlus}
-              disabledReason={createDenial}
-              onAction={() => openDialog((close) => <FolderDialog onClose={close} />)}
-            >
+            <MenuItem icon={FolderPlus} disabledReason={createDenial} onAction={() => openDialog(() => <FolderDialog />)}>
               Add folder
             </MenuItem>
           </Menu>
@@ -109,7 +105,6 @@ function Listing({ folderId }: { folderId?: string }) {
         <DataTable
           label="Streams"
           list={list}
-          rowKey={(row) => row.id}
           rowComponent={ListRow}
           onRowClick={(row) => void navigate(addressOf(row))}
           selection={{ keys, onChange: setKeys, nameOf: (row) => (isStream(row) ? row.name : undefined) }}
@@ -166,11 +161,7 @@ function BulkControls({ selected }: { selected: StreamRowFragment[] }) {
       <Button icon={Square} disabledReason={controlDenial} onPress={() => stopAll(exports)}>
         Stop
       </Button>
-      <Button
-        icon={FolderInput}
-        disabledReason={denial}
-        onPress={() => openDialog((close) => <MoveDialog streams={selected} onClose={close} />)}
-      >
+      <Button icon={FolderInput} disabledReason={denial} onPress={() => openDialog(() => <MoveDialog streams={selected} />)}>
         Move
       </Button>
     </div>

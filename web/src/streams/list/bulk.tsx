@@ -1,7 +1,6 @@
 import { refresh, request } from "../../api/client";
 import { problemsOf, Refusal } from "../../api/operation";
-import { Button } from "../../ui/Button";
-import { Dialog, openDialog } from "../../ui/Dialog";
+import { inform } from "../../ui/confirm";
 import { plural, sentence } from "../../ui/format";
 import { Facts } from "../../ui/layout";
 import { toast } from "../../ui/toast";
@@ -24,22 +23,14 @@ const nameOf = (streams: Named[]) => (streams.length === 1 && streams[0]?.name) 
 async function report(streams: Named[], failures: Failure[], done: string) {
   await refresh();
   if (failures.length === 0) return toast(`${nameOf(streams)} ${done}.`);
-  openDialog((close) => (
-    <Dialog
-      title={`${streams.length - failures.length} of ${plural(streams.length, "stream")} ${done}`}
-      size="wide"
-      role="alertdialog"
-      onClose={close}
-    >
+  const title = `${streams.length - failures.length} of ${plural(streams.length, "stream")} ${done}`;
+  const body = (
+    <>
       <p>These stay as they were:</p>
       <Facts facts={failures} />
-      <div className="dialog-actions">
-        <Button variant="primary" autoFocus onPress={close}>
-          OK
-        </Button>
-      </div>
-    </Dialog>
-  ));
+    </>
+  );
+  inform(body, { title, size: "wide", role: "alertdialog" });
 }
 
 async function control(mutation: typeof StartStreamsDocument, streams: Named[], done: string) {

@@ -48,7 +48,7 @@ function RootLink() {
 }
 
 /** Renames a folder, or without one adds a folder. */
-export function FolderDialog({ folder, onClose }: { folder?: Named; onClose: () => void }) {
+export function FolderDialog({ folder }: { folder?: Named }) {
   const [name, setName] = useState(folder?.name ?? "");
 
   async function save() {
@@ -57,31 +57,26 @@ export function FolderDialog({ folder, onClose }: { folder?: Named; onClose: () 
   }
 
   return (
-    <FormDialog title={folder ? "Rename folder" : "Add folder"} action="Save" onSubmit={save} onClose={onClose}>
+    <FormDialog title={folder ? "Rename folder" : "Add folder"} action="Save" onSubmit={save}>
       <TextField label="Folder name" name="name" autoFocus value={name} onChange={setName} />
     </FormDialog>
   );
 }
 
-export function MoveDialog({ streams, onClose }: { streams: Named[]; onClose: () => void }) {
+export function MoveDialog({ streams }: { streams: Named[] }) {
   const [folder, setFolder] = useState("");
   return (
-    <FormDialog
-      title={`Move ${plural(streams.length, "stream")}`}
-      action="Move"
-      onSubmit={() => moveAll(streams, folder)}
-      onClose={onClose}
-    >
+    <FormDialog title={`Move ${plural(streams.length, "stream")}`} action="Move" onSubmit={() => moveAll(streams, folder)}>
       <FolderField autoFocus value={folder} onChange={setFolder} />
     </FormDialog>
   );
 }
 
-export function FolderOwners({ id, onClose }: { id: string; onClose: () => void }) {
+export function FolderOwners({ id }: { id: string }) {
   const folder = useApi(FoldersDocument, {}).data?.folders.find((folder) => folder.id === id);
   return (
     folder && (
-      <Dialog title={`Owners of ${folder.name}`} size="drawer" onClose={onClose}>
+      <Dialog title={`Owners of ${folder.name}`} size="drawer">
         <Owners kind="FOLDER" id={id} owners={folder.owners} denial={denialOf(folder.canChange)} />
       </Dialog>
     )

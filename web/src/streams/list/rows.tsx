@@ -121,25 +121,17 @@ export function RowMenu({ row }: { row: Row }) {
               <MenuSeparator />
             </>
           )}
-          <MenuItem
-            icon={FolderInput}
-            disabledReason={denial}
-            onAction={() => openDialog((close) => <MoveDialog streams={[row]} onClose={close} />)}
-          >
+          <MenuItem icon={FolderInput} disabledReason={denial} onAction={() => openDialog(() => <MoveDialog streams={[row]} />)}>
             Move to folder
           </MenuItem>
           <StreamMenuItems stream={row} />
         </>
       ) : (
         <>
-          <MenuItem
-            icon={Pencil}
-            disabledReason={denial}
-            onAction={() => openDialog((close) => <FolderDialog folder={row} onClose={close} />)}
-          >
+          <MenuItem icon={Pencil} disabledReason={denial} onAction={() => openDialog(() => <FolderDialog folder={row} />)}>
             Rename
           </MenuItem>
-          <MenuItem icon={Users} onAction={() => openDialog((close) => <FolderOwners id={row.id} onClose={close} />)}>
+          <MenuItem icon={Users} onAction={() => openDialog(() => <FolderOwners id={row.id} />)}>
             Owners
           </MenuItem>
           <MenuItem icon={Trash2} danger disabledReason={denial} onAction={() => deleteFolder(row)}>

@@ -84,8 +84,6 @@ function Findings({ id, total }: { id: string; total: number }) {
       <DataTable
         label="Findings"
         list={{ rows, error }}
-        rowKey={(_finding, index) => String(index)}
-        empty={null}
         columns={[
           { header: "Finding", width: 130, cell: ({ kind }) => <Badge tone={kinds[kind].tone}>{humanize(kind)}</Badge> },
           { header: "Record", cell: ({ recordId }) => <FoundRecord id={recordId} /> },

@@ -16,7 +16,7 @@ export function describeSchedule({ schedule, timeZone, repair }: VerifyScheduleF
   return `Verified${repair ? " and repaired" : ""} ${presets.includes(schedule) ? schedule : `on the schedule ${schedule}`} (${timeZone}).`;
 }
 
-export function ScheduleDialog({ id, saved, onClose }: { id: string; saved: VerifyScheduleFragment | null; onClose: () => void }) {
+export function ScheduleDialog({ id, saved }: { id: string; saved: VerifyScheduleFragment | null }) {
   const cron = saved && !presets.includes(saved.schedule) ? saved.schedule : "";
   const { values, bind } = useDraft({
     when: cron ? "cron" : (saved?.schedule ?? "never"),
@@ -34,7 +34,7 @@ export function ScheduleDialog({ id, saved, onClose }: { id: string; saved: Veri
   }
 
   return (
-    <FormDialog title="Schedule verification" action="Save" onSubmit={save} onClose={onClose}>
+    <FormDialog title="Schedule verification" action="Save" onSubmit={save}>
       <Choice label="How often" look="segments" options={options} {...bind("when")} />
       {when === "cron" && (
         <TextField

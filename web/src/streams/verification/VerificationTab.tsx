@@ -57,7 +57,7 @@ export function VerificationTab() {
           <Button
             icon={CalendarClock}
             disabledReason={denial}
-            onPress={() => openDialog((close) => <ScheduleDialog id={id} saved={schedule} onClose={close} />)}
+            onPress={() => openDialog(() => <ScheduleDialog id={id} saved={schedule} />)}
           >
             Schedule
           </Button>
@@ -91,9 +91,7 @@ export function VerificationTab() {
           <DataTable
             label="Verifications"
             list={list}
-            rowKey={(run) => run.id}
             onRowClick={(run) => choose(run.id)}
-            empty={null}
             columns={[
               {
                 header: "Requested",
