@@ -46,16 +46,12 @@ enough to be able to read that one. -o json shows each change's before and after
 		switch {
 		case stream != nil:
 			found, err := client.ListStreamAudit(ctx, a.api, *stream, first, after)
-			if found.Stream == nil {
-				return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", *stream))
-			}
-			return found.Stream.AuditLog.Nodes, found.Stream.AuditLog.PageInfo, err
+			subject, err := existing(found.Stream, err, "stream", *stream)
+			return subject.AuditLog.Nodes, subject.AuditLog.PageInfo, err
 		case target != nil:
 			found, err := client.ListTargetAudit(ctx, a.api, *target, first, after)
-			if found.Target == nil {
-				return nil, client.PageInfo{}, cmp.Or(err, notFound("target", *target))
-			}
-			return found.Target.AuditLog.Nodes, found.Target.AuditLog.PageInfo, err
+			subject, err := existing(found.Target, err, "target", *target)
+			return subject.AuditLog.Nodes, subject.AuditLog.PageInfo, err
 		}
 		found, err := client.ListAudit(ctx, a.api, &where, first, after)
 		return found.AuditLog.Nodes, found.AuditLog.PageInfo, err

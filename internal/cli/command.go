@@ -47,18 +47,15 @@ func (t *table[T]) pagedCommand(a *app, c command, fetch func(ctx context.Contex
 	return cmd
 }
 
-// deleteCommand returns `delete` for a kind of thing, one of which is named example. remove returns the deleted id.
-func (a *app) deleteCommand(noun, example, help string, remove func(ctx context.Context, id string) (*string, error)) *cobra.Command {
+// deleteCommand returns `delete` for a kind of thing, one of which is named example.
+func (a *app) deleteCommand(noun, example, help string, remove func(ctx context.Context, id string) (client.Deletion, error)) *cobra.Command {
 	return a.newCommand(command{
 		use:      "delete " + strings.ToUpper(noun),
 		help:     help,
 		examples: []string{"sluice " + noun + " delete " + example},
 		run: func(ctx context.Context, args []string) error {
-			id, err := remove(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return a.out.deleted(noun, id)
+			deletion, err := remove(ctx, args[0])
+			return a.out.deleted(noun, deletion, err)
 		},
 	})
 }

@@ -25,19 +25,15 @@ func (a *app) connections() flows[client.Connection, *client.Connection] {
 			found, err := client.GetConnection(ctx, a.api, id)
 			return found.Connection, err
 		},
-		log: func(ctx context.Context, id string, where *client.LogWhere, first int, after *string) (*client.LogPage, error) {
+		log: func(ctx context.Context, id string, where *client.LogWhere, first int, after *string) (client.LogPage, error) {
 			found, err := client.ListConnectionLog(ctx, a.api, id, where, first, after)
-			if found.Connection == nil {
-				return nil, err
-			}
-			return &found.Connection.Log, err
+			connection, err := existing(found.Connection, err, "connection", id)
+			return connection.Log, err
 		},
-		parked: func(ctx context.Context, id string, first int, after *string) (*client.ParkedPage, error) {
+		parked: func(ctx context.Context, id string, first int, after *string) (client.ParkedPage, error) {
 			found, err := client.ListConnectionParked(ctx, a.api, id, first, after)
-			if found.Connection == nil {
-				return nil, err
-			}
-			return &found.Connection.ParkedRecords, err
+			connection, err := existing(found.Connection, err, "connection", id)
+			return connection.ParkedRecords, err
 		},
 		deactivate: func(ctx context.Context, id string) (*client.Connection, error) {
 			result, err := client.DeactivateConnection(ctx, a.api, id)
@@ -47,12 +43,9 @@ func (a *app) connections() flows[client.Connection, *client.Connection] {
 			result, err := client.AwaitConnection(ctx, a.api, id, timeoutSeconds, strict)
 			return result.AwaitConnection.Connection, err
 		},
-		remove: func(ctx context.Context, id string, force bool) (*string, error) {
+		remove: func(ctx context.Context, id string, force bool) (client.Deletion, error) {
 			result, err := client.DeleteConnection(ctx, a.api, id, force)
-			for _, notice := range result.DeleteConnection.Notices {
-				a.out.warnf("%s", notice)
-			}
-			return result.DeleteConnection.DeletedId, err
+			return result.DeleteConnection, err
 		},
 	}
 }

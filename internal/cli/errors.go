@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,14 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func notFound(kind, id string) error {
 	return fault.NotFound("there is no %s %s", kind, fault.Quote(id))
+}
+
+// existing returns what a query has found, or else the query's error, or that there is no such thing.
+func existing[T any](found *T, err error, kind, id string) (T, error) {
+	if found == nil {
+		return *new(T), cmp.Or(err, notFound(kind, id))
+	}
+	return *found, err
 }
 
 // report explains err on standard error and returns the exit status.

@@ -14,8 +14,7 @@ import (
 
 // flowView is what connections and pipelines have in common.
 type flowView interface {
-	GetId() string
-	GetName() string
+	named
 	GetDescription() string
 	GetTargetState() client.TargetState
 	GetActualState() client.FlowState
@@ -38,7 +37,7 @@ func flowState(view flowView) string {
 	return state
 }
 
-// flows has the API calls for connections or for pipelines. The functions that read return nil if the thing does not exist.
+// flows has the API calls for connections or for pipelines. get returns nil if the thing does not exist.
 type flows[T any, P interface {
 	*T
 	flowView
@@ -53,11 +52,11 @@ type flows[T any, P interface {
 
 	page       func(ctx context.Context, first int, after *string) ([]T, client.PageInfo, error)
 	get        func(ctx context.Context, id string) (*T, error)
-	log        func(ctx context.Context, id string, where *client.LogWhere, first int, after *string) (*client.LogPage, error)
-	parked     func(ctx context.Context, id string, first int, after *string) (*client.ParkedPage, error)
+	log        func(ctx context.Context, id string, where *client.LogWhere, first int, after *string) (client.LogPage, error)
+	parked     func(ctx context.Context, id string, first int, after *string) (client.ParkedPage, error)
 	deactivate func(ctx context.Context, id string) (*T, error)
 	await      func(ctx context.Context, id string, timeoutSeconds float64, strict bool) (*T, error)
-	remove     func(ctx context.Context, id string, force bool) (*string, error)
+	remove     func(ctx context.Context, id string, force bool) (client.Deletion, error)
 }
 
 func (f flows[T, P]) noun() string { return strings.ToLower(string(f.kind)) }
@@ -151,7 +150,7 @@ func (f flows[T, P]) report(done string, one *T, notices []string, err error) er
 		f.out.notef("Note: %s", notice)
 	}
 	if done == "Created" {
-		return f.out.created(one, f.noun(), P(one).GetName(), P(one).GetId())
+		return f.out.created(f.noun(), P(one), nil)
 	}
 	return f.out.resultf(one, "%s %s %q", done, f.noun(), P(one).GetId())
 }
@@ -190,7 +189,7 @@ func (f flows[T, P]) waitCommand() *cobra.Command {
 func (f flows[T, P]) deleteCommand() *cobra.Command {
 	var force bool
 	help := "Delete a " + f.noun() + " that is not active.\n\nIts streams stay."
-	cmd := f.app.deleteCommand(f.noun(), f.example, help, func(ctx context.Context, id string) (*string, error) { return f.remove(ctx, id, force) })
+	cmd := f.app.deleteCommand(f.noun(), f.example, help, func(ctx context.Context, id string) (client.Deletion, error) { return f.remove(ctx, id, force) })
 	cmd.Flags().BoolVar(&force, "force", false, "deactivate it first, and go on if an outside system does not answer")
 	return cmd
 }
@@ -201,9 +200,6 @@ func (f flows[T, P]) logCommand() *cobra.Command {
 	cmd := f.verb("log", "List a "+f.noun()+"'s log, newest first.", func(ctx context.Context, id string) error {
 		return logTable.print(f.out, client.Pages(limit, func(first int, after *string) ([]client.LogLine, client.PageInfo, error) {
 			page, err := f.log(ctx, id, &where, first, after)
-			if page == nil {
-				return nil, client.PageInfo{}, cmp.Or(err, notFound(f.noun(), id))
-			}
 			return page.Nodes, page.PageInfo, err
 		}))
 	})

@@ -30,11 +30,7 @@ func (a *app) folderCommand() *cobra.Command {
 			examples: []string{"sluice folder create Sales"},
 			run: func(ctx context.Context, args []string) error {
 				created, err := client.CreateFolder(ctx, a.api, args[0])
-				if err != nil {
-					return err
-				}
-				folder := created.CreateFolder.Folder
-				return a.out.created(folder, "folder", folder.Name, folder.Id)
+				return a.out.created("folder", created.CreateFolder.Folder, err)
 			},
 		}),
 		a.newCommand(command{
@@ -43,15 +39,12 @@ func (a *app) folderCommand() *cobra.Command {
 			examples: []string{`sluice folder rename Sales "Sales Europe"`},
 			run: func(ctx context.Context, args []string) error {
 				renamed, err := client.RenameFolder(ctx, a.api, args[0], args[1])
-				if err != nil {
-					return err
-				}
-				return a.out.updated(renamed.RenameFolder.Folder, "folder", renamed.RenameFolder.Folder.Id)
+				return a.out.updated("folder", renamed.RenameFolder.Folder, err)
 			},
 		}),
-		a.deleteCommand("folder", "Sales", "Delete a folder, and move its streams to the root.", func(ctx context.Context, id string) (*string, error) {
+		a.deleteCommand("folder", "Sales", "Delete a folder, and move its streams to the root.", func(ctx context.Context, id string) (client.Deletion, error) {
 			deleted, err := client.DeleteFolder(ctx, a.api, id)
-			return deleted.DeleteFolder.DeletedId, err
+			return deleted.DeleteFolder, err
 		}),
 		a.ownersCommand(client.OwnedKindFolder, "Sales"))
 }

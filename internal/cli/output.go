@@ -6,6 +6,8 @@ import (
 	"iter"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/sluice/sluice/internal/cli/client"
 )
 
 type format string
@@ -169,14 +171,34 @@ type reference struct {
 	ID string `json:"id"`
 }
 
-func (p *printer) created(value any, kind, name, id string) error {
-	return p.resultf(value, "Created %s %s (%s)", kind, name, id)
+// named is what a mutation has created or updated.
+type named interface {
+	GetId() string
+	GetName() string
 }
 
-func (p *printer) updated(value any, kind, id string) error {
-	return p.resultf(value, "Updated %s %q", kind, id)
+// created prints the result of a mutation, unless that has failed with err. So do updated and deleted.
+func (p *printer) created(kind string, thing named, err error) error {
+	if err != nil {
+		return err
+	}
+	return p.resultf(thing, "Created %s %s (%s)", kind, thing.GetName(), thing.GetId())
 }
 
-func (p *printer) deleted(kind string, id *string) error {
-	return p.resultf(reference{text(id)}, "Deleted %s %q", kind, text(id))
+func (p *printer) updated(kind string, thing named, err error) error {
+	if err != nil {
+		return err
+	}
+	return p.resultf(thing, "Updated %s %q", kind, thing.GetId())
+}
+
+func (p *printer) deleted(kind string, deletion client.Deletion, err error) error {
+	for _, notice := range deletion.Notices {
+		p.warnf("%s", notice)
+	}
+	if err != nil {
+		return err
+	}
+	id := text(deletion.DeletedId)
+	return p.resultf(reference{id}, "Deleted %s %q", kind, id)
 }

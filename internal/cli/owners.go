@@ -37,9 +37,6 @@ func (a *app) ownersCommand(kind client.OwnedKind, example string) *cobra.Comman
 				}
 			}
 			owners, err := a.owners(ctx, kind, args[0])
-			if owners == nil {
-				return cmp.Or(err, notFound(noun, args[0]))
-			}
 			return ownerTable.print(a.out, listed(owners, err))
 		},
 	})
@@ -48,45 +45,37 @@ func (a *app) ownersCommand(kind client.OwnedKind, example string) *cobra.Comman
 	return cmd
 }
 
-// owners returns nil if there is no such thing.
 func (a *app) owners(ctx context.Context, kind client.OwnedKind, id string) (owners []client.Owner, err error) {
 	switch kind {
 	case client.OwnedKindStream:
 		found, err := client.ListStreamOwners(ctx, a.api, id)
-		if found.Stream == nil {
-			return nil, err
-		}
-		return found.Stream.Owners, err
+		stream, err := existing(found.Stream, err, "stream", id)
+		return stream.Owners, err
 	case client.OwnedKindTarget:
 		found, err := client.ListTargetOwners(ctx, a.api, id)
-		if found.Target == nil {
-			return nil, err
-		}
-		return found.Target.Owners, err
+		target, err := existing(found.Target, err, "target", id)
+		return target.Owners, err
 	case client.OwnedKindTerm:
 		found, err := client.ListTermOwners(ctx, a.api, id)
-		if found.Term == nil {
-			return nil, err
-		}
-		return found.Term.Owners, err
+		term, err := existing(found.Term, err, "term", id)
+		return term.Owners, err
 	case client.OwnedKindConnection:
 		found, err := client.ListConnectionOwners(ctx, a.api, id)
-		if found.Connection == nil {
-			return nil, err
-		}
-		return found.Connection.Owners, err
+		connection, err := existing(found.Connection, err, "connection", id)
+		return connection.Owners, err
 	case client.OwnedKindPipeline:
 		found, err := client.ListPipelineOwners(ctx, a.api, id)
-		if found.Pipeline == nil {
-			return nil, err
-		}
-		return found.Pipeline.Owners, err
+		pipeline, err := existing(found.Pipeline, err, "pipeline", id)
+		return pipeline.Owners, err
 	default:
 		found, err := client.ListFolderOwners(ctx, a.api)
 		for _, f := range found.Folders {
 			if f.Id == id || f.Name == id && owners == nil {
 				owners = f.Owners
 			}
+		}
+		if owners == nil {
+			return nil, cmp.Or(err, notFound("folder", id))
 		}
 		return owners, err
 	}

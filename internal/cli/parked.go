@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -27,21 +26,18 @@ var parkedTable = &table[client.ParkedRecord]{
 
 // parking has the API calls for the parked records of streams, connections or pipelines.
 type parking struct {
-	noun, example string
-	// list returns nil if there is no such thing.
-	list           func(ctx context.Context, id string, first int, after *string) (*client.ParkedPage, error)
+	noun, example  string
+	list           func(ctx context.Context, id string, first int, after *string) (client.ParkedPage, error)
 	retry, dismiss func(ctx context.Context, id string, parked []string) (int64, error)
 }
 
 func (a *app) streamParking() parking {
 	return parking{
 		noun: "stream", example: "german-customers",
-		list: func(ctx context.Context, id string, first int, after *string) (*client.ParkedPage, error) {
+		list: func(ctx context.Context, id string, first int, after *string) (client.ParkedPage, error) {
 			found, err := client.ListParked(ctx, a.api, id, first, after)
-			if found.Stream == nil {
-				return nil, err
-			}
-			return &found.Stream.ParkedRecords, err
+			stream, err := existing(found.Stream, err, "stream", id)
+			return stream.ParkedRecords, err
 		},
 		retry: func(ctx context.Context, id string, parked []string) (int64, error) {
 			result, err := client.RetryParked(ctx, a.api, id, parked)
@@ -61,9 +57,6 @@ func (a *app) parkedCommands(p parking) []*cobra.Command {
 		examples: []string{"sluice " + p.noun + " parked " + p.example},
 	}, func(ctx context.Context, args []string, first int, after *string) ([]client.ParkedRecord, client.PageInfo, error) {
 		page, err := p.list(ctx, args[0], first, after)
-		if page == nil {
-			return nil, client.PageInfo{}, cmp.Or(err, notFound(p.noun, args[0]))
-		}
 		return page.Nodes, page.PageInfo, err
 	})
 	change := func(verb, done, help string, apply func(context.Context, string, []string) (int64, error)) *cobra.Command {

@@ -23,19 +23,15 @@ func (a *app) pipelines() flows[client.Pipeline, *client.Pipeline] {
 			found, err := client.GetPipeline(ctx, a.api, id)
 			return found.Pipeline, err
 		},
-		log: func(ctx context.Context, id string, where *client.LogWhere, first int, after *string) (*client.LogPage, error) {
+		log: func(ctx context.Context, id string, where *client.LogWhere, first int, after *string) (client.LogPage, error) {
 			found, err := client.ListPipelineLog(ctx, a.api, id, where, first, after)
-			if found.Pipeline == nil {
-				return nil, err
-			}
-			return &found.Pipeline.Log, err
+			pipeline, err := existing(found.Pipeline, err, "pipeline", id)
+			return pipeline.Log, err
 		},
-		parked: func(ctx context.Context, id string, first int, after *string) (*client.ParkedPage, error) {
+		parked: func(ctx context.Context, id string, first int, after *string) (client.ParkedPage, error) {
 			found, err := client.ListPipelineParked(ctx, a.api, id, first, after)
-			if found.Pipeline == nil {
-				return nil, err
-			}
-			return &found.Pipeline.ParkedRecords, err
+			pipeline, err := existing(found.Pipeline, err, "pipeline", id)
+			return pipeline.ParkedRecords, err
 		},
 		deactivate: func(ctx context.Context, id string) (*client.Pipeline, error) {
 			result, err := client.DeactivatePipeline(ctx, a.api, id)
@@ -45,9 +41,9 @@ func (a *app) pipelines() flows[client.Pipeline, *client.Pipeline] {
 			result, err := client.AwaitPipeline(ctx, a.api, id, timeoutSeconds, strict)
 			return result.AwaitPipeline.Pipeline, err
 		},
-		remove: func(ctx context.Context, id string, force bool) (*string, error) {
+		remove: func(ctx context.Context, id string, force bool) (client.Deletion, error) {
 			result, err := client.DeletePipeline(ctx, a.api, id, force)
-			return result.DeletePipeline.DeletedId, err
+			return result.DeletePipeline, err
 		},
 	}
 }

@@ -170,10 +170,8 @@ func (a *app) recordHistoryCommand() *cobra.Command {
 		examples: []string{"sluice records history '/Customer#import:2' --limit 5"},
 	}, func(ctx context.Context, args []string, first int, after *string) ([]client.Record, client.PageInfo, error) {
 		found, err := client.ListRecordVersions(ctx, a.api, args[0], first, after)
-		if found.Record == nil {
-			return nil, client.PageInfo{}, cmp.Or(err, notFound("record", args[0]))
-		}
-		return found.Record.History.Nodes, found.Record.History.PageInfo, err
+		record, err := existing(found.Record, err, "record", args[0])
+		return record.History.Nodes, record.History.PageInfo, err
 	})
 }
 
@@ -191,10 +189,8 @@ func (a *app) recordStreamsCommand() *cobra.Command {
 		examples: []string{"sluice records streams '/Customer#import:2'"},
 		run: func(ctx context.Context, args []string) error {
 			found, err := client.ListRecordExports(ctx, a.api, args[0])
-			if found.Record == nil {
-				return cmp.Or(err, notFound("record", args[0]))
-			}
-			return exports.print(a.out, listed(found.Record.Streams, err))
+			record, err := existing(found.Record, err, "record", args[0])
+			return exports.print(a.out, listed(record.Streams, err))
 		},
 	})
 }

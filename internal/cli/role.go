@@ -42,9 +42,9 @@ func (a *app) roleCommand() *cobra.Command {
 			},
 		}),
 		a.createRoleCommand(), a.updateRoleCommand(),
-		a.deleteCommand("role", "loader", "Delete a role, which its users lose.", func(ctx context.Context, id string) (*string, error) {
+		a.deleteCommand("role", "loader", "Delete a role, which its users lose.", func(ctx context.Context, id string) (client.Deletion, error) {
 			deleted, err := client.DeleteRole(ctx, a.api, id)
-			return deleted.DeleteRole.DeletedId, err
+			return deleted.DeleteRole, err
 		}))
 }
 
@@ -57,11 +57,7 @@ func (a *app) createRoleCommand() *cobra.Command {
 		run: func(ctx context.Context, args []string) error {
 			input.Name = args[0]
 			created, err := client.CreateRole(ctx, a.api, input)
-			if err != nil {
-				return err
-			}
-			r := created.CreateRole.Role
-			return a.out.created(r, "role", r.Name, r.Id)
+			return a.out.created("role", created.CreateRole.Role, err)
 		},
 	})
 	optionalFlag(cmd, &input.Description, "description", "what it is for")
@@ -77,10 +73,7 @@ func (a *app) updateRoleCommand() *cobra.Command {
 		examples: []string{"sluice role update loader --streams informed"},
 		run: func(ctx context.Context, args []string) error {
 			updated, err := client.UpdateRole(ctx, a.api, args[0], input)
-			if err != nil {
-				return err
-			}
-			return a.out.updated(updated.UpdateRole.Role, "role", updated.UpdateRole.Role.Id)
+			return a.out.updated("role", updated.UpdateRole.Role, err)
 		},
 	})
 	optionalFlag(cmd, &input.Name, "name", "the new name")

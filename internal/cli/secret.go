@@ -26,9 +26,9 @@ func (a *app) secretCommand() *cobra.Command {
 			},
 		}),
 		a.setSecretCommand(),
-		a.deleteCommand("secret", "shop-password", "Delete a secret that no connection refers to.", func(ctx context.Context, id string) (*string, error) {
+		a.deleteCommand("secret", "shop-password", "Delete a secret that no connection refers to.", func(ctx context.Context, id string) (client.Deletion, error) {
 			deleted, err := client.DeleteSecret(ctx, a.api, id)
-			return deleted.DeleteSecret.DeletedId, err
+			return deleted.DeleteSecret, err
 		}))
 }
 

@@ -56,11 +56,7 @@ func (a *app) cloneStreamCommand() *cobra.Command {
 		examples: []string{"sluice stream clone orders --name orders2"},
 		run: func(ctx context.Context, args []string) error {
 			cloned, err := client.CloneStream(ctx, a.api, args[0], name)
-			if err != nil {
-				return err
-			}
-			stream := cloned.CloneStream.Stream
-			return a.out.created(stream, "stream", stream.Name, stream.Id)
+			return a.out.created("stream", cloned.CloneStream.Stream, err)
 		},
 	})
 	optionalFlag(cmd, &name, "name", "the copy's name (default STREAM_clone)")

@@ -26,11 +26,7 @@ actions and an export configuration with 'sluice apply'.`,
 		run: func(ctx context.Context, _ []string) error {
 			input.Schema = fields.over(nil)
 			created, err := client.CreateStream(ctx, a.api, input)
-			if err != nil {
-				return err
-			}
-			stream := created.CreateStream.Stream
-			return a.out.created(stream, "stream", stream.Name, stream.Id)
+			return a.out.created("stream", created.CreateStream.Stream, err)
 		},
 	})
 	cmd.Flags().StringVar(&input.Name, "name", "", "its name (required)")
@@ -77,10 +73,7 @@ is left out is removed. To give a field another name and keep its values, use --
 				}
 			}
 			updated, err := client.UpdateStream(ctx, a.api, args[0], input)
-			if err != nil {
-				return err
-			}
-			return a.out.updated(updated.UpdateStream.Stream, "stream", updated.UpdateStream.Stream.Id)
+			return a.out.updated("stream", updated.UpdateStream.Stream, err)
 		},
 	})
 	optionalFlag(cmd, &input.Name, "name", "its new name")
@@ -98,9 +91,9 @@ is left out is removed. To give a field another name and keep its values, use --
 func (a *app) deleteStreamCommand() *cobra.Command {
 	var dropData bool
 	help := "Delete a stream.\n\nWhat an export stream has sent stays in the target, unless --drop-data is given.\nAnother stream goes with its records, and only once nothing is attached to it."
-	cmd := a.deleteCommand("stream", "german-customers", help, func(ctx context.Context, id string) (*string, error) {
+	cmd := a.deleteCommand("stream", "german-customers", help, func(ctx context.Context, id string) (client.Deletion, error) {
 		deleted, err := client.DeleteStream(ctx, a.api, id, dropData)
-		return deleted.DeleteStream.DeletedId, err
+		return deleted.DeleteStream, err
 	})
 	cmd.Example += "\n  sluice stream delete german-customers --drop-data"
 	cmd.Flags().BoolVar(&dropData, "drop-data", false, "also drop the table or index that it made, or delete the rows that it inserted into an existing table")
@@ -117,11 +110,7 @@ The copy has no export configuration. This needs the feature duplicate-actions.`
 		examples: []string{"sluice stream duplicate german-customers --name austrian-customers"},
 		run: func(ctx context.Context, args []string) error {
 			duplicated, err := client.DuplicateStream(ctx, a.api, args[0], name)
-			if err != nil {
-				return err
-			}
-			stream := duplicated.DuplicateStream.Stream
-			return a.out.created(stream, "stream", stream.Name, stream.Id)
+			return a.out.created("stream", duplicated.DuplicateStream.Stream, err)
 		},
 	})
 	optionalFlag(cmd, &name, "name", "the copy's name (default STREAM_duplicate)")

@@ -47,10 +47,8 @@ func (a *app) streamHistoryCommand() *cobra.Command {
 			}
 			definitions := client.Pages(limit, func(first int, after *string) ([]client.StreamDefinition, client.PageInfo, error) {
 				found, err := client.ListDefinitions(ctx, a.api, args[0], first, after)
-				if found.Stream == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", args[0]))
-				}
-				return found.Stream.Definitions.Nodes, found.Stream.Definitions.PageInfo, err
+				stream, err := existing(found.Stream, err, "stream", args[0])
+				return stream.Definitions.Nodes, stream.Definitions.PageInfo, err
 			})
 			if version == nil {
 				return definitionTable.print(a.out, definitions)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -56,10 +55,8 @@ func (a *app) unmappedKeysCommand() *cobra.Command {
 		examples: []string{"sluice stream unmapped-keys german-customers"},
 		run: func(ctx context.Context, args []string) error {
 			found, err := client.ListUnmappedKeys(ctx, a.api, args[0])
-			if found.Stream == nil {
-				return cmp.Or(err, notFound("stream", args[0]))
-			}
-			names := mapped(found.Stream.UnmappedKeys, func(name string) key { return key{name} })
+			stream, err := existing(found.Stream, err, "stream", args[0])
+			names := mapped(stream.UnmappedKeys, func(name string) key { return key{name} })
 			return keys.print(a.out, listed(names, err))
 		},
 	})

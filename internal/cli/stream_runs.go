@@ -24,10 +24,8 @@ func (a *app) actionsCommand() *cobra.Command {
 		examples: []string{"sluice stream actions nightly-files"},
 		run: func(ctx context.Context, args []string) error {
 			found, err := client.ListStreamActions(ctx, a.api, args[0])
-			if found.Stream == nil {
-				return cmp.Or(err, notFound("stream", args[0]))
-			}
-			return actions.print(a.out, listed(found.Stream.TargetActions, err))
+			stream, err := existing(found.Stream, err, "stream", args[0])
+			return actions.print(a.out, listed(stream.TargetActions, err))
 		},
 	})
 }
@@ -123,10 +121,8 @@ func (a *app) findRun(ctx context.Context, stream, id string) (*client.ExportRun
 func (a *app) runs(ctx context.Context, stream string, limit int) iter.Seq2[client.ExportRun, error] {
 	return client.Pages(limit, func(first int, after *string) ([]client.ExportRun, client.PageInfo, error) {
 		found, err := client.ListExportRuns(ctx, a.api, stream, first, after)
-		if found.Stream == nil {
-			return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", stream))
-		}
-		return found.Stream.ExportRuns.Nodes, found.Stream.ExportRuns.PageInfo, err
+		subject, err := existing(found.Stream, err, "stream", stream)
+		return subject.ExportRuns.Nodes, subject.ExportRuns.PageInfo, err
 	})
 }
 

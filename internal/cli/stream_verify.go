@@ -188,10 +188,8 @@ func (a *app) verificationsCommand() *cobra.Command {
 		examples: []string{"sluice stream verifications german-customers --limit 5"},
 	}, func(ctx context.Context, args []string, first int, after *string) ([]client.Verification, client.PageInfo, error) {
 		found, err := client.ListVerifications(ctx, a.api, args[0], first, after)
-		if found.Stream == nil {
-			return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", args[0]))
-		}
-		return found.Stream.Verifications.Nodes, found.Stream.Verifications.PageInfo, err
+		stream, err := existing(found.Stream, err, "stream", args[0])
+		return stream.Verifications.Nodes, stream.Verifications.PageInfo, err
 	})
 }
 

@@ -127,10 +127,8 @@ func (a *app) logCommand() *cobra.Command {
 			}
 			return logTable.print(a.out, client.Pages(limit, func(first int, after *string) ([]client.LogLine, client.PageInfo, error) {
 				found, err := client.ListLog(ctx, a.api, args[0], &where, first, after)
-				if found.Stream == nil {
-					return nil, client.PageInfo{}, cmp.Or(err, notFound("stream", args[0]))
-				}
-				return found.Stream.Log.Nodes, found.Stream.Log.PageInfo, err
+				stream, err := existing(found.Stream, err, "stream", args[0])
+				return stream.Log.Nodes, stream.Log.PageInfo, err
 			}))
 		},
 	})

@@ -108,9 +108,7 @@ func (a *app) healthChecksCommand() *cobra.Command {
 		examples: []string{"sluice target checks warehouse --limit 10"},
 	}, func(ctx context.Context, args []string, first int, after *string) ([]client.HealthCheck, client.PageInfo, error) {
 		found, err := client.ListHealthChecks(ctx, a.api, args[0], first, after)
-		if found.Target == nil {
-			return nil, client.PageInfo{}, cmp.Or(err, notFound("target", args[0]))
-		}
-		return found.Target.HealthChecks.Nodes, found.Target.HealthChecks.PageInfo, err
+		target, err := existing(found.Target, err, "target", args[0])
+		return target.HealthChecks.Nodes, target.HealthChecks.PageInfo, err
 	})
 }

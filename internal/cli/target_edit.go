@@ -63,8 +63,9 @@ func (a *app) connectorFlag(cmd *cobra.Command, connector *string) {
 	completeFlag(cmd, "connector", a.completeNames("CONNECTOR"))
 }
 
+// warnIfFailing takes nil for a target that was not saved.
 func (a *app) warnIfFailing(t *client.Target) {
-	if t.HealthMessage != nil {
+	if t != nil && t.HealthMessage != nil {
 		a.out.warnf("target %s is saved, but its check failed: %s", t.Name, *t.HealthMessage)
 	}
 }
@@ -89,12 +90,8 @@ see a command's arguments: to keep a secret from them, use 'sluice apply' and ${
 				return err
 			}
 			created, err := client.CreateTarget(ctx, a.api, input)
-			if err != nil {
-				return err
-			}
-			target := created.CreateTarget.Target
-			a.warnIfFailing(target)
-			return a.out.created(target, "target", target.Name, target.Id)
+			a.warnIfFailing(created.CreateTarget.Target)
+			return a.out.created("target", created.CreateTarget.Target, err)
 		},
 	})
 	cmd.Flags().StringVar(&input.Name, "name", "", "its name")
@@ -136,12 +133,8 @@ given again with a new host, port, scheme or TLS setting.`,
 				}
 			}
 			updated, err := client.UpdateTarget(ctx, a.api, args[0], input)
-			if err != nil {
-				return err
-			}
-			target := updated.UpdateTarget.Target
-			a.warnIfFailing(target)
-			return a.out.updated(target, "target", target.Id)
+			a.warnIfFailing(updated.UpdateTarget.Target)
+			return a.out.updated("target", updated.UpdateTarget.Target, err)
 		},
 	})
 	optionalFlag(cmd, &input.Name, "name", "its new name")
@@ -153,9 +146,9 @@ given again with a new host, port, scheme or TLS setting.`,
 }
 
 func (a *app) deleteTargetCommand() *cobra.Command {
-	return a.deleteCommand("target", "warehouse", "Delete an export target that no stream uses.", func(ctx context.Context, id string) (*string, error) {
+	return a.deleteCommand("target", "warehouse", "Delete an export target that no stream uses.", func(ctx context.Context, id string) (client.Deletion, error) {
 		deleted, err := client.DeleteTarget(ctx, a.api, id)
-		return deleted.DeleteTarget.DeletedId, err
+		return deleted.DeleteTarget, err
 	})
 }
 

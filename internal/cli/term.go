@@ -12,9 +12,9 @@ import (
 func (a *app) termCommand() *cobra.Command {
 	return newGroup("term", "terms", "Define filters that streams share",
 		a.listTermsCommand(), a.getTermCommand(), a.createTermCommand(), a.updateTermCommand(),
-		a.deleteCommand("term", "german", "Delete a term that no stream or other term uses.", func(ctx context.Context, id string) (*string, error) {
+		a.deleteCommand("term", "german", "Delete a term that no stream or other term uses.", func(ctx context.Context, id string) (client.Deletion, error) {
 			deleted, err := client.DeleteTerm(ctx, a.api, id)
-			return deleted.DeleteTerm.DeletedId, err
+			return deleted.DeleteTerm, err
 		}),
 		a.ownersCommand(client.OwnedKindTerm, "german"))
 }
@@ -70,11 +70,7 @@ func (a *app) createTermCommand() *cobra.Command {
 		run: func(ctx context.Context, _ []string) error {
 			input.Filter = *filter
 			created, err := client.CreateTerm(ctx, a.api, input)
-			if err != nil {
-				return err
-			}
-			t := created.CreateTerm.Term
-			return a.out.created(t, "term", t.Name, t.Id)
+			return a.out.created("term", created.CreateTerm.Term, err)
 		},
 	})
 	cmd.Flags().StringVar(&input.Name, "name", "", "its name (required)")
@@ -108,10 +104,7 @@ their plans first. It needs the right to change each of those streams.`,
 				a.announce(planned.PlanTerm.Plans)
 			}
 			updated, err := client.UpdateTerm(ctx, a.api, args[0], input)
-			if err != nil {
-				return err
-			}
-			return a.out.updated(updated.UpdateTerm.Term, "term", updated.UpdateTerm.Term.Id)
+			return a.out.updated("term", updated.UpdateTerm.Term, err)
 		},
 	})
 	optionalFlag(cmd, &input.Name, "name", "its new name, which its users follow")

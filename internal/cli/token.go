@@ -102,10 +102,7 @@ func (a *app) revokeTokenCommand() *cobra.Command {
 		examples: []string{"sluice token revoke laptop", "sluice token revoke nightly --user analyst"},
 		run: func(ctx context.Context, args []string) error {
 			revoked, err := client.RevokeToken(ctx, a.api, args[0], user)
-			if err != nil {
-				return err
-			}
-			return a.out.deleted("token", revoked.RevokeToken.DeletedId)
+			return a.out.deleted("token", revoked.RevokeToken, err)
 		},
 	})
 	optionalFlag(cmd, &user, "user", userFlagUsage)

@@ -95,11 +95,7 @@ func (a *app) createUserCommand() *cobra.Command {
 		run: func(ctx context.Context, args []string) error {
 			input.Name = args[0]
 			created, err := client.CreateUser(ctx, a.api, input)
-			if err != nil {
-				return err
-			}
-			u := created.CreateUser.User
-			return a.out.created(u, "user", u.Name, u.Id)
+			return a.out.created("user", created.CreateUser.User, err)
 		},
 	})
 	optionalFlag(cmd, &input.Email, "email", "whoever first signs in with this address becomes the user")
@@ -115,10 +111,7 @@ func (a *app) updateUserCommand() *cobra.Command {
 		examples: []string{"sluice user update analyst --role viewer,loader", "sluice user update analyst --unlink"},
 		run: func(ctx context.Context, args []string) error {
 			updated, err := client.UpdateUser(ctx, a.api, args[0], input)
-			if err != nil {
-				return err
-			}
-			return a.out.updated(updated.UpdateUser.User, "user", updated.UpdateUser.User.Id)
+			return a.out.updated("user", updated.UpdateUser.User, err)
 		},
 	})
 	optionalFlag(cmd, &input.Name, "name", "the new name")

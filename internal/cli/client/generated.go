@@ -253,79 +253,25 @@ var AllActionType = []ActionType{
 	ActionTypeExpression,
 }
 
-// ActivateConnectionActivateConnectionConnectionPayload includes the requested fields of the GraphQL type ConnectionPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a connection.
-type ActivateConnectionActivateConnectionConnectionPayload struct {
-	// The connection as it is now; null if the change was refused.
-	Connection *Connection `json:"connection"`
-	// What was accepted and has no effect here.
-	Notices []string `json:"notices"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetConnection returns ActivateConnectionActivateConnectionConnectionPayload.Connection, and is useful for accessing the field via an interface.
-func (v *ActivateConnectionActivateConnectionConnectionPayload) GetConnection() *Connection {
-	return v.Connection
-}
-
-// GetNotices returns ActivateConnectionActivateConnectionConnectionPayload.Notices, and is useful for accessing the field via an interface.
-func (v *ActivateConnectionActivateConnectionConnectionPayload) GetNotices() []string {
-	return v.Notices
-}
-
-// GetUserErrors returns ActivateConnectionActivateConnectionConnectionPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *ActivateConnectionActivateConnectionConnectionPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // ActivateConnectionResponse is returned by ActivateConnection on success.
 type ActivateConnectionResponse struct {
 	// Sets a connection going: from `startPosition` the first time, and later from where it was.
-	ActivateConnection ActivateConnectionActivateConnectionConnectionPayload `json:"activateConnection"`
+	ActivateConnection ConnectionResult `json:"activateConnection"`
 }
 
 // GetActivateConnection returns ActivateConnectionResponse.ActivateConnection, and is useful for accessing the field via an interface.
-func (v *ActivateConnectionResponse) GetActivateConnection() ActivateConnectionActivateConnectionConnectionPayload {
+func (v *ActivateConnectionResponse) GetActivateConnection() ConnectionResult {
 	return v.ActivateConnection
-}
-
-// ActivatePipelineActivatePipelinePipelinePayload includes the requested fields of the GraphQL type PipelinePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a pipeline.
-type ActivatePipelineActivatePipelinePipelinePayload struct {
-	// The pipeline as it is now; null if the change was refused.
-	Pipeline *Pipeline `json:"pipeline"`
-	// What the change does, or does not do, that may be unexpected.
-	Notices []string `json:"notices"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetPipeline returns ActivatePipelineActivatePipelinePipelinePayload.Pipeline, and is useful for accessing the field via an interface.
-func (v *ActivatePipelineActivatePipelinePipelinePayload) GetPipeline() *Pipeline { return v.Pipeline }
-
-// GetNotices returns ActivatePipelineActivatePipelinePipelinePayload.Notices, and is useful for accessing the field via an interface.
-func (v *ActivatePipelineActivatePipelinePipelinePayload) GetNotices() []string { return v.Notices }
-
-// GetUserErrors returns ActivatePipelineActivatePipelinePipelinePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *ActivatePipelineActivatePipelinePipelinePayload) GetUserErrors() []UserError {
-	return v.UserErrors
 }
 
 // ActivatePipelineResponse is returned by ActivatePipeline on success.
 type ActivatePipelineResponse struct {
 	// Sets a pipeline going: from `startPositions` the first time, and later from where it was.
-	ActivatePipeline ActivatePipelineActivatePipelinePipelinePayload `json:"activatePipeline"`
+	ActivatePipeline PipelineResult `json:"activatePipeline"`
 }
 
 // GetActivatePipeline returns ActivatePipelineResponse.ActivatePipeline, and is useful for accessing the field via an interface.
-func (v *ActivatePipelineResponse) GetActivatePipeline() ActivatePipelineActivatePipelinePipelinePayload {
-	return v.ActivatePipeline
-}
+func (v *ActivatePipelineResponse) GetActivatePipeline() PipelineResult { return v.ActivatePipeline }
 
 // AddOwnerAddOwnerOwnersPayload includes the requested fields of the GraphQL type OwnersPayload.
 // The GraphQL type's documentation follows.
@@ -604,93 +550,32 @@ func (v *AuditWhere) GetFrom() *time.Time { return v.From }
 // GetTo returns AuditWhere.To, and is useful for accessing the field via an interface.
 func (v *AuditWhere) GetTo() *time.Time { return v.To }
 
-// AwaitConnectionAwaitConnectionConnectionPayload includes the requested fields of the GraphQL type ConnectionPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a connection.
-type AwaitConnectionAwaitConnectionConnectionPayload struct {
-	// The connection as it is now; null if the change was refused.
-	Connection *Connection `json:"connection"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetConnection returns AwaitConnectionAwaitConnectionConnectionPayload.Connection, and is useful for accessing the field via an interface.
-func (v *AwaitConnectionAwaitConnectionConnectionPayload) GetConnection() *Connection {
-	return v.Connection
-}
-
-// GetUserErrors returns AwaitConnectionAwaitConnectionConnectionPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *AwaitConnectionAwaitConnectionConnectionPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // AwaitConnectionResponse is returned by AwaitConnection on success.
 type AwaitConnectionResponse struct {
 	// Answers once a sink has delivered or parked all that its stream had at the call, or a source runs and has stored what its tables or its topic had. It changes nothing.
-	AwaitConnection AwaitConnectionAwaitConnectionConnectionPayload `json:"awaitConnection"`
+	AwaitConnection ConnectionResult `json:"awaitConnection"`
 }
 
 // GetAwaitConnection returns AwaitConnectionResponse.AwaitConnection, and is useful for accessing the field via an interface.
-func (v *AwaitConnectionResponse) GetAwaitConnection() AwaitConnectionAwaitConnectionConnectionPayload {
-	return v.AwaitConnection
-}
-
-// AwaitPipelineAwaitPipelinePipelinePayload includes the requested fields of the GraphQL type PipelinePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a pipeline.
-type AwaitPipelineAwaitPipelinePipelinePayload struct {
-	// The pipeline as it is now; null if the change was refused.
-	Pipeline *Pipeline `json:"pipeline"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetPipeline returns AwaitPipelineAwaitPipelinePipelinePayload.Pipeline, and is useful for accessing the field via an interface.
-func (v *AwaitPipelineAwaitPipelinePipelinePayload) GetPipeline() *Pipeline { return v.Pipeline }
-
-// GetUserErrors returns AwaitPipelineAwaitPipelinePipelinePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *AwaitPipelineAwaitPipelinePipelinePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *AwaitConnectionResponse) GetAwaitConnection() ConnectionResult { return v.AwaitConnection }
 
 // AwaitPipelineResponse is returned by AwaitPipeline on success.
 type AwaitPipelineResponse struct {
 	// Answers once a pipeline has taken or parked all that its inputs had at the call. It changes nothing.
-	AwaitPipeline AwaitPipelineAwaitPipelinePipelinePayload `json:"awaitPipeline"`
+	AwaitPipeline PipelineResult `json:"awaitPipeline"`
 }
 
 // GetAwaitPipeline returns AwaitPipelineResponse.AwaitPipeline, and is useful for accessing the field via an interface.
-func (v *AwaitPipelineResponse) GetAwaitPipeline() AwaitPipelineAwaitPipelinePipelinePayload {
-	return v.AwaitPipeline
-}
-
-// AwaitStreamAwaitStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type AwaitStreamAwaitStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns AwaitStreamAwaitStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *AwaitStreamAwaitStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns AwaitStreamAwaitStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *AwaitStreamAwaitStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *AwaitPipelineResponse) GetAwaitPipeline() PipelineResult { return v.AwaitPipeline }
 
 // AwaitStreamResponse is returned by AwaitStream on success.
 type AwaitStreamResponse struct {
 	// Answers once all that was written before the call is delivered or parked; for a file stream, after its next run. Refused unless the stream is streaming. It changes nothing.
-	AwaitStream AwaitStreamAwaitStreamStreamPayload `json:"awaitStream"`
+	AwaitStream StreamResult `json:"awaitStream"`
 }
 
 // GetAwaitStream returns AwaitStreamResponse.AwaitStream, and is useful for accessing the field via an interface.
-func (v *AwaitStreamResponse) GetAwaitStream() AwaitStreamAwaitStreamStreamPayload {
-	return v.AwaitStream
-}
+func (v *AwaitStreamResponse) GetAwaitStream() StreamResult { return v.AwaitStream }
 
 // Cell includes the GraphQL fields of Cell requested by the fragment Cell.
 // The GraphQL type's documentation follows.
@@ -739,89 +624,32 @@ type CheckPipelineResponse struct {
 // GetCheckPipeline returns CheckPipelineResponse.CheckPipeline, and is useful for accessing the field via an interface.
 func (v *CheckPipelineResponse) GetCheckPipeline() PipelineCheck { return v.CheckPipeline }
 
-// CheckTargetCheckTargetTargetPayload includes the requested fields of the GraphQL type TargetPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a target.
-type CheckTargetCheckTargetTargetPayload struct {
-	// The target as it is now; null if refused.
-	Target *Target `json:"target"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetTarget returns CheckTargetCheckTargetTargetPayload.Target, and is useful for accessing the field via an interface.
-func (v *CheckTargetCheckTargetTargetPayload) GetTarget() *Target { return v.Target }
-
-// GetUserErrors returns CheckTargetCheckTargetTargetPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CheckTargetCheckTargetTargetPayload) GetUserErrors() []UserError { return v.UserErrors }
-
 // CheckTargetResponse is returned by CheckTarget on success.
 type CheckTargetResponse struct {
 	// Checks a saved target's health now.
-	CheckTarget CheckTargetCheckTargetTargetPayload `json:"checkTarget"`
+	CheckTarget TargetResult `json:"checkTarget"`
 }
 
 // GetCheckTarget returns CheckTargetResponse.CheckTarget, and is useful for accessing the field via an interface.
-func (v *CheckTargetResponse) GetCheckTarget() CheckTargetCheckTargetTargetPayload {
-	return v.CheckTarget
-}
-
-// ClearStreamClearStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type ClearStreamClearStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns ClearStreamClearStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *ClearStreamClearStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns ClearStreamClearStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *ClearStreamClearStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *CheckTargetResponse) GetCheckTarget() TargetResult { return v.CheckTarget }
 
 // ClearStreamResponse is returned by ClearStream on success.
 type ClearStreamResponse struct {
 	// Drops all records of an append or change stream. Its readers keep their rows and go on with new records. Later deletes still reach them.
-	ClearStream ClearStreamClearStreamStreamPayload `json:"clearStream"`
+	ClearStream StreamResult `json:"clearStream"`
 }
 
 // GetClearStream returns ClearStreamResponse.ClearStream, and is useful for accessing the field via an interface.
-func (v *ClearStreamResponse) GetClearStream() ClearStreamClearStreamStreamPayload {
-	return v.ClearStream
-}
-
-// CloneStreamCloneStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type CloneStreamCloneStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns CloneStreamCloneStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *CloneStreamCloneStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns CloneStreamCloneStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CloneStreamCloneStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *ClearStreamResponse) GetClearStream() StreamResult { return v.ClearStream }
 
 // CloneStreamResponse is returned by CloneStream on success.
 type CloneStreamResponse struct {
 	// Makes an append or change stream with another's definition, and none of its records, connections or pipelines.
-	CloneStream CloneStreamCloneStreamStreamPayload `json:"cloneStream"`
+	CloneStream StreamResult `json:"cloneStream"`
 }
 
 // GetCloneStream returns CloneStreamResponse.CloneStream, and is useful for accessing the field via an interface.
-func (v *CloneStreamResponse) GetCloneStream() CloneStreamCloneStreamStreamPayload {
-	return v.CloneStream
-}
+func (v *CloneStreamResponse) GetCloneStream() StreamResult { return v.CloneStream }
 
 // Column includes the requested fields of the GraphQL type Column.
 // The GraphQL type's documentation follows.
@@ -981,6 +809,28 @@ func (v *ConnectionKind) GetDescription() string { return v.Description }
 // GetSettings returns ConnectionKind.Settings, and is useful for accessing the field via an interface.
 func (v *ConnectionKind) GetSettings() []ConnectorSetting { return v.Settings }
 
+// ConnectionResult includes the GraphQL fields of ConnectionPayload requested by the fragment ConnectionResult.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a connection.
+type ConnectionResult struct {
+	// The connection as it is now; null if the change was refused.
+	Connection *Connection `json:"connection"`
+	// What was accepted and has no effect here.
+	Notices []string `json:"notices"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetConnection returns ConnectionResult.Connection, and is useful for accessing the field via an interface.
+func (v *ConnectionResult) GetConnection() *Connection { return v.Connection }
+
+// GetNotices returns ConnectionResult.Notices, and is useful for accessing the field via an interface.
+func (v *ConnectionResult) GetNotices() []string { return v.Notices }
+
+// GetUserErrors returns ConnectionResult.UserErrors, and is useful for accessing the field via an interface.
+func (v *ConnectionResult) GetUserErrors() []UserError { return v.UserErrors }
+
 // Which way a connection goes.
 type ConnectionType string
 
@@ -1137,32 +987,6 @@ type CountRecordsResponse struct {
 // GetRecords returns CountRecordsResponse.Records, and is useful for accessing the field via an interface.
 func (v *CountRecordsResponse) GetRecords() CountRecordsRecordsRecordConnection { return v.Records }
 
-// CreateConnectionCreateConnectionConnectionPayload includes the requested fields of the GraphQL type ConnectionPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a connection.
-type CreateConnectionCreateConnectionConnectionPayload struct {
-	// The connection as it is now; null if the change was refused.
-	Connection *Connection `json:"connection"`
-	// What was accepted and has no effect here.
-	Notices []string `json:"notices"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetConnection returns CreateConnectionCreateConnectionConnectionPayload.Connection, and is useful for accessing the field via an interface.
-func (v *CreateConnectionCreateConnectionConnectionPayload) GetConnection() *Connection {
-	return v.Connection
-}
-
-// GetNotices returns CreateConnectionCreateConnectionConnectionPayload.Notices, and is useful for accessing the field via an interface.
-func (v *CreateConnectionCreateConnectionConnectionPayload) GetNotices() []string { return v.Notices }
-
-// GetUserErrors returns CreateConnectionCreateConnectionConnectionPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CreateConnectionCreateConnectionConnectionPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // A new connection. Give one of `stream`, `newStream` and `streamMappings` or, for a source, none: a stream is then made with the connection's name.
 type CreateConnectionInput struct {
 	// Unique among connections.
@@ -1220,13 +1044,11 @@ func (v *CreateConnectionInput) GetSchema() *SchemaInput { return v.Schema }
 // CreateConnectionResponse is returned by CreateConnection on success.
 type CreateConnectionResponse struct {
 	// Creates a connection, which does nothing until it is activated, and with it a stream if none is chosen.
-	CreateConnection CreateConnectionCreateConnectionConnectionPayload `json:"createConnection"`
+	CreateConnection ConnectionResult `json:"createConnection"`
 }
 
 // GetCreateConnection returns CreateConnectionResponse.CreateConnection, and is useful for accessing the field via an interface.
-func (v *CreateConnectionResponse) GetCreateConnection() CreateConnectionCreateConnectionConnectionPayload {
-	return v.CreateConnection
-}
+func (v *CreateConnectionResponse) GetCreateConnection() ConnectionResult { return v.CreateConnection }
 
 // CreateFolderCreateFolderFolderPayload includes the requested fields of the GraphQL type FolderPayload.
 // The GraphQL type's documentation follows.
@@ -1256,30 +1078,6 @@ func (v *CreateFolderResponse) GetCreateFolder() CreateFolderCreateFolderFolderP
 	return v.CreateFolder
 }
 
-// CreatePipelineCreatePipelinePipelinePayload includes the requested fields of the GraphQL type PipelinePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a pipeline.
-type CreatePipelineCreatePipelinePipelinePayload struct {
-	// The pipeline as it is now; null if the change was refused.
-	Pipeline *Pipeline `json:"pipeline"`
-	// What the change does, or does not do, that may be unexpected.
-	Notices []string `json:"notices"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetPipeline returns CreatePipelineCreatePipelinePipelinePayload.Pipeline, and is useful for accessing the field via an interface.
-func (v *CreatePipelineCreatePipelinePipelinePayload) GetPipeline() *Pipeline { return v.Pipeline }
-
-// GetNotices returns CreatePipelineCreatePipelinePipelinePayload.Notices, and is useful for accessing the field via an interface.
-func (v *CreatePipelineCreatePipelinePipelinePayload) GetNotices() []string { return v.Notices }
-
-// GetUserErrors returns CreatePipelineCreatePipelinePipelinePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CreatePipelineCreatePipelinePipelinePayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // A new pipeline.
 type CreatePipelineInput struct {
 	// Unique among pipelines.
@@ -1307,13 +1105,11 @@ func (v *CreatePipelineInput) GetCreateOutput() bool { return v.CreateOutput }
 // CreatePipelineResponse is returned by CreatePipeline on success.
 type CreatePipelineResponse struct {
 	// Creates a pipeline, which does nothing until it is activated.
-	CreatePipeline CreatePipelineCreatePipelinePipelinePayload `json:"createPipeline"`
+	CreatePipeline PipelineResult `json:"createPipeline"`
 }
 
 // GetCreatePipeline returns CreatePipelineResponse.CreatePipeline, and is useful for accessing the field via an interface.
-func (v *CreatePipelineResponse) GetCreatePipeline() CreatePipelineCreatePipelinePipelinePayload {
-	return v.CreatePipeline
-}
+func (v *CreatePipelineResponse) GetCreatePipeline() PipelineResult { return v.CreatePipeline }
 
 // CreateRoleCreateRoleRolePayload includes the requested fields of the GraphQL type RolePayload.
 // The GraphQL type's documentation follows.
@@ -1359,23 +1155,6 @@ type CreateRoleResponse struct {
 
 // GetCreateRole returns CreateRoleResponse.CreateRole, and is useful for accessing the field via an interface.
 func (v *CreateRoleResponse) GetCreateRole() CreateRoleCreateRoleRolePayload { return v.CreateRole }
-
-// CreateStreamCreateStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type CreateStreamCreateStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns CreateStreamCreateStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *CreateStreamCreateStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns CreateStreamCreateStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CreateStreamCreateStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
 
 // A new stream.
 type CreateStreamInput struct {
@@ -1434,30 +1213,11 @@ func (v *CreateStreamInput) GetPartitions() *int { return v.Partitions }
 // CreateStreamResponse is returned by CreateStream on success.
 type CreateStreamResponse struct {
 	// Creates a stream, with the status NEW. Nothing is sent until it is started.
-	CreateStream CreateStreamCreateStreamStreamPayload `json:"createStream"`
+	CreateStream StreamResult `json:"createStream"`
 }
 
 // GetCreateStream returns CreateStreamResponse.CreateStream, and is useful for accessing the field via an interface.
-func (v *CreateStreamResponse) GetCreateStream() CreateStreamCreateStreamStreamPayload {
-	return v.CreateStream
-}
-
-// CreateTargetCreateTargetTargetPayload includes the requested fields of the GraphQL type TargetPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a target.
-type CreateTargetCreateTargetTargetPayload struct {
-	// The target as it is now; null if refused.
-	Target *Target `json:"target"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetTarget returns CreateTargetCreateTargetTargetPayload.Target, and is useful for accessing the field via an interface.
-func (v *CreateTargetCreateTargetTargetPayload) GetTarget() *Target { return v.Target }
-
-// GetUserErrors returns CreateTargetCreateTargetTargetPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CreateTargetCreateTargetTargetPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *CreateStreamResponse) GetCreateStream() StreamResult { return v.CreateStream }
 
 // A new export target.
 type CreateTargetInput struct {
@@ -1491,13 +1251,11 @@ func (v *CreateTargetInput) GetAutoResume() bool { return v.AutoResume }
 // CreateTargetResponse is returned by CreateTarget on success.
 type CreateTargetResponse struct {
 	// Creates an export target and checks its health. A setting that the target refuses, such as a wrong password, blocks the save; a target that does not answer is saved as UNHEALTHY.
-	CreateTarget CreateTargetCreateTargetTargetPayload `json:"createTarget"`
+	CreateTarget TargetResult `json:"createTarget"`
 }
 
 // GetCreateTarget returns CreateTargetResponse.CreateTarget, and is useful for accessing the field via an interface.
-func (v *CreateTargetResponse) GetCreateTarget() CreateTargetCreateTargetTargetPayload {
-	return v.CreateTarget
-}
+func (v *CreateTargetResponse) GetCreateTarget() TargetResult { return v.CreateTarget }
 
 // CreateTermCreateTermTermPayload includes the requested fields of the GraphQL type TermPayload.
 // The GraphQL type's documentation follows.
@@ -1663,67 +1421,25 @@ func (v *DataRow) GetValues() []*string { return v.Values }
 // GetError returns DataRow.Error, and is useful for accessing the field via an interface.
 func (v *DataRow) GetError() *string { return v.Error }
 
-// DeactivateConnectionDeactivateConnectionConnectionPayload includes the requested fields of the GraphQL type ConnectionPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a connection.
-type DeactivateConnectionDeactivateConnectionConnectionPayload struct {
-	// The connection as it is now; null if the change was refused.
-	Connection *Connection `json:"connection"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetConnection returns DeactivateConnectionDeactivateConnectionConnectionPayload.Connection, and is useful for accessing the field via an interface.
-func (v *DeactivateConnectionDeactivateConnectionConnectionPayload) GetConnection() *Connection {
-	return v.Connection
-}
-
-// GetUserErrors returns DeactivateConnectionDeactivateConnectionConnectionPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeactivateConnectionDeactivateConnectionConnectionPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // DeactivateConnectionResponse is returned by DeactivateConnection on success.
 type DeactivateConnectionResponse struct {
 	// Stops a connection, which keeps its position.
-	DeactivateConnection DeactivateConnectionDeactivateConnectionConnectionPayload `json:"deactivateConnection"`
+	DeactivateConnection ConnectionResult `json:"deactivateConnection"`
 }
 
 // GetDeactivateConnection returns DeactivateConnectionResponse.DeactivateConnection, and is useful for accessing the field via an interface.
-func (v *DeactivateConnectionResponse) GetDeactivateConnection() DeactivateConnectionDeactivateConnectionConnectionPayload {
+func (v *DeactivateConnectionResponse) GetDeactivateConnection() ConnectionResult {
 	return v.DeactivateConnection
-}
-
-// DeactivatePipelineDeactivatePipelinePipelinePayload includes the requested fields of the GraphQL type PipelinePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a pipeline.
-type DeactivatePipelineDeactivatePipelinePipelinePayload struct {
-	// The pipeline as it is now; null if the change was refused.
-	Pipeline *Pipeline `json:"pipeline"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetPipeline returns DeactivatePipelineDeactivatePipelinePipelinePayload.Pipeline, and is useful for accessing the field via an interface.
-func (v *DeactivatePipelineDeactivatePipelinePipelinePayload) GetPipeline() *Pipeline {
-	return v.Pipeline
-}
-
-// GetUserErrors returns DeactivatePipelineDeactivatePipelinePipelinePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeactivatePipelineDeactivatePipelinePipelinePayload) GetUserErrors() []UserError {
-	return v.UserErrors
 }
 
 // DeactivatePipelineResponse is returned by DeactivatePipeline on success.
 type DeactivatePipelineResponse struct {
 	// Stops a pipeline, which keeps its positions and its state.
-	DeactivatePipeline DeactivatePipelineDeactivatePipelinePipelinePayload `json:"deactivatePipeline"`
+	DeactivatePipeline PipelineResult `json:"deactivatePipeline"`
 }
 
 // GetDeactivatePipeline returns DeactivatePipelineResponse.DeactivatePipeline, and is useful for accessing the field via an interface.
-func (v *DeactivatePipelineResponse) GetDeactivatePipeline() DeactivatePipelineDeactivatePipelinePipelinePayload {
+func (v *DeactivatePipelineResponse) GetDeactivatePipeline() PipelineResult {
 	return v.DeactivatePipeline
 }
 
@@ -1793,96 +1509,32 @@ func (v *DeclareKeysResponse) GetDeclareKeys() DeclareKeysDeclareKeysKeysPayload
 	return v.DeclareKeys
 }
 
-// DeleteConnectionDeleteConnectionDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeleteConnectionDeleteConnectionDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// What a forced deletion has had to leave outside.
-	Notices []string `json:"notices"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeleteConnectionDeleteConnectionDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeleteConnectionDeleteConnectionDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetNotices returns DeleteConnectionDeleteConnectionDeletePayload.Notices, and is useful for accessing the field via an interface.
-func (v *DeleteConnectionDeleteConnectionDeletePayload) GetNotices() []string { return v.Notices }
-
-// GetUserErrors returns DeleteConnectionDeleteConnectionDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeleteConnectionDeleteConnectionDeletePayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // DeleteConnectionResponse is returned by DeleteConnection on success.
 type DeleteConnectionResponse struct {
 	// Deletes a connection that is not active, and what it keeps outside, such as a replication slot. Streams and written data stay.
-	DeleteConnection DeleteConnectionDeleteConnectionDeletePayload `json:"deleteConnection"`
+	DeleteConnection Deletion `json:"deleteConnection"`
 }
 
 // GetDeleteConnection returns DeleteConnectionResponse.DeleteConnection, and is useful for accessing the field via an interface.
-func (v *DeleteConnectionResponse) GetDeleteConnection() DeleteConnectionDeleteConnectionDeletePayload {
-	return v.DeleteConnection
-}
-
-// DeleteFolderDeleteFolderDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeleteFolderDeleteFolderDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeleteFolderDeleteFolderDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeleteFolderDeleteFolderDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns DeleteFolderDeleteFolderDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeleteFolderDeleteFolderDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *DeleteConnectionResponse) GetDeleteConnection() Deletion { return v.DeleteConnection }
 
 // DeleteFolderResponse is returned by DeleteFolder on success.
 type DeleteFolderResponse struct {
 	// Deletes a folder. Its streams move to the root.
-	DeleteFolder DeleteFolderDeleteFolderDeletePayload `json:"deleteFolder"`
+	DeleteFolder Deletion `json:"deleteFolder"`
 }
 
 // GetDeleteFolder returns DeleteFolderResponse.DeleteFolder, and is useful for accessing the field via an interface.
-func (v *DeleteFolderResponse) GetDeleteFolder() DeleteFolderDeleteFolderDeletePayload {
-	return v.DeleteFolder
-}
-
-// DeletePipelineDeletePipelineDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeletePipelineDeletePipelineDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeletePipelineDeletePipelineDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeletePipelineDeletePipelineDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns DeletePipelineDeletePipelineDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeletePipelineDeletePipelineDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *DeleteFolderResponse) GetDeleteFolder() Deletion { return v.DeleteFolder }
 
 // DeletePipelineResponse is returned by DeletePipeline on success.
 type DeletePipelineResponse struct {
 	// Deletes a pipeline that is not active, with its state. Its streams stay.
-	DeletePipeline DeletePipelineDeletePipelineDeletePayload `json:"deletePipeline"`
+	DeletePipeline Deletion `json:"deletePipeline"`
 }
 
 // GetDeletePipeline returns DeletePipelineResponse.DeletePipeline, and is useful for accessing the field via an interface.
-func (v *DeletePipelineResponse) GetDeletePipeline() DeletePipelineDeletePipelineDeletePayload {
-	return v.DeletePipeline
-}
+func (v *DeletePipelineResponse) GetDeletePipeline() Deletion { return v.DeletePipeline }
 
 // DeleteRecordsDeleteRecordsRecordsPayload includes the requested fields of the GraphQL type RecordsPayload.
 // The GraphQL type's documentation follows.
@@ -1912,141 +1564,72 @@ func (v *DeleteRecordsResponse) GetDeleteRecords() DeleteRecordsDeleteRecordsRec
 	return v.DeleteRecords
 }
 
-// DeleteRoleDeleteRoleDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeleteRoleDeleteRoleDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeleteRoleDeleteRoleDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeleteRoleDeleteRoleDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns DeleteRoleDeleteRoleDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeleteRoleDeleteRoleDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
-
 // DeleteRoleResponse is returned by DeleteRole on success.
 type DeleteRoleResponse struct {
 	// Deletes a role that is not built in. Its users lose it.
-	DeleteRole DeleteRoleDeleteRoleDeletePayload `json:"deleteRole"`
+	DeleteRole Deletion `json:"deleteRole"`
 }
 
 // GetDeleteRole returns DeleteRoleResponse.DeleteRole, and is useful for accessing the field via an interface.
-func (v *DeleteRoleResponse) GetDeleteRole() DeleteRoleDeleteRoleDeletePayload { return v.DeleteRole }
-
-// DeleteSecretDeleteSecretDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeleteSecretDeleteSecretDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeleteSecretDeleteSecretDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeleteSecretDeleteSecretDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns DeleteSecretDeleteSecretDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeleteSecretDeleteSecretDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *DeleteRoleResponse) GetDeleteRole() Deletion { return v.DeleteRole }
 
 // DeleteSecretResponse is returned by DeleteSecret on success.
 type DeleteSecretResponse struct {
 	// Deletes a named secret that no connection refers to.
-	DeleteSecret DeleteSecretDeleteSecretDeletePayload `json:"deleteSecret"`
+	DeleteSecret Deletion `json:"deleteSecret"`
 }
 
 // GetDeleteSecret returns DeleteSecretResponse.DeleteSecret, and is useful for accessing the field via an interface.
-func (v *DeleteSecretResponse) GetDeleteSecret() DeleteSecretDeleteSecretDeletePayload {
-	return v.DeleteSecret
-}
-
-// DeleteStreamDeleteStreamDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeleteStreamDeleteStreamDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeleteStreamDeleteStreamDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeleteStreamDeleteStreamDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns DeleteStreamDeleteStreamDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeleteStreamDeleteStreamDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *DeleteSecretResponse) GetDeleteSecret() Deletion { return v.DeleteSecret }
 
 // DeleteStreamResponse is returned by DeleteStream on success.
 type DeleteStreamResponse struct {
 	// Deletes a stream.
-	DeleteStream DeleteStreamDeleteStreamDeletePayload `json:"deleteStream"`
+	DeleteStream Deletion `json:"deleteStream"`
 }
 
 // GetDeleteStream returns DeleteStreamResponse.DeleteStream, and is useful for accessing the field via an interface.
-func (v *DeleteStreamResponse) GetDeleteStream() DeleteStreamDeleteStreamDeletePayload {
-	return v.DeleteStream
-}
-
-// DeleteTargetDeleteTargetDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeleteTargetDeleteTargetDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeleteTargetDeleteTargetDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeleteTargetDeleteTargetDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns DeleteTargetDeleteTargetDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeleteTargetDeleteTargetDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *DeleteStreamResponse) GetDeleteStream() Deletion { return v.DeleteStream }
 
 // DeleteTargetResponse is returned by DeleteTarget on success.
 type DeleteTargetResponse struct {
 	// Deletes an export target that no stream uses.
-	DeleteTarget DeleteTargetDeleteTargetDeletePayload `json:"deleteTarget"`
+	DeleteTarget Deletion `json:"deleteTarget"`
 }
 
 // GetDeleteTarget returns DeleteTargetResponse.DeleteTarget, and is useful for accessing the field via an interface.
-func (v *DeleteTargetResponse) GetDeleteTarget() DeleteTargetDeleteTargetDeletePayload {
-	return v.DeleteTarget
-}
-
-// DeleteTermDeleteTermDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type DeleteTermDeleteTermDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns DeleteTermDeleteTermDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *DeleteTermDeleteTermDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns DeleteTermDeleteTermDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DeleteTermDeleteTermDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *DeleteTargetResponse) GetDeleteTarget() Deletion { return v.DeleteTarget }
 
 // DeleteTermResponse is returned by DeleteTerm on success.
 type DeleteTermResponse struct {
 	// Deletes a term that no stream or other term uses.
-	DeleteTerm DeleteTermDeleteTermDeletePayload `json:"deleteTerm"`
+	DeleteTerm Deletion `json:"deleteTerm"`
 }
 
 // GetDeleteTerm returns DeleteTermResponse.DeleteTerm, and is useful for accessing the field via an interface.
-func (v *DeleteTermResponse) GetDeleteTerm() DeleteTermDeleteTermDeletePayload { return v.DeleteTerm }
+func (v *DeleteTermResponse) GetDeleteTerm() Deletion { return v.DeleteTerm }
+
+// Deletion includes the GraphQL fields of DeletePayload requested by the fragment Deletion.
+// The GraphQL type's documentation follows.
+//
+// The result of a deletion.
+type Deletion struct {
+	// The id of what was deleted; null if refused.
+	DeletedId *string `json:"deletedId"`
+	// What a forced deletion has had to leave outside.
+	Notices []string `json:"notices"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetDeletedId returns Deletion.DeletedId, and is useful for accessing the field via an interface.
+func (v *Deletion) GetDeletedId() *string { return v.DeletedId }
+
+// GetNotices returns Deletion.Notices, and is useful for accessing the field via an interface.
+func (v *Deletion) GetNotices() []string { return v.Notices }
+
+// GetUserErrors returns Deletion.UserErrors, and is useful for accessing the field via an interface.
+func (v *Deletion) GetUserErrors() []UserError { return v.UserErrors }
 
 // How far a record has come in a stream.
 type DeliveryState string
@@ -2090,95 +1673,34 @@ type DiffDefinitionsStream struct {
 // GetDefinitionDiff returns DiffDefinitionsStream.DefinitionDiff, and is useful for accessing the field via an interface.
 func (v *DiffDefinitionsStream) GetDefinitionDiff() string { return v.DefinitionDiff }
 
-// DismissFlowRecordsDismissFlowRecordsParkedPayload includes the requested fields of the GraphQL type ParkedPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of retrying or dismissing parked records.
-type DismissFlowRecordsDismissFlowRecordsParkedPayload struct {
-	// How many changes it concerned.
-	Count int64 `json:"count"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetCount returns DismissFlowRecordsDismissFlowRecordsParkedPayload.Count, and is useful for accessing the field via an interface.
-func (v *DismissFlowRecordsDismissFlowRecordsParkedPayload) GetCount() int64 { return v.Count }
-
-// GetUserErrors returns DismissFlowRecordsDismissFlowRecordsParkedPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DismissFlowRecordsDismissFlowRecordsParkedPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // DismissFlowRecordsResponse is returned by DismissFlowRecords on success.
 type DismissFlowRecordsResponse struct {
 	// Gives parked records of a connection or a pipeline up.
-	DismissFlowRecords DismissFlowRecordsDismissFlowRecordsParkedPayload `json:"dismissFlowRecords"`
+	DismissFlowRecords ParkedResult `json:"dismissFlowRecords"`
 }
 
 // GetDismissFlowRecords returns DismissFlowRecordsResponse.DismissFlowRecords, and is useful for accessing the field via an interface.
-func (v *DismissFlowRecordsResponse) GetDismissFlowRecords() DismissFlowRecordsDismissFlowRecordsParkedPayload {
+func (v *DismissFlowRecordsResponse) GetDismissFlowRecords() ParkedResult {
 	return v.DismissFlowRecords
-}
-
-// DismissParkedDismissParkedRecordsParkedPayload includes the requested fields of the GraphQL type ParkedPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of retrying or dismissing parked records.
-type DismissParkedDismissParkedRecordsParkedPayload struct {
-	// How many changes it concerned.
-	Count int64 `json:"count"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetCount returns DismissParkedDismissParkedRecordsParkedPayload.Count, and is useful for accessing the field via an interface.
-func (v *DismissParkedDismissParkedRecordsParkedPayload) GetCount() int64 { return v.Count }
-
-// GetUserErrors returns DismissParkedDismissParkedRecordsParkedPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DismissParkedDismissParkedRecordsParkedPayload) GetUserErrors() []UserError {
-	return v.UserErrors
 }
 
 // DismissParkedResponse is returned by DismissParked on success.
 type DismissParkedResponse struct {
 	// Gives parked records up. The events that they held back are sent.
-	DismissParkedRecords DismissParkedDismissParkedRecordsParkedPayload `json:"dismissParkedRecords"`
+	DismissParkedRecords ParkedResult `json:"dismissParkedRecords"`
 }
 
 // GetDismissParkedRecords returns DismissParkedResponse.DismissParkedRecords, and is useful for accessing the field via an interface.
-func (v *DismissParkedResponse) GetDismissParkedRecords() DismissParkedDismissParkedRecordsParkedPayload {
-	return v.DismissParkedRecords
-}
-
-// DuplicateStreamDuplicateStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type DuplicateStreamDuplicateStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns DuplicateStreamDuplicateStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *DuplicateStreamDuplicateStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns DuplicateStreamDuplicateStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *DuplicateStreamDuplicateStreamStreamPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
+func (v *DismissParkedResponse) GetDismissParkedRecords() ParkedResult { return v.DismissParkedRecords }
 
 // DuplicateStreamResponse is returned by DuplicateStream on success.
 type DuplicateStreamResponse struct {
 	// Copies a stream's filter and actions, but not its export configuration. Needs the feature `duplicate-actions`.
-	DuplicateStream DuplicateStreamDuplicateStreamStreamPayload `json:"duplicateStream"`
+	DuplicateStream StreamResult `json:"duplicateStream"`
 }
 
 // GetDuplicateStream returns DuplicateStreamResponse.DuplicateStream, and is useful for accessing the field via an interface.
-func (v *DuplicateStreamResponse) GetDuplicateStream() DuplicateStreamDuplicateStreamStreamPayload {
-	return v.DuplicateStream
-}
+func (v *DuplicateStreamResponse) GetDuplicateStream() StreamResult { return v.DuplicateStream }
 
 // Edge includes the requested fields of the GraphQL type Edge.
 // The GraphQL type's documentation follows.
@@ -3667,33 +3189,14 @@ func (v *LevelsInput) GetRecords() *Level { return v.Records }
 // GetAdministration returns LevelsInput.Administration, and is useful for accessing the field via an interface.
 func (v *LevelsInput) GetAdministration() *Level { return v.Administration }
 
-// LiftErasureLiftErasureDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type LiftErasureLiftErasureDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns LiftErasureLiftErasureDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *LiftErasureLiftErasureDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns LiftErasureLiftErasureDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *LiftErasureLiftErasureDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
-
 // LiftErasureResponse is returned by LiftErasure on success.
 type LiftErasureResponse struct {
 	// Lets an erased record be written again. Its values do not come back. It is refused while a deletion from an export target is pending.
-	LiftErasure LiftErasureLiftErasureDeletePayload `json:"liftErasure"`
+	LiftErasure Deletion `json:"liftErasure"`
 }
 
 // GetLiftErasure returns LiftErasureResponse.LiftErasure, and is useful for accessing the field via an interface.
-func (v *LiftErasureResponse) GetLiftErasure() LiftErasureLiftErasureDeletePayload {
-	return v.LiftErasure
-}
+func (v *LiftErasureResponse) GetLiftErasure() Deletion { return v.LiftErasure }
 
 // The kinds of thing that data flows through.
 type LineageKind string
@@ -5466,33 +4969,31 @@ func (v *ParkedRecord) GetRetrying() bool { return v.Retrying }
 // GetParkedAt returns ParkedRecord.ParkedAt, and is useful for accessing the field via an interface.
 func (v *ParkedRecord) GetParkedAt() time.Time { return v.ParkedAt }
 
-// PauseStreamPauseStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
+// ParkedResult includes the GraphQL fields of ParkedPayload requested by the fragment ParkedResult.
 // The GraphQL type's documentation follows.
 //
-// The result of a change to a stream.
-type PauseStreamPauseStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
+// The result of retrying or dismissing parked records.
+type ParkedResult struct {
+	// How many changes it concerned.
+	Count int64 `json:"count"`
 	// Why it was refused.
 	UserErrors []UserError `json:"userErrors"`
 }
 
-// GetStream returns PauseStreamPauseStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *PauseStreamPauseStreamStreamPayload) GetStream() *Stream { return v.Stream }
+// GetCount returns ParkedResult.Count, and is useful for accessing the field via an interface.
+func (v *ParkedResult) GetCount() int64 { return v.Count }
 
-// GetUserErrors returns PauseStreamPauseStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *PauseStreamPauseStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
+// GetUserErrors returns ParkedResult.UserErrors, and is useful for accessing the field via an interface.
+func (v *ParkedResult) GetUserErrors() []UserError { return v.UserErrors }
 
 // PauseStreamResponse is returned by PauseStream on success.
 type PauseStreamResponse struct {
 	// Stops sending and goes on queueing. Once this has answered, no new write to the target begins.
-	PauseStream PauseStreamPauseStreamStreamPayload `json:"pauseStream"`
+	PauseStream StreamResult `json:"pauseStream"`
 }
 
 // GetPauseStream returns PauseStreamResponse.PauseStream, and is useful for accessing the field via an interface.
-func (v *PauseStreamResponse) GetPauseStream() PauseStreamPauseStreamStreamPayload {
-	return v.PauseStream
-}
+func (v *PauseStreamResponse) GetPauseStream() StreamResult { return v.PauseStream }
 
 // Pipeline includes the GraphQL fields of Pipeline requested by the fragment Pipeline.
 // The GraphQL type's documentation follows.
@@ -5624,6 +5125,28 @@ func (v *PipelineCheckProblemsSqlProblem) GetColumn() int { return v.Column }
 
 // GetMessage returns PipelineCheckProblemsSqlProblem.Message, and is useful for accessing the field via an interface.
 func (v *PipelineCheckProblemsSqlProblem) GetMessage() string { return v.Message }
+
+// PipelineResult includes the GraphQL fields of PipelinePayload requested by the fragment PipelineResult.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a pipeline.
+type PipelineResult struct {
+	// The pipeline as it is now; null if the change was refused.
+	Pipeline *Pipeline `json:"pipeline"`
+	// What the change does, or does not do, that may be unexpected.
+	Notices []string `json:"notices"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetPipeline returns PipelineResult.Pipeline, and is useful for accessing the field via an interface.
+func (v *PipelineResult) GetPipeline() *Pipeline { return v.Pipeline }
+
+// GetNotices returns PipelineResult.Notices, and is useful for accessing the field via an interface.
+func (v *PipelineResult) GetNotices() []string { return v.Notices }
+
+// GetUserErrors returns PipelineResult.UserErrors, and is useful for accessing the field via an interface.
+func (v *PipelineResult) GetUserErrors() []UserError { return v.UserErrors }
 
 // PlanPlanPlanPayload includes the requested fields of the GraphQL type PlanPayload.
 // The GraphQL type's documentation follows.
@@ -5996,13 +5519,13 @@ type RecordInput struct {
 	// Replaces the aliases.
 	Aliases []string `json:"aliases,omitempty"`
 	// Values by vocabulary key, such as `{"customer.email": "a@example.com"}`. Null removes one, and an unknown key is registered with its value's type. Written inline, keys nest: `{customer: {email: "a@example.com"}}`.
-	Properties *json.RawMessage `json:"properties,omitempty"`
+	Properties *json.RawMessage `json:"properties"`
 	// Edges to add. Each replaces the one with the same type and far end.
-	Edges []EdgeInput `json:"edges,omitempty"`
+	Edges []EdgeInput `json:"edges"`
 	// Edges to remove first, by type and far end.
-	RemoveEdges []EdgeInput `json:"removeEdges,omitempty"`
+	RemoveEdges []EdgeInput `json:"removeEdges"`
 	// Types whose edges are all removed first.
-	ClearEdgeTypes []string `json:"clearEdgeTypes,omitempty"`
+	ClearEdgeTypes []string `json:"clearEdgeTypes"`
 }
 
 // GetCode returns RecordInput.Code, and is useful for accessing the field via an interface.
@@ -6092,35 +5615,14 @@ func (v *RenameFolderResponse) GetRenameFolder() RenameFolderRenameFolderFolderP
 	return v.RenameFolder
 }
 
-// ReprocessStreamReprocessStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type ReprocessStreamReprocessStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns ReprocessStreamReprocessStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *ReprocessStreamReprocessStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns ReprocessStreamReprocessStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *ReprocessStreamReprocessStreamStreamPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
-
 // ReprocessStreamResponse is returned by ReprocessStream on success.
 type ReprocessStreamResponse struct {
 	// Sends everything again; for a stream that is not streaming, when it is started. An event log keeps its events.
-	ReprocessStream ReprocessStreamReprocessStreamStreamPayload `json:"reprocessStream"`
+	ReprocessStream StreamResult `json:"reprocessStream"`
 }
 
 // GetReprocessStream returns ReprocessStreamResponse.ReprocessStream, and is useful for accessing the field via an interface.
-func (v *ReprocessStreamResponse) GetReprocessStream() ReprocessStreamReprocessStreamStreamPayload {
-	return v.ReprocessStream
-}
+func (v *ReprocessStreamResponse) GetReprocessStream() StreamResult { return v.ReprocessStream }
 
 // RestoreStreamResponse is returned by RestoreStream on success.
 type RestoreStreamResponse struct {
@@ -6163,7 +5665,7 @@ type RestoreStreamRestoreStreamStreamPayloadStream struct {
 	Name string `json:"name"`
 	// Rises with each saved edit. Pass it as `expectedVersion`.
 	Version int `json:"version"`
-	// Ways in which a masked value still goes out, judging by a sample of the records.
+	// Ways in which a masked value still goes out, judging by a sample of the records, and mapped fields that no matching record has.
 	Warnings []string `json:"warnings"`
 }
 
@@ -6182,88 +5684,29 @@ func (v *RestoreStreamRestoreStreamStreamPayloadStream) GetWarnings() []string {
 // RetryFlowRecordsResponse is returned by RetryFlowRecords on success.
 type RetryFlowRecordsResponse struct {
 	// Tries the parked records of a connection or a pipeline again.
-	RetryFlowRecords RetryFlowRecordsRetryFlowRecordsParkedPayload `json:"retryFlowRecords"`
+	RetryFlowRecords ParkedResult `json:"retryFlowRecords"`
 }
 
 // GetRetryFlowRecords returns RetryFlowRecordsResponse.RetryFlowRecords, and is useful for accessing the field via an interface.
-func (v *RetryFlowRecordsResponse) GetRetryFlowRecords() RetryFlowRecordsRetryFlowRecordsParkedPayload {
-	return v.RetryFlowRecords
-}
-
-// RetryFlowRecordsRetryFlowRecordsParkedPayload includes the requested fields of the GraphQL type ParkedPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of retrying or dismissing parked records.
-type RetryFlowRecordsRetryFlowRecordsParkedPayload struct {
-	// How many changes it concerned.
-	Count int64 `json:"count"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetCount returns RetryFlowRecordsRetryFlowRecordsParkedPayload.Count, and is useful for accessing the field via an interface.
-func (v *RetryFlowRecordsRetryFlowRecordsParkedPayload) GetCount() int64 { return v.Count }
-
-// GetUserErrors returns RetryFlowRecordsRetryFlowRecordsParkedPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *RetryFlowRecordsRetryFlowRecordsParkedPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
+func (v *RetryFlowRecordsResponse) GetRetryFlowRecords() ParkedResult { return v.RetryFlowRecords }
 
 // RetryParkedResponse is returned by RetryParked on success.
 type RetryParkedResponse struct {
 	// Sends parked records again: their current state if synchronized, their events as they were in an event log.
-	RetryParkedRecords RetryParkedRetryParkedRecordsParkedPayload `json:"retryParkedRecords"`
+	RetryParkedRecords ParkedResult `json:"retryParkedRecords"`
 }
 
 // GetRetryParkedRecords returns RetryParkedResponse.RetryParkedRecords, and is useful for accessing the field via an interface.
-func (v *RetryParkedResponse) GetRetryParkedRecords() RetryParkedRetryParkedRecordsParkedPayload {
-	return v.RetryParkedRecords
-}
-
-// RetryParkedRetryParkedRecordsParkedPayload includes the requested fields of the GraphQL type ParkedPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of retrying or dismissing parked records.
-type RetryParkedRetryParkedRecordsParkedPayload struct {
-	// How many changes it concerned.
-	Count int64 `json:"count"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetCount returns RetryParkedRetryParkedRecordsParkedPayload.Count, and is useful for accessing the field via an interface.
-func (v *RetryParkedRetryParkedRecordsParkedPayload) GetCount() int64 { return v.Count }
-
-// GetUserErrors returns RetryParkedRetryParkedRecordsParkedPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *RetryParkedRetryParkedRecordsParkedPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *RetryParkedResponse) GetRetryParkedRecords() ParkedResult { return v.RetryParkedRecords }
 
 // RevokeTokenResponse is returned by RevokeToken on success.
 type RevokeTokenResponse struct {
 	// Deletes an API token, and those that its user made with it. Every server refuses it within a second.
-	RevokeToken RevokeTokenRevokeTokenDeletePayload `json:"revokeToken"`
+	RevokeToken Deletion `json:"revokeToken"`
 }
 
 // GetRevokeToken returns RevokeTokenResponse.RevokeToken, and is useful for accessing the field via an interface.
-func (v *RevokeTokenResponse) GetRevokeToken() RevokeTokenRevokeTokenDeletePayload {
-	return v.RevokeToken
-}
-
-// RevokeTokenRevokeTokenDeletePayload includes the requested fields of the GraphQL type DeletePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a deletion.
-type RevokeTokenRevokeTokenDeletePayload struct {
-	// The id of what was deleted; null if refused.
-	DeletedId *string `json:"deletedId"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetDeletedId returns RevokeTokenRevokeTokenDeletePayload.DeletedId, and is useful for accessing the field via an interface.
-func (v *RevokeTokenRevokeTokenDeletePayload) GetDeletedId() *string { return v.DeletedId }
-
-// GetUserErrors returns RevokeTokenRevokeTokenDeletePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *RevokeTokenRevokeTokenDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *RevokeTokenResponse) GetRevokeToken() Deletion { return v.RevokeToken }
 
 // Role includes the GraphQL fields of Role requested by the fragment Role.
 // The GraphQL type's documentation follows.
@@ -6465,31 +5908,12 @@ func (v *ScannedResource) GetSchema() Schema { return v.Schema }
 // ScheduleVerificationResponse is returned by ScheduleVerification on success.
 type ScheduleVerificationResponse struct {
 	// Sets when a stream is verified by itself.
-	ScheduleVerification ScheduleVerificationScheduleVerificationStreamPayload `json:"scheduleVerification"`
+	ScheduleVerification StreamResult `json:"scheduleVerification"`
 }
 
 // GetScheduleVerification returns ScheduleVerificationResponse.ScheduleVerification, and is useful for accessing the field via an interface.
-func (v *ScheduleVerificationResponse) GetScheduleVerification() ScheduleVerificationScheduleVerificationStreamPayload {
+func (v *ScheduleVerificationResponse) GetScheduleVerification() StreamResult {
 	return v.ScheduleVerification
-}
-
-// ScheduleVerificationScheduleVerificationStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type ScheduleVerificationScheduleVerificationStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns ScheduleVerificationScheduleVerificationStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *ScheduleVerificationScheduleVerificationStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns ScheduleVerificationScheduleVerificationStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *ScheduleVerificationScheduleVerificationStreamPayload) GetUserErrors() []UserError {
-	return v.UserErrors
 }
 
 // Schema includes the GraphQL fields of Schema requested by the fragment Schema.
@@ -6782,56 +6206,20 @@ func (v *StartPositionInput) GetPosition() StartPosition { return v.Position }
 // StartStreamResponse is returned by StartStream on success.
 type StartStreamResponse struct {
 	// Starts a stream: from the beginning if it is new or a person stopped it, and else where it was.
-	StartStream StartStreamStartStreamStreamPayload `json:"startStream"`
+	StartStream StreamResult `json:"startStream"`
 }
 
 // GetStartStream returns StartStreamResponse.StartStream, and is useful for accessing the field via an interface.
-func (v *StartStreamResponse) GetStartStream() StartStreamStartStreamStreamPayload {
-	return v.StartStream
-}
-
-// StartStreamStartStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type StartStreamStartStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns StartStreamStartStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *StartStreamStartStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns StartStreamStartStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *StartStreamStartStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *StartStreamResponse) GetStartStream() StreamResult { return v.StartStream }
 
 // StopStreamResponse is returned by StopStream on success.
 type StopStreamResponse struct {
 	// Stops sending and clears the queue and the log. The target's data stays.
-	StopStream StopStreamStopStreamStreamPayload `json:"stopStream"`
+	StopStream StreamResult `json:"stopStream"`
 }
 
 // GetStopStream returns StopStreamResponse.StopStream, and is useful for accessing the field via an interface.
-func (v *StopStreamResponse) GetStopStream() StopStreamStopStreamStreamPayload { return v.StopStream }
-
-// StopStreamStopStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type StopStreamStopStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns StopStreamStopStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *StopStreamStopStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns StopStreamStopStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *StopStreamStopStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *StopStreamResponse) GetStopStream() StreamResult { return v.StopStream }
 
 // Stream includes the GraphQL fields of Stream requested by the fragment Stream.
 // The GraphQL type's documentation follows.
@@ -7164,6 +6552,23 @@ func (v *StreamPlan) GetSamples() []PlanSample { return v.Samples }
 // GetWarnings returns StreamPlan.Warnings, and is useful for accessing the field via an interface.
 func (v *StreamPlan) GetWarnings() []string { return v.Warnings }
 
+// StreamResult includes the GraphQL fields of StreamPayload requested by the fragment StreamResult.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a stream.
+type StreamResult struct {
+	// The stream as it is now; null if refused.
+	Stream *Stream `json:"stream"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetStream returns StreamResult.Stream, and is useful for accessing the field via an interface.
+func (v *StreamResult) GetStream() *Stream { return v.Stream }
+
+// GetUserErrors returns StreamResult.UserErrors, and is useful for accessing the field via an interface.
+func (v *StreamResult) GetUserErrors() []UserError { return v.UserErrors }
+
 // The order of streams. Ties are ordered by id.
 type StreamSort string
 
@@ -7227,17 +6632,17 @@ var AllStreamType = []StreamType{
 // Which streams to list. All of its fields must hold.
 type StreamWhere struct {
 	// Text in the name or description, in any letter case.
-	Search *string `json:"search,omitempty"`
+	Search *string `json:"search"`
 	// One of these statuses.
-	Statuses []StreamStatus `json:"statuses,omitempty"`
+	Statuses []StreamStatus `json:"statuses"`
 	// One of these types.
-	Types []StreamType `json:"types,omitempty"`
+	Types []StreamType `json:"types"`
 	// The id or name of the export target.
-	Target *string `json:"target,omitempty"`
+	Target *string `json:"target"`
 	// The id or name of the folder.
-	Folder *string `json:"folder,omitempty"`
+	Folder *string `json:"folder"`
 	// The id or name of an owner.
-	Owner *string `json:"owner,omitempty"`
+	Owner *string `json:"owner"`
 }
 
 // GetSearch returns StreamWhere.Search, and is useful for accessing the field via an interface.
@@ -7361,6 +6766,23 @@ func (v *TargetAction) GetTitle() string { return v.Title }
 
 // GetDescription returns TargetAction.Description, and is useful for accessing the field via an interface.
 func (v *TargetAction) GetDescription() string { return v.Description }
+
+// TargetResult includes the GraphQL fields of TargetPayload requested by the fragment TargetResult.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a target.
+type TargetResult struct {
+	// The target as it is now; null if refused.
+	Target *Target `json:"target"`
+	// Why it was refused.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetTarget returns TargetResult.Target, and is useful for accessing the field via an interface.
+func (v *TargetResult) GetTarget() *Target { return v.Target }
+
+// GetUserErrors returns TargetResult.UserErrors, and is useful for accessing the field via an interface.
+func (v *TargetResult) GetUserErrors() []UserError { return v.UserErrors }
 
 // Term includes the GraphQL fields of Term requested by the fragment Term.
 // The GraphQL type's documentation follows.
@@ -7535,39 +6957,11 @@ func (v *UpdateConnectionInput) GetConfirm() bool { return v.Confirm }
 // UpdateConnectionResponse is returned by UpdateConnection on success.
 type UpdateConnectionResponse struct {
 	// Edits a connection. If it then reads or writes another place, it starts there as on a first activation.
-	UpdateConnection UpdateConnectionUpdateConnectionConnectionPayload `json:"updateConnection"`
+	UpdateConnection ConnectionResult `json:"updateConnection"`
 }
 
 // GetUpdateConnection returns UpdateConnectionResponse.UpdateConnection, and is useful for accessing the field via an interface.
-func (v *UpdateConnectionResponse) GetUpdateConnection() UpdateConnectionUpdateConnectionConnectionPayload {
-	return v.UpdateConnection
-}
-
-// UpdateConnectionUpdateConnectionConnectionPayload includes the requested fields of the GraphQL type ConnectionPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a connection.
-type UpdateConnectionUpdateConnectionConnectionPayload struct {
-	// The connection as it is now; null if the change was refused.
-	Connection *Connection `json:"connection"`
-	// What was accepted and has no effect here.
-	Notices []string `json:"notices"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetConnection returns UpdateConnectionUpdateConnectionConnectionPayload.Connection, and is useful for accessing the field via an interface.
-func (v *UpdateConnectionUpdateConnectionConnectionPayload) GetConnection() *Connection {
-	return v.Connection
-}
-
-// GetNotices returns UpdateConnectionUpdateConnectionConnectionPayload.Notices, and is useful for accessing the field via an interface.
-func (v *UpdateConnectionUpdateConnectionConnectionPayload) GetNotices() []string { return v.Notices }
-
-// GetUserErrors returns UpdateConnectionUpdateConnectionConnectionPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *UpdateConnectionUpdateConnectionConnectionPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
+func (v *UpdateConnectionResponse) GetUpdateConnection() ConnectionResult { return v.UpdateConnection }
 
 // An edit to a pipeline. What is omitted stays.
 type UpdatePipelineInput struct {
@@ -7601,37 +6995,11 @@ func (v *UpdatePipelineInput) GetCreateOutput() bool { return v.CreateOutput }
 // UpdatePipelineResponse is returned by UpdatePipeline on success.
 type UpdatePipelineResponse struct {
 	// Edits a pipeline. It keeps its state if the new statement can take that over; `notices` say if not.
-	UpdatePipeline UpdatePipelineUpdatePipelinePipelinePayload `json:"updatePipeline"`
+	UpdatePipeline PipelineResult `json:"updatePipeline"`
 }
 
 // GetUpdatePipeline returns UpdatePipelineResponse.UpdatePipeline, and is useful for accessing the field via an interface.
-func (v *UpdatePipelineResponse) GetUpdatePipeline() UpdatePipelineUpdatePipelinePipelinePayload {
-	return v.UpdatePipeline
-}
-
-// UpdatePipelineUpdatePipelinePipelinePayload includes the requested fields of the GraphQL type PipelinePayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a pipeline.
-type UpdatePipelineUpdatePipelinePipelinePayload struct {
-	// The pipeline as it is now; null if the change was refused.
-	Pipeline *Pipeline `json:"pipeline"`
-	// What the change does, or does not do, that may be unexpected.
-	Notices []string `json:"notices"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetPipeline returns UpdatePipelineUpdatePipelinePipelinePayload.Pipeline, and is useful for accessing the field via an interface.
-func (v *UpdatePipelineUpdatePipelinePipelinePayload) GetPipeline() *Pipeline { return v.Pipeline }
-
-// GetNotices returns UpdatePipelineUpdatePipelinePipelinePayload.Notices, and is useful for accessing the field via an interface.
-func (v *UpdatePipelineUpdatePipelinePipelinePayload) GetNotices() []string { return v.Notices }
-
-// GetUserErrors returns UpdatePipelineUpdatePipelinePipelinePayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *UpdatePipelineUpdatePipelinePipelinePayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
+func (v *UpdatePipelineResponse) GetUpdatePipeline() PipelineResult { return v.UpdatePipeline }
 
 // An edit to a role. What is omitted or null stays.
 type UpdateRoleInput struct {
@@ -7681,9 +7049,9 @@ func (v *UpdateRoleUpdateRoleRolePayload) GetUserErrors() []UserError { return v
 // An edit to a stream. What is omitted stays, and null removes.
 type UpdateStreamInput struct {
 	// Refuses the save if the stream's `version` is another.
-	ExpectedVersion *int `json:"expectedVersion,omitempty"`
+	ExpectedVersion *int `json:"expectedVersion"`
 	// Unique among streams.
-	Name *string `json:"name,omitempty"`
+	Name *string `json:"name"`
 	// What it is for.
 	Description *string `json:"description,omitempty"`
 	// A folder's name or id. An unknown name creates the folder, and null moves the stream to the root.
@@ -7699,11 +7067,11 @@ type UpdateStreamInput struct {
 	// If the target or the name in it changes, drops the old table or index.
 	DropOldData bool `json:"dropOldData"`
 	// The whole new schema of an append or change stream. A change that would break stored records or something attached is refused.
-	Schema *SchemaInput `json:"schema,omitempty"`
+	Schema *SchemaInput `json:"schema"`
 	// How long an append or change stream keeps records, in seconds; 7 days by default.
-	RetentionSeconds *int64 `json:"retentionSeconds,omitempty"`
+	RetentionSeconds *int64 `json:"retentionSeconds"`
 	// How many partitions an append or change stream has; 2 by default.
-	Partitions *int `json:"partitions,omitempty"`
+	Partitions *int `json:"partitions"`
 	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
 	Confirm bool `json:"confirm"`
 }
@@ -7750,30 +7118,11 @@ func (v *UpdateStreamInput) GetConfirm() bool { return v.Confirm }
 // UpdateStreamResponse is returned by UpdateStream on success.
 type UpdateStreamResponse struct {
 	// Edits a stream, in any status. A change to the filter, the actions or the export configuration sends the difference to its target.
-	UpdateStream UpdateStreamUpdateStreamStreamPayload `json:"updateStream"`
+	UpdateStream StreamResult `json:"updateStream"`
 }
 
 // GetUpdateStream returns UpdateStreamResponse.UpdateStream, and is useful for accessing the field via an interface.
-func (v *UpdateStreamResponse) GetUpdateStream() UpdateStreamUpdateStreamStreamPayload {
-	return v.UpdateStream
-}
-
-// UpdateStreamUpdateStreamStreamPayload includes the requested fields of the GraphQL type StreamPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a stream.
-type UpdateStreamUpdateStreamStreamPayload struct {
-	// The stream as it is now; null if refused.
-	Stream *Stream `json:"stream"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetStream returns UpdateStreamUpdateStreamStreamPayload.Stream, and is useful for accessing the field via an interface.
-func (v *UpdateStreamUpdateStreamStreamPayload) GetStream() *Stream { return v.Stream }
-
-// GetUserErrors returns UpdateStreamUpdateStreamStreamPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *UpdateStreamUpdateStreamStreamPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *UpdateStreamResponse) GetUpdateStream() StreamResult { return v.UpdateStream }
 
 // An edit to an export target. What is omitted or null stays.
 type UpdateTargetInput struct {
@@ -7807,30 +7156,11 @@ func (v *UpdateTargetInput) GetAutoResume() *bool { return v.AutoResume }
 // UpdateTargetResponse is returned by UpdateTarget on success.
 type UpdateTargetResponse struct {
 	// Edits an export target. Its streams reprocess if its location changes, and never for new credentials.
-	UpdateTarget UpdateTargetUpdateTargetTargetPayload `json:"updateTarget"`
+	UpdateTarget TargetResult `json:"updateTarget"`
 }
 
 // GetUpdateTarget returns UpdateTargetResponse.UpdateTarget, and is useful for accessing the field via an interface.
-func (v *UpdateTargetResponse) GetUpdateTarget() UpdateTargetUpdateTargetTargetPayload {
-	return v.UpdateTarget
-}
-
-// UpdateTargetUpdateTargetTargetPayload includes the requested fields of the GraphQL type TargetPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a change to a target.
-type UpdateTargetUpdateTargetTargetPayload struct {
-	// The target as it is now; null if refused.
-	Target *Target `json:"target"`
-	// Why it was refused.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetTarget returns UpdateTargetUpdateTargetTargetPayload.Target, and is useful for accessing the field via an interface.
-func (v *UpdateTargetUpdateTargetTargetPayload) GetTarget() *Target { return v.Target }
-
-// GetUserErrors returns UpdateTargetUpdateTargetTargetPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *UpdateTargetUpdateTargetTargetPayload) GetUserErrors() []UserError { return v.UserErrors }
+func (v *UpdateTargetResponse) GetUpdateTarget() TargetResult { return v.UpdateTarget }
 
 // Changes to a term. What is left out or null stays.
 type UpdateTermInput struct {
@@ -9734,15 +9064,18 @@ func (v *__WriteRecordInput) GetInput() RecordInput { return v.Input }
 const ActivateConnection_Operation = `
 mutation ActivateConnection ($id: ID!, $start: StartPosition, $force: Boolean!, $confirm: Boolean!) {
 	activateConnection(id: $id, startPosition: $start, force: $force, confirm: $confirm) {
-		connection {
-			... Connection
-		}
-		notices
-		userErrors {
-			code
-			field
-			message
-		}
+		... ConnectionResult
+	}
+}
+fragment ConnectionResult on ConnectionPayload {
+	connection {
+		... Connection
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Connection on Connection {
@@ -9839,15 +9172,18 @@ func ActivateConnection(
 const ActivatePipeline_Operation = `
 mutation ActivatePipeline ($id: ID!, $starts: [StartPositionInput!], $force: Boolean!, $confirm: Boolean!) {
 	activatePipeline(id: $id, startPositions: $starts, force: $force, confirm: $confirm) {
-		pipeline {
-			... Pipeline
-		}
-		notices
-		userErrors {
-			code
-			field
-			message
-		}
+		... PipelineResult
+	}
+}
+fragment PipelineResult on PipelinePayload {
+	pipeline {
+		... Pipeline
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Pipeline on Pipeline {
@@ -10017,14 +9353,18 @@ func Apply(
 const AwaitConnection_Operation = `
 mutation AwaitConnection ($id: ID!, $timeoutSeconds: Float!, $strict: Boolean!) {
 	awaitConnection(id: $id, timeoutSeconds: $timeoutSeconds, strict: $strict) {
-		connection {
-			... Connection
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... ConnectionResult
+	}
+}
+fragment ConnectionResult on ConnectionPayload {
+	connection {
+		... Connection
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Connection on Connection {
@@ -10119,14 +9459,18 @@ func AwaitConnection(
 const AwaitPipeline_Operation = `
 mutation AwaitPipeline ($id: ID!, $timeoutSeconds: Float!, $strict: Boolean!) {
 	awaitPipeline(id: $id, timeoutSeconds: $timeoutSeconds, strict: $strict) {
-		pipeline {
-			... Pipeline
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... PipelineResult
+	}
+}
+fragment PipelineResult on PipelinePayload {
+	pipeline {
+		... Pipeline
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Pipeline on Pipeline {
@@ -10207,14 +9551,17 @@ func AwaitPipeline(
 const AwaitStream_Operation = `
 mutation AwaitStream ($id: ID!, $timeoutSeconds: Float!, $strict: Boolean!) {
 	awaitStream(id: $id, timeoutSeconds: $timeoutSeconds, strict: $strict) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -10418,14 +9765,17 @@ func CheckPipeline(
 const CheckTarget_Operation = `
 mutation CheckTarget ($id: ID!) {
 	checkTarget(id: $id) {
-		target {
-			... Target
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... TargetResult
+	}
+}
+fragment TargetResult on TargetPayload {
+	target {
+		... Target
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Target on Target {
@@ -10483,14 +9833,17 @@ func CheckTarget(
 const ClearStream_Operation = `
 mutation ClearStream ($id: ID!, $confirm: Boolean!) {
 	clearStream(id: $id, confirm: $confirm) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -10633,14 +9986,17 @@ func ClearStream(
 const CloneStream_Operation = `
 mutation CloneStream ($id: ID!, $name: String) {
 	cloneStream(id: $id, name: $name) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -10819,15 +10175,18 @@ func CountRecords(
 const CreateConnection_Operation = `
 mutation CreateConnection ($input: CreateConnectionInput!) {
 	createConnection(input: $input) {
-		connection {
-			... Connection
-		}
-		notices
-		userErrors {
-			code
-			field
-			message
-		}
+		... ConnectionResult
+	}
+}
+fragment ConnectionResult on ConnectionPayload {
+	connection {
+		... Connection
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Connection on Connection {
@@ -10964,15 +10323,18 @@ func CreateFolder(
 const CreatePipeline_Operation = `
 mutation CreatePipeline ($input: CreatePipelineInput!) {
 	createPipeline(input: $input) {
-		pipeline {
-			... Pipeline
-		}
-		notices
-		userErrors {
-			code
-			field
-			message
-		}
+		... PipelineResult
+	}
+}
+fragment PipelineResult on PipelinePayload {
+	pipeline {
+		... Pipeline
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Pipeline on Pipeline {
@@ -11105,14 +10467,17 @@ func CreateRole(
 const CreateStream_Operation = `
 mutation CreateStream ($input: CreateStreamInput!) {
 	createStream(input: $input) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -11253,14 +10618,17 @@ func CreateStream(
 const CreateTarget_Operation = `
 mutation CreateTarget ($input: CreateTargetInput!) {
 	createTarget(input: $input) {
-		target {
-			... Target
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... TargetResult
+	}
+}
+fragment TargetResult on TargetPayload {
+	target {
+		... Target
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Target on Target {
@@ -11488,14 +10856,18 @@ func CreateUser(
 const DeactivateConnection_Operation = `
 mutation DeactivateConnection ($id: ID!) {
 	deactivateConnection(id: $id) {
-		connection {
-			... Connection
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... ConnectionResult
+	}
+}
+fragment ConnectionResult on ConnectionPayload {
+	connection {
+		... Connection
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Connection on Connection {
@@ -11586,14 +10958,18 @@ func DeactivateConnection(
 const DeactivatePipeline_Operation = `
 mutation DeactivatePipeline ($id: ID!) {
 	deactivatePipeline(id: $id) {
-		pipeline {
-			... Pipeline
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... PipelineResult
+	}
+}
+fragment PipelineResult on PipelinePayload {
+	pipeline {
+		... Pipeline
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Pipeline on Pipeline {
@@ -11725,13 +11101,16 @@ func DeclareKeys(
 const DeleteConnection_Operation = `
 mutation DeleteConnection ($id: ID!, $force: Boolean!) {
 	deleteConnection(id: $id, force: $force) {
-		deletedId
-		notices
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -11767,12 +11146,16 @@ func DeleteConnection(
 const DeleteFolder_Operation = `
 mutation DeleteFolder ($id: ID!) {
 	deleteFolder(id: $id) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -11806,12 +11189,16 @@ func DeleteFolder(
 const DeletePipeline_Operation = `
 mutation DeletePipeline ($id: ID!, $force: Boolean!) {
 	deletePipeline(id: $id, force: $force) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -11886,12 +11273,16 @@ func DeleteRecords(
 const DeleteRole_Operation = `
 mutation DeleteRole ($id: ID!) {
 	deleteRole(id: $id) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -11925,12 +11316,16 @@ func DeleteRole(
 const DeleteSecret_Operation = `
 mutation DeleteSecret ($id: ID!) {
 	deleteSecret(id: $id) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -11964,12 +11359,16 @@ func DeleteSecret(
 const DeleteStream_Operation = `
 mutation DeleteStream ($id: ID!, $dropData: Boolean!) {
 	deleteStream(id: $id, dropData: $dropData) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -12005,12 +11404,16 @@ func DeleteStream(
 const DeleteTarget_Operation = `
 mutation DeleteTarget ($id: ID!) {
 	deleteTarget(id: $id) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -12044,12 +11447,16 @@ func DeleteTarget(
 const DeleteTerm_Operation = `
 mutation DeleteTerm ($id: ID!) {
 	deleteTerm(id: $id) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -12121,12 +11528,15 @@ func DiffDefinitions(
 const DismissFlowRecords_Operation = `
 mutation DismissFlowRecords ($kind: FlowKind!, $id: ID!, $ids: [ID!]) {
 	dismissFlowRecords(kind: $kind, id: $id, ids: $ids) {
-		count
-		userErrors {
-			code
-			field
-			message
-		}
+		... ParkedResult
+	}
+}
+fragment ParkedResult on ParkedPayload {
+	count
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -12164,12 +11574,15 @@ func DismissFlowRecords(
 const DismissParked_Operation = `
 mutation DismissParked ($stream: ID!, $ids: [ID!]) {
 	dismissParkedRecords(stream: $stream, ids: $ids) {
-		count
-		userErrors {
-			code
-			field
-			message
-		}
+		... ParkedResult
+	}
+}
+fragment ParkedResult on ParkedPayload {
+	count
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -12205,14 +11618,17 @@ func DismissParked(
 const DuplicateStream_Operation = `
 mutation DuplicateStream ($id: ID!, $name: String) {
 	duplicateStream(id: $id, name: $name) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -13476,12 +12892,16 @@ func ImportRecords(
 const LiftErasure_Operation = `
 mutation LiftErasure ($id: ID!) {
 	liftErasure(id: $id) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -15925,14 +15345,17 @@ func ListVocabularies(
 const PauseStream_Operation = `
 mutation PauseStream ($id: ID!) {
 	pauseStream(id: $id) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -16655,14 +16078,17 @@ func RenameFolder(
 const ReprocessStream_Operation = `
 mutation ReprocessStream ($id: ID!, $replaceHistory: Boolean!) {
 	reprocessStream(id: $id, replaceHistory: $replaceHistory) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -16853,12 +16279,15 @@ func RestoreStream(
 const RetryFlowRecords_Operation = `
 mutation RetryFlowRecords ($kind: FlowKind!, $id: ID!, $ids: [ID!]) {
 	retryFlowRecords(kind: $kind, id: $id, ids: $ids) {
-		count
-		userErrors {
-			code
-			field
-			message
-		}
+		... ParkedResult
+	}
+}
+fragment ParkedResult on ParkedPayload {
+	count
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -16896,12 +16325,15 @@ func RetryFlowRecords(
 const RetryParked_Operation = `
 mutation RetryParked ($stream: ID!, $ids: [ID!]) {
 	retryParkedRecords(stream: $stream, ids: $ids) {
-		count
-		userErrors {
-			code
-			field
-			message
-		}
+		... ParkedResult
+	}
+}
+fragment ParkedResult on ParkedPayload {
+	count
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -16937,12 +16369,16 @@ func RetryParked(
 const RevokeToken_Operation = `
 mutation RevokeToken ($id: ID!, $user: ID) {
 	revokeToken(id: $id, user: $user) {
-		deletedId
-		userErrors {
-			code
-			field
-			message
-		}
+		... Deletion
+	}
+}
+fragment Deletion on DeletePayload {
+	deletedId
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 `
@@ -17152,14 +16588,17 @@ func ScanSource(
 const ScheduleVerification_Operation = `
 mutation ScheduleVerification ($id: ID!, $input: VerifyScheduleInput) {
 	scheduleVerification(id: $id, input: $input) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -17351,14 +16790,17 @@ func SetFeature(
 const StartStream_Operation = `
 mutation StartStream ($id: ID!) {
 	startStream(id: $id) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -17499,14 +16941,17 @@ func StartStream(
 const StopStream_Operation = `
 mutation StopStream ($id: ID!) {
 	stopStream(id: $id) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -17686,15 +17131,18 @@ func TestTarget(
 const UpdateConnection_Operation = `
 mutation UpdateConnection ($id: ID!, $input: UpdateConnectionInput!) {
 	updateConnection(id: $id, input: $input) {
-		connection {
-			... Connection
-		}
-		notices
-		userErrors {
-			code
-			field
-			message
-		}
+		... ConnectionResult
+	}
+}
+fragment ConnectionResult on ConnectionPayload {
+	connection {
+		... Connection
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Connection on Connection {
@@ -17787,15 +17235,18 @@ func UpdateConnection(
 const UpdatePipeline_Operation = `
 mutation UpdatePipeline ($id: ID!, $input: UpdatePipelineInput!) {
 	updatePipeline(id: $id, input: $input) {
-		pipeline {
-			... Pipeline
-		}
-		notices
-		userErrors {
-			code
-			field
-			message
-		}
+		... PipelineResult
+	}
+}
+fragment PipelineResult on PipelinePayload {
+	pipeline {
+		... Pipeline
+	}
+	notices
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Pipeline on Pipeline {
@@ -17932,14 +17383,17 @@ func UpdateRole(
 const UpdateStream_Operation = `
 mutation UpdateStream ($id: ID!, $input: UpdateStreamInput!) {
 	updateStream(id: $id, input: $input) {
-		stream {
-			... Stream
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... StreamResult
+	}
+}
+fragment StreamResult on StreamPayload {
+	stream {
+		... Stream
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Stream on Stream {
@@ -18083,14 +17537,17 @@ func UpdateStream(
 const UpdateTarget_Operation = `
 mutation UpdateTarget ($id: ID!, $input: UpdateTargetInput!) {
 	updateTarget(id: $id, input: $input) {
-		target {
-			... Target
-		}
-		userErrors {
-			code
-			field
-			message
-		}
+		... TargetResult
+	}
+}
+fragment TargetResult on TargetPayload {
+	target {
+		... Target
+	}
+	userErrors {
+		code
+		field
+		message
 	}
 }
 fragment Target on Target {
