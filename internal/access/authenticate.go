@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
@@ -80,7 +81,7 @@ func (s *Service) authenticate(ctx context.Context, secret, prefix string) (*Pri
 func (s *Service) lookUp(ctx context.Context, hashes [][]byte) (map[digest]*Principal, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	rows, err := s.pool.Query(ctx, `with good as (
+	principals, err := database.Collect(ctx, s.pool, scanPrincipal, `with good as (
 			select c.id, c.hash, c.expires_at, u.id as user_id, u.name, `+signedInLately+` as lately
 			from credential c join app_user u on u.id = c.user_id
 			where c.hash = any($1) and not u.disabled and coalesce(c.expires_at > now(), true)
@@ -92,21 +93,19 @@ func (s *Service) lookUp(ctx context.Context, hashes [][]byte) (map[digest]*Prin
 			(select jsonb_agg(levels) from role join user_role on role_id = role.id where user_role.user_id = good.user_id and (lately or not from_provider)),
 			not lately and exists (select from user_role where user_role.user_id = good.user_id and from_provider) from good`,
 		hashes, useResolution)
-	if err != nil {
-		return nil, fault.Wrap(err, "look up credentials")
-	}
-	principals, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Principal, error) {
-		var p Principal
-		var grants []Levels
-		err := row.Scan(&p.credential, &p.expires, &p.UserID, &p.Name, &grants, &p.rolesLapsed)
-		p.Levels = highest(grants...)
-		return &p, err
-	})
 	found := map[digest]*Principal{}
 	for _, p := range principals {
 		found[digest(p.credential)] = p
 	}
 	return found, fault.Wrap(err, "look up credentials")
+}
+
+func scanPrincipal(row pgx.CollectableRow) (*Principal, error) {
+	var p Principal
+	var grants []Levels
+	err := row.Scan(&p.credential, &p.expires, &p.UserID, &p.Name, &grants, &p.rolesLapsed)
+	p.Levels = highest(grants...)
+	return &p, err
 }
 
 // recent caches credential lookups. The whole cache is dropped every cacheTime, which bounds both its age and its size.

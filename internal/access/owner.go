@@ -26,15 +26,12 @@ func (s *Service) Owners(ctx context.Context, kind Kind, ids []string) (map[stri
 }
 
 func ownersOf(ctx context.Context, q database.Querier, kind Kind, ids ...string) (map[string][]Owner, error) {
-	rows, err := q.Query(ctx, `select resource_id, id, name, disabled from owner join app_user on id = user_id
-		where kind = $1 and resource_id = any($2) order by since`, kind, ids)
-	if err != nil {
-		return nil, fault.Wrap(err, "read the owners")
-	}
+	rows, _ := q.Query(ctx, `select resource_id, id, name, disabled from owner join app_user on id = user_id
+		where kind = $1 and resource_id = any($2) order by since`, kind, ids) // ForEachRow returns the error.
 	owners := map[string][]Owner{}
 	var id string
 	var o Owner
-	_, err = pgx.ForEachRow(rows, []any{&id, &o.ID, &o.Name, &o.Disabled}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&id, &o.ID, &o.Name, &o.Disabled}, func() error {
 		owners[id] = append(owners[id], o)
 		return nil
 	})

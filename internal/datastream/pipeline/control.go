@@ -117,10 +117,7 @@ func adoptOutput(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled) 
 	if slices.ContainsFunc(lineage.Inbound[c.Output.ID], func(n *catalog.Node) bool { return n.ID != p.ID }) {
 		return nil
 	}
-	if err := run.Adopt(ctx, tx, c.plan); err != nil {
-		return fmt.Errorf("list the rows of the output: %w", err)
-	}
-	return nil
+	return fault.Wrap(run.Adopt(ctx, tx, c.plan), "list the rows of the output")
 }
 
 // restart discards a pipeline's state, and has it read after positions that tx has pinned against pruning. Call define first.

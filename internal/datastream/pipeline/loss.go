@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
@@ -62,8 +63,6 @@ func lacksRecords(ctx context.Context, tx *catalog.Tx, log *streamlog.Log) (lack
 	if err != nil || floor == 0 || !log.Schema.IsChange() {
 		return floor > 0, err
 	}
-	if err := tx.QueryRow(ctx, "select exists "+log.ClearedKeys()).Scan(&lacks); err != nil {
-		return false, fmt.Errorf("look for cleared rows: %w", err)
-	}
-	return lacks, nil
+	err = tx.QueryRow(ctx, "select exists "+log.ClearedKeys()).Scan(&lacks)
+	return lacks, fault.Wrap(err, "look for cleared rows")
 }

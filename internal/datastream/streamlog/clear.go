@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/delivery"
 )
 
@@ -28,26 +29,19 @@ func (l *Log) Clear(ctx context.Context, tx pgx.Tx) error {
 			and position > `+l.bound("floor")+` and position > `+delivery.OldestPinIn("$1"), l.ID)
 	}
 	batch.Queue("update data_log set floor = head, horizon = head where id = $1", l.ID)
-	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return fmt.Errorf("clear the log: %w", err)
-	}
-	return nil
+	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "clear the log")
 }
 
 // DropCleared deletes what is left of cleared entries, for a schema that they would not fit.
 func (l *Log) DropCleared(ctx context.Context, tx pgx.Tx) error {
-	if _, err := tx.Exec(ctx, "delete from data_entry where log_id = $1 and position <= "+l.bound("floor"), l.ID); err != nil {
-		return fmt.Errorf("delete the cleared entries: %w", err)
-	}
-	return nil
+	_, err := tx.Exec(ctx, "delete from data_entry where log_id = $1 and position <= "+l.bound("floor"), l.ID)
+	return fault.Wrap(err, "delete the cleared entries")
 }
 
 // Floor returns the position up to which entries have been dropped whole, or 0.
 func (l *Log) Floor(ctx context.Context, q database.Querier) (floor int64, err error) {
-	if err := q.QueryRow(ctx, "select "+l.bound("floor")).Scan(&floor); err != nil {
-		return 0, fmt.Errorf("read the log's floor: %w", err)
-	}
-	return floor, nil
+	err = q.QueryRow(ctx, "select "+l.bound("floor")).Scan(&floor)
+	return floor, fault.Wrap(err, "read the log's floor")
 }
 
 // ClearedKeys is a relation of the position and key of each row that was cleared, and has been neither written nor deleted since.

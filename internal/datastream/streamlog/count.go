@@ -2,10 +2,10 @@ package streamlog
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // These counts tell a user what an edit would lose.
@@ -14,10 +14,7 @@ import (
 // A delete does not count.
 func (l *Log) CountValues(ctx context.Context, q database.Querier, slot int) (values, nulls int64, err error) {
 	err = q.QueryRow(ctx, "select count(after[$1]), count(*) - count(after[$1]) from "+l.Entries("0", "null")+" e where op <> 'd'", slot+1).Scan(&values, &nulls)
-	if err != nil {
-		return 0, 0, fmt.Errorf("count a field's values: %w", err)
-	}
-	return values, nulls, nil
+	return values, nulls, fault.Wrap(err, "count a field's values")
 }
 
 // CountExpiring returns how many records are within the log's retention, and past a shorter one. A change stream's present rows never expire.
@@ -27,8 +24,5 @@ func (l *Log) CountExpiring(ctx context.Context, q database.Querier, retentionSe
 		sql += " and (op = 'd' or position < (select position " + l.lastEntry("e.key", endOfLog) + "))"
 	}
 	err = q.QueryRow(ctx, sql, time.Duration(l.RetentionSeconds)*time.Second, time.Duration(retentionSeconds)*time.Second).Scan(&count)
-	if err != nil {
-		return 0, fmt.Errorf("count the records that would expire: %w", err)
-	}
-	return count, nil
+	return count, fault.Wrap(err, "count the records that would expire")
 }

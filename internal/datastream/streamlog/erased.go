@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // An erased row stays in the system that a source reads, so the source can bring it again, as when it takes a new snapshot.
@@ -28,19 +29,13 @@ func (p *Purge) RememberErased(ctx context.Context, recordID uuid.UUID) error {
 	}
 	_, err := p.tx.Exec(ctx, fmt.Sprintf("insert into data_erased select %s, %s, $1::int[], $2::uuid from %s e on conflict do nothing",
 		p.id(), erasedDigest("after", "$1::int[]"), rows), slots, recordID)
-	if err != nil {
-		return fmt.Errorf("remember the erased rows: %w", err)
-	}
-	return nil
+	return fault.Wrap(err, "remember the erased rows")
 }
 
 // HasErased reports whether FindErased can find anything.
 func (w *Writer) HasErased(ctx context.Context) (has bool, err error) {
 	err = w.tx.QueryRow(ctx, "select exists (select from data_erased where log_id = $1)", w.log.ID).Scan(&has)
-	if err != nil {
-		return false, fmt.Errorf("look for erased rows: %w", err)
-	}
-	return has, nil
+	return has, fault.Wrap(err, "look for erased rows")
 }
 
 // FindErased returns the indexes of the rows that have been erased from the log.
@@ -50,10 +45,8 @@ func (w *Writer) FindErased(ctx context.Context, rows []Change) (indexes []int, 
 		select array(select distinct ordinal - 1 from (%[2]s) given, kinds
 			where exists (select from data_erased where log_id = %[1]s and digest = %[3]s and slots = kinds.slots offset 0) order by 1)`,
 		w.log.id(), w.log.relation(&args, rows), erasedDigest("fields", "kinds.slots"))
-	if err := w.tx.QueryRow(ctx, sql, args...).Scan(&indexes); err != nil {
-		return nil, fmt.Errorf("look for erased rows: %w", err)
-	}
-	return indexes, nil
+	err = w.tx.QueryRow(ctx, sql, args...).Scan(&indexes)
+	return indexes, fault.Wrap(err, "look for erased rows")
 }
 
 func erasedDigest(row, slots string) string {

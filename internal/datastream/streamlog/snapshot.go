@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/base/database"
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // Snapshot is a source's reading of all the rows that a log should have. It spans many transactions,
@@ -25,20 +26,14 @@ func ForgetSnapshot(ctx context.Context, tx pgx.Tx, readerID, logID string) erro
 	batch := &pgx.Batch{}
 	batch.Queue("delete from data_confirmed where reader_id = $1 and log_id = $2", readerID, logID)
 	batch.Queue("delete from data_expected where reader_id = $1 and log_id = $2", readerID, logID)
-	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return fmt.Errorf("forget a snapshot: %w", err)
-	}
-	return nil
+	return fault.Wrap(tx.SendBatch(ctx, batch).Close(), "forget a snapshot")
 }
 
 // Expect prepares to repeat an append stream's snapshot: the entries since it began are not to be written again.
 func (w *Writer) Expect(ctx context.Context, s Snapshot) error {
 	_, err := w.tx.Exec(ctx, fmt.Sprintf("insert into data_expected select $1, %s, %s from %s e",
 		w.log.id(), w.log.digest("after"), w.log.Entries("$2", "null")), s.ReaderID, s.Since)
-	if err != nil {
-		return fmt.Errorf("list the rows of an interrupted snapshot: %w", err)
-	}
-	return nil
+	return fault.Wrap(err, "list the rows of an interrupted snapshot")
 }
 
 // AppendSnapshot writes those of a snapshot's rows that the log does not have. In a change stream, their keys are distinct.
@@ -71,19 +66,14 @@ func (w *Writer) AppendSnapshot(ctx context.Context, s Snapshot, rows []Change) 
 		q.Select = "select ordinal, op, fields from compared where not same"
 	}
 	q.Args = args
-	if _, err := w.AppendQuery(ctx, q); err != nil {
-		return fmt.Errorf("write the rows of a snapshot: %w", err)
-	}
-	return nil
+	_, err := w.AppendQuery(ctx, q)
+	return fault.Wrap(err, "write the rows of a snapshot")
 }
 
 // Unmet counts the rows of an append stream that a repeated snapshot did not bring again.
 func (w *Writer) Unmet(ctx context.Context, s Snapshot) (rows int64, err error) {
 	err = w.tx.QueryRow(ctx, "select count(*) from data_expected where reader_id = $1 and log_id = $2", s.ReaderID, w.log.ID).Scan(&rows)
-	if err != nil {
-		return 0, fmt.Errorf("count the rows that a snapshot did not bring again: %w", err)
-	}
-	return rows, nil
+	return rows, fault.Wrap(err, "count the rows that a snapshot did not bring again")
 }
 
 // Sweep deletes the rows of a change stream that have been neither written nor confirmed since a snapshot began.
@@ -93,10 +83,8 @@ func (w *Writer) Sweep(ctx context.Context, s Snapshot) error {
 	q.Select = fmt.Sprintf(`select * from (%s) stale where not exists (
 		select from data_confirmed where reader_id = %s and log_id = %s and position = stale.ordinal offset 0)`, q.Select, args.Bind(s.ReaderID), w.log.id())
 	q.Args = args
-	if _, err := w.AppendQuery(ctx, q); err != nil {
-		return fmt.Errorf("delete the rows that a snapshot lacks: %w", err)
-	}
-	return nil
+	_, err := w.AppendQuery(ctx, q)
+	return fault.Wrap(err, "delete the rows that a snapshot lacks")
 }
 
 // values is the SQL for an array of a row's values in the present fields, whatever fields it was stored with.

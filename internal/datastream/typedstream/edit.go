@@ -186,8 +186,5 @@ func fieldHistory(ctx context.Context, q database.Querier, id string) (schema.Hi
 			from stream_definition, jsonb_array_elements(data_log -> 'schema' -> 'fields') field
 			where stream_id = $1 and field ->> 'kind' = $2 order by field -> 'slot', field -> 'name', version desc
 		) newest order by version desc`, id, schema.Physical)
-	if err != nil {
-		return nil, fmt.Errorf("read the stream's earlier fields: %w", err)
-	}
-	return fields, nil
+	return fields, fault.Wrap(err, "read the stream's earlier fields")
 }

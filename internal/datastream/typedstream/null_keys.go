@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/access"
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
@@ -39,8 +40,5 @@ func (s *Service) interruptAttached(ctx context.Context, tx *catalog.Tx, streamI
 	for i, node := range attached {
 		ids[i] = node.ID
 	}
-	if err := s.controls.Interrupt(ctx, tx, ids); err != nil {
-		return fmt.Errorf("interrupt what is attached to a stream: %w", err)
-	}
-	return nil
+	return fault.Wrap(s.controls.Interrupt(ctx, tx, ids), "interrupt what is attached to a stream")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector/shared/pgclient"
 )
 
@@ -167,8 +168,5 @@ func hasRows(ctx context.Context, conn *pgx.Conn, from string) (has bool, err er
 	if code := pgclient.ServerError(err).Code; code == codeUnknownTable || code == codeNoPrivilege {
 		return true, nil
 	}
-	if err != nil {
-		return false, fmt.Errorf("look for rows that the log lacks: %w", err)
-	}
-	return has, nil
+	return has, fault.Wrap(err, "look for rows that the log lacks")
 }

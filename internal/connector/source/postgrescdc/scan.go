@@ -95,10 +95,7 @@ func typesOf(ctx context.Context, conn *pgx.Conn, relations map[tableName]relati
 	var id columnID
 	var t columnType
 	_, err := pgx.ForEachRow(rows, []any{&id.relation, &id.name, &t.OID, &t.Modifier, &t.Dimensions}, func() error { types[id] = t; return nil })
-	if err != nil {
-		return nil, fmt.Errorf("read the columns' types: %w", err)
-	}
-	return types, nil
+	return types, fault.Wrap(err, "read the columns' types")
 }
 
 // streamSchema leaves out generated columns, and a key that has one.

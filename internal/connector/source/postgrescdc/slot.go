@@ -50,20 +50,14 @@ func slotReaches(ctx context.Context, conn *pgx.Conn, slot string, position pglo
 		select exists (select from pg_replication_slots where slot_name = $1 and database = current_database()
 			and wal_status <> 'lost' and confirmed_flush_lsn is not null and $2::pg_lsn <= pg_current_wal_lsn())`,
 		slot, position.String()).Scan(&reaches)
-	if err != nil {
-		return false, fmt.Errorf("read the replication slot: %w", err)
-	}
-	return reaches, nil
+	return reaches, fault.Wrap(err, "read the replication slot")
 }
 
 // slotConfirms reports whether a slot has been told that the log before a position is no longer needed.
 func slotConfirms(ctx context.Context, conn *pgx.Conn, slot string, position pglogrepl.LSN) (confirms bool, err error) {
 	err = conn.QueryRow(ctx, "select exists (select from pg_replication_slots where slot_name = $1 and confirmed_flush_lsn >= $2::pg_lsn)",
 		slot, position.String()).Scan(&confirms)
-	if err != nil {
-		return false, fmt.Errorf("read the replication slot: %w", err)
-	}
-	return confirms, nil
+	return confirms, fault.Wrap(err, "read the replication slot")
 }
 
 // endOldSessions ends the sessions of earlier runs, and returns once they are gone. One that is frozen
@@ -88,10 +82,8 @@ func endOldSessions(ctx context.Context, conn *pgx.Conn, slot string, spare uint
 }
 
 func dropSlot(ctx context.Context, conn *pgx.Conn, slot string) error {
-	if _, err := conn.Exec(ctx, `select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1`, slot); err != nil {
-		return fmt.Errorf("drop replication slot %s: %w", slot, err)
-	}
-	return nil
+	_, err := conn.Exec(ctx, `select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1`, slot)
+	return fault.Wrap(err, "drop replication slot "+slot)
 }
 
 // createSlot returns the position at which the new slot starts.

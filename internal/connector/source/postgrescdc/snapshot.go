@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/base/fault"
 )
 
 // snapshot says which transactions a query sees. Its ids have the 32 bits that the log has.
@@ -26,10 +28,7 @@ func currentSnapshot(ctx context.Context, conn *pgx.Conn) (s snapshot, err error
 		select json_build_object('next', pg_snapshot_xmax(s)::text::int8 % (1::int8 << 32),
 			'running', array(select xid::text::int8 % (1::int8 << 32) from pg_snapshot_xip(s) xid))
 		from pg_current_snapshot() s`).Scan(&s)
-	if err != nil {
-		return s, fmt.Errorf("read the snapshot: %w", err)
-	}
-	return s, nil
+	return s, fault.Wrap(err, "read the snapshot")
 }
 
 // writersOf returns the open transactions that may have written to a table.
@@ -44,10 +43,7 @@ func writersOf(ctx context.Context, conn *pgx.Conn, r relation) ([]uint32, error
 			select virtualtransaction from held where locktype = 'relation' and mode in ('RowExclusiveLock', 'AccessExclusiveLock')
 				and database = (select oid from pg_database where datname = current_database()) and relation::int8 = any ($1))`, oids)
 	writers, err := pgx.CollectRows(rows, pgx.RowTo[uint32])
-	if err != nil {
-		return nil, fmt.Errorf("list the transactions that write to table %s: %w", r, err)
-	}
-	return writers, nil
+	return writers, fault.Wrap(err, "list the transactions that write to table "+r.String())
 }
 
 // markLog returns a position that follows every commit so far, and which the server will send without waiting for more.

@@ -2,8 +2,8 @@ package run
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/datastream/pipeline/plan"
 	"github.com/sluice/sluice/internal/delivery"
 )
@@ -31,10 +31,7 @@ type writers struct {
 func (c *commit) writersOf(ctx context.Context, logID string) (w writers, err error) {
 	err = c.tx.QueryRow(ctx, "select head, exists (select from "+delivery.WritersOf("l.id")+" w where role <> 'receiver'), "+
 		delivery.WritersAreBehind("l.id")+" from data_log l where id = $1", logID).Scan(&w.head, &w.reorder, &w.areBehind)
-	if err != nil {
-		return w, fmt.Errorf("look at the writers of an input: %w", err)
-	}
-	return w, nil
+	return w, fault.Wrap(err, "look at the writers of an input")
 }
 
 // horizon returns the position up to which to read an input. That is its next cut, or else its head.

@@ -24,10 +24,7 @@ func Rehearse(ctx context.Context, tx pgx.Tx, p *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(explain(ctx, trial, p), trial.Rollback(ctx)); err != nil {
-		return pastLimits(err)
-	}
-	return nil
+	return pastLimits(errors.Join(explain(ctx, trial, p), trial.Rollback(ctx)))
 }
 
 func explain(ctx context.Context, tx pgx.Tx, p *plan.Plan) error {
