@@ -25,7 +25,7 @@ type Service struct {
 
 // New returns the service. adminToken is the built-in user's token on this server.
 func New(pool *pgxpool.Pool, definitions *catalog.Catalog, adminToken string, log *slog.Logger) *Service {
-	return &Service{pool: pool, catalog: definitions, log: log, adminToken: digestOf(adminToken)}
+	return &Service{pool: pool, catalog: definitions, log: log, adminToken: digestOf(adminToken), watchers: watchers{all: map[*watcher]struct{}{}}}
 }
 
 func mayInspect(ctx context.Context) error { return Require(ctx, Administration, Informed) }

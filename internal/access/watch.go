@@ -43,9 +43,6 @@ func (s *Service) Watch(ctx context.Context, p *Principal) context.Context {
 	w := &watcher{principal: p, cancel: cancel}
 	s.watchers.mu.Lock()
 	defer s.watchers.mu.Unlock()
-	if s.watchers.all == nil {
-		s.watchers.all = map[*watcher]struct{}{}
-	}
 	s.watchers.all[w] = struct{}{}
 	context.AfterFunc(ctx, func() {
 		s.watchers.mu.Lock()

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -125,6 +126,26 @@ func (s Settings) Int(name string) int {
 
 // Bool returns a resolved KindBoolean setting.
 func (s Settings) Bool(name string) bool { return s[name] == "true" }
+
+// List returns the items of a setting, trimmed and without empty ones.
+func (s Settings) List(name, separator string) (items []string) {
+	for item := range strings.SplitSeq(s[name], separator) {
+		item = strings.TrimSpace(item)
+		if item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Either reads a setting that has two names. It refuses different texts under the two.
+func (s Settings) Either(name, other string) (string, error) {
+	text := cmp.Or(s[name], s[other])
+	if s[other] != "" && s[other] != text {
+		return text, fault.At(fault.Invalid("this is another name for %s, which says otherwise; remove one of the two", name), other)
+	}
+	return text, nil
+}
 
 // Resolve checks given against the declared settings and fills in defaults. An
 // empty text counts as unset. A fault's path is the setting's name.

@@ -60,9 +60,6 @@ func (m *meter) read(id string, now sample) (lately delivery.Stint, known bool) 
 
 // sweep forgets the streams that nobody reads any more.
 func (m *meter) sweep(now time.Time) {
-	if m.samples == nil {
-		m.samples = map[string][]sample{}
-	}
 	if now.Sub(m.sweptAt) > sampleLife {
 		maps.DeleteFunc(m.samples, func(_ string, samples []sample) bool { return now.Sub(samples[len(samples)-1].at) > sampleLife })
 		m.sweptAt = now

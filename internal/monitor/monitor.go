@@ -54,6 +54,7 @@ type Service struct {
 // NewService returns the service. Subscribers get nothing until Run is called.
 func NewService(pool *pgxpool.Pool, streams *stream.Service, targets *target.Service, sources Sources, reports *delivery.Reports, log *slog.Logger) *Service {
 	s := &Service{streams: streams, targets: targets, pool: pool, reports: reports, log: log, subscriptions: map[string]int{}, previews: map[string]int{}}
+	s.meter.samples = map[string][]sample{}
 	s.lags.sources, s.lags.answers = sources, map[string]*lagAnswer{}
 	s.figures = newStateTopic("figures", busyInterval, s.readFigures, (*Figures).equal)
 	s.health = newStateTopic("health", quietInterval, s.readHealth, healthRows.equal)

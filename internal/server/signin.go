@@ -3,7 +3,6 @@ package server
 import (
 	"crypto/rand"
 	_ "embed"
-	"encoding/json"
 	"html/template"
 	"net/http"
 	"net/url"
@@ -65,9 +64,8 @@ func (s *services) signInRoutes(mux *http.ServeMux) {
 // signInState tells the console whether the browser has a session, and where a sign-in starts.
 func (s *services) signInState(w http.ResponseWriter, r *http.Request) {
 	_, err := s.Access.AuthenticateSession(r.Context(), s.site.read(r, sessionCookie))
-	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
-	_ = json.NewEncoder(w).Encode(map[string]any{"signedIn": err == nil, "start": s.startURL()}) // Only a closed connection fails.
+	answer(w, http.StatusOK, map[string]any{"signedIn": err == nil, "start": s.startURL()})
 }
 
 // startURL is empty without a provider. It is absolute, as the attempt's cookie

@@ -6,14 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-
-	"github.com/spf13/pflag"
 )
-
-func tlsFlags(flags *pflag.FlagSet, c *Config) {
-	flags.StringVar(&c.TLSCert, "tls-cert", "", "PEM file with the certificate chain, to serve https")
-	flags.StringVar(&c.TLSKey, "tls-key", "", "PEM file with the certificate's private key")
-}
 
 // loadTLS returns nil for a server that speaks plain HTTP.
 func (c *Config) loadTLS() (*tls.Config, error) {

@@ -59,9 +59,6 @@ func (s *Service) Connect(ctx context.Context, t *Target) (delivery.Destination,
 			return delivery.Destination{}, err
 		}
 		shared = &connection{target: target}
-		if c.open == nil {
-			c.open = map[connectionKey]*connection{}
-		}
 		c.open[key] = shared
 	}
 	shared.users++

@@ -79,7 +79,7 @@ func NewService(
 ) *Service {
 	return &Service{
 		pool: pool, catalog: definitions, queue: queue, box: box,
-		connectors: connectors, log: log,
+		connectors: connectors, log: log, connections: connections{open: map[connectionKey]*connection{}},
 	}
 }
 

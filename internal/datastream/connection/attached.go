@@ -2,7 +2,6 @@ package connection
 
 import (
 	"context"
-	"strings"
 
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/catalog"
@@ -14,15 +13,7 @@ func (s *Service) AttachedTo(ctx context.Context, q database.Querier, streamID s
 }
 
 // RecordKey returns the fields that a records sink has been told to make its records' keys of, or nil for the primary key.
-func (c *Connection) RecordKey() (names []string) {
-	for name := range strings.SplitSeq(c.settings.Given["key"], ",") {
-		name = strings.TrimSpace(name)
-		if name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
+func (c *Connection) RecordKey() []string { return c.settings.Given.List("key", ",") }
 
 // NameSettings returns the properties that name a sink's container.
 func (s *Service) NameSettings() (names []string) {

@@ -15,7 +15,6 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/datastream/flinksql"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 	"github.com/sluice/sluice/internal/delivery"
@@ -75,19 +74,18 @@ type feed struct {
 }
 
 func newFeed(pool *pgxpool.Pool, d sinkDefinition) (*feed, error) {
-	all, err := flinksql.Texts(d.Log.Schema, flinksql.Entry{Row: "fields", WrittenAt: "written_at", Position: "position", Partition: d.Log.Partition("fields", "position")})
+	all, err := d.Log.FieldTexts("fields")
 	if err != nil {
 		return nil, err
 	}
 	f := &feed{sinkDefinition: d, pool: pool, shape: d.container()}
 	for _, column := range d.Fields {
 		text, stored := "null::text", "null::text"
-		i := slices.IndexFunc(d.Log.Schema.Fields, func(f schema.Field) bool { return f.Name == column.Name })
-		switch {
-		case i >= 0 && column.Kind == schema.Computed:
-			text = "case when op <> 'd' then " + all[i] + " end" // A delete may have nothing but its key.
-		case i >= 0:
-			text, stored = all[i], all[i]
+		switch sql, exists := all[column.Name]; {
+		case exists && column.Kind == schema.Computed:
+			text = "case when op <> 'd' then " + sql + " end" // A delete may have nothing but its key.
+		case exists:
+			text, stored = sql, sql
 		}
 		f.texts, f.stored = f.texts+", "+text, f.stored+", "+stored
 	}

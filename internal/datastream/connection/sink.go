@@ -75,7 +75,7 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	if err != nil {
 		return nil, fault.At(err, "properties")
 	}
-	d.KeyFields, err = keyFields(settings[settingKey], st.DataLog.Schema)
+	d.KeyFields, err = keyFields(settings.List(settingKey, ";"), st.DataLog.Schema)
 	if err != nil {
 		return nil, fault.At(err, "properties", settingKey)
 	}
@@ -88,17 +88,12 @@ func (s *Service) sinkOf(ctx context.Context, q database.Querier, c *Connection)
 	return &sink{Connection: c, target: t, definition: d, discardsHistory: settings[settingKeepHistory] == "false"}, nil
 }
 
-// keyFields reads the fields that are to key an append stream's messages. A change stream's can only be its primary key.
-func keyFields(text string, s schema.Schema) (names []string, err error) {
-	for name := range strings.SplitSeq(text, ";") {
-		name = strings.TrimSpace(name)
-		if name == "" {
-			continue
-		}
+// keyFields checks the fields that are to key an append stream's messages. A change stream's can only be its primary key.
+func keyFields(names []string, s schema.Schema) ([]string, error) {
+	for _, name := range names {
 		if _, found := s.Field(name); !found {
 			return nil, fault.Invalid("the stream has no field %s", fault.Quote(name))
 		}
-		names = append(names, name)
 	}
 	if !s.IsChange() {
 		return names, nil

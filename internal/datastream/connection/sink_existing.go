@@ -3,7 +3,6 @@ package connection
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
@@ -36,13 +35,8 @@ var existingTableSettings = []connector.Setting{
 // matchOf reads the properties for an existing table. A fault's path is a property's name.
 func matchOf(settings connector.Settings, keyed bool) (connector.Match, error) {
 	match := connector.Match{
+		On:      settings.List(settingMatchOn, ","),
 		OnLeave: cmp.Or(connector.OnLeave(settings[settingOnLeave]), connector.LeaveDeleteOwn), Insert: settings[settingInsert] != "false",
-	}
-	for name := range strings.SplitSeq(settings[settingMatchOn], ",") {
-		name = strings.TrimSpace(name)
-		if name != "" {
-			match.On = append(match.On, name)
-		}
 	}
 	switch {
 	case match.On != nil && !keyed:

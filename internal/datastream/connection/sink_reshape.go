@@ -7,7 +7,6 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
-	"github.com/sluice/sluice/internal/datastream/flinksql"
 	"github.com/sluice/sluice/internal/datastream/schema"
 	"github.com/sluice/sluice/internal/datastream/streamlog"
 )
@@ -95,11 +94,11 @@ func (s *Service) mustReload(ctx context.Context, tx *catalog.Tx, k *sink, last 
 
 // isOutdatedBy reports whether a field of a newer log has other values in old records than the sink has sent under its name.
 func (d *sinkDefinition) isOutdatedBy(next *streamlog.Log) (bool, error) {
-	before, err := fieldSQL(&d.Log)
+	before, err := d.Log.FieldTexts("fields")
 	if err != nil {
 		return false, err
 	}
-	after, err := fieldSQL(next)
+	after, err := next.FieldTexts("fields")
 	if err != nil {
 		return false, err
 	}
@@ -113,14 +112,4 @@ func (d *sinkDefinition) isOutdatedBy(next *streamlog.Log) (bool, error) {
 		}
 		return was.Kind != schema.Physical || was.Slot != f.Slot
 	}), nil
-}
-
-// fieldSQL returns how each field of a log is read, by name.
-func fieldSQL(log *streamlog.Log) (map[string]string, error) {
-	texts, err := flinksql.Texts(log.Schema, flinksql.Entry{Row: "fields", WrittenAt: "written_at", Position: "position", Partition: log.Partition("fields", "position")})
-	byName := make(map[string]string, len(texts))
-	for i, text := range texts {
-		byName[log.Schema.Fields[i].Name] = text
-	}
-	return byName, err
 }

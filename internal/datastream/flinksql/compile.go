@@ -19,7 +19,7 @@ type Scope interface {
 	Resolve(name *syntax.Name) (column Expr, parts int, err error)
 	// Intercept is offered every sub-expression, outermost first, and may supply it: a grouping key or an
 	// aggregate. An aggregate that it does not supply is refused.
-	Intercept(e syntax.Expr) (supplied Expr, ok bool, err error)
+	Intercept(e syntax.Expr) (supplied Expr, ok bool)
 	// ProcessingTime returns SQL for the timestamptz at which the row's record was stored, which is what NOW(),
 	// CURRENT_TIMESTAMP and PROCTIME() give, or "" where a row has none, and they are refused.
 	ProcessingTime() string
@@ -83,10 +83,7 @@ func compile(node syntax.Expr, scope Scope) Expr {
 	if _, isWord := node.(*syntax.Keyword); isWord {
 		return null(nullType) // The function reads it from the tree.
 	}
-	e, supplied, err := scope.Intercept(node)
-	if err != nil {
-		syntax.Abort(err)
-	}
+	e, supplied := scope.Intercept(node)
 	if supplied {
 		return e
 	}

@@ -85,7 +85,7 @@ func convertible(from, to schema.Type, rule func(from, to schema.Type) bool) boo
 	if !from.IsNested() && !to.IsNested() {
 		return rule(from, to)
 	}
-	fromParts, toParts := partsOf(from), partsOf(to)
+	fromParts, toParts := from.Parts(), to.Parts()
 	ok := from.Kind == to.Kind && len(fromParts) == len(toParts)
 	for i := 0; ok && i < len(fromParts); i++ {
 		ok = convertible(fromParts[i], toParts[i], rule)
@@ -151,8 +151,8 @@ func (c conversion) keepsText(from, to schema.Type) bool {
 		padded := c.explicit && (to.Kind == schema.Char || to.Kind == schema.Binary)
 		return to.Holds(from) && from.Scale == to.Scale && isFloat(from) == isFloat(to) && (!isFloat(to) || from.Kind == to.Kind) && !padded
 	}
-	same, toParts := from.NotNull || !to.NotNull, partsOf(to)
-	for i, part := range partsOf(from) {
+	same, toParts := from.NotNull || !to.NotNull, to.Parts()
+	for i, part := range from.Parts() {
 		same = same && c.keepsText(part, toParts[i]) && (from.Kind != schema.Struct || from.Members[i].Name == to.Members[i].Name)
 	}
 	return same

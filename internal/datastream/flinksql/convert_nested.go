@@ -52,7 +52,7 @@ func (e Expr) normalized() Expr {
 
 // contains reports whether t, or a type within it, passes a test.
 func contains(t schema.Type, test func(schema.Type) bool) bool {
-	for _, part := range partsOf(t) {
+	for _, part := range t.Parts() {
 		if contains(part, test) {
 			return true
 		}

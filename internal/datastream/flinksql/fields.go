@@ -117,7 +117,7 @@ func (s fieldScope) Resolve(name *syntax.Name) (Expr, int, error) {
 	}
 }
 
-func (fieldScope) Intercept(syntax.Expr) (Expr, bool, error) { return Expr{}, false, nil }
+func (fieldScope) Intercept(syntax.Expr) (Expr, bool) { return Expr{}, false }
 
 func (s fieldScope) ProcessingTime() string { return s.writtenAt }
 

@@ -41,7 +41,7 @@ func (r record) Resolve(name *syntax.Name) (flinksql.Expr, int, error) {
 	return flinksql.FromText(fmt.Sprintf("(r.texts[%d])", i+1), t), 1, err
 }
 
-func (record) Intercept(syntax.Expr) (flinksql.Expr, bool, error) { return flinksql.Expr{}, false, nil }
+func (record) Intercept(syntax.Expr) (flinksql.Expr, bool) { return flinksql.Expr{}, false }
 
 func (record) ProcessingTime() string { return storedAt }
 

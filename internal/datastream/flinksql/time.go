@@ -164,11 +164,9 @@ func timestampDiff(c *call) Expr {
 }
 
 // ReadsTime reports whether an expression calls NOW() or its like.
-func ReadsTime(e syntax.Expr) (found bool) {
-	syntax.Walk(e, func(e syntax.Expr) bool {
+func ReadsTime(e syntax.Expr) bool {
+	return syntax.Contains(e, func(e syntax.Expr) bool {
 		c, ok := e.(*syntax.Call)
-		found = found || ok && len(c.Args) == 0 && (timeFunctions[c.Name] != nil || c.Name == "UNIX_TIMESTAMP")
-		return !found
+		return ok && len(c.Args) == 0 && (timeFunctions[c.Name] != nil || c.Name == "UNIX_TIMESTAMP")
 	})
-	return found
 }

@@ -132,7 +132,7 @@ func Common(a, b schema.Type) (schema.Type, bool) {
 	case a.Kind != b.Kind:
 		ok = false
 	case a.IsNested():
-		parts, others := partsOf(a), partsOf(b)
+		parts, others := a.Parts(), b.Parts()
 		ok = len(parts) == len(others)
 		for i := 0; ok && i < len(parts); i++ {
 			parts[i], ok = Common(parts[i], others[i])
@@ -160,18 +160,7 @@ func commonNumber(a, b schema.Type) schema.Type {
 	return a
 }
 
-// partsOf returns the types directly within t.
-func partsOf(t schema.Type) []schema.Type {
-	parts := each(t.Members, func(m schema.Member) schema.Type { return m.Type })
-	for _, part := range []*schema.Type{t.Key, t.Element} {
-		if part != nil {
-			parts = append(parts, *part)
-		}
-	}
-	return parts
-}
-
-// withParts is the inverse of partsOf.
+// withParts is the inverse of Type.Parts.
 func withParts(t schema.Type, parts []schema.Type) schema.Type {
 	t.Members = slices.Clone(t.Members)
 	for i := range t.Members {

@@ -102,20 +102,27 @@ func (c *compiled) refuseCycle(ctx context.Context, q database.Querier) error {
 	if err != nil {
 		return err
 	}
-	seen := map[string]bool{}
-	for next := []string{c.output.ID}; len(next) > 0; next = next[1:] {
+	for _, node := range downstream(lineage, c.output.ID) {
 		for name, log := range c.Inputs {
-			if log.ID == next[0] {
+			if log.ID == node.ID {
 				return syntax.Errorf(c.query.Into, "records would flow in a cycle, as what is written to %q reaches the input %q", c.output.Name, name)
-			}
-		}
-		for _, node := range lineage.Outbound[next[0]] {
-			if !seen[node.ID] {
-				seen[node.ID], next = true, append(next, node.ID)
 			}
 		}
 	}
 	return nil
+}
+
+// downstream returns a stream and all that its records flow to, nearest first.
+func downstream(lineage *catalog.Lineage, streamID string) []*catalog.Node {
+	reached, seen := []*catalog.Node{{ID: streamID}}, map[string]bool{streamID: true}
+	for i := 0; i < len(reached); i++ {
+		for _, node := range lineage.Outbound[reached[i].ID] {
+			if !seen[node.ID] {
+				seen[node.ID], reached = true, append(reached, node)
+			}
+		}
+	}
+	return reached
 }
 
 // Preview samples the result of a query, or of the one in a pipeline's statement. It writes no stream, and its state goes when ctx ends.

@@ -24,8 +24,8 @@ func noteLoss(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, pos
 	if err != nil {
 		return err
 	}
-	readers := lineage.Outbound[c.Output.ID]
-	if written == 0 || !slices.ContainsFunc(readers, func(n *catalog.Node) bool { return leadsToSink(lineage, n) }) {
+	leadsToSink := slices.ContainsFunc(downstream(lineage, c.Output.ID), func(n *catalog.Node) bool { return n.Kind == catalog.NodeConnection })
+	if written == 0 || !leadsToSink {
 		return nil
 	}
 	for _, in := range c.plan.Inputs {
@@ -35,26 +35,11 @@ func noteLoss(ctx context.Context, tx *catalog.Tx, p *Pipeline, c *compiled, pos
 		}
 		if lacks || positions[in.Log.ID] > 0 {
 			tx.Loses("a new start of pipeline %q would not read all records of stream %q again; up to %d rows of its output would be deleted or changed, also for %s",
-				p.Name, in.Name, written, catalog.Names(readers, ", "))
+				p.Name, in.Name, written, catalog.Names(lineage.Outbound[c.Output.ID], ", "))
 			return nil
 		}
 	}
 	return nil
-}
-
-func leadsToSink(lineage *catalog.Lineage, from *catalog.Node) bool {
-	seen := map[string]bool{}
-	for queue := []*catalog.Node{from}; len(queue) > 0; queue = queue[1:] {
-		node := queue[0]
-		if node.Kind == catalog.NodeConnection {
-			return true
-		}
-		if !seen[node.ID] {
-			seen[node.ID] = true
-			queue = append(queue, lineage.Outbound[node.ID]...)
-		}
-	}
-	return false
 }
 
 // lacksRecords reports whether a log has lost records that its readers may have.

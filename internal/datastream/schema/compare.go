@@ -13,6 +13,19 @@ func (t Type) IsNested() bool {
 	return t.Kind == Array || t.Kind == Map || t.Kind == Multiset || t.Kind == Struct
 }
 
+// Parts returns the types directly within t: its members' types, its key's and its element's.
+func (t Type) Parts() (parts []Type) {
+	for _, member := range t.Members {
+		parts = append(parts, member.Type)
+	}
+	for _, part := range []*Type{t.Key, t.Element} {
+		if part != nil {
+			parts = append(parts, *part)
+		}
+	}
+	return parts
+}
+
 // Equal reports whether two types are the same, apart from comments.
 func (t Type) Equal(other Type) bool {
 	equal := func(a, b *Type) bool { return a == b || a != nil && b != nil && a.Equal(*b) }

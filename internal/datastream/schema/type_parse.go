@@ -100,13 +100,8 @@ func (p *typeParser) limitDepth(depth int) {
 
 func (t Type) depth() int {
 	depth := 0
-	for _, part := range []*Type{t.Key, t.Element} {
-		if part != nil {
-			depth = max(depth, part.depth()+1)
-		}
-	}
-	for _, member := range t.Members {
-		depth = max(depth, member.Type.depth()+1)
+	for _, part := range t.Parts() {
+		depth = max(depth, part.depth()+1)
 	}
 	return depth
 }

@@ -1,6 +1,7 @@
 package streamlog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/datastream/flinksql"
-	"github.com/sluice/sluice/internal/datastream/schema"
 )
 
 // searchBatch is how many positions one statement of a search looks at.
@@ -53,20 +53,24 @@ func (s Search) clueOf(texts []*string) (Clue, bool) {
 	return clue, len(s.Fields) > 0 && len(clue.Texts) == len(s.Fields)
 }
 
-// Texts is the SQL for an array of the texts of some fields. The columns position and written_at must be in view.
-func (l *Log) Texts(row string, names []string) (string, error) {
-	all, err := flinksql.Texts(l.Schema, flinksql.Entry{Row: row, WrittenAt: "written_at", Position: "position", Partition: l.Partition(row, "position")})
-	if err != nil {
-		return "", err
+// FieldTexts returns the SQL for the text of each field of a row, by name. The columns position and written_at must be in view.
+func (l *Log) FieldTexts(row string) (map[string]string, error) {
+	texts, err := flinksql.Texts(l.Schema, flinksql.Entry{Row: row, WrittenAt: "written_at", Position: "position", Partition: l.Partition(row, "position")})
+	byName := make(map[string]string, len(texts))
+	for i, text := range texts {
+		byName[l.Schema.Fields[i].Name] = text
 	}
+	return byName, err
+}
+
+// Texts is the SQL for an array of some of the FieldTexts, with null for a name that no field has.
+func (l *Log) Texts(row string, names []string) (string, error) {
+	byName, err := l.FieldTexts(row)
 	texts := make([]string, len(names))
 	for i, name := range names {
-		texts[i] = "null"
-		if at := slices.IndexFunc(l.Schema.Fields, func(f schema.Field) bool { return f.Name == name }); at >= 0 {
-			texts[i] = all[at]
-		}
+		texts[i] = cmp.Or(byName[name], "null")
 	}
-	return "array[" + strings.Join(texts, ", ") + "]::text[]", nil
+	return "array[" + strings.Join(texts, ", ") + "]::text[]", err
 }
 
 // MarkClue marks the rows that a clue identifies, if they also meet a condition on the column after.

@@ -57,9 +57,7 @@ type container struct {
 	found bool
 }
 
-func isDataStream(connector string) bool { return connector == sluicedb.StreamConnector }
-
-func (c *container) isDataStream() bool { return isDataStream(c.spec.Name) }
+func (c *container) isDataStream() bool { return c.spec.Name == sluicedb.StreamConnector }
 
 type containers []*container
 

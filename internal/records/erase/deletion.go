@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/sink/sluicedb"
 	"github.com/sluice/sluice/internal/delivery"
 	"github.com/sluice/sluice/internal/export/verify"
 	"github.com/sluice/sluice/internal/records/record"
@@ -57,7 +58,7 @@ func (s *Service) attempt(ctx context.Context, pendingID int64, owed owedEntries
 	if err := delivery.Poll(ctx, func() (bool, error) { return s.purger.LeaseOver(ctx, d.streamID, d.epoch) }); err != nil {
 		return errors.New("the stream is in the middle of a write")
 	}
-	if !isDataStream(kind) {
+	if kind != sluicedb.StreamConnector {
 		if err := s.deleteFromTarget(ctx, &d); err != nil {
 			return err
 		}

@@ -29,14 +29,6 @@ type edgeColumn struct {
 	column int
 }
 
-func list(text string) []string {
-	items := strings.Split(text, ",")
-	for i := range items {
-		items[i] = strings.TrimSpace(items[i])
-	}
-	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
-}
-
 // newRecordMapper checks settings against a container. A fault's path is a setting's name, or "columns" and an index.
 func newRecordMapper(settings connector.Settings, container connector.Container) (*recordMapper, error) {
 	n, err := naming(settings)
@@ -62,7 +54,7 @@ func newRecordMapper(settings connector.Settings, container connector.Container)
 		return i
 	}
 	var given []int
-	for _, name := range list(settings["key"]) {
+	for _, name := range settings.List("key", ",") {
 		given = append(given, find("key", name))
 	}
 	switch {
@@ -76,7 +68,7 @@ func newRecordMapper(settings connector.Settings, container connector.Container)
 	if name := settings["name"]; name != "" {
 		m.name = find("name", name)
 	}
-	for _, edge := range list(settings["edges"]) {
+	for _, edge := range settings.List("edges", ",") {
 		name, text, _ := strings.Cut(edge, "=")
 		rule, err := field.ParseEdgeRule(text, n.Origin)
 		m.edges = append(m.edges, edgeColumn{rule, find("edges", strings.TrimSpace(name))})

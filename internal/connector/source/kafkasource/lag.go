@@ -58,13 +58,10 @@ func extentsNow(ctx context.Context, settings connector.Settings) (map[int32]ext
 	return c.extents(ctx, client)
 }
 
-func offsetsBehind(stored json.RawMessage, extents map[int32]extent) (behind int64, err error) {
+func offsetsBehind(stored json.RawMessage, extents map[int32]extent) (int64, error) {
 	var s state
 	if err := json.Unmarshal(stored, &s); err != nil {
 		return 0, fmt.Errorf("read the saved offsets: %w", err)
 	}
-	for partition, has := range extents {
-		behind += max(has.committed-s.Next[partition], 0)
-	}
-	return behind, nil
+	return s.behind(committedEnds(extents)), nil
 }

@@ -38,6 +38,23 @@ type state struct {
 // extent is the offsets that a partition has. Those from committed on may yet be aborted.
 type extent struct{ start, committed, end int64 }
 
+// committedEnds returns the offset up to which each partition can be read.
+func committedEnds(extents map[int32]extent) map[int32]int64 {
+	ends := map[int32]int64{}
+	for partition, has := range extents {
+		ends[partition] = has.committed
+	}
+	return ends
+}
+
+// behind counts the offsets that are yet to be stored before some ends.
+func (s state) behind(ends map[int32]int64) (offsets int64) {
+	for partition, end := range ends {
+		offsets += max(end-s.Next[partition], 0)
+	}
+	return offsets
+}
+
 func (c config) describe(ctx context.Context, client *kgo.Client) (id string, partitions []int32, err error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()

@@ -50,7 +50,7 @@ func (Source) Run(ctx context.Context, job source.Job) error {
 		return fmt.Errorf("make a Kafka client: %w", err)
 	}
 	defer client.Close()
-	r := &run{config: c, job: job, client: client, decoder: d, assigned: map[int32]bool{}, ends: map[int32]int64{}}
+	r := &run{config: c, job: job, client: client, decoder: d, assigned: map[int32]bool{}}
 	if err := r.start(ctx); err != nil {
 		return err
 	}
@@ -79,9 +79,7 @@ func (r *run) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for partition, has := range extents {
-		r.ends[partition] = has.committed
-	}
+	r.ends = committedEnds(extents)
 	r.state.Next = map[int32]int64{}
 	if r.job.State == nil {
 		r.state.CompleteAt = began
@@ -101,7 +99,7 @@ func (r *run) start(ctx context.Context) error {
 		return err
 	}
 	if r.decoder.schema.IsChange() {
-		if err := r.watchTombstones(ctx, milestone{at: began, extents: extents}); err != nil {
+		if err := r.watchTombstones(ctx, milestone{at: began, ends: committedEnds(extents)}); err != nil {
 			return err
 		}
 	}
@@ -118,25 +116,13 @@ func (r *run) beginAgain(extents map[int32]extent) []source.Change {
 	if r.job.State != nil || !r.job.Again || r.tombstones == nil || r.startsAtLatest() {
 		return nil
 	}
-	ends := map[int32]int64{}
-	for partition, has := range extents {
+	for _, has := range extents {
 		if has.start > 0 && r.tombstones.topic.Expires {
 			return nil
 		}
-		ends[partition] = has.committed
 	}
-	r.state.SweepAt = ends
+	r.state.SweepAt = committedEnds(extents)
 	return []source.Change{{Action: source.Mark}}
-}
-
-// sweepIsDue reports whether a topic that is read again has been read up to where it ended when that began.
-func (s state) sweepIsDue() bool {
-	for partition, end := range s.SweepAt {
-		if s.Next[partition] < end {
-			return false
-		}
-	}
-	return s.SweepAt != nil
 }
 
 func (r *run) discover(ctx context.Context) error {
@@ -230,22 +216,12 @@ func (r *run) take(ctx context.Context, records []*kgo.Record) error {
 }
 
 func (r *run) store(ctx context.Context, changes []source.Change) error {
-	if r.state.sweepIsDue() {
+	if r.state.SweepAt != nil && r.state.behind(r.state.SweepAt) == 0 {
 		changes, r.state.SweepAt = append(changes, source.Change{Action: source.Sweep}), nil
 	}
 	encoded, err := json.Marshal(r.state)
 	if err != nil {
 		return err
 	}
-	return r.job.Store(ctx, source.Batch{Changes: changes, State: encoded, Reading: r.state.SweepAt != nil, CatchingUp: r.isBehind()})
-}
-
-// isBehind reports whether a partition is known to have records that are yet to be read.
-func (r *run) isBehind() bool {
-	for partition, end := range r.ends {
-		if r.state.Next[partition] < end {
-			return true
-		}
-	}
-	return false
+	return r.job.Store(ctx, source.Batch{Changes: changes, State: encoded, Reading: r.state.SweepAt != nil, CatchingUp: r.state.behind(r.ends) > 0})
 }

@@ -34,13 +34,8 @@ func parseSettings(given connector.Settings) (config, error) {
 	settings := maps.Clone(given)
 	var faults []error
 	for _, alias := range slices.Sorted(maps.Keys(aliases)) {
-		switch name := aliases[alias]; {
-		case given[alias] == "":
-		case given[name] != "" && given[name] != given[alias]:
-			faults = append(faults, fault.At(fault.Invalid("this is another name for %s, which says otherwise; remove one of the two", name), alias))
-		default:
-			settings[name] = given[alias]
-		}
+		text, err := given.Either(aliases[alias], alias)
+		settings[aliases[alias]], faults = text, append(faults, err)
 	}
 	if !topicName.MatchString(settings[settingTopic]) {
 		faults = append(faults, fault.At(fault.Invalid("name one topic, with 1 to 249 of the ASCII letters, digits and . _ -"), settingTopic))
@@ -90,19 +85,15 @@ func bind(settings connector.Settings, bindings []source.Binding) (config, *deco
 }
 
 func (c config) keyFields(s schema.Schema) ([]string, error) {
-	var names, physical []string
+	var physical []string
 	for _, field := range s.Physical() {
 		physical = append(physical, field.Name)
 	}
-	for name := range strings.SplitSeq(c.settings[settingKeyFields], ";") {
-		name = strings.TrimSpace(name)
-		if name == "" {
-			continue
-		}
+	names := c.settings.List(settingKeyFields, ";")
+	for _, name := range names {
 		if !slices.Contains(physical, name) {
 			return nil, fault.Invalid("the stream has no physical field %s%s", fault.Quote(name), fault.Suggest(name, physical))
 		}
-		names = append(names, name)
 	}
 	if names == nil {
 		names = s.PrimaryKey

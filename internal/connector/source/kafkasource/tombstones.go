@@ -36,17 +36,8 @@ type tombstoneWatch struct {
 
 // milestone is what the topic had at a time.
 type milestone struct {
-	at      time.Time
-	extents map[int32]extent
-}
-
-func (m milestone) isReached(s state) bool {
-	for partition, has := range m.extents {
-		if s.Next[partition] < has.committed {
-			return false
-		}
-	}
-	return true
+	at   time.Time
+	ends map[int32]int64
 }
 
 func (r *run) watchTombstones(ctx context.Context, first milestone) error {
@@ -57,7 +48,7 @@ func (r *run) watchTombstones(ctx context.Context, first milestone) error {
 		return r.explain(err)
 	}
 	w := &tombstoneWatch{topic: topic, next: first, storedAt: r.state.CompleteAt}
-	if first.isReached(r.state) {
+	if r.state.behind(first.ends) == 0 {
 		r.state.CompleteAt = first.at
 	}
 	w.wasAway = first.at.Sub(r.state.CompleteAt) > w.topic.TombstoneRetention
@@ -103,7 +94,7 @@ func (r *run) noteProgress(ctx context.Context) error {
 		return nil
 	}
 	w.silence++
-	if !w.next.isReached(r.state) {
+	if r.state.behind(w.next.ends) > 0 {
 		if w.silence <= silentRounds {
 			return nil
 		}
@@ -117,7 +108,7 @@ func (r *run) noteProgress(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.state.CompleteAt, w.wasAway, w.next = w.next.at, false, milestone{at: now, extents: extents}
+	r.state.CompleteAt, w.wasAway, w.next = w.next.at, false, milestone{at: now, ends: committedEnds(extents)}
 	// Store an empty batch now and then, or an idle source would look as if it had been away.
 	if r.state.CompleteAt.Sub(w.storedAt) < w.topic.TombstoneRetention/100 {
 		return nil

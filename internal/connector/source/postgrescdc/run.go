@@ -148,9 +148,8 @@ func (r *run) prepare(ctx context.Context) error {
 // discardPosition returns the batch that makes the next run start over with a new slot.
 func (r *run) discardPosition(gap string) source.Batch {
 	r.state.Position, r.state.Within, r.state.Appended, r.state.StuckAt = 0, 0, false, 0
-	encoded, _ := json.Marshal(r.state) // It was read from JSON.
 	return source.Batch{
-		State: encoded, Reading: true,
+		State: r.state.encode(), Reading: true,
 		Warning: "A new snapshot writes the differences, and the changes since the last stored one are not seen one by one: " + gap + ".",
 	}
 }
@@ -221,16 +220,13 @@ func (r *run) flush(ctx context.Context) error {
 			known.Copied = nil
 		}
 	}
-	encoded, err := json.Marshal(r.state)
-	if err != nil {
-		return fmt.Errorf("encode the position: %w", err)
-	}
+	encoded := r.state.encode()
 	batch := source.Batch{
 		Changes: r.changes, State: encoded, Warning: strings.Join(r.warnings, " "), Reading: r.reading != nil, NewColumns: r.newColumns, CanLookUp: true,
 	}
 	r.changes, r.bytes, r.warnings, r.newColumns, r.dirty = nil, 0, nil, nil, false
 	r.storedAt = time.Now()
-	err = r.job.Store(ctx, batch)
+	err := r.job.Store(ctx, batch)
 	if missing, ok := errors.AsType[*source.MissingRowError](err); ok {
 		return r.restartWithLookups(ctx, r.tables[missing.Binding])
 	}
@@ -240,14 +236,15 @@ func (r *run) flush(ctx context.Context) error {
 
 // restartWithLookups goes back to the last stored state. From there on, values that the log leaves out are read from the table.
 func (r *run) restartWithLookups(ctx context.Context, t *table) error {
-	var last state
-	if err := json.Unmarshal(r.stored, &last); err != nil {
-		return fmt.Errorf("read the saved position: %w", err)
+	if err := r.rewind(); err != nil {
+		return err
 	}
-	last.of(t).Width = 0
-	encoded, err := json.Marshal(last)
-	if err != nil {
-		return fmt.Errorf("encode the position: %w", err)
-	}
-	return cmp.Or(r.job.Store(ctx, source.Batch{State: encoded, Reading: r.reading != nil}), errRestart)
+	r.state.of(t).Width = 0
+	return cmp.Or(r.job.Store(ctx, source.Batch{State: r.state.encode(), Reading: r.reading != nil}), errRestart)
+}
+
+// rewind goes back to the last stored state, for a run that is about to end.
+func (r *run) rewind() error {
+	r.state = state{}
+	return fault.Wrap(json.Unmarshal(r.stored, &r.state), "read the saved position")
 }

@@ -72,7 +72,7 @@ func addressOf(settings connector.Settings) (string, error) {
 		}
 		return address, nil
 	}
-	host, err := either(settings, settingHostname, settingHost)
+	host, err := settings.Either(settingHostname, settingHost)
 	if host == "" {
 		return "", fault.At(fault.Invalid("give a URL, as postgres://user@host:5432/database, or else hostname, database_name and username"), settingURL)
 	}
@@ -94,17 +94,8 @@ func addressOf(settings connector.Settings) (string, error) {
 	return "postgres:///?" + strings.ReplaceAll(parts.Encode(), "+", "%20"), errors.Join(faults...)
 }
 
-// either reads a setting that has two names.
-func either(settings connector.Settings, name, other string) (string, error) {
-	text := cmp.Or(settings[name], settings[other])
-	if settings[other] != "" && settings[other] != text {
-		return text, fault.At(fault.Invalid("this is another name for %s, which says otherwise; remove one of the two", name), other)
-	}
-	return text, nil
-}
-
 func parseTable(settings connector.Settings) (tableName, error) {
-	schemaName, err := either(settings, settingSchema, settingSchemaName)
+	schemaName, err := settings.Either(settingSchema, settingSchemaName)
 	name := tableName{Schema: schemaName, Name: cmp.Or(settings[settingTable], settings[settingTableName])}
 	if settings[settingTable] != "" && settings[settingTableName] != "" {
 		return name, fault.At(fault.Invalid("table says this already; remove one of the two"), settingTableName)

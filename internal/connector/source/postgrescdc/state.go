@@ -1,6 +1,7 @@
 package postgrescdc
 
 import (
+	"encoding/json"
 	"hash/fnv"
 	"slices"
 
@@ -26,6 +27,11 @@ type state struct {
 	// Appended is set by release 0.1.0 once an append stream has rows.
 	Appended bool                   `json:"appended,omitempty"`
 	Tables   map[string]*tableState `json:"tables,omitempty"`
+}
+
+func (s *state) encode() json.RawMessage {
+	encoded, _ := json.Marshal(s) // It is plain data.
+	return encoded
 }
 
 // of returns a table's state, or nil if the table is new to the connection or fills another stream than it did.

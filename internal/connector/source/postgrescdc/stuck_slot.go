@@ -3,7 +3,6 @@ package postgrescdc
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,14 +29,12 @@ func cannotDecode(err error) bool {
 // giveUpSlotIfStuck has the next run make a new slot, if the run before has failed at the same position.
 // One failure is not enough, as a new slot skips the single changes that the old one holds.
 func (r *run) giveUpSlotIfStuck(ctx context.Context, failure error) error {
-	r.state = state{}
-	if err := json.Unmarshal(r.stored, &r.state); err != nil {
-		return fmt.Errorf("read the saved position: %w", err)
+	if err := r.rewind(); err != nil {
+		return err
 	}
 	if r.state.StuckAt != r.state.Position {
 		r.state.StuckAt = r.state.Position
-		encoded, _ := json.Marshal(r.state) // It was read from JSON.
-		return cmp.Or(r.job.Store(ctx, source.Batch{State: encoded, Reading: r.reading != nil}), failure)
+		return cmp.Or(r.job.Store(ctx, source.Batch{State: r.state.encode(), Reading: r.reading != nil}), failure)
 	}
 	gap := fmt.Sprintf("the server cannot decode the log of replication slot %s (%s)", r.slot, pgclient.ServerError(failure).Message)
 	if slices.ContainsFunc(r.tables, r.hasAppended) {

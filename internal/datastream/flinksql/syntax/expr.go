@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/datastream/schema"
@@ -148,12 +149,14 @@ func Walk(e Expr, visit func(Expr) bool) {
 	}
 }
 
+// Contains reports whether e, or an expression within it, passes a test. e may be nil.
+func Contains(e Expr, test func(Expr) bool) bool {
+	return e != nil && (test(e) || slices.ContainsFunc(Children(e), func(child Expr) bool { return Contains(child, test) }))
+}
+
 // Fingerprint returns a text that two expressions share exactly when they have the same structure. Names are
-// spelled by name, which lets a caller make `t.a` and `a` one; nil takes them as written.
+// spelled by name, which lets a caller make `t.a` and `a` one.
 func Fingerprint(e Expr, name func(*Name) string) string {
-	if name == nil {
-		name = func(n *Name) string { return strings.ReplaceAll(n.String(), ".", "\x00") + fmt.Sprint(len(n.Parts)) }
-	}
 	var out strings.Builder
 	Walk(e, func(e Expr) bool {
 		switch e := e.(type) {

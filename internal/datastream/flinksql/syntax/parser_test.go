@@ -1,6 +1,7 @@
 package syntax_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -56,7 +57,9 @@ func TestFingerprintsFollowStructure(t *testing.T) {
 	fingerprint := func(source string) string {
 		e, err := syntax.ParseExpr(source)
 		require.NoError(t, err)
-		return syntax.Fingerprint(e, nil)
+		return syntax.Fingerprint(e, func(n *syntax.Name) string {
+			return strings.ReplaceAll(n.String(), ".", "\x00") + fmt.Sprint(len(n.Parts))
+		})
 	}
 	for a, b := range map[string]string{
 		"a OR b AND NOT c = d + e * -f": "a or (b and (not (c = (d + (e * (-f))))))",

@@ -58,12 +58,6 @@ func (p *Plan) Erasing(f *Feed, e Erasure) Statement {
 	return s.finish()
 }
 
-// ReadsWhole reports whether each of the input's records is read for itself somewhere in the query.
-func (in *Input) ReadsWhole() bool { return in.whole }
-
-// Applied returns the table of each key's last applied row, or "" if the input is not read by key.
-func (in *Input) Applied() string { return in.applied }
-
 // RepeatableSlots returns the output's slots (indexes into a schema.Row) that get the same value when a record is computed again.
 func (p *Plan) RepeatableSlots() (slots []int) {
 	for _, f := range p.Output.Schema.Physical() {

@@ -96,26 +96,23 @@ func isComparison(e syntax.Expr) bool {
 }
 
 // namesField reports whether an expression names a field of r that passes a test.
-func (r *relation) namesField(e syntax.Expr, test func(field) bool) (found bool) {
-	syntax.Walk(e, func(e syntax.Expr) bool {
-		if name, ok := e.(*syntax.Name); ok {
-			f, _, err := r.find(name)
-			found = found || err == nil && test(f)
+func (r *relation) namesField(e syntax.Expr, test func(field) bool) bool {
+	return syntax.Contains(e, func(e syntax.Expr) bool {
+		name, ok := e.(*syntax.Name)
+		if !ok {
+			return false
 		}
-		return !found
+		f, _, err := r.find(name)
+		return err == nil && test(f)
 	})
-	return found
 }
 
 // isConditional reports whether an aggregate function chooses the rows or the values that it gathers.
 func isConditional(function *syntax.Call) bool {
-	found := function.Filter != nil
-	syntax.Walk(function, func(e syntax.Expr) bool {
+	return function.Filter != nil || syntax.Contains(function, func(e syntax.Expr) bool {
 		call, ok := e.(*syntax.Call)
-		found = found || ok && (call.Name == "CASE" || call.Name == "IF")
-		return !found
+		return ok && (call.Name == "CASE" || call.Name == "IF")
 	})
-	return found
 }
 
 // computedFromTime reports whether a computed field asks for the current time.

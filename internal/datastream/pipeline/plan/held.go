@@ -20,7 +20,7 @@ type held struct {
 // hold returns a held table, and adds the feed that releases its rows.
 func (p *Plan) hold(table string, clock *Input, release func(*statement, string) string) *held {
 	h := &held{table: table, clock: clock, root: p.newRoot(table, clock), release: release}
-	clock.timed, clock.delay = true, must(flinksql.WatermarkDelay(clock.Log.Schema))
+	clock.Timed, clock.delay = true, must(flinksql.WatermarkDelay(clock.Log.Schema))
 	p.index(table, "closes, key")
 	p.Windows = append(p.Windows, &Feed{Input: clock, Name: fmt.Sprint("window ", len(p.Windows)+1), held: h})
 	return h

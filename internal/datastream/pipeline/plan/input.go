@@ -18,26 +18,23 @@ type Input struct {
 	// Visible, unless nil, names the only fields that the query sees.
 	Visible []string
 
-	// applied is the table of each key's last applied row, if the stream is read by key.
-	applied string
-	// whole is set if each of its records is read for itself.
-	whole bool
-	// timed is set if its watermark closes windows.
-	timed bool
+	// Planning sets the rest. Applied is the table of each key's last applied row, or "" if the stream is not read by key.
+	Applied string
+	// Whole is set if each of its records is read for itself somewhere in the query.
+	Whole bool
+	// Timed is set if its watermark closes windows, or releases the rows of a LAG.
+	Timed bool
 	delay time.Duration
 	// sources counts how often the query reads it.
 	sources int
 }
 
 // Supersedes reports whether a record makes the earlier ones of its key pointless.
-func (in *Input) Supersedes() bool { return !in.whole }
-
-// IsTimed reports whether its watermark closes windows, or releases the rows of a LAG.
-func (in *Input) IsTimed() bool { return in.timed }
+func (in *Input) Supersedes() bool { return !in.Whole }
 
 // Key is the SQL for the key of an entry, or null.
 func (in *Input) Key() string {
-	if in.Log.Schema.IsChange() || in.applied == "" {
+	if in.Log.Schema.IsChange() || in.Applied == "" {
 		return "key"
 	}
 	return digest(textArray(each(in.Log.Schema.PartitionKey, func(name string) string { return in.field(name, "after").Key() })))
@@ -89,10 +86,10 @@ func (in *Input) entries(s *statement) string {
 		// These are out of their order, so they do not move the watermark.
 		s.entries = fmt.Sprintf("(select *, %s as watermark from %s)", in.watermark(argLatest), in.given(s))
 		return s.entries
-	case in.whole && in.Log.Schema.IsChange():
+	case in.Whole && in.Log.Schema.IsChange():
 		stored = "(select * from " + stored + " where not " + in.Log.IsTombstone("e") + ") e"
 	}
-	if !in.timed || s.withdraws {
+	if !in.Timed || s.withdraws {
 		s.entries = "(select *, null::timestamp as watermark from " + stored + " order by position)"
 		return s.entries
 	}
@@ -120,8 +117,8 @@ func parkedEntry(stored string) string {
 }
 
 func (in *Input) declareApplied(p *Plan) {
-	if in.applied == "" {
-		in.applied = p.table(fingerprint("applied", in.Log.ID, in.Log.Schema.KeyIdentity(), in.Log.Schema.PartitionKey),
+	if in.Applied == "" {
+		in.Applied = p.table(fingerprint("applied", in.Log.ID, in.Log.Schema.KeyIdentity(), in.Log.Schema.PartitionKey),
 			`key text collate "C" primary key, position bigint not null, written_at timestamptz not null, fields text[]`)
 	}
 }
@@ -147,12 +144,12 @@ func (in *Input) changes(s *statement) string {
 		from (select %s as key, position, written_at, %s as fields, watermark from %s e) e
 		left join lateral (select ctid, * from %s where key = e.key offset 0) a on true
 		where %s window history as (partition by e.key order by e.position)`,
-		list(previous("fields"), previous("position"), previous("written_at")), key, fields, in.entries(s), in.applied, isNewer)
+		list(previous("fields"), previous("position"), previous("written_at")), key, fields, in.entries(s), in.Applied, isNewer)
 	// Where parked records outlast later ones of their key, a delete is remembered, so that a retry cannot undo it.
 	kept := fmt.Sprintf("(fields is not null or %t)", !in.Supersedes() && s.erasure == 0)
-	s.remove(in.applied, "select address from %s where is_last and not %s and address is not null", s.changes, kept)
+	s.remove(in.Applied, "select address from %s where is_last and not %s and address is not null", s.changes, kept)
 	s.store(`insert into %s select key, position, written_at, fields from %s where is_last and %s
 		on conflict (key) do update set (position, written_at, fields) = (excluded.position, excluded.written_at, excluded.fields)`,
-		in.applied, s.changes, kept)
+		in.Applied, s.changes, kept)
 	return s.changes
 }

@@ -33,20 +33,17 @@ func comparesExactly(x, y schema.Type) bool {
 
 // encodes reports whether e only casts, joins or hashes its columns, as one does to make a key of them.
 func encodes(e syntax.Expr) bool {
-	only := true
-	syntax.Walk(e, func(e syntax.Expr) bool {
+	return !syntax.Contains(e, func(e syntax.Expr) bool {
 		switch e := e.(type) {
 		case *syntax.Name, *syntax.Literal, *syntax.Cast:
+			return false
 		case *syntax.Binary:
-			only = only && e.Op == "||"
+			return e.Op != "||"
 		case *syntax.Call:
-			only = only && slices.Contains([]string{"CONCAT", "CONCAT_WS", "COALESCE", "IFNULL", "MD5", "SHA1", "SHA256"}, e.Name)
-		default:
-			only = false
+			return !slices.Contains([]string{"CONCAT", "CONCAT_WS", "COALESCE", "IFNULL", "MD5", "SHA1", "SHA256"}, e.Name)
 		}
-		return only
+		return true
 	})
-	return only
 }
 
 // identifies reports whether no two rows of r agree in the columns.

@@ -100,7 +100,7 @@ func (f *Feed) WithdrawCleared() (Statement, bool) {
 }
 
 func (f *Feed) withdraw(isParked bool) (Statement, bool) {
-	if f.held != nil || f.isRoot || f.Input.applied == "" {
+	if f.held != nil || f.isRoot || f.Input.Applied == "" {
 		return Statement{}, false
 	}
 	s := newStatement(f.plan, f, isParked)

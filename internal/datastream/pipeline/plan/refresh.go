@@ -36,7 +36,7 @@ func refreshesOf(op operator) []*Refresh {
 		return refreshesOf(op.in.operator)
 	case *source:
 		if op.byKey {
-			return []*Refresh{{Feed: op.root.feed, table: op.input.applied, keys: []string{"key"}}}
+			return []*Refresh{{Feed: op.root.feed, table: op.input.Applied, keys: []string{"key"}}}
 		}
 	case *aggregate:
 		if op.window == nil {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"slices"
 
 	"github.com/sluice/sluice/internal/datastream/flinksql"
 	"github.com/sluice/sluice/internal/datastream/flinksql/syntax"
@@ -161,9 +160,9 @@ func family(t schema.Type) schema.Kind {
 
 // meaning stays the same while a type is widened in a way that changes no result.
 func meaning(t schema.Type) string {
-	within := each(t.Members, func(m schema.Member) string { return m.Name + " " + meaning(m.Type) })
-	for _, part := range slices.DeleteFunc([]*schema.Type{t.Key, t.Element}, func(part *schema.Type) bool { return part == nil }) {
-		within = append(within, meaning(*part))
+	within := each(t.Parts(), meaning)
+	for i, member := range t.Members {
+		within[i] = member.Name + " " + within[i]
 	}
 	return fmt.Sprint(family(t), t.Scale, within)
 }

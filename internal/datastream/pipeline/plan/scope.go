@@ -107,16 +107,16 @@ func (s *scope) Resolve(name *syntax.Name) (flinksql.Expr, int, error) {
 }
 
 // Intercept is part of flinksql.Scope.
-func (s *scope) Intercept(e syntax.Expr) (flinksql.Expr, bool, error) {
+func (s *scope) Intercept(e syntax.Expr) (flinksql.Expr, bool) {
 	if c := s.in.supplied[e]; c != nil {
-		return s.take(c), true, nil
+		return s.take(c), true
 	}
 	if s.groups != nil {
 		if c := s.groups.supplies(e); c != nil {
-			return s.take(c), true, nil
+			return s.take(c), true
 		}
 	}
-	return flinksql.Expr{}, false, nil
+	return flinksql.Expr{}, false
 }
 
 // ProcessingTime is part of flinksql.Scope.

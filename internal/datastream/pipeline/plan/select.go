@@ -83,14 +83,9 @@ func (b *binder) selection(s *syntax.Select, view *withs) *relation {
 }
 
 func isGrouped(s *syntax.Select) bool {
-	grouped := s.GroupBy != nil || s.Having != nil
-	for _, item := range s.Items {
-		syntax.Walk(item.Expr, func(e syntax.Expr) bool {
-			grouped = grouped || flinksql.AsAggregate(e) != nil
-			return !grouped
-		})
-	}
-	return grouped
+	return s.GroupBy != nil || s.Having != nil || slices.ContainsFunc(s.Items, func(item *syntax.Item) bool {
+		return syntax.Contains(item.Expr, func(e syntax.Expr) bool { return flinksql.AsAggregate(e) != nil })
+	})
 }
 
 func itemName(item *syntax.Item, index int) string {

@@ -105,7 +105,7 @@ func (s *source) prepare(p *Plan) string {
 	if s.byKey {
 		s.input.declareApplied(p)
 	} else {
-		s.input.whole = true
+		s.input.Whole = true
 	}
 	s.input.sources++
 	s.root = p.newRoot(fmt.Sprint("source ", s.input.Log.ID, " ", s.input.sources), s.input)

@@ -149,7 +149,7 @@ func (e *Erasure) takeBack(ctx context.Context) error {
 		return err
 	}
 	for _, f := range e.purged() {
-		if f.Input.Applied() == "" {
+		if f.Input.Applied == "" {
 			continue
 		}
 		failed, err := e.give(ctx, f, plan.Replace, e.replacements(f))
@@ -176,7 +176,7 @@ func (e *Erasure) replacements(f *plan.Feed) string {
 		after, until := in.Written()
 		// A key that has not been applied yet is left for the pipeline to read.
 		return fmt.Sprintf("select * from %s e where exists (select from %s where key = e.key offset 0)",
-			in.Entries(fmt.Sprint(after), fmt.Sprint(until)), f.Input.Applied())
+			in.Entries(fmt.Sprint(after), fmt.Sprint(until)), f.Input.Applied)
 	}
 	// to_change goes back to the newest row that is left of a partition key.
 	after, until := e.bounds(f)
@@ -185,7 +185,7 @@ func (e *Erasure) replacements(f *plan.Feed) string {
 		from lost left join (
 			select distinct on (1) %[3]s as key, position, written_at, after from %[4]s e
 			where exists (select from lost) and %[3]s in (select key from lost) order by 1, position desc) r on r.key = lost.key`,
-		f.Input.Applied(), in.MarkedEntries(), f.Key, in.Entries(fmt.Sprint(after), fmt.Sprint(until)))
+		f.Input.Applied, in.MarkedEntries(), f.Key, in.Entries(fmt.Sprint(after), fmt.Sprint(until)))
 }
 
 // recount finds another MIN or MAX for the groups that had theirs from a removed entry. It is the only stage that reads the inputs again.
@@ -196,7 +196,7 @@ func (e *Erasure) recount(ctx context.Context) error {
 	}
 	for _, f := range e.Plan.Records {
 		after, until := e.bounds(f)
-		if !f.Input.ReadsWhole() {
+		if !f.Input.Whole {
 			continue
 		}
 		err := e.tx.QueryRow(ctx, "select coalesce(min(position) - 1, $2) from "+f.Input.Log.Entries("$1", "$2::bigint")+" e", after, until).Scan(&after)

@@ -37,7 +37,7 @@ func (c *commit) writersOf(ctx context.Context, logID string) (w writers, err er
 // horizon returns the position up to which to read an input. That is its next cut, or else its head.
 func (c *commit) horizon(in *plan.Input, w writers, position int64) int64 {
 	at := c.state.Unordered[in.Log.ID]
-	if at == nil && in.IsTimed() && w.reorder {
+	if at == nil && in.Timed && w.reorder {
 		at = &unordered{Seen: "-infinity"}
 		if c.state.Unordered == nil {
 			c.state.Unordered = map[string]*unordered{}

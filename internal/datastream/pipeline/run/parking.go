@@ -49,19 +49,17 @@ func parkingOf(f failure) (delivery.Parking, error) {
 	stored := payload{From: f.feed.Name, Stored: json.RawMessage(f.item), Window: f.feed.Due != "", Order: f.order}
 	if stored.Window {
 		parking.Position, stored.Record = f.order, fmt.Appendf(nil, `{"values":%s}`, item.Keys)
+		parking.Key = fmt.Sprintf("%s@%d", f.feed.Name, parking.Position)
 	} else {
 		entry := streamlog.Entry{WrittenAt: item.WrittenAt, Op: item.Op, Before: streamlog.RowOf(item.Before), After: streamlog.RowOf(item.After)}
 		stored.Record = entry.AppendJSON(nil, f.feed.Input.Log.Schema)
+		parking.Key = fmt.Sprintf("%s@%d", f.feed.Input.Label(), parking.Position)
 	}
 	switch item.Op {
 	case schema.Update:
 		parking.Change = connector.Update
 	case schema.Delete:
 		parking.Change = connector.Delete
-	}
-	parking.Key = fmt.Sprintf("%s@%d", f.feed.Input.Label(), parking.Position)
-	if stored.Window {
-		parking.Key = fmt.Sprintf("%s@%d", f.feed.Name, parking.Position)
 	}
 	var err error
 	parking.Payload, err = json.Marshal(stored)

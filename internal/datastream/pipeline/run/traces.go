@@ -42,10 +42,10 @@ func parkedEntries(id string, f *plan.Feed) string {
 
 // AppliedEntries is a relation of the entries of a feed's input that are the last applied of their keys, or "".
 func AppliedEntries(f *plan.Feed) string {
-	if f.Input.Applied() == "" {
+	if f.Input.Applied == "" {
 		return ""
 	}
-	return "(select position, written_at, 'c' as op, key, null::text[] as before, fields as after from " + f.Input.Applied() + ")"
+	return "(select position, written_at, 'c' as op, key, null::text[] as before, fields as after from " + f.Input.Applied + ")"
 }
 
 // tables returns the quoted names of the tables that start with a prefix.

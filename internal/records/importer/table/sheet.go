@@ -38,7 +38,7 @@ type mergedCell struct {
 
 func (w *workbook) openSheet(entry sheetEntry, opts Options) (*sheet, error) {
 	part, err := w.openPart(entry.part, MaxUnzippedBytes)
-	return &sheet{workbook: w, opts: opts, partName: entry.part, part: part}, err
+	return &sheet{workbook: w, opts: opts, partName: entry.part, part: part, merged: map[int]mergedCell{}}, err
 }
 
 func (s *sheet) next() (Row, int, error) {
@@ -127,9 +127,6 @@ func (s *sheet) fillMerged(row *Row) {
 		merge := s.outline.merges[0]
 		if merge.firstRow < s.line || merge.firstColumn > len(row.Cells) || row.Cells[merge.firstColumn-1].Text == "" {
 			continue
-		}
-		if s.merged == nil {
-			s.merged = map[int]mergedCell{}
 		}
 		s.merged[merge.firstColumn] = mergedCell{Cell: row.Cells[merge.firstColumn-1], lastRow: merge.lastRow}
 	}
