@@ -194,3 +194,18 @@ func TestSinkKeepsColumnsOfAnExistingTable(t *testing.T) {
 	w.do(`deactivateConnection(id: "labels")`)
 	require.Contains(t, w.refusal("%s", reshaping("labels", "city=string primary key", "no=int", "label=string", "age=int")), `no column "age"`)
 }
+
+func TestErasureClearsTheRowsThatASinkHasFound(t *testing.T) {
+	w := newWorld(t)
+	w.exec(`create table homes ("Id" uuid, n bigint primary key, street text, note text); insert into homes (n, note) values (1, 'theirs')`)
+	w.addPeople()
+	w.addPipeline("streets", "SELECT Id, n, street FROM people")
+	w.addTableSink("homes", "streets", "match_on=n")
+	w.processed("streets")
+	w.caughtUp("homes")
+	w.expect("select n, street, note from homes order by n", "1 zyx-old 1 theirs", "2 Elm 2 null", "3 Oak 3 null")
+
+	require.Contains(t, w.sluice("records", "erase", code(1), "--yes"), "the rest of its row in table homes")
+	w.sluice("records", "erase", code(2), "--yes")
+	w.eventually("select n, street, note from homes order by n", "1 null theirs", "3 Oak 3 null")
+}

@@ -237,7 +237,7 @@ func appendArray(dst []byte, length int, element func(int) value.Value) []byte {
 		switch v := element(i); {
 		case !v.Present:
 			dst = append(dst, "null"...)
-		case strings.ContainsAny(v.Text, `"\`):
+		case strings.Contains(v.Text, `"`) || strings.Contains(v.Text, `\`):
 			dst = append(append(append(dst, '"'), arrayEscapes.Replace(v.Text)...), '"')
 		default:
 			dst = append(append(append(dst, '"'), v.Text...), '"')

@@ -48,9 +48,6 @@ func (b *batch) refusals() (refusals []connector.Refusal) {
 // departures returns the spots whose rows a record leaves now, and those whose rows are spared for a parked record.
 // A row that another record of the batch takes over is in neither, so records can exchange keys and lose no row.
 func (b *batch) departures(r *record) (left, toSpare []*spot) {
-	if b.mark != liveMark && r.values != nil {
-		return nil, nil // A later batch of the load may bring a record that takes the row over.
-	}
 	for _, at := range r.holds {
 		switch {
 		case at.wanted > 0:

@@ -61,7 +61,11 @@ func markOf(load connector.Load) string {
 	return positiveHash(load.ID)
 }
 
-const liveMark = "0"
+// No load has these marks.
+const (
+	liveMark    = "0"
+	previewMark = "-1"
+)
 
 func (s *site) keyDefinitions(nullability string) string {
 	return join(s.key, ", ", func(i int, column *Column) string { return fmt.Sprintf("k%d %s %s", i, column.Form, nullability) })

@@ -16,7 +16,7 @@ type batch struct {
 	records []record
 	// ids has the id of each record.
 	ids map[string]bool
-	// mark is the load's, or liveMark.
+	// mark is the load's, liveMark or previewMark.
 	mark string
 }
 
@@ -32,7 +32,8 @@ type record struct {
 	// key is nil for a Delete, and for a key that the table cannot hold. wants is the spot of that key.
 	key   []value.Value
 	wants *spot
-	// holds has the spots of its entries in the ledger.
+	// holds has the spots of its entries in the ledger. It is empty during a load, as a later batch may bring
+	// a record that takes over a row which this one has left.
 	holds []*spot
 	// hasClaim says that it has been refused or recalled. claims is the spot of the key that it wanted then, if any.
 	hasClaim bool
@@ -79,7 +80,7 @@ func (s *site) lookUp(ctx context.Context, rows []connector.Row, mark string) (*
 		copy(list.Rows[i][2:], r.key)
 	}
 	spots := make(map[int]*spot, len(rows))
-	err := s.session.Query(ctx, Statement{List: list, SQL: s.lookupSQL}, func(fields []string) { b.see(fields, spots) })
+	err := s.session.Query(ctx, Statement{List: list, SQL: b.lookupSQL}, func(fields []string) { b.see(fields, spots) })
 	if err != nil {
 		return nil, fmt.Errorf("look up the keys: %w", err)
 	}
@@ -122,15 +123,19 @@ func (s *site) convert(row *connector.Row, r *record) {
 }
 
 // lookupSQL selects a row for each key that a listed record wants, holds or claims. Equal keys get the same number.
-// The claims on a key are counted only once, as there may be very many.
-func (s *site) lookupSQL(list string) string {
-	ledger, claims := s.ledgerOrEmpty()
-	key := s.eachKey("k%d", ", ")
-	concerned := fmt.Sprintf(`select %d as kind, b.c0 as n, %s from %s b where b.c2 is not null
-    union all select %d, b.c0, %s from %[3]s b join %[6]s l on l.id = b.c1 where l.state <> %[7]d
-    union all select case when c.k0 is null then %[8]d else %[9]d end, b.c0, %[10]s from %[3]s b join %[11]s c on c.id = b.c1`,
-		keyWanted, s.listedKey(2), list, keyHeld, s.eachKey("l.k%d", ", "), ledger, gone, nothingClaimed, keyClaimed, s.eachKey("c.k%d", ", "), claims)
-	return fmt.Sprintf(`select r.kind, r.n, r.spot, %s,
+// The claims on a key are counted only once, as there may be very many. Most often there are none, and then no record's is looked for.
+func (b *batch) lookupSQL(list string) string {
+	ledger, claims := b.ledgerOrEmpty()
+	key := b.eachKey("k%d", ", ")
+	concerned := fmt.Sprintf(`select %d as kind, b.c0 as n, %s from listed b where b.c2 is not null
+    union all select case when c.k0 is null then %d else %d end, b.c0, %s from listed b join %s c on c.id = b.c1 where exists (select 1 from %[6]s o)`,
+		keyWanted, b.listedKey(2), nothingClaimed, keyClaimed, b.eachKey("c.k%d", ", "), claims)
+	if b.mark == liveMark || b.mark == previewMark { // No record leaves a row during a load.
+		concerned += fmt.Sprintf("\n    union all select %d, b.c0, %s from listed b join %s l on l.id = b.c1 where l.state <> %d",
+			keyHeld, b.eachKey("l.k%d", ", "), ledger, gone)
+	}
+	return fmt.Sprintf(`with listed as (select * from %[13]s b)
+select r.kind, r.n, r.spot, %[1]s,
   case when r.nth = r.spot then (select count(*) from %s c where %s) else 0 end,
   %s, l.slot, l.load_mark, l.state, %s, %s
 from (select kind, n, %[7]s, rank() over (order by %[7]s) as spot, row_number() over (order by %[7]s) as nth from (
@@ -138,8 +143,8 @@ from (select kind, n, %[7]s, rank() over (order by %[7]s) as spot, row_number() 
 left join %[9]s e on %[10]s
 left join %[11]s l on %[12]s
 left join %[2]s o on o.id = l.id`,
-		flag(s.hasKey()), claims, s.eachKey("c.k%[1]d = r.k%[1]d", " and "), idText("l.id"), flag(s.isOwn(s.key)), flag("o.id is not null"),
-		key, concerned, s.tableName(), s.matches("r", s.key), ledger, s.eachKey("l.k%[1]d = r.k%[1]d", " and "))
+		flag(b.hasKey()), claims, b.eachKey("c.k%[1]d = r.k%[1]d", " and "), idText("l.id"), flag(b.isOwn(b.key)), flag("o.id is not null"),
+		key, concerned, b.tableName(), b.matches("r", b.key), ledger, b.eachKey("l.k%[1]d = r.k%[1]d", " and "), list)
 }
 
 // The columns of lookupSQL's result.

@@ -19,7 +19,7 @@ func (t *target) Preview(ctx context.Context, container connector.Container, row
 		if former := s.ledgerKey(); onlyDeletes && former != nil {
 			s.key = former // The ledger gets a new key only when the load begins.
 		}
-		b, err = s.lookUp(ctx, rows, markOf(connector.Load{ID: "preview"}))
+		b, err = s.lookUp(ctx, rows, previewMark)
 		if err != nil {
 			return err
 		}

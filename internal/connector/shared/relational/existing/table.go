@@ -69,8 +69,8 @@ type Cascade struct {
 
 // Convert returns a canonical text of any type as the database is to read it.
 func (c *Column) Convert(from value.Type, text string) (input string, fits bool) {
-	isJSON := from == value.JSON || from == value.List
-	if from != c.Holds && c.Holds != value.Text && c.Holds != value.List && !(isJSON && c.Holds == value.JSON) {
+	spelledAlike := from == c.Holds || c.Holds == value.Text || c.Holds == value.List || from == value.List && c.Holds == value.JSON
+	if !spelledAlike {
 		var err error
 		text, err = value.Input{Text: text, Type: from}.As(c.Holds)
 		if err != nil {
