@@ -31,7 +31,8 @@ func (w *worker) noteRecalls(ctx context.Context, next phase) error {
 		}
 	}
 	w.HasRecalls = true
-	err := execWithoutFlush(ctx, w.pool, nil, "update reader set recall_at = now() where id = $1", w.ID)
+	// The present time would not do, as a transaction that began a moment ago would take it for the future.
+	err := execWithoutFlush(ctx, w.pool, nil, "update reader set recall_at = '-infinity' where id = $1", w.ID)
 	return fault.Wrap(err, "note that records are recalled")
 }
 

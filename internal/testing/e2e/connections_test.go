@@ -49,7 +49,7 @@ func TestConnectionThatCannotWorkIsRefusedByName(t *testing.T) {
 		`target: "dw", ` + propertiesOf("table=taken"):                `belongs to connection "taken"`,
 		`target: "dw", ` + propertiesOf("table=theirs"):               "take_over",
 		`target: "dw", ` + propertiesOf("mode=synchronized"):          "no key to synchronize by",
-		`target: "dw", ` + propertiesOf("password=x"):                 "takes only table, mode, take_over",
+		`target: "dw", ` + propertiesOf("password=x"):                 "takes only table, mode, match_on",
 		`connector: "records", ` + propertiesOf("entity_type=/Thing"): "name the fields that identify a record",
 	} {
 		require.Contains(t, w.refusal(`createConnection(input: {name: "new", stream: "numbers", %s})`, input), cause)

@@ -266,22 +266,17 @@ end catch;
 go
 
 set lock_timeout 5000;
+with listed as (select * from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
+  [c0] int '$.c0',
+  [c1] uniqueidentifier '$.c1',
+  [c2] nvarchar(max) '$.c2') as given) b)
 select r.kind, r.n, r.spot, case when e.[label] is not null then 1 else 0 end,
   case when r.nth = r.spot then (select count(*) from [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c where c.k0 = r.k0) else 0 end,
   lower(cast(l.id as varchar(36))), l.slot, l.load_mark, l.state, case when l.inserted_as = concat(cast(e.[id] as nvarchar(max)) collate Latin1_General_BIN2, ' ') then 1 else 0 end, case when o.id is not null then 1 else 0 end
 from (select kind, n, k0, rank() over (order by k0) as spot, row_number() over (order by k0) as nth from (
-    select 0 as kind, b.c0 as n, b.c2 as k0 from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
-  [c0] int '$.c0',
-  [c1] uniqueidentifier '$.c1',
-  [c2] nvarchar(max) '$.c2') as given) b where b.c2 is not null
-    union all select 1, b.c0, l.k0 from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
-  [c0] int '$.c0',
-  [c1] uniqueidentifier '$.c1',
-  [c2] nvarchar(max) '$.c2') as given) b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] l on l.id = b.c1 where l.state <> 3
-    union all select case when c.k0 is null then 3 else 2 end, b.c0, c.k0 from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
-  [c0] int '$.c0',
-  [c1] uniqueidentifier '$.c1',
-  [c2] nvarchar(max) '$.c2') as given) b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c on c.id = b.c1) concerned) r
+    select 0 as kind, b.c0 as n, b.c2 as k0 from listed b where b.c2 is not null
+    union all select case when c.k0 is null then 3 else 2 end, b.c0, c.k0 from listed b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c on c.id = b.c1 where exists (select 1 from [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] o)
+    union all select 1, b.c0, l.k0 from listed b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] l on l.id = b.c1 where l.state <> 3) concerned) r
 left join [dbo].[accounts] e on e.[label] = r.k0
 left join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] l on l.k0 = r.k0
 left join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] o on o.id = l.id
@@ -410,22 +405,17 @@ end catch;
 go
 
 set lock_timeout 5000;
+with listed as (select * from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
+  [c0] int '$.c0',
+  [c1] uniqueidentifier '$.c1',
+  [c2] nvarchar(max) '$.c2') as given) b)
 select r.kind, r.n, r.spot, case when e.[label] is not null then 1 else 0 end,
   case when r.nth = r.spot then (select count(*) from [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c where c.k0 = r.k0) else 0 end,
   lower(cast(l.id as varchar(36))), l.slot, l.load_mark, l.state, case when l.inserted_as = concat(cast(e.[id] as nvarchar(max)) collate Latin1_General_BIN2, ' ') then 1 else 0 end, case when o.id is not null then 1 else 0 end
 from (select kind, n, k0, rank() over (order by k0) as spot, row_number() over (order by k0) as nth from (
-    select 0 as kind, b.c0 as n, b.c2 as k0 from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
-  [c0] int '$.c0',
-  [c1] uniqueidentifier '$.c1',
-  [c2] nvarchar(max) '$.c2') as given) b where b.c2 is not null
-    union all select 1, b.c0, l.k0 from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
-  [c0] int '$.c0',
-  [c1] uniqueidentifier '$.c1',
-  [c2] nvarchar(max) '$.c2') as given) b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] l on l.id = b.c1 where l.state <> 3
-    union all select case when c.k0 is null then 3 else 2 end, b.c0, c.k0 from (select c0, c1, cast(c2 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c2 from openjson(@batch, '$.r0') with (
-  [c0] int '$.c0',
-  [c1] uniqueidentifier '$.c1',
-  [c2] nvarchar(max) '$.c2') as given) b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c on c.id = b.c1) concerned) r
+    select 0 as kind, b.c0 as n, b.c2 as k0 from listed b where b.c2 is not null
+    union all select case when c.k0 is null then 3 else 2 end, b.c0, c.k0 from listed b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c on c.id = b.c1 where exists (select 1 from [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] o)
+    union all select 1, b.c0, l.k0 from listed b join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] l on l.id = b.c1 where l.state <> 3) concerned) r
 left join [dbo].[accounts] e on e.[label] = r.k0
 left join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] l on l.k0 = r.k0
 left join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] o on o.id = l.id
