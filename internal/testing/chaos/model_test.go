@@ -19,6 +19,7 @@ type model struct {
 	items    [][]item
 	payments [][]int
 	view     view
+	market   *market
 }
 
 type item struct {
@@ -121,6 +122,7 @@ func (m *model) compareWith(s *site) {
 	}
 	s.exportLastFile()
 	s.requireAnnotations()
+	m.market.compareWith(s)
 
 	row := []string{"OriginEntityCode", "PersistVersion", "n", "note"}
 	event := slices.Insert(slices.Clone(row), 1, "ChangeType")

@@ -33,7 +33,7 @@ type workload struct {
 }
 
 func startWorkload(s *site, seed uint64) *workload {
-	w := &workload{site: s, model: &model{items: make([][]item, writers*keysPerWriter), payments: make([][]int, writers)}}
+	w := &workload{site: s, model: &model{items: make([][]item, writers*keysPerWriter), payments: make([][]int, writers), market: s.openMarket()}}
 	s.Cleanup(w.running.Wait)
 	run := func(stream int, pause time.Duration, step func(context.Context, *rand.Rand, []int) error) {
 		random := rand.New(rand.NewPCG(seed, uint64(stream)))
@@ -60,6 +60,7 @@ func startWorkload(s *site, seed uint64) *workload {
 	}
 	run(1+writers, 10*pace, w.control)
 	run(2+writers, 10*pace, w.edit)
+	run(3+writers, pace, w.trade)
 	return w
 }
 
