@@ -60,11 +60,12 @@ func (f *Feed) gaps(ctx context.Context) ([]field.Field, error) {
 			return nil, nil
 		}
 		selection := record.Selection{Filter: f.selection.Filter, Fields: gaps, Present: true}
+		limit := 1 // The first record usually has them all.
 		if selected > 0 {
-			selection.Filter = filter.Both(selection.Filter, f.havingAny(gaps))
+			selection.Filter, limit = filter.Both(selection.Filter, f.havingAny(gaps)), gapSample
 		}
 		var page record.Page
-		page, err = f.store.Snapshot(ctx, selection, at, after, gapSample)
+		page, err = f.store.Snapshot(ctx, selection, at, after, limit)
 		gaps, selected, after = lacking(gaps, page.Entries), selected+len(page.Entries), page.Next
 	}
 	if selected == 0 {

@@ -39,6 +39,7 @@ func (s *Store) Snapshot(ctx context.Context, selection Selection, at, after int
 func snapshot(ctx context.Context, db database.Querier, selection Selection, at, after int64, limit int) (Page, error) {
 	q := &query{Selection: selection}
 	until := min(at, after+window)
+	q.pageStart = fmt.Sprintf("e.position > %s and e.position <= %s", literal(after), literal(after+int64(limit/3)))
 	sql := q.project(fmt.Sprintf("%s from record_version v where v.position <= %s and %s order by v.position limit %d",
 		currentColumns(), q.args.Bind(until), q.current(after, at), limit), at)
 	return q.page(ctx, db, sql, at, until, limit)

@@ -13,6 +13,9 @@ import (
 // This file has the SQL for related fields. Each expression reads the log as it was at a position, so that loads,
 // changes and verifications agree. Its arguments near and at are SQL: the alias of a version, and that position.
 
+// maxCommonBytes bounds what ofCommonFarRecord keeps of one far record.
+const maxCommonBytes = 2000
+
 // holdersOfEdge lists the Ids of the records that may have the code at which a stored edge ends.
 const holdersOfEdge = `select (edge ->> 'id')::uuid union all select record_id from record_code where code = edge ->> 'to'`
 
@@ -80,6 +83,31 @@ func (q *query) ofFarRecord(near, at string, hop field.Hop, expression string) s
 		expression, near, versionsUpTo("(edge ->> 'id')::uuid", at), versionsUpTo("held.record_id", at), q.args.Bind(hop.EdgeType))
 }
 
+// ofCommonFarRecord is a short cut to ofFarRecord for an array of some texts, or null where it does not apply.
+//
+// Many records of a page often have the same far record. Those of the page's first versions are looked up once, and kept in one
+// object. PostgreSQL would keep such a cache by itself only with statistics that it cannot have.
+func (q *query) ofCommonFarRecord(near, at string, hop field.Hop, texts []string) string {
+	if q.pageStart == "" {
+		return "null"
+	}
+	edgeType := q.args.Bind(map[string]string{"type": hop.EdgeType})
+	firstFarID := func(alias string) string {
+		return fmt.Sprintf("(jsonb_path_query_first(%s.edges, '$[*] ? (@.type == $type).id', %s::jsonb) #>> '{}')", alias, edgeType)
+	}
+	kept := make([]string, len(texts))
+	for i := range texts {
+		kept[i] = fmt.Sprint("hit ->> ", i)
+	}
+	return fmt.Sprintf(`(select array[%s] from (select (
+			select jsonb_object_agg(common.id, lent.texts)
+			from (select distinct %s as id from record_version e where %s) common,
+				lateral (select to_jsonb(array[%s]) as texts from (select * %s limit 1) far where kind = 'p' offset 0) lent
+			where pg_column_size(lent.texts) < %d
+		) -> %s as hit offset 0) cached where hit is not null)`,
+		strings.Join(kept, ", "), firstFarID("e"), q.pageStart, strings.Join(texts, ", "), versionsUpTo("common.id::uuid", at), maxCommonBytes, firstFarID(near))
+}
+
 // incomingList is the jsonb of the values that the records with an edge to near have, by their codes. It may be null or field.TooLong.
 //
 // The index of edges only finds candidates, and each one's version decides. A record with edges to several of near's codes counts for the first.
@@ -127,7 +155,8 @@ func (q *query) borrow(near, at string) borrowing {
 		}
 		part := "array[" + strings.Join(texts, ", ") + "]"
 		if !hop.Incoming {
-			part = fmt.Sprintf("coalesce(%s, '{%s}')", q.ofFarRecord(near, at, hop, part), strings.Join(slices.Repeat([]string{"null"}, len(texts)), ","))
+			nulls := strings.Join(slices.Repeat([]string{"null"}, len(texts)), ",")
+			part = fmt.Sprintf("coalesce(%s, %s, '{%s}')", q.ofCommonFarRecord(near, at, hop, texts), q.ofFarRecord(near, at, hop, part), nulls)
 		}
 		parts = append(parts, part)
 	}

@@ -70,6 +70,8 @@ type query struct {
 	args database.Args
 	// unpaged reads on however large the entries are, for an Each that keeps nothing.
 	unpaged bool
+	// pageStart, if set, is the SQL for "the entry e is in the first part of this page of a snapshot".
+	pageStart string
 }
 
 // matches is the SQL for "the version with this alias is a record that the filter selects at a position".
