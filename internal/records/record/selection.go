@@ -75,8 +75,11 @@ type query struct {
 }
 
 // matches is the SQL for "the version with this alias is a record that the filter selects at a position".
+//
+// With "kind = 'p'", statistics that know of many touches make the planner read the index by record, which leaves those out. It would
+// then sort the rest of the log for each page.
 func (q *query) matches(alias, at string) string {
-	condition := alias + ".kind = 'p'"
+	condition := alias + ".kind is not distinct from 'p'"
 	if q.Filter == nil || q.Filter.IsEmpty() {
 		return condition
 	}
