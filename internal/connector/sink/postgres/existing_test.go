@@ -111,6 +111,19 @@ func TestExistingTablesWithWhatOnlyPostgreSQLHas(t *testing.T) {
 		}
 	})
 
+	t.Run("KeyThatGetsAnotherType", func(t *testing.T) {
+		t.Parallel()
+		db, target := newSchema(t, database)
+		db.exec("create table accounts (n int primary key); insert into accounts values (1)")
+		m := relationaltest.NewMatching(t, target, "n")
+		m.LoadAll(record("a", "1"), record("b", "2"))
+		db.exec("alter table accounts alter n type text")
+		require.ErrorIs(t, m.Write(record("c", "x")), connector.ErrLost)
+		m.Token = ""
+		m.LoadAll(record("c", "x"))
+		require.Equal(t, []string{"1", "x"}, db.texts("select n from accounts order by n"))
+	})
+
 	t.Run("RightsAndRowSecurity", func(t *testing.T) {
 		t.Parallel()
 		db, user := connect(t, database), "writer_"+strings.ToLower(rand.Text())
