@@ -138,6 +138,9 @@ func (s *session) Undo(ctx context.Context) error {
 
 func (s *session) Commit(ctx context.Context, ending existing.Ending) error {
 	t := s.target
+	if ending.Staged {
+		s.tx.queue("set local synchronous_commit = off")
+	}
 	s.prepare(ending.Statements...)
 	if err := s.run(ctx, ending.Statements); err != nil {
 		return err

@@ -65,6 +65,8 @@ type Ending struct {
 	Token  string
 	Next   *relational.Checkpoint
 	Forget bool
+	// Staged says that the commit need not wait for the disk, as that of Publish will.
+	Staged bool
 }
 
 // Statement is SQL with at most one list of rows as its argument.

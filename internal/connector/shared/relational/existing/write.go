@@ -83,7 +83,7 @@ func (s *site) write(ctx context.Context, load connector.Load, rows connector.Ba
 		return nil, err
 	}
 	statements = slices.Concat(statements, b.changeClaims(all), b.changeLedger(all, leave, rows.Fence.To))
-	return nil, s.session.Commit(ctx, Ending{Statements: statements, Token: rows.Fence.To})
+	return nil, s.session.Commit(ctx, Ending{Statements: statements, Token: rows.Fence.To, Staged: load.ID != ""})
 }
 
 // sift tries the batch's changes to the table in parts. It returns a RefusedError if the database refuses any record's.
