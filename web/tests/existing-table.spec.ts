@@ -61,7 +61,7 @@ test("fills an existing table with Chinook's recent customers and their related 
       await page.getByLabel("Search fields").fill(source);
       await page.getByRole("checkbox", { name: `Select ${source}`, exact: true }).check();
       await button(page, "Add").click();
-      await page.getByLabel(`Export name of ${source}`).fill(name);
+      await page.getByLabel("Export field name").last().fill(name);
       await expect(row(columns, name)).toContainText(`Set to ${source}`);
     }
     await checkPage(page, "wizard-existing-columns");
@@ -74,7 +74,9 @@ test("fills an existing table with Chinook's recent customers and their related 
   await button(page, "Start").click();
   await expect(statusOf(page)).toHaveText("StreamingExporting");
   await server.cli("stream", "wait", "crm-accounts");
-  expect(await warehouse.query("select customer_id, rep_email, jsonb_array_length(totals) as invoices, note from accounts order by 1")).toEqual([
+  expect(
+    await warehouse.query("select customer_id, rep_email, jsonb_array_length(totals) as invoices, note from accounts order by 1"),
+  ).toEqual([
     { customer_id: 1, rep_email: "jane@chinookcorp.com", invoices: 7, note: "theirs" },
     { customer_id: 2, rep_email: "steve@chinookcorp.com", invoices: 7, note: null },
     { customer_id: 3, rep_email: null, invoices: null, note: "theirs" },

@@ -59,5 +59,5 @@ func TestChinooksRecentCustomersFillAnExistingTableWithRelatedFields(t *testing.
 	w.sluice("records", "delete", "/Invoice#import:98")
 	ordered(2, 30*day-time.Second)
 	w.eventually(rows, "1 j.peacock@chinookcorp.com 35.64 theirs", "3 - 0 theirs", "900 - 0 theirs")
-	require.Contains(t, w.sluice("stream", "verify", "crm-accounts"), "exact")
+	require.Contains(t, w.sluice("stream", "verify", "crm-accounts"), "0 missing, 0 extra, 0 different")
 }

@@ -54,7 +54,8 @@ export function PlanView(props: Props) {
 
 function Outcome({ planned, consequences, named, onReplaceHistory }: Props) {
   const { plans, error } = use(planned);
-  const shown = plans?.filter((plan) => plan.reprocesses || plan.losses.length > 0);
+  // A stream that has sent nothing yet can still change the rows of an existing table.
+  const shown = plans?.filter((plan) => plan.reprocesses || plan.losses.length > 0 || plan.added + plan.changed > 0);
   const known = shown?.every((plan) => plan.onlyDifference) ? "difference" : "everything";
   return (
     <>
