@@ -141,8 +141,10 @@ func (e *editor) Clear(ctx context.Context, edit relational.Edit, method relatio
 }
 
 func (e *editor) Reshape(ctx context.Context, edit relational.Edit) error {
-	_, err := reshape(ctx, e.tx, e.tables[edit.Index], e.shapes[edit.Name], edit)
-	return err
+	return keepingVisible(ctx, e.tx, e.tables[edit.Index], func() error {
+		_, err := reshape(ctx, e.tx, e.tables[edit.Index], e.shapes[edit.Name], edit)
+		return err
+	})
 }
 
 func (e *editor) CreateStaging(ctx context.Context, edit relational.Edit) error {
@@ -161,7 +163,7 @@ func (e *editor) Promote(ctx context.Context, edit relational.Edit) error {
 		e.tx.queue(table.insertSQL(table.stagingCopy().selectSQL()))
 		return nil
 	}
-	return asFault(promote(ctx, e.tx, table, from, edit))
+	return keepingVisible(ctx, e.tx, table, func() error { return asFault(promote(ctx, e.tx, table, from, edit)) })
 }
 
 func (e *editor) Extend(ctx context.Context, edit relational.Edit) error {
@@ -174,8 +176,10 @@ func (e *editor) Extend(ctx context.Context, edit relational.Edit) error {
 		return relational.CannotWiden(table.Name, column, table.typeOf(column).String())
 	}
 	actions, _ := columnActions(table, from, edit)
-	table.queueAlter(e.tx, actions)
-	return explainDependents(e.tx.flush(ctx), table.Name)
+	return keepingVisible(ctx, e.tx, table, func() error {
+		table.queueAlter(e.tx, actions)
+		return explainDependents(e.tx.flush(ctx), table.Name)
+	})
 }
 
 func (e *editor) DropStaging() {
