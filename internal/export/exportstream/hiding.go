@@ -15,6 +15,7 @@ import (
 )
 
 // reviewEdit looks for an edited stream's hidden values in other fields, and refuses the mappings that are copies of them.
+// It also refuses a filter that would misjudge the stored values.
 // Its findings are links (transform.Link): each names another place that holds a hidden value.
 // An edit that does not change what is exported keeps its links, and is never refused here. Sluice's own edits are all of that kind.
 func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after transform.Definition, feed *transform.Feed) (transform.Definition, *transform.Feed, error) {
@@ -27,6 +28,9 @@ func (s *Service) reviewEdit(ctx context.Context, tx *catalog.Tx, before, after 
 	})
 	after, feed, err := s.compiler.Review(ctx, tx, after)
 	if err != nil {
+		return after, nil, err
+	}
+	if err := feed.RefuseMisreadings(ctx, tx); err != nil {
 		return after, nil, err
 	}
 	return after, feed, feed.RefuseCopies()

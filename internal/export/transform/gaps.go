@@ -21,12 +21,18 @@ const (
 	gapSample = 100
 )
 
-// Warnings says what a user should look at: hidden values that still go out, and columns that would be empty. It quotes no record's values.
+// Warnings says what a user should look at: hidden values that still go out, values that the filter misjudges, and columns that
+// would be empty. It quotes no record's values.
 func (f *Feed) Warnings(ctx context.Context) ([]string, error) {
 	warnings, err := f.leaks(ctx)
 	if err != nil {
 		return nil, err
 	}
+	misread, err := f.warnOfMisreadings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	warnings = append(warnings, misread...)
 	gaps, err := f.gaps(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("look for fields that no record has: %w", err)
