@@ -14,7 +14,7 @@ import (
 // A sink that appends a data stream's records cannot start again from nothing. Emptying its table would lose the rows that
 // the stream no longer keeps, and a second load would double the others. So the token that it leaves in the target has its position.
 
-// The token is made of a random text, one of these marks, and the position.
+// The token is made of the pulse, a random text, one of these marks, and the position.
 const (
 	publishedMark = "@"
 	loadingMark   = "+"

@@ -72,6 +72,8 @@ func (w *fileWorker) reasonToReload(ctx context.Context) (string, error) {
 	switch {
 	case w.Doubt == doubtUpgrade:
 		return upgraded, nil
+	case w.Doubt == doubtRestore:
+		return restoredDatabase + soSentAgain, nil
 	case w.Doubt == doubtMoved:
 		return newLocation, nil
 	case !w.editIsDue():

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/sluice/sluice/internal/base/fault"
 )
 
@@ -15,20 +13,21 @@ const upgraded = "This version of Sluice makes other rows than the one before, s
 
 // DoubtTargets makes each sink check that its target is not ahead of this database, as it would be after a restore.
 // The check comes before the sink's next write, and does not wait for one. A server calls this once, as it starts.
-func (e *Engine) DoubtTargets(ctx context.Context) error {
+func (e *Engine) DoubtTargets(ctx context.Context, witness Witness) error {
 	copiedAt, err := e.clusterCopiedAt(ctx)
 	if err != nil {
 		return err
 	}
-	// The table home remembers three signs of a restore: a dump gives the tables new OIDs, recovery to a point in time begins a
-	// new timeline, and copied files have new times. A locked reader is skipped: it is at work, so it has not just been restored.
-	_, err = e.pool.Exec(ctx, `with here as (select system_identifier || '/' || 'home'::regclass::oid as identity,
-				left(pg_walfile_name(pg_current_wal_lsn()), 8) as timeline, @copied_at::timestamptz as copied_at from pg_control_system()),
-			moved as (select from home, here where home.identity <> here.identity or home.timeline <> here.timeline or home.copied_at <> here.copied_at),
-			noted as (update home set (identity, timeline, copied_at) = (table here))
-		update reader set doubt = case when exists (select from moved) and doubt is distinct from @upgrade then @restore else coalesce(doubt, @start) end
-		where id in (select id from reader where role = 'sink' and position is not null and next_run_at is null for no key update skip locked)`,
-		pgx.NamedArgs{"restore": doubtRestore, "start": doubtStart, "upgrade": doubtUpgrade, "copied_at": copiedAt})
+	witnessed, err := witness.Load()
+	if err != nil {
+		return fault.Wrap(err, "load the pulse")
+	}
+	if _, err := e.raisePulse(ctx, evidence{witnessed: witnessed, starting: true, copiedAt: copiedAt}); err != nil {
+		return err
+	}
+	// A locked reader is skipped: it is at work, so it has not just been restored.
+	_, err = e.pool.Exec(ctx, `update reader set doubt = $1 where id in (select id from reader
+		where role = 'sink' and position is not null and next_run_at is null and doubt is null for no key update skip locked)`, doubtStart)
 	if err != nil {
 		return fault.Wrap(err, "mark the targets for a check")
 	}
@@ -58,7 +57,7 @@ func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 		if err := w.requireNoClearedRows(ctx); err != nil {
 			return err
 		}
-		err = w.loadAgain(ctx, "Sluice's database has been restored")
+		err = w.loadAgain(ctx, restoredDatabase)
 	case w.Doubt == doubtMoved:
 		checkpoint, err := w.inspect(ctx)
 		if err != nil {
@@ -75,7 +74,11 @@ func (w *batchWorker) settleDoubt(ctx context.Context) (err error) {
 	return fault.Wrap(execWithoutFlush(ctx, w.pool, nil, "update reader set doubt = null where id = $1 and doubt = $2 and revision = $3", w.ID, w.Doubt, w.Revision), "record a target's check")
 }
 
-const newLocation = "The target has a new location, so everything is sent again."
+const (
+	newLocation      = "The target has a new location, so everything is sent again."
+	restoredDatabase = "Sluice's database has been restored"
+	soSentAgain      = ", so everything is sent again."
+)
 
 // reloadNow is reload for a caller that must not go on.
 func (w *worker) reloadNow(ctx context.Context, why string) error {
@@ -99,6 +102,9 @@ func (w *batchWorker) reconcile(ctx context.Context) error {
 		return w.settle(ctx, *landed)
 	}
 	// One of the two databases was restored from a backup, or the container was dropped.
+	if err := w.noticeRestoreIn(ctx, checkpoint.Token); err != nil {
+		return err
+	}
 	if _, known := PositionOf(checkpoint.Token); known && !w.Replace {
 		return w.reloadNow(ctx, fmt.Sprintf("The %s is not as this sink left it. The sink goes on after the last record that it holds.", w.destination.Spec.ContainerKind))
 	}
@@ -128,7 +134,7 @@ func (w *batchWorker) requireNoClearedRows(ctx context.Context) error {
 }
 
 func (w *batchWorker) loadAgain(ctx context.Context, cause string) error {
-	if err := w.reload(ctx, cause+", so everything is sent again."); err != nil {
+	if err := w.reload(ctx, cause+soSentAgain); err != nil {
 		return err
 	}
 	// This is reported as a failure, so that a target which keeps losing its data gets a back-off.

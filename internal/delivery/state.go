@@ -104,6 +104,8 @@ type reader struct {
 	// Failures counts the failed jobs since the last success.
 	Failures int
 	Doubt    doubt
+	// Pulse is the database's. See pulse.go.
+	Pulse int64
 	// Replace says that the load discards what the container holds.
 	Replace bool
 	// LacksColumns says that the definition has columns that the container does not have yet.
@@ -132,7 +134,8 @@ var readerColumns = `id, role, coalesce(log_id, '') as log_id, coalesce(target_i
 	sending, ` + isDue + ` as due, failures, coalesce(doubt, '') as doubt, replace, reshape as lacks_columns, next_at as edit_at,
 	coalesce(place, '00000000-0000-0000-0000-000000000000') as place, sent_place, sent_target, former_columns,
 	exists (select from reader_step where reader_id = r.id) as has_unsettled,
-	exists (select from parked where reader_id = r.id) as has_parked, ` + hasRetry + ` as has_retries, ` + hasRecalls + ` as has_recalls`
+	exists (select from parked where reader_id = r.id) as has_parked, ` + hasRetry + ` as has_retries, ` + hasRecalls + ` as has_recalls,
+	(select pulse from home) as pulse`
 
 // action is one thing that a worker does for a sink whose target takes batches.
 type action int

@@ -29,7 +29,7 @@ type outcome struct {
 
 // attempt announces a write and makes it. It fills in the outcome's token.
 func (w *worker) attempt(ctx context.Context, next *outcome, write func(connector.Fence) error) error {
-	fence := connector.Fence{From: w.cursor.Token, To: w.withPosition(rand.Text(), next.cursor)}
+	fence := connector.Fence{From: w.cursor.Token, To: w.withPosition(w.withPulse(rand.Text()), next.cursor)}
 	next.Wrote = true
 	// FOR SHARE waits for a control that is about to commit, and so sees it.
 	const announce = `insert into reader_step select id, $4, $5 from reader

@@ -68,7 +68,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.services, err = newServices(ctx, s.config, pool)
+	s.services, err = newServices(ctx, s.config, s.dir, pool)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ import (
 	"github.com/sluice/sluice/internal/records/record"
 	"github.com/sluice/sluice/internal/records/recordservice"
 	"github.com/sluice/sluice/internal/records/vocabulary"
+	"github.com/sluice/sluice/internal/server/datadir"
 	"github.com/sluice/sluice/jobs"
 )
 
@@ -51,12 +52,13 @@ type services struct {
 	keys     *keyKeeper
 	store    *record.Store
 	engine   *delivery.Engine
+	witness  delivery.Witness
 	planner  exportstream.Planner
 	importer *importer.Service
 	queue    *jobs.Queue
 }
 
-func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*services, error) {
+func newServices(ctx context.Context, config Config, dir *datadir.Dir, pool *pgxpool.Pool) (*services, error) {
 	box, err := newBox(config)
 	if err != nil {
 		return nil, err
@@ -66,7 +68,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 	if err != nil {
 		return nil, err
 	}
-	s := &services{config: config, pool: pool}
+	s := &services{config: config, pool: pool, witness: dir.Number("pulse-" + installation.ID)}
 	if err := s.prepareSignIn(); err != nil {
 		return nil, err
 	}
@@ -115,7 +117,7 @@ func newServices(ctx context.Context, config Config, pool *pgxpool.Pool) (*servi
 
 // start begins the background work. stop lets jobs finish until its context ends.
 func (s *services) start(ctx context.Context) (stop func(context.Context) error, err error) {
-	if err := s.engine.DoubtTargets(ctx); err != nil {
+	if err := s.engine.DoubtTargets(ctx, s.witness); err != nil {
 		return nil, err
 	}
 	if err := s.Pipelines.Upgrade(ctx); err != nil {
@@ -131,6 +133,7 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var loops sync.WaitGroup
 	loops.Go(func() { s.engine.Run(ctx) })
+	loops.Go(func() { s.engine.KeepPulse(ctx, s.witness) })
 	loops.Go(func() { s.Exports.KeepTime(ctx, s.config.Log) })
 	loops.Go(func() { s.Monitor.Run(ctx) })
 	loops.Go(func() { s.Verifier.Run(ctx) })

@@ -32,7 +32,7 @@ type sourceState struct {
 	Source json.RawMessage `json:"source,omitempty"`
 	// ReadAt is when Source was last stored.
 	ReadAt time.Time `json:"read_at,omitzero"`
-	// Home identifies the database that Source was stored in. A restored copy has another.
+	// Home names the last restore of the database before Source was stored.
 	Home string `json:"home,omitempty"`
 	// Again says that the connection had a position, and was forced to give it up.
 	Again bool `json:"again,omitempty"`
@@ -80,7 +80,7 @@ func (s *Service) RunSource(ctx context.Context, running *delivery.Job) error {
 	if err != nil {
 		return err
 	}
-	if err := s.pool.QueryRow(ctx, "select md5(concat(identity, timeline, extract(epoch from copied_at)::float8)) from home").Scan(&writer.home); err != nil {
+	if err := s.pool.QueryRow(ctx, "select coalesce(restored_pulse, 0)::text from home").Scan(&writer.home); err != nil {
 		return fmt.Errorf("identify the database: %w", err)
 	}
 	kind := c.Connector.source.(source.Source)

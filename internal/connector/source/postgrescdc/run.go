@@ -134,9 +134,7 @@ func (r *run) prepare(ctx context.Context) error {
 		}
 	}
 	if gap == "" && r.job.Restored {
-		if err := r.recoverFromRestore(ctx); err != nil {
-			return err
-		}
+		r.recoverFromRestore()
 	}
 	r.state.Publication, r.state.Inserts = r.published.OID, r.published.inserts.OID
 	if err := r.reconcile(ctx); err != nil {
@@ -154,18 +152,14 @@ func (r *run) discardPosition(gap string) source.Batch {
 	}
 }
 
-// recoverFromRestore marks every stream as diverged if the slot has moved on since the backup that they come from.
-func (r *run) recoverFromRestore(ctx context.Context) error {
-	passed, err := slotConfirms(ctx, r.conn, r.slot, r.state.Position+1)
-	if err != nil || !passed {
-		return err
-	}
+// recoverFromRestore marks every stream as diverged, since the slot does not send again what was stored after the backup.
+// The slot's position cannot rule that out: the source may have gone on for a while before the restore was noticed.
+func (r *run) recoverFromRestore() {
 	for _, t := range r.tables {
 		if r.state.of(t) != nil {
 			r.markDiverged(t, "Sluice's database has been restored, and the log since its backup is gone")
 		}
 	}
-	return nil
 }
 
 // hasAppended reports whether a table's append stream has rows that another snapshot would repeat.
