@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/graph/loader"
 	"github.com/sluice/sluice/graph/model"
 	"github.com/sluice/sluice/internal/access"
-	"github.com/sluice/sluice/internal/catalog"
 	"github.com/sluice/sluice/internal/export/term"
 )
 
@@ -71,7 +70,7 @@ func (m mutation) CreateTerm(ctx context.Context, input model.CreateTermInput) (
 }
 
 func (m mutation) UpdateTerm(ctx context.Context, id string, input model.UpdateTermInput) (*model.TermPayload, error) {
-	return termPayload(m.s.Terms.Update(catalog.Confirm(ctx, input.Confirm), id, input.ExpectedVersion, termEdit(input)))
+	return termPayload(m.s.Terms.Update(ctx, id, input.ExpectedVersion, termEdit(input)))
 }
 
 func termEdit(input model.UpdateTermInput) func(*term.Input) {

@@ -8057,8 +8057,6 @@ input UpdateTermInput {
   description: String
   "Which records it chooses."
   filter: FilterInput
-  "Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose."
-  confirm: Boolean! = false
 }
 
 "The result of saving a term."
@@ -40559,11 +40557,7 @@ func (ec *executionContext) unmarshalInputUpdateTermInput(ctx context.Context, o
 		asMap[k] = v
 	}
 
-	if _, present := asMap["confirm"]; !present {
-		asMap["confirm"] = false
-	}
-
-	fieldsInOrder := [...]string{"expectedVersion", "name", "description", "filter", "confirm"}
+	fieldsInOrder := [...]string{"expectedVersion", "name", "description", "filter"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -40598,13 +40592,6 @@ func (ec *executionContext) unmarshalInputUpdateTermInput(ctx context.Context, o
 				return it, err
 			}
 			it.Filter = data
-		case "confirm":
-			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("confirm"))
-			data, err := ec.unmarshalNBoolean2bool(ctx, v)
-			if err != nil {
-				return it, err
-			}
-			it.Confirm = data
 		}
 	}
 	return it, nil

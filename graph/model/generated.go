@@ -1107,8 +1107,6 @@ type UpdateTermInput struct {
 	Description *string `json:"description,omitempty"`
 	// Which records it chooses.
 	Filter *filter.Node `json:"filter,omitempty"`
-	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
-	Confirm bool `json:"confirm"`
 }
 
 // An edit to a user. What is omitted stays.

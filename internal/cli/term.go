@@ -112,6 +112,5 @@ their plans first. It needs the right to change each of those streams.`,
 	filterFlag(cmd, &input.Filter)
 	requireAny(cmd)
 	cmd.Flags().BoolVar(&plan, "plan", false, "show what it would do to the streams' targets, and change nothing")
-	confirmFlag(cmd, &input.Confirm)
 	return cmd
 }

@@ -7172,8 +7172,6 @@ type UpdateTermInput struct {
 	Description *string `json:"description"`
 	// Which records it chooses.
 	Filter *FilterInput `json:"filter"`
-	// Goes ahead although data is lost. Without it such a call is refused as UNCONFIRMED, with what it would lose.
-	Confirm bool `json:"confirm"`
 }
 
 // GetExpectedVersion returns UpdateTermInput.ExpectedVersion, and is useful for accessing the field via an interface.
@@ -7187,9 +7185,6 @@ func (v *UpdateTermInput) GetDescription() *string { return v.Description }
 
 // GetFilter returns UpdateTermInput.Filter, and is useful for accessing the field via an interface.
 func (v *UpdateTermInput) GetFilter() *FilterInput { return v.Filter }
-
-// GetConfirm returns UpdateTermInput.Confirm, and is useful for accessing the field via an interface.
-func (v *UpdateTermInput) GetConfirm() bool { return v.Confirm }
 
 // UpdateTermResponse is returned by UpdateTerm on success.
 type UpdateTermResponse struct {

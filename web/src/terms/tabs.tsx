@@ -2,7 +2,6 @@ import { Waves } from "lucide-react";
 import { Link, useOutletContext } from "react-router";
 import { mutate } from "../api/client";
 import { denialOf } from "../api/session";
-import { confirmLoss } from "../components/confirmLoss";
 import { LineageBar } from "../components/LineageBar";
 import { SaveBar } from "../components/SaveBar";
 import type { Filter } from "../streams/definition/filter";
@@ -28,7 +27,7 @@ export function DefinitionTab() {
     const { version, name, description } = draft.values;
     const input = { expectedVersion: version, name, description, ...(draft.changed("filter") && { filter }) };
     async function save() {
-      if (!(await confirmLoss("Save", (confirm) => mutate(UpdateTermDocument, { id, input: { ...input, confirm } })))) return;
+      await mutate(UpdateTermDocument, { id, input });
       draft.reset();
       toast("The term is saved.");
     }

@@ -59,7 +59,6 @@ export type UpdateTermInput = {
   name?: string | null | undefined;
   description?: string | null | undefined;
   filter?: FilterInput | null | undefined;
-  confirm?: boolean;
 };
 
 export type StreamStatus =
