@@ -34,6 +34,9 @@ type Row struct {
 	Codes    []string `json:"codes,omitempty"`
 	Outgoing Edges    `json:"outgoing,omitzero"`
 	Incoming Edges    `json:"incoming,omitzero"`
+	// OnlyFills is a hint in a synchronized difference load. The container has this row already, except for PersistHash, Timestamp
+	// and the ColumnChanges.Added columns, so a target need send no others.
+	OnlyFills bool `json:"-"`
 }
 
 // Edges is a record's edges in one direction. It lists all of them or, if Partial is set, only those that changed.

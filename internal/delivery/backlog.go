@@ -100,7 +100,7 @@ func (r *Reports) tally(p *Progress, t *tally, counts *counts) error {
 		return err
 	}
 	if countLoad {
-		difference, err := differenceOf(r.of(p.LogID), p.Base, feed)
+		difference, err := differenceOf(r.of(p.LogID), p.Base, p.PartialLoads, feed)
 		if err != nil {
 			return err
 		}

@@ -15,8 +15,8 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 		return err
 	}
 	if w.synchronized() && len(parked) > 0 {
-		// The edge changes that were parked with a record never reached the target.
-		err := w.refresh(ctx, pending, next.reach(), func(item *Item) bool { return item.Incoming.Partial && parked.has(item.Key) })
+		// The changes that were parked with a record never reached the target, so it needs its whole row.
+		err := w.refresh(ctx, pending, next.reach(), func(item *Item) bool { return (item.Incoming.Partial || item.OnlyFills) && parked.has(item.Key) })
 		if err != nil {
 			return err
 		}

@@ -37,15 +37,19 @@ type Difference interface {
 	CountSnapshot(args *database.Args, at int64) string
 	// Queued is Feed.Changes of the earlier feed. Its items must not be sent.
 	Queued(ctx context.Context, after int64, fanoutAfter string, until int64, limit int) (Page, error)
+	// IsObscured reports whether an erasure has removed what the earlier feed's rows at a position were made from.
+	IsObscured(ctx context.Context, at int64) (bool, error)
 }
 
 const (
 	editedDifference = "The stream has been edited, and sends only the difference."
+	baseErased       = "An erasure has removed what is needed to tell the difference of the edit, so everything is sent again."
 	differenceFailed = "Only the difference of the edit was to be sent. The %s does not allow that as it is now, so everything is sent again."
 )
 
-// differenceOf returns the difference between a base, which may be nil, and a feed. It is nil if there is none to go by.
-func differenceOf(planner Planner, base json.RawMessage, feed Feed) (Difference, error) {
+// differenceOf returns the difference between a feed and what a container holds: the rows of a base, which may be nil, and of the
+// partial loads since. It is nil if there is none to go by.
+func differenceOf(planner Planner, base json.RawMessage, partial []partialLoad, feed Feed) (Difference, error) {
 	differ, ok := feed.(Differ)
 	if !ok || base == nil {
 		return nil, nil
@@ -54,13 +58,32 @@ func differenceOf(planner Planner, base json.RawMessage, feed Feed) (Difference,
 	if err != nil {
 		return nil, fmt.Errorf("compile the definition before the edit: %w", err)
 	}
-	return differ.Since(earlier), nil
+	difference := differ.Since(earlier)
+	if difference == nil {
+		return nil, nil
+	}
+	for _, load := range partial {
+		sent, err := differenceOf(planner, load.Definition, nil, feed)
+		if sent == nil {
+			return nil, err
+		}
+		difference = &splice{Difference: sent, through: load.Through, rest: difference}
+	}
+	return difference, nil
+}
+
+// hasLostBase reports whether an erasure has blanked the base of a difference load, or obscured its rows.
+func (w *worker) hasLostBase(ctx context.Context) (bool, error) {
+	if w.difference == nil {
+		return w.Base != nil, nil
+	}
+	return w.difference.IsObscured(ctx, w.cursor.Position)
 }
 
 // isUndoubted is the SQL for "nothing suggests that the container of the reader r differs from what was sent to it".
 const isUndoubted = `(coalesce(r.doubt, 'start') = 'start' and r.wrong_generation is distinct from r.generation)`
 
-// holdsBase is the SQL for "the container of the reader r holds the rows of coalesce(base_definition, definition)".
+// holdsBase is the SQL for "the container of the reader r holds the rows of coalesce(base_definition, definition) and its partial_loads".
 // That is so after a load, and until a difference load first writes.
 const holdsBase = `(r.position is not null and ` + isUndoubted + ` and (r.phase = 'live' or r.phase = 'begin' and r.base_definition is not null
 	and not exists (select from reader_step where reader_id = r.id and outcome ->> 'Phase' <> 'live')
@@ -79,8 +102,9 @@ const (
 func (c *Controls) differenceKind(ctx context.Context, tx pgx.Tx, id string) (loadKind, error) {
 	var holds, inFanout bool
 	var base, next json.RawMessage
-	err := tx.QueryRow(ctx, "select "+holdsBase+", fanout_after <> '', coalesce(base_definition, definition), coalesce(next_definition, definition) from reader r where id = $1", id).
-		Scan(&holds, &inFanout, &base, &next)
+	var partial []partialLoad
+	err := tx.QueryRow(ctx, "select "+holdsBase+`, fanout_after <> '', coalesce(base_definition, definition), partial_loads,
+		coalesce(next_definition, definition) from reader r where id = $1`, id).Scan(&holds, &inFanout, &base, &partial, &next)
 	if err != nil || !holds {
 		return fullLoad, fault.Wrap(err, "read what the container holds")
 	}
@@ -88,7 +112,7 @@ func (c *Controls) differenceKind(ctx context.Context, tx pgx.Tx, id string) (lo
 	if err != nil {
 		return fullLoad, err
 	}
-	difference, err := differenceOf(c.Exports, base, feed)
+	difference, err := differenceOf(c.Exports, base, partial, feed)
 	switch {
 	case difference == nil:
 		return fullLoad, err
@@ -109,7 +133,30 @@ func (r *Reports) MaySendDifference(ctx context.Context, tx pgx.Tx, id string) (
 
 // takeUpEdit begins the generation of the edit that has waited for an event log's queue.
 func (w *worker) takeUpEdit(ctx context.Context) error {
+	if err := w.passQuietQueue(ctx); err != nil {
+		return err
+	}
 	return w.whileOurs(ctx, func(tx pgx.Tx) error { return w.takeUpEditIn(ctx, tx) })
+}
+
+// passQuietQueue moves an event log up to the moment of its edit, as far as its queue has no events. The load then goes by the
+// time of the edit. Otherwise a new time rule would go by that of the last write, and select the wrong records.
+func (w *worker) passQuietQueue(ctx context.Context) error {
+	if w.cursor.Phase != phaseLive || w.cursor.FanoutAfter != "" {
+		return nil
+	}
+	for w.cursor.Position < w.EditSavedAt {
+		page, err := w.feed.Changes(ctx, w.cursor.Position, "", w.EditSavedAt, w.batchRows)
+		if err != nil || len(page.Items) > 0 || page.FanoutAfter != "" {
+			return err
+		}
+		next := w.cursor
+		next.Position = page.Next
+		if err := w.settle(ctx, outcome{cursor: next}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *worker) takeUpEditIn(ctx context.Context, tx pgx.Tx) error {
@@ -122,6 +169,9 @@ func (w *worker) takeUpEditIn(ctx context.Context, tx pgx.Tx) error {
 	}
 	kind := fullLoad
 	if differs {
+		if err := w.cutLoadShort(ctx, tx); err != nil {
+			return err
+		}
 		kind, err = w.Controls.differenceKind(ctx, tx, w.ID)
 	}
 	switch {
@@ -148,12 +198,16 @@ func (w *batchWorker) requireBase(ctx context.Context, token string) error {
 
 // readLoad reads a page of the load at a position.
 func (w *worker) readLoad(at int64) func(ctx context.Context, after int64, limit int) (Page, error) {
-	snapshot := w.feed.Snapshot
-	if w.difference != nil {
-		snapshot = w.difference.Snapshot
-	}
 	return func(ctx context.Context, after int64, limit int) (Page, error) {
-		return snapshot(ctx, at, after, limit)
+		if w.difference == nil {
+			return w.feed.Snapshot(ctx, at, after, limit)
+		}
+		page, err := w.difference.Snapshot(ctx, at, after, limit)
+		if err != nil {
+			return page, err
+		}
+		page.Items, err = w.withoutRemade(ctx, page.Items)
+		return page, err
 	}
 }
 
@@ -206,6 +260,21 @@ func (w *batchWorker) removeParked(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// withoutRemade leaves the records out of an event log's difference load whose last parked event has their present version, and
+// will be made again under the new definition. The retry of that event tells all that the load would.
+func (w *worker) withoutRemade(ctx context.Context, items []Item) ([]Item, error) {
+	if w.synchronized() || len(items) == 0 {
+		return items, nil
+	}
+	var versions map[string]int64
+	err := w.pool.QueryRow(ctx, `select json_object_agg(key, source) from (
+			select distinct on (key) * from parked where reader_id = $1 and key = any($2) and position < 0 and not dismissed order by key, position desc
+		) last where change <> 'Delete' and (outdated or payload is null)`, w.ID, keysOf(items)).Scan(&versions)
+	return slices.DeleteFunc(items, func(item Item) bool {
+		return item.Change != connector.Delete && versions[item.Key] >= item.Source
+	}), fault.Wrap(err, "look up the parked events")
 }
 
 // forgetDismissed drops the dismissed events of the records that an event log's difference load is about to send.

@@ -94,7 +94,8 @@ func RedactDefinitions(ctx context.Context, tx pgx.Tx, values []string) error {
 	batch := &pgx.Batch{}
 	batch.Queue("update reader set definition = null where log_id is null and position is null and role = 'sink' and "+catalog.Mentions("definition"), values)
 	// A difference load cannot go on without its base, so a full load takes its place.
-	batch.Queue("update reader set base_definition = '{}', revision = revision + 1 where "+catalog.Mentions("base_definition"), values)
+	batch.Queue("update reader set base_definition = '{}', partial_loads = null, revision = revision + 1 where "+
+		catalog.Mentions("base_definition")+" or "+catalog.Mentions("partial_loads"), values)
 	// An abandoned load's definition is compiled again, which would fail with "[erased]" in place of a number.
 	// So its rules are removed instead. Dropping its staging copy takes only the name and the owner.
 	batch.Queue(`update abandoned_load set definition = definition - 'filter' - 'actions' #- '{export,mappings}' #- '{export,omit}'

@@ -50,16 +50,20 @@ func (c *Controls) restartEmpty(ctx context.Context, tx pgx.Tx, id string, a Ass
 //
 // The queue is delivered first, as it was defined. Where that would send what the new definition
 // withholds, or the reader is failing, the load comes first and the queue follows under the new
-// definition. A second edit does not extend the first one's queue.
+// definition. A second edit does not extend the first one's queue, and cuts its difference load short.
 func (c *Controls) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a Assignment) error {
 	var running json.RawMessage
 	var position int64
-	var samePlace, live, runs, failing bool
+	var samePlace, live, sendsDifference, runs, failing bool
 	err := tx.QueryRow(ctx, `select definition, position, last_error <> '', coalesce(place = $2, false), phase = 'live',
+			phase <> 'begin' and base_definition is not null,
 			exists (select from export_run where reader_id = $1 and finished_at is null and state = 'RUNNING')
-		from reader where id = $1 for update`, id, a.Place).Scan(&running, &position, &failing, &samePlace, &live, &runs)
+		from reader where id = $1 for update`, id, a.Place).Scan(&running, &position, &failing, &samePlace, &live, &sendsDifference, &runs)
 	if err != nil {
 		return fault.Wrap(err, "queue an edit")
+	}
+	if samePlace && sendsDifference && a.OnlyDifference {
+		return c.queueEdit(ctx, tx, id, a, false)
 	}
 	continues, err := c.continues(running, a.Definition)
 	if err != nil {
@@ -80,6 +84,7 @@ func (c *Controls) RestartWithQueue(ctx context.Context, tx pgx.Tx, id string, a
 func (c *Controls) queueEdit(ctx context.Context, tx pgx.Tx, id string, a Assignment, queueFirst bool) error {
 	_, err := tx.Exec(ctx, `update reader set target_id = @target, next_definition = @definition, revision = revision + 1, retry_at = null,
 			next_at = case when @queue_first then coalesce(next_at, (select head from record_log)) else position end,
+			next_saved_at = coalesce(next_saved_at, (select head from record_log)),
 			next_differs = @differs and (next_definition is null or next_differs)
 		where id = @id`,
 		pgx.NamedArgs{"id": id, "target": a.TargetID, "definition": a.Definition, "queue_first": queueFirst, "differs": a.OnlyDifference})
@@ -156,7 +161,7 @@ func (c *Controls) newGeneration(ctx context.Context, tx pgx.Tx, id string, posi
 		return fault.Wrap(err, "begin a generation")
 	}
 	if kind != mirrorDifference {
-		if err := c.carryParked(ctx, tx, id); err != nil {
+		if err := c.carryParked(ctx, tx, id, kind); err != nil {
 			return fmt.Errorf("keep the parked events: %w", err)
 		}
 	}
@@ -164,9 +169,10 @@ func (c *Controls) newGeneration(ctx context.Context, tx pgx.Tx, id string, posi
 	batch = &pgx.Batch{}
 	// An unsettled write may have reached the target, so its Sequence numbers are used up.
 	batch.Queue(`update reader set generation = gen_random_uuid(), revision = revision + 1, phase = 'begin', position = @position,
-			definition = coalesce(next_definition, definition), next_definition = null, next_at = null, doubt = null,
+			definition = coalesce(next_definition, definition), next_definition = null, next_at = null, next_saved_at = null, doubt = null,
 			base_definition = case when @differs then coalesce(base_definition, definition) end,
 			base_position = case when @differs then coalesce(base_position, position) end,
+			partial_loads = case when @differs then partial_loads end,
 			earlier_generations = case when @differs then (generation || earlier_generations)[1 : @most] else '{}' end,
 			sequence = greatest(sequence, (select max((outcome ->> 'Sequence')::bigint) from reader_step where reader_id = @id)),
 			fanout_after = '', load_after = 0, seen = 0, tally_position = null, tally = null, load_total = null,
@@ -183,7 +189,7 @@ func (c *Controls) newGeneration(ctx context.Context, tx pgx.Tx, id string, posi
 }
 
 // carryParked keeps the parked events that the next load and the queue will not make again, and has them retried after that load.
-func (c *Controls) carryParked(ctx context.Context, tx pgx.Tx, id string) error {
+func (c *Controls) carryParked(ctx context.Context, tx pgx.Tx, id string, kind loadKind) error {
 	var hasParked, readsRecords bool
 	var running, next json.RawMessage
 	err := tx.QueryRow(ctx, `select exists (select from parked where reader_id = $1), log_id is null, definition, coalesce(next_definition, definition)
@@ -213,7 +219,7 @@ func (c *Controls) carryParked(ctx context.Context, tx pgx.Tx, id string) error 
 		columns = append(columns, column.Name)
 	}
 	batch.Queue(`delete from parked p using reader r where r.id = $1 and reader_id = $1 and not dismissed
-		and p.position > case r.phase when 'live' then r.position else -1 end`, id)
+		and p.position > case when r.phase = 'live' then r.position when $2 then r.load_after else -1 end`, id, kind == eventDifference)
 	// Negative positions put these events before all of the new generation's. They are made from the ids, which keeps their order.
 	batch.Queue(`update parked set retry = true, source = coalesce(source, position), position = id - (1::bigint << 62), columns = coalesce(columns, @columns),
 		outdated = outdated or @outdates or exists (select from reader where id = @id and doubt = @upgrade) where reader_id = @id and not dismissed`,

@@ -46,13 +46,16 @@ type progressDetails struct {
 	Role  Role
 	LogID string
 	// Base is set during a difference load.
-	Base  json.RawMessage
-	Phase phase
+	Base         json.RawMessage
+	PartialLoads []partialLoad
+	Phase        phase
 	// QueuedAfter is a sink's position, or nil if it has no queue.
 	QueuedAfter *int64
 	// Running says that a source or a pipeline has got going, and has no work left that its inputs do not show.
 	Running             bool
 	Reloading, Retrying bool
+	// EditWaits says that an event log has yet to take up an edit.
+	EditWaits bool
 	// Inputs are a pipeline's, by log.
 	Inputs map[string]struct{ Position, Head int64 }
 	// Behind counts the entries that a pipeline, or the slowest reader of a stream, has yet to read.
@@ -115,12 +118,12 @@ func nextEntryTime(row string) string {
 	return "(select written_at from data_entry where log_id = " + row + ".log_id and position > " + row + ".position order by position limit 1)"
 }
 
-var progressSQL = `select id, role, coalesce(log_id, '') as log_id, definition, base_definition as base, state, last_error, failed_at, next_run_at as next_run,
+var progressSQL = `select id, role, coalesce(log_id, '') as log_id, definition, base_definition as base, partial_loads, state, last_error, failed_at, next_run_at as next_run,
 		running and not ` + writersCaughtUp + ` as running,
 		ingested, processed, exported, exceptions, parked.total as parked, parked.dismissed, parked.retrying or ` + hasRecalls + ` as retrying,
 		coalesce(wrong_generation = generation, false) as found_wrong,
 		coalesce(generation, '00000000-0000-0000-0000-000000000000') as generation, phase, position as queued_after, ` + logHead + ` as head,
-		next_at is not null or (reshape or doubt is not null) and next_run_at is null as reloading,
+		next_at is not null or (reshape or doubt is not null) and next_run_at is null as reloading, next_at is not null as edit_waits,
 		seen, tally_position, tally, load_total as load_size,
 		(select coalesce(max(id), 0) from export_run where reader_id = r.id and state = 'DONE') as last_run,
 		(select coalesce(max(id), 0) from export_run where reader_id = r.id and state <> 'CANCELLED') as last_asked_run,

@@ -89,6 +89,8 @@ type reader struct {
 	Definition json.RawMessage
 	// Base is set during a difference load. It is the definition whose rows the container held before.
 	Base json.RawMessage
+	// PartialLoads are the difference loads since Base that were cut short, oldest first.
+	PartialLoads []partialLoad
 	// State is a source's or a pipeline's own note of its progress.
 	State json.RawMessage
 
@@ -112,6 +114,8 @@ type reader struct {
 	LacksColumns bool
 	// EditAt is set while an edit waits for the queue to be delivered up to that position.
 	EditAt *int64
+	// EditSavedAt is the head of the log when that edit was saved. It is 0 unless the edit may send only the difference.
+	EditSavedAt int64
 
 	// Place identifies the container by its location and name.
 	Place uuid.UUID
@@ -130,7 +134,8 @@ type reader struct {
 // readerColumns selects a reader from a row r of its table.
 var readerColumns = `id, role, coalesce(log_id, '') as log_id, coalesce(target_id, '') as target_id, definition, state,
 	lease_epoch as epoch, revision, generation, phase, coalesce(position, 0) as position, fanout_after, load_after, sequence, seen, exported, token,
-	base_definition as base, coalesce(base_position, 0) as base_at,
+	base_definition as base, coalesce(base_position, 0) as base_at, partial_loads,
+	coalesce(case when next_differs then next_saved_at end, 0) as edit_saved_at,
 	sending, ` + isDue + ` as due, failures, coalesce(doubt, '') as doubt, replace, reshape as lacks_columns, next_at as edit_at,
 	coalesce(place, '00000000-0000-0000-0000-000000000000') as place, sent_place, sent_target, former_columns,
 	exists (select from reader_step where reader_id = r.id) as has_unsettled,
@@ -162,14 +167,14 @@ func (r *reader) nextAction(transactional bool) action {
 		return beginLoad
 	case r.HasUnsettled && transactional:
 		return recoverWrite
+	case r.editIsDue():
+		return takeUpEdit
 	case r.Phase == phaseLoad:
 		return sendLoad
 	case r.Phase == phasePublish:
 		return publishLoad
 	case r.LacksColumns:
 		return addColumns
-	case r.editIsDue():
-		return takeUpEdit
 	case r.HasRecalls:
 		return sendRecalled
 	case r.HasRetries:

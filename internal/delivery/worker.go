@@ -81,7 +81,7 @@ func (w *worker) open(ctx context.Context) (err error) {
 		return err
 	}
 	w.container = w.feed.Container()
-	w.difference, err = differenceOf(w.planner, w.Base, w.feed)
+	w.difference, err = differenceOf(w.planner, w.Base, w.PartialLoads, w.feed)
 	if err != nil {
 		return err
 	}
@@ -107,8 +107,12 @@ func (w *worker) work(ctx context.Context) (err error) {
 		return err
 	}
 	defer w.destination.Release()
-	if w.Base != nil && w.difference == nil { // An erasure has blanked the base.
-		return w.reload(ctx, edited)
+	lost, err := w.hasLostBase(ctx)
+	if err != nil {
+		return err
+	}
+	if lost {
+		return w.reload(ctx, baseErased)
 	}
 	if err := w.inheritSent(ctx); err != nil {
 		return err

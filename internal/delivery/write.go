@@ -63,6 +63,7 @@ const settleSQL = `
 		update reader set phase = @phase, position = @position, fanout_after = @fanout_after, load_after = @load_after, sequence = @sequence, seen = @seen,
 			ingested = ingested + @ingested, processed = processed + @processed,
 			base_definition = case when @phase <> 'live' then base_definition end,
+			partial_loads = case when @phase <> 'live' then partial_loads end,
 			base_position = case when @phase <> 'live' and base_definition is not null then @base_at::bigint end,
 			exported = @exported, token = @token, replace = replace and @phase <> 'live', retry_at = null, failures = 0, last_error = ''
 		where id = @id and lease_epoch = @epoch and generation = @generation returning id, revision

@@ -220,7 +220,7 @@ func (s *Service) count(ctx context.Context, p *Plan, edit exportstream.Edit, t 
 		return nil
 	}
 	progress, err := s.reports.Progress(ctx, s.pool, edit.Before.ID)
-	if at := progress[edit.Before.ID]; at != nil && at.Loading() && edit.TargetBefore != nil {
+	if at := progress[edit.Before.ID]; at != nil && (at.Loading() || at.EditWaits) && edit.TargetBefore != nil {
 		p.warn("The stream has a load to finish. The counts start from the rows of that load, which the target does not hold yet.")
 	}
 	return err

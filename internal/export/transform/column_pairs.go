@@ -17,6 +17,12 @@ type columnPair struct {
 
 func (p columnPair) isBuiltin(name string) bool { return p.builtin && p.name == name }
 
+// differs reports whether two rows have different values in the column. One that a row lacks counts as null there.
+func (p columnPair) differs(was, is *connector.Row) bool {
+	before, after := valueAt(was, p.before), valueAt(is, p.after)
+	return before != after || p.retyped && after.Present
+}
+
 // pairColumns matches the columns of two containers by name, following the renames. Those that go come last.
 func pairColumns(before, after []connector.Column, renames []connector.Rename) (pairs []columnPair) {
 	stays := make([]bool, len(before))

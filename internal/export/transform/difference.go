@@ -140,12 +140,19 @@ func (d *difference) testsNewList() bool {
 
 // differs reports whether a record's copy has changed. A column that only one row has counts as null in the other.
 func (d *difference) differs(was, is *connector.Row) bool {
-	changed := func(p columnPair) bool {
-		before, after := valueAt(was, p.before), valueAt(is, p.after)
-		return before != after || p.retyped && after.Present
-	}
-	return d.everyRow || slices.ContainsFunc(d.compared, changed) ||
-		!slices.Equal(was.Codes, is.Codes) || !sameEdges(was.Outgoing, is.Outgoing) || !sameEdges(was.Incoming, is.Incoming)
+	return d.everyRow || !sameParts(was, is) || slices.ContainsFunc(d.compared, func(p columnPair) bool { return p.differs(was, is) })
+}
+
+// onlyFills implements connector.Row.OnlyFills.
+func (d *difference) onlyFills(was, is *connector.Row) bool {
+	return d.everyRow && d.after.container.Mode == connector.Synchronized && sameParts(was, is) &&
+		!slices.ContainsFunc(d.compared, func(p columnPair) bool {
+			return p.before >= 0 && p.after >= 0 && !p.isBuiltin(connector.ColumnPersistHash) && p.differs(was, is)
+		})
+}
+
+func sameParts(a, b *connector.Row) bool {
+	return slices.Equal(a.Codes, b.Codes) && sameEdges(a.Outgoing, b.Outgoing) && sameEdges(a.Incoming, b.Incoming)
 }
 
 func sameEdges(a, b connector.Edges) bool {
@@ -160,6 +167,11 @@ func (d *difference) Columns() connector.ColumnChanges { return d.columns }
 // Queued implements delivery.Difference.
 func (d *difference) Queued(ctx context.Context, after int64, fanoutAfter string, until int64, limit int) (delivery.Page, error) {
 	return d.before.Changes(ctx, after, fanoutAfter, until, limit)
+}
+
+// IsObscured implements delivery.Difference.
+func (d *difference) IsObscured(ctx context.Context, at int64) (bool, error) {
+	return d.before.store.HasLostFarRecords(ctx, d.before.selection, at)
 }
 
 // CountSnapshot implements delivery.Difference.
@@ -236,7 +248,7 @@ func (d *difference) changes(was, is *delivery.Item) bool {
 	if was.Failure != "" {
 		return is.Failure == "" // Otherwise it is parked already.
 	}
-	is.Change = connector.Update
+	is.Change, is.OnlyFills = connector.Update, is.Failure == "" && d.onlyFills(&was.Row, &is.Row)
 	return is.Failure != "" || d.differs(&was.Row, &is.Row)
 }
 

@@ -75,6 +75,19 @@ func (s *Store) Erase(ctx context.Context, tx pgx.Tx, t *Traces, owners func() [
 	return s.appendErasure(ctx, tx, t.latest, append(earlier, owners()...))
 }
 
+// HasLostFarRecords reports whether an erasure after a position has removed a record from which the selection may have borrowed there.
+func (s *Store) HasLostFarRecords(ctx context.Context, selection Selection, at int64) (lost bool, err error) {
+	var edgeTypes []string
+	for _, f := range selection.Related() {
+		edgeTypes = append(edgeTypes, f.Via.EdgeType)
+	}
+	if edgeTypes == nil {
+		return false, nil
+	}
+	err = s.pool.QueryRow(ctx, "select exists (select from record_unlinked where position > $1 and edge_type = any($2))", at, edgeTypes).Scan(&lost)
+	return lost, fault.Wrap(err, "look for erased far records")
+}
+
 // unlink gives those of the records that have edges to the codes a version without them.
 func (s *Store) unlink(ctx context.Context, tx pgx.Tx, ids []uuid.UUID, codes []string) error {
 	a, _, err := s.lockLog(ctx, tx)

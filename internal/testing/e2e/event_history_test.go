@@ -211,7 +211,7 @@ func TestParkedEventsOutlastAnEdit(t *testing.T) {
 	}
 	require.Equal(t, map[string][]string{
 		code(1): {"Delete 2 <nil>"},
-		code(2): {"Update 2 ********", "Update 3 ********", "Update 3 ********"},
+		code(2): {"Update 2 ********", "Update 3 ********"},
 		code(3): {"Update 1 ********"},
 	}, byRecord)
 }
@@ -224,7 +224,7 @@ func TestParkedEventIsSentInTheColumnsOfTheEditThatMendsIt(t *testing.T) {
 	w.wait("items")
 	w.define("items", `export: {target: dw, mode: event_log, mappings: [{source: item.colour, name: colour}, {source: item.n, name: n}]}`)
 	w.sluice("stream", "wait", "items", "--strict")
-	w.expect(`select "Sequence", "ChangeType", n from items order by 1`, "1 Insert abc", "2 Update too long", "3 Update too long")
+	w.expect(`select "Sequence", "ChangeType", n, colour from items order by 1`, "1 Insert abc null", "2 Update too long red")
 }
 
 func TestEventFilesGetTheDeletesOfAnEditAndOfAStop(t *testing.T) {

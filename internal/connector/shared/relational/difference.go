@@ -47,11 +47,11 @@ func (e Edit) NewName(column string) string {
 }
 
 // possibleRenames returns the renames of Sluice's own columns whose new names are free.
-func (s Site) possibleRenames(e Edit, changes *connector.ColumnChanges) []Rename {
-	if changes == nil || e.Part != Records || !e.owned() {
+func (s Site) possibleRenames(e Edit, renames []Rename) []Rename {
+	if !e.owned() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(changes.Renamed), func(r Rename) bool {
+	return slices.DeleteFunc(slices.Clone(renames), func(r Rename) bool {
 		takesName := func(c FoundColumn) bool { return c.Name != r.From && s.has([]string{r.To}, c.Name) }
 		return !e.Owns(r.From) || slices.ContainsFunc(e.Found.Columns, takesName)
 	})

@@ -50,6 +50,8 @@ type Edit struct {
 	Renames []Rename
 	// Renamed has Sluice's own columns that a difference load gives other names. Own has their old names.
 	Renamed []Rename
+	// Added names the columns that a difference load adds.
+	Added []string
 	// Partial says that the staging copy has only the rows that change. Updates is set too.
 	Partial bool
 	// HoldsEvents says that the table has been an event log or an append sink so far.
@@ -125,7 +127,9 @@ func (s Site) examine(ctx context.Context, table Table, index int, load connecto
 	} else {
 		e.KeepsKey = e.Found.HasKey
 	}
-	e.Renamed = s.possibleRenames(e, load.Difference)
+	if load.Difference != nil && e.Part == Records {
+		e.Renamed, e.Added = s.possibleRenames(e, load.Difference.Renamed), load.Difference.Added
+	}
 	return e, nil
 }
 

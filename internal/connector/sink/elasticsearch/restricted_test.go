@@ -57,6 +57,20 @@ func TestLoadsIntoAServerlessProject(t *testing.T) {
 	require.Len(t, s.indexes(), 1)
 }
 
+func TestAsksForAFullLoadIfTheIndexCannotBeCloned(t *testing.T) {
+	t.Parallel()
+	s := newStream(t)
+	s.restrict(serverless)
+	s.load(s.Named("first").Rows...)
+	load := connectortest.NewLoad(true)
+	load.Difference = &connector.ColumnChanges{}
+	require.ErrorIs(t, s.target.Begin(t.Context(), s.container, load, connector.Fence{}), connector.ErrNeedsFullLoad)
+	require.NoError(t, s.write(s.Named("second").Rows...), "the index takes writes again")
+	s.load(s.Named("third").Rows...)
+	require.Equal(t, []string{"third"}, s.found(everything))
+	require.Len(t, s.indexes(), 1)
+}
+
 func TestAnIndexThatCannotBeCopiedIsNotTakenOver(t *testing.T) {
 	t.Parallel()
 	s := newStream(t)

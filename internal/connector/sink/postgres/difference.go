@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -52,6 +53,49 @@ func (t table) patchedAway() string {
 			key, t.identifier(), quote(t.Key[0]), candidates, id, quote(t.schema, relational.Records.Staging(t.container)))
 	}
 	return fmt.Sprintf("(%[1]s) in (%[2]s except select %[1]s from %[3]s)", key, candidates, t.stagingCopy().identifier())
+}
+
+// patch writes the rows of a Patching load, and changes the table's columns.
+// ALTER TABLE blocks readers until the commit, so it comes last unless the table lacks a column for the rows.
+func patch(ctx context.Context, tx *transaction, t table, from *shape, edit relational.Edit) error {
+	_, renamed := from.afterRenames(edit)
+	if slices.ContainsFunc(t.columnNames(), func(name string) bool { return !renamed.Owns(name) }) {
+		if _, err := reshape(ctx, tx, t, from, edit); err != nil {
+			return err
+		}
+		edit.Renamed = nil
+		return writePatch(ctx, tx, t, edit)
+	}
+	if err := writePatch(ctx, tx, t, edit); err != nil {
+		return err
+	}
+	if dropped, _ := from.changedColumns(t, edit); len(dropped) > 0 {
+		tx.queue("set constraints all immediate") // A table with pending checks cannot be altered.
+	}
+	_, err := reshape(ctx, tx, t, from, edit)
+	return err
+}
+
+// writePatch writes the staged rows to a table in which the edit's Renamed columns still have their old names.
+func writePatch(ctx context.Context, tx *transaction, t table, edit relational.Edit) error {
+	oldName := func(column string) string {
+		if i := slices.IndexFunc(edit.Renamed, func(r relational.Rename) bool { return r.To == column }); i >= 0 {
+			return edit.Renamed[i].From
+		}
+		return column
+	}
+	present := t
+	present.Columns = slices.Clone(t.Columns)
+	for i, column := range t.Columns {
+		present.Columns[i].Name = oldName(column.Name)
+	}
+	for _, rename := range edit.Renamed {
+		t.stagingCopy().queueRename(tx, relational.Rename{From: rename.To, To: rename.From})
+	}
+	if err := writeStaged(ctx, tx, present, edit); err != nil || t.Part != relational.Records {
+		return err
+	}
+	return writeFills(ctx, tx, t, edit.Added, oldName)
 }
 
 // afterRenames returns the shape and the edit as they are once the edit's Renamed columns have their new names.

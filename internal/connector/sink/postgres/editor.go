@@ -148,6 +148,11 @@ func (e *editor) Reshape(ctx context.Context, edit relational.Edit) error {
 }
 
 func (e *editor) CreateStaging(ctx context.Context, edit relational.Edit) error {
+	if edit.Partial && edit.Part == relational.Records {
+		if err := createFillTable(ctx, e.tx, e.tables[edit.Index], edit.Added); err != nil {
+			return err
+		}
+	}
 	return createStaging(ctx, e.tx, e.tables[edit.Index], e.shapes[edit.Name], edit)
 }
 
@@ -183,7 +188,7 @@ func (e *editor) Extend(ctx context.Context, edit relational.Edit) error {
 }
 
 func (e *editor) DropStaging() {
-	for _, name := range relational.StagingTables(e.container.Name) {
+	for _, name := range append(relational.StagingTables(e.container.Name), fillTableName(e.container.Name)) {
 		e.tx.queue("drop table if exists " + quote(e.target.schema, name))
 	}
 }
@@ -193,4 +198,9 @@ func (e *editor) DropTable(ctx context.Context, name string) error {
 	return explainDependents(e.tx.flush(ctx), name)
 }
 
-func (e *editor) Save(next relational.Checkpoint) { e.target.queueSave(e.tx, e.container, next) }
+func (e *editor) Save(next relational.Checkpoint) {
+	if next.Method == relational.Patching {
+		next.Tables = append(next.Tables, fillTableName(e.container.Name))
+	}
+	e.target.queueSave(e.tx, e.container, next)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
 var _ connector.Eraser = (*target)(nil)
@@ -15,7 +16,11 @@ func (t *target) Erase(ctx context.Context, container connector.Container, erasu
 		if err != nil {
 			return err
 		}
-		for _, purge := range at.Purges(container, erasure) {
+		purges := at.Purges(container, erasure)
+		if fill := fillTableName(container.Name); at.Owns(container, fill) {
+			purges = append(purges, relational.Purge{Table: fill, Column: connector.ColumnID, IDs: []string{erasure.Key}})
+		}
+		for _, purge := range purges {
 			table := t.named(purge.Table)
 			condition := quote(purge.Column) + " = any($1::text[]::uuid[])"
 			deleted, err := deleteSurely(ctx, tx, table, condition, arguments{purge.IDs})

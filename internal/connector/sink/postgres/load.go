@@ -73,6 +73,9 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 		if err != nil {
 			return err
 		}
+		if err := t.dropProvisionalColumns(ctx, tx, container, at); err != nil {
+			return err
+		}
 		site, err := t.checkedSite(ctx, tx, container, at)
 		if err != nil {
 			return err
@@ -95,10 +98,16 @@ func (t *target) publish(ctx context.Context, container connector.Container, loa
 	if err := t.createCheckpointTable(ctx); err != nil { // Version 0.1.0 may have begun the load.
 		return err
 	}
+	if err := t.addProvisionalColumns(ctx, container, load, fence.From); err != nil {
+		return err
+	}
 	return t.transact(ctx, func(tx *transaction) error {
 		site, err := t.checkedSite(ctx, tx, container, t.queueFence(tx, container, load.ID, fence))
 		if err != nil {
 			return err
+		}
+		if site.At.Method == relational.Patching && !site.At.Owns(container, fillTableName(container.Name)) {
+			return connector.ErrLost
 		}
 		e := site.Editor.(*editor)
 		if records := e.tables[0]; !site.At.Staged() && len(records.Key) > 0 && len(e.shapes[records.Name].Key) == 0 {
@@ -140,10 +149,12 @@ func (t *target) Drop(ctx context.Context, container connector.Container) error 
 func (t *target) Abandon(ctx context.Context, container connector.Container, load connector.Load) error {
 	return t.transact(ctx, func(tx *transaction) error {
 		at, err := t.readCheckpoint(ctx, tx, container)
-		if err == nil {
-			site, _ := t.site(tx, container, at)
-			site.Abandon(load)
+		if err != nil {
+			return err
 		}
-		return err
+		if site, _ := t.site(tx, container, at); !site.Abandon(load) {
+			return nil
+		}
+		return t.dropProvisionalColumns(ctx, tx, container, at)
 	})
 }

@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -19,16 +18,8 @@ func promote(ctx context.Context, tx *transaction, t table, from *shape, edit re
 			return err
 		}
 	}
-	// ALTER TABLE blocks readers until the commit, so it comes last if the rows do not need it.
-	if edit.Partial && !slices.ContainsFunc(t.columnNames(), func(name string) bool { return !edit.Owns(name) }) {
-		if err := writeStaged(ctx, tx, t, edit); err != nil {
-			return err
-		}
-		if dropped, _ := from.changedColumns(t, edit); len(dropped) > 0 {
-			tx.queue("set constraints all immediate") // A table with pending checks cannot be altered.
-		}
-		_, err := reshape(ctx, tx, t, from, edit)
-		return err
+	if edit.Partial {
+		return patch(ctx, tx, t, from, from.withProvisional(t, edit))
 	}
 	afterwards, err := reshape(ctx, tx, t, from, edit)
 	if err != nil {

@@ -27,9 +27,13 @@ func (t *target) Stage(ctx context.Context, container connector.Container, load 
 		if at.RefusesNewRows(container) != "" {
 			return errCustomised
 		}
-		queuePatch(tx, at, tables, batch.Rows)
+		rows, err := stageFills(ctx, tx, at, tables[0], load, batch.Rows)
+		if err != nil {
+			return err
+		}
+		queuePatch(tx, at, tables, rows)
 		for _, table := range destinations(at, tables) {
-			if err := tx.copyFrom(ctx, table, table.Changes(batch.Rows).Rows); err != nil {
+			if err := tx.copyFrom(ctx, table, table.Changes(rows).Rows); err != nil {
 				return err
 			}
 		}
