@@ -47,6 +47,12 @@ func TestCheckNamesTheSettingAtFault(t *testing.T) {
 		}
 		return permitted(nil)(r)
 	}
+	altering := func(r request) reply {
+		if strings.Contains(r.sql, "openjson") {
+			return reply{rows: [][]string{{"altered"}}}
+		}
+		return permitted(nil)(r)
+	}
 	for _, c := range []struct {
 		server        *recorder
 		setting, want string
@@ -59,6 +65,7 @@ func TestCheckNamesTheSettingAtFault(t *testing.T) {
 		{&recorder{answer: permitted(map[int]string{3: "0"})}, "url", "grant create table to [ada]"},
 		{&recorder{answer: permitted(map[int]string{4: "0", 8: "0"})}, "schema", "grant alter, delete on schema::[dbo] to [ada]"},
 		{&recorder{answer: withoutJSON}, "url", "compatibility_level = 130"},
+		{&recorder{answer: altering}, "url", "alters texts"},
 	} {
 		c.server.start(t)
 		err := c.server.open(t, nil).Check(t.Context())

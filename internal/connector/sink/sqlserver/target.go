@@ -70,10 +70,18 @@ func (t *target) Check(ctx context.Context) error {
 			user, strings.Join(missing, ", "), quote(t.schema), quote(user)), settingSchema)
 	}
 
-	_, err = request(ctx, fresh, "select c0 from openjson(@batch) with (c0 int);", text("batch", "[]"))
-	if hasError(err, errorsOfSyntax...) {
+	return t.checkOpenJSON(ctx, fresh)
+}
+
+// checkOpenJSON sends a text with an escape. Babelfish, which passes for SQL Server, leaves escapes in and cuts long texts.
+func (t *target) checkOpenJSON(ctx context.Context, db *sql.DB) error {
+	rows, err := request(ctx, db, "select 'altered' from openjson(@batch) with (c0 nvarchar(max)) where len(c0) <> 1;", text("batch", `[{"c0":"\n"}]`))
+	switch {
+	case hasError(err, errorsOfSyntax...):
 		return fault.At(fault.Invalid("the database has no OPENJSON; use SQL Server 2016 or later, and run: alter database %s set compatibility_level = 130",
 			quote(t.login.config.Database)), settingURL)
+	case len(rows) > 0 && rows[0][0] == "altered":
+		return fault.At(fault.Invalid("the server's OPENJSON alters texts, as that of Babelfish does; use the postgres connector for such a server"), settingURL)
 	}
 	return err
 }

@@ -8,5 +8,5 @@ select user_name(), schema_id(@schema), convert(nvarchar(128), databasepropertye
 -- @schema: dbo
 go
 
-select c0 from openjson(@batch) with (c0 int);
--- @batch: []
+select 'altered' from openjson(@batch) with (c0 nvarchar(max)) where len(c0) <> 1;
+-- @batch: [{"c0":"\n"}]
