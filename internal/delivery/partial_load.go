@@ -46,7 +46,8 @@ func (s *splice) CountSnapshot(args *database.Args, at int64) string {
 }
 
 func (s *splice) IsObscured(ctx context.Context, at int64) (bool, error) {
-	if obscured, err := s.Difference.IsObscured(ctx, at); obscured || err != nil {
+	obscured, err := s.Difference.IsObscured(ctx, at)
+	if obscured || err != nil {
 		return obscured, err
 	}
 	return s.rest.IsObscured(ctx, at)
@@ -62,7 +63,7 @@ func (w *worker) cutLoadShort(ctx context.Context, tx pgx.Tx) error {
 	queueAbandon(batch, w.ID)
 	partial, through := w.PartialLoads, int64(0)
 	// An index shows a load's events only once they are published, and drops those of an abandoned load.
-	if spec := w.destination.Spec; spec.Transactional || !spec.CanEmpty() {
+	if w.destination.Spec.Transactional || !w.destination.Spec.CanEmpty() {
 		through = w.cursor.LoadAfter
 		partial = slices.DeleteFunc(slices.Clone(partial), func(earlier partialLoad) bool { return earlier.Through <= through })
 		partial = append(partial, partialLoad{Definition: w.Definition, Through: through})

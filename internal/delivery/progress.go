@@ -118,7 +118,8 @@ func nextEntryTime(row string) string {
 	return "(select written_at from data_entry where log_id = " + row + ".log_id and position > " + row + ".position order by position limit 1)"
 }
 
-var progressSQL = `select id, role, coalesce(log_id, '') as log_id, definition, base_definition as base, partial_loads, state, last_error, failed_at, next_run_at as next_run,
+var progressSQL = `select id, role, coalesce(log_id, '') as log_id, definition, base_definition as base, partial_loads,
+		state, last_error, failed_at, next_run_at as next_run,
 		running and not ` + writersCaughtUp + ` as running,
 		ingested, processed, exported, exceptions, parked.total as parked, parked.dismissed, parked.retrying or ` + hasRecalls + ` as retrying,
 		coalesce(wrong_generation = generation, false) as found_wrong,

@@ -41,7 +41,7 @@ func createFillTable(ctx context.Context, tx *transaction, t table, added []stri
 }
 
 // stageFills copies the rows that only fill columns to the fill table, and returns the others.
-func stageFills(ctx context.Context, tx *transaction, at *relational.Checkpoint, t table, load connector.Load, rows []connector.Row) (others []connector.Row, err error) {
+func stageFills(ctx context.Context, tx *transaction, at *relational.Checkpoint, t table, load connector.Load, rows []connector.Row) ([]connector.Row, error) {
 	if at.Method != relational.Patching {
 		return rows, nil
 	}
@@ -49,6 +49,7 @@ func stageFills(ctx context.Context, tx *transaction, at *relational.Checkpoint,
 	if !slices.Contains(at.Tables, fill.Name) {
 		return nil, connector.ErrLost
 	}
+	var others []connector.Row
 	var narrow [][]value.Value
 	for _, row := range rows {
 		if !row.OnlyFills {
@@ -68,7 +69,8 @@ func stageFills(ctx context.Context, tx *transaction, at *relational.Checkpoint,
 // a row is missing, or a trigger or the like has kept it from being updated.
 func writeFills(ctx context.Context, tx *transaction, t table, added []string, present func(column string) string) error {
 	fill, _ := t.fillTable(added)
-	if hasRows, err := tx.ask(ctx, fmt.Sprintf("select exists (select from %s)", fill.identifier())); !hasRows || err != nil {
+	hasRows, err := tx.ask(ctx, fmt.Sprintf("select exists (select from %s)", fill.identifier()))
+	if !hasRows || err != nil {
 		return err
 	}
 	var assignments []string
@@ -158,7 +160,8 @@ func (t *target) dropProvisionalColumns(ctx context.Context, tx *transaction, co
 func (s *shape) withProvisional(t table, edit relational.Edit) relational.Edit {
 	edit.Own, edit.Renamed = slices.Clone(edit.Own), slices.Clone(edit.Renamed)
 	for i, name := range edit.Added {
-		if provisional := t.provisionalName(i); s.column(provisional).Name != "" {
+		provisional := t.provisionalName(i)
+		if s.column(provisional).Name != "" {
 			edit.Own, edit.Renamed = append(edit.Own, provisional), append(edit.Renamed, relational.Rename{From: provisional, To: name})
 		}
 	}

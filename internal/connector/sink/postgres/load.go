@@ -152,7 +152,8 @@ func (t *target) Abandon(ctx context.Context, container connector.Container, loa
 		if err != nil {
 			return err
 		}
-		if site, _ := t.site(tx, container, at); !site.Abandon(load) {
+		site, _ := t.site(tx, container, at)
+		if !site.Abandon(load) {
 			return nil
 		}
 		return t.dropProvisionalColumns(ctx, tx, container, at)
