@@ -13,11 +13,12 @@ import (
 
 // Services are what the workers call.
 type Services struct {
-	Engine   *delivery.Engine
-	Verifier *verify.Service
-	Eraser   *erase.Service
-	Targets  *target.Service
-	Prune    func(context.Context) error
+	Engine     *delivery.Engine
+	Verifier   *verify.Service
+	Eraser     *erase.Service
+	Targets    *target.Service
+	IndexTimes func(context.Context) error
+	Prune      func(context.Context) error
 }
 
 func (s Services) register(workers *river.Workers) {
@@ -31,5 +32,6 @@ func (s Services) register(workers *river.Workers) {
 	river.AddWorker(workers, &verifyWorker{verifier: s.Verifier})
 	river.AddWorker(workers, &eraseWorker{eraser: s.Eraser})
 	river.AddWorker(workers, &checkTargetWorker{targets: s.Targets})
+	river.AddWorker(workers, &indexTimesWorker{index: s.IndexTimes})
 	river.AddWorker(workers, &pruneWorker{prune: s.Prune})
 }

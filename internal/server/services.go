@@ -126,7 +126,7 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	// So far feeds have read only what was sent already. From here on they deliver, and must look for hidden values first.
 	s.planner.Compiler.Relink = s.Exports.Relink
 	s.engine.Exports = s.planner
-	work := jobs.Services{Engine: s.engine, Verifier: s.Verifier, Eraser: s.Eraser, Targets: s.Targets, Prune: s.prune}
+	work := jobs.Services{Engine: s.engine, Verifier: s.Verifier, Eraser: s.Eraser, Targets: s.Targets, IndexTimes: s.Exports.IndexTimes, Prune: s.prune}
 	if err := s.queue.Start(ctx, work); err != nil {
 		return nil, fmt.Errorf("start the job queue: %w", err)
 	}
@@ -134,7 +134,7 @@ func (s *services) start(ctx context.Context) (stop func(context.Context) error,
 	var loops sync.WaitGroup
 	loops.Go(func() { s.engine.Run(ctx) })
 	loops.Go(func() { s.engine.KeepPulse(ctx, s.witness) })
-	loops.Go(func() { s.Exports.KeepTime(ctx, s.config.Log) })
+	loops.Go(func() { s.Exports.KeepTime(ctx, s.queue, s.config.Log) })
 	loops.Go(func() { s.Monitor.Run(ctx) })
 	loops.Go(func() { s.Verifier.Run(ctx) })
 	loops.Go(func() { s.Eraser.Run(ctx) })

@@ -59,6 +59,9 @@ type CheckTarget struct {
 	TargetID string `json:"target_id"`
 }
 
+// IndexTimes makes and drops the indexes of time rules.
+type IndexTimes struct{}
+
 // Prune deletes old history.
 type Prune struct{}
 
@@ -91,6 +94,9 @@ func (Erase) Kind() string { return "erase" }
 
 // Kind implements Task.
 func (CheckTarget) Kind() string { return "check_target" }
+
+// Kind implements Task.
+func (IndexTimes) Kind() string { return "index_times" }
 
 // Kind implements Task.
 func (Prune) Kind() string { return "prune" }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,6 +11,7 @@ import (
 	"github.com/sluice/sluice/internal/base/database"
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/base/upkeep"
+	"github.com/sluice/sluice/internal/delivery/task"
 	"github.com/sluice/sluice/internal/export/filter"
 	"github.com/sluice/sluice/internal/export/transform"
 )
@@ -23,39 +23,45 @@ const (
 	indexInterval = time.Minute
 )
 
-// KeepTime has records enter and leave the streams with time rules, until ctx ends.
-// Every server runs it. A second tick for the same time finds nothing, and does no harm.
-func (s *Service) KeepTime(ctx context.Context, log *slog.Logger) {
-	reindex := make(chan struct{}, 1)
-	var indexing sync.WaitGroup
-	defer indexing.Wait()
-	indexing.Go(func() {
-		upkeep.Chore{Name: "indexing the fields of time rules", Interval: indexInterval, Wake: reindex, Do: func(ctx context.Context) error {
-			windows, err := s.windowsInUse(ctx)
-			if err != nil {
-				return err
-			}
-			return s.store.IndexTimes(ctx, windows)
-		}}.Repeat(ctx, log)
-	})
-	var known []filter.Window
+// KeepTime has records enter and leave the streams with time rules, until ctx ends. Like a dispatcher it runs on every server,
+// and only makes jobs due. A second tick for the same time finds nothing, and does no harm.
+func (s *Service) KeepTime(ctx context.Context, queue task.Queue, log *slog.Logger) {
+	var indexed []filter.Window
+	var indexedAt time.Time
 	upkeep.Chore{Name: "moving the clock of time rules", Interval: tickInterval, Timeout: time.Minute, Do: func(ctx context.Context) error {
 		windows, err := s.windowsInUse(ctx)
 		if err != nil {
 			return err
 		}
-		if !slices.EqualFunc(windows, known, filter.Window.Equal) && len(reindex) == 0 {
-			reindex <- struct{}{}
+		if !slices.EqualFunc(windows, indexed, filter.Window.Equal) || time.Since(indexedAt) > indexInterval {
+			due, err := s.store.TimeIndexesAreDue(ctx, windows)
+			if err != nil {
+				return err
+			}
+			if due {
+				if err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return queue.Enqueue(ctx, tx, task.IndexTimes{}) }); err != nil {
+					return err
+				}
+				indexed, indexedAt = windows, time.Now()
+			}
 		}
-		known = windows
 		return s.store.TickIfDue(ctx, windows)
 	}}.Repeat(ctx, log)
 }
 
-// windowsInUse returns the time rules of the streams that have a queue.
+// IndexTimes is the work of a task.IndexTimes job.
+func (s *Service) IndexTimes(ctx context.Context) error {
+	windows, err := s.windowsInUse(ctx)
+	if err != nil {
+		return err
+	}
+	return s.store.IndexTimes(ctx, windows)
+}
+
+// windowsInUse returns the time rules of the streams that have a queue. The load of an edit still reads the queue by the rules before it.
 func (s *Service) windowsInUse(ctx context.Context) (windows []filter.Window, err error) {
 	definitions, err := database.Collect(ctx, s.pool, pgx.RowTo[transform.Definition], `
-		select used from reader, unnest(array[definition, next_definition]) used
+		select used from reader, unnest(array[base_definition, definition, next_definition]) used
 		where role = 'sink' and log_id is null and position is not null and strpos(used::text, 'within_') > 0 order by id`)
 	if err != nil {
 		return nil, fault.Wrap(err, "read the streams' time rules")

@@ -109,13 +109,20 @@ const (
 	timeIndexLock = 0x736c7569636574
 )
 
+// TimeIndexesAreDue reports whether IndexTimes has work that no server is doing.
+func (s *Store) TimeIndexesAreDue(ctx context.Context, windows []filter.Window) (due bool, err error) {
+	statements, err := s.timeIndexChanges(ctx, windows)
+	if err != nil || len(statements) == 0 {
+		return false, err
+	}
+	err = s.pool.QueryRow(ctx, `select not exists (select from pg_locks where locktype = 'advisory' and (classid::bigint << 32 | objid::bigint) = $1
+		and database = (select oid from pg_database where datname = current_database()))`, timeIndexLock).Scan(&due)
+	return due, fault.Wrap(err, "see whether times are being indexed")
+}
+
 // IndexTimes keeps an index for each field that the windows read, and drops the others. So a write pays only for the time rules
 // that are in use. No writer waits for it, and no result depends on it. It does nothing while another server is at it.
 func (s *Store) IndexTimes(ctx context.Context, windows []filter.Window) error {
-	statements, err := s.timeIndexChanges(ctx, windows)
-	if err != nil || len(statements) == 0 {
-		return err
-	}
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
 		return fault.Wrap(err, "connect to index times")
@@ -125,8 +132,7 @@ func (s *Store) IndexTimes(ctx context.Context, windows []filter.Window) error {
 	if err := conn.QueryRow(ctx, "select pg_try_advisory_lock($1)", timeIndexLock).Scan(&locked); err != nil || !locked {
 		return fault.Wrap(err, "take the turn to index times")
 	}
-	// What looked unfinished may have been another server's work in progress.
-	statements, err = s.timeIndexChanges(ctx, windows)
+	statements, err := s.timeIndexChanges(ctx, windows)
 	if err != nil {
 		return err
 	}
