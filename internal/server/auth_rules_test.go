@@ -66,6 +66,7 @@ var rules = []rule{
 	{operation: `{ recordImport(id: "NEW_") { id } }`, needs: readRecords},
 	{operation: `{ vocabularies { name } }`, needs: readRecords},
 	{operation: `{ fields { name } }`, needs: readRecords},
+	{operation: `{ relatedFields { name } }`, needs: readRecords},
 	{operation: `{ fields { streams { name } } }`, needs: readStreamsAndRecords},
 	{operation: mutation(`writeRecord(input: {code: "RECORD_", name: "x"})`), needs: writeRecords},
 	{operation: mutation(`writeRecords(input: [{code: "RECORD_", name: "x"}])`), needs: writeRecords},
