@@ -20,9 +20,10 @@ create table record_unlinked (
 alter table record_code add removed_at bigint;
 create index record_code_removed on record_code (removed_at) where removed_at is not null;
 
--- All of a transaction's edges go at its first position, while the versions that have them may last a little longer.
--- No version from held_until on has the edge. An edge that came and went in one transaction has added_at = removed_at.
-alter table record_edge add from_id uuid, add held_until bigint;
+-- All of a transaction's edges come and go at its first position, while the versions that have them do so a little later.
+-- No version before held_from has the edge, and none from held_until on.
+-- An edge that came and went in one transaction has added_at = removed_at.
+alter table record_edge add from_id uuid, add held_from bigint, add held_until bigint;
 
 -- A query finds a record by its Id, so each edge gets the Ids of its two ends. An Id is a UUID of version 5, made of
 -- the code's SHA-1. PostgreSQL has no SHA-1 of its own, and one is needed for the far ends that do not exist yet.
@@ -75,10 +76,10 @@ update record_version set edges = (
     select jsonb_agg(edge || jsonb_build_object('id', (select id from code_id where code = edge ->> 'to')) order by n)
     from jsonb_array_elements(edges) with ordinality listed (edge, n))
 where edges is not null;
-update record_edge set from_id = (select id from code_id where code = from_code), held_until = removed_at;
+update record_edge set from_id = (select id from code_id where code = from_code), held_from = added_at, held_until = removed_at;
 
-alter table record_edge alter from_id set not null;
-create index record_edge_by_type on record_edge (type, to_code, from_id);
+alter table record_edge alter from_id set not null, alter held_from set not null;
+create index record_edge_by_type on record_edge (type, to_code, from_id, held_from);
 
 -- Set while a reader is in the middle of the entry after its position: the last of the records that it has dealt with there.
 alter table reader add fanout_after text not null default '';

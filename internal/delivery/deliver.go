@@ -24,10 +24,12 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 	var delivered []Item
 	w.loading = w.cursor.Phase == phaseLoad
 	for {
+		removals := w.removalsAfterErasure(pending)
 		pending, err = w.parkFailed(ctx, pending, parked)
 		if err != nil {
 			return err
 		}
+		pending = append(pending, removals...)
 		wave, rest := w.nextWave(pending)
 		result := w.outcomeOf(next, parked, delivered, wave)
 		if len(wave) > 0 {
@@ -57,6 +59,19 @@ func (w *batchWorker) deliver(ctx context.Context, pending []Item, next outcome)
 		}
 		pending, next.Wrote = append(pending, rest...), true
 	}
+}
+
+// removalsAfterErasure deletes the rows that may have an erased record's values and cannot be replaced. Their records stay parked.
+// In a table that someone else owns, a parked record's row stays.
+func (w *batchWorker) removalsAfterErasure(items []Item) (removals []Item) {
+	for i := range items {
+		if item := &items[i]; item.AfterErasure && item.Failure != "" && item.Change != connector.Delete && w.synchronized() && !w.container.IsExisting() {
+			removal := w.deletion(item.Key, item.Position)
+			removal.Source, removal.Subject = item.Source, item.Subject
+			removals = append(removals, removal)
+		}
+	}
+	return removals
 }
 
 // nextWave splits off the items that can go in one write. A target without transactions may refuse
@@ -120,7 +135,7 @@ func (w *batchWorker) refresh(ctx context.Context, items []Item, at int64, chose
 	for i := range items {
 		if key := items[i].Key; chosen(&items[i]) {
 			keys, indexes[key] = append(keys, key), i
-			items[i] = w.deletion(key, at)
+			items[i] = Item{Row: w.deletion(key, at).Row, AfterErasure: items[i].AfterErasure}
 		}
 	}
 	if keys == nil {
@@ -128,6 +143,7 @@ func (w *batchWorker) refresh(ctx context.Context, items []Item, at int64, chose
 	}
 	current, err := w.feed.Current(ctx, at, keys)
 	for _, item := range current {
+		item.AfterErasure = items[indexes[item.Key]].AfterErasure
 		items[indexes[item.Key]] = item
 	}
 	return err

@@ -104,6 +104,8 @@ type Item struct {
 	Subject int64
 	// Unsure marks a Delete of a record that may never have been sent.
 	Unsure bool
+	// AfterErasure says that the record's earlier row may have the values of another record, which has been erased.
+	AfterErasure bool
 	// Failure says why it cannot be delivered, without any of its values. A feed
 	// that could not make the row sets this and leaves Values nil.
 	Failure string

@@ -146,6 +146,7 @@ func collapse(items []Item) []Item {
 		if earlier, ok := last[items[i].Key]; ok {
 			items[i].Outgoing = combine(items[earlier].Outgoing, items[i].Outgoing)
 			items[i].Incoming = combine(items[earlier].Incoming, items[i].Incoming)
+			items[i].AfterErasure = items[i].AfterErasure || items[earlier].AfterErasure
 		}
 		last[items[i].Key] = i
 	}

@@ -47,6 +47,24 @@ func (e *Engine) Borrow(ctx context.Context, id string, generation uuid.UUID, us
 	return err
 }
 
+// Hold calls use while it has the leases of some readers, so that none of their writes is under way. All callers must give them in one order.
+func (u *Purger) Hold(ctx context.Context, ids []string, use func() error) (err error) {
+	e := u.engine
+	defer e.Wake()
+	for _, id := range ids {
+		defer e.leases.track(id)()
+		r, waitErr := e.awaitLease(ctx, id)
+		if errors.Is(waitErr, ErrInterrupted) { // It has been deleted.
+			continue
+		}
+		if waitErr != nil {
+			return waitErr
+		}
+		defer func() { err = errors.Join(err, e.leases.release(ctx, r)) }()
+	}
+	return use()
+}
+
 // awaitLease takes a reader's lease once it is free. Meanwhile it keeps the dispatcher from starting another job.
 func (e *Engine) awaitLease(ctx context.Context, id string) (r *reader, err error) {
 	err = Poll(ctx, func() (done bool, err error) {

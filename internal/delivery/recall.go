@@ -60,7 +60,8 @@ func (w *batchWorker) recall(ctx context.Context) error {
 	for i, key := range keys {
 		items[i].Key = key
 	}
-	if err := w.refresh(ctx, items, w.cursor.Position, func(*Item) bool { return true }); err != nil {
+	// A fan-out that is under way does not come back to the records that it has passed.
+	if err := w.refresh(ctx, items, w.cursor.reach(), func(*Item) bool { return true }); err != nil {
 		return err
 	}
 	if err := w.excuseFailed(ctx, recaller, items); err != nil {

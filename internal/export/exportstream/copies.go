@@ -22,6 +22,8 @@ type Selection struct {
 	Keys   []field.Field `json:"keys,omitempty"`
 	// Borrowed are the related fields that the container's rows may have, or have been chosen by.
 	Borrowed []field.Field `json:"borrowed,omitempty"`
+	// Reworked are those that actions have read or changed.
+	Reworked []field.Field `json:"reworked,omitempty"`
 }
 
 // noteCopy remembers that a stream, which tx has saved, is set to write its container.
@@ -34,7 +36,8 @@ func (s *Service) noteCopy(ctx context.Context, tx pgx.Tx, st *stream.Stream, t 
 		select id, place, name, $2, $3, $4, $5, $6, jsonb_build_array($7::jsonb) from stream where id = $1
 		on conflict (stream_id, place) do update set stream_name = excluded.stream_name, target_id = $2, target_name = $3, container = $6,
 			selections = case when $7 in (select jsonb_array_elements(c.selections)) then c.selections else c.selections || excluded.selections end`,
-		st.ID, t.ID, t.Name, t.Spec.Name, t.StoredLocation(), feed.Container(), Selection{st.Definition.Filter, feed.Selection().Filter.Fields(), feed.Selection().Related()})
+		st.ID, t.ID, t.Name, t.Spec.Name, t.StoredLocation(), feed.Container(),
+		Selection{Filter: st.Definition.Filter, Keys: feed.Selection().Filter.Fields(), Borrowed: feed.Selection().Related(), Reworked: feed.Reworked()})
 	return fault.Wrap(err, "remember a stream's container")
 }
 
@@ -50,6 +53,7 @@ func (s *Service) drop(ctx context.Context, st *stream.Stream, t *target.Target,
 // RedactCopies drops the remembered filters that name an erased record's value. The container then counts as having had every record.
 func RedactCopies(ctx context.Context, tx pgx.Tx, values []string) error {
 	_, err := tx.Exec(ctx, `update stream_copy
-		set selections = jsonb_build_array(jsonb_build_object('borrowed', jsonb_path_query_array(selections, '$[*].borrowed[*]'))) where `+catalog.Mentions("selections"), values)
+		set selections = jsonb_build_array(jsonb_build_object('borrowed', jsonb_path_query_array(selections, '$[*].borrowed[*]'),
+			'reworked', jsonb_path_query_array(selections, '$[*].reworked[*]'))) where `+catalog.Mentions("selections"), values)
 	return fault.Wrap(err, "redact the filters of streams' copies")
 }

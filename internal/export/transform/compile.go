@@ -68,6 +68,9 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 		if slot.Stored != "" {
 			f.stored = append(f.stored, read)
 		}
+		if slot.IsRelated() && slot.Index < actionSlots {
+			f.reworked = append(f.reworked, read)
+		}
 		if slot.Via.Incoming {
 			f.lists = append(f.lists, slot.Index)
 		}

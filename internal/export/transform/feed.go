@@ -38,6 +38,8 @@ type Feed struct {
 	idCipher                cipher.Block
 	// lists are the slots of the related fields that follow incoming edges.
 	lists []int
+	// reworked are the related fields that actions read or change.
+	reworked []field.Field
 	// concealment is nil unless an action hides something. relink is set if a feed that hides is used for delivery.
 	concealment *concealment
 	relink      func(context.Context, []Link) error
@@ -114,7 +116,9 @@ func (f *Feed) transform(ctx context.Context, at int64, read func(record.Selecti
 		if len(page.Items) == cap(page.Items) {
 			page.Items = slices.Grow(page.Items, 3*len(page.Items)+1) // Items are large, so they are seldom moved.
 		}
-		page.Items = append(page.Items, delivery.Item{Source: entry.Position, Subject: entry.Subject, Unsure: entry.Unsure && !entry.Matches})
+		page.Items = append(page.Items, delivery.Item{
+			Source: entry.Position, Subject: entry.Subject, Unsure: entry.Unsure && !entry.Matches, AfterErasure: entry.AfterErasure,
+		})
 		item := &page.Items[len(page.Items)-1]
 		item.Change, item.Position = changeOf(entry), max(at, entry.Position)
 		if err := rows.fill(&item.Row, entry); err != nil {

@@ -39,9 +39,12 @@ func (f *Feed) Continues(earlier delivery.Feed) bool {
 }
 
 // Remake implements delivery.Feed. The event was selected when it happened, so the present filter is not asked.
+// A filter that reads a list is, as it may have had no verdict: a list that is too long parks the record either way.
 func (f *Feed) Remake(ctx context.Context, key string, position, now int64) (*delivery.Item, error) {
-	unfiltered := *f
-	unfiltered.selection.Filter = nil
+	remaker := *f
+	if !f.selection.FiltersByList() {
+		remaker.selection.Filter = nil
+	}
 	var keys []string
 	for _, id := range f.possibleIDs(key) {
 		keys = append(keys, f.KeyOf(id))
@@ -54,7 +57,7 @@ func (f *Feed) Remake(ctx context.Context, key string, position, now int64) (*de
 	}
 	var items []delivery.Item
 	for _, at := range positions {
-		found, err := unfiltered.Current(ctx, at, keys)
+		found, err := remaker.Current(ctx, at, keys)
 		if err != nil && !errors.Is(err, record.ErrPruned) {
 			return nil, err
 		}

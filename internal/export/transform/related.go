@@ -64,6 +64,9 @@ func (f *Feed) Lag(ctx context.Context, r *record.Record, at int64) (selected, d
 	return true, differs, nil
 }
 
+// Reworked returns the related fields that actions read or change. A row may have their values in any form.
+func (f *Feed) Reworked() []field.Field { return f.reworked }
+
 // checkLists refuses an entry with a list that is past its limits.
 func (f *Feed) checkLists(entry *record.Entry) error {
 	name := entry.TooLong

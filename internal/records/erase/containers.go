@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -53,6 +54,9 @@ type container struct {
 	// borrowed are the related fields that its rows have had, and lent the erased record's values of them.
 	borrowed []field.Field
 	lent     map[field.Field][]string
+	// reworked are those that actions have read or changed. lentSince is when the erased record was first created.
+	reworked  []field.Field
+	lentSince time.Time
 	// found says that the record has been seen in it.
 	found bool
 }
@@ -80,6 +84,7 @@ func (s *Service) containers(ctx context.Context, q database.Querier) (container
 				return nil, fmt.Errorf("compile a filter that stream %s has had: %w", c.streamID, err)
 			}
 			c.filters, c.borrowed = append(c.filters, compiled.Own()), append(c.borrowed, selection.Borrowed...)
+			c.reworked = append(c.reworked, selection.Reworked...)
 		}
 		return &c, nil
 	}, `select c.id, stream_id, coalesce(s.name, stream_name), coalesce(t.id, ''), coalesce(t.name, target_name), c.connector, container, selections,

@@ -101,15 +101,17 @@ func (s *Service) Erase(ctx context.Context, reference string) (*Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	erasure, err := catalog.Make(ctx, s.catalog, func(tx *catalog.Tx) (*Erasure, error) {
-		known, err := find(ctx, tx, id)
+	var erasure *Erasure
+	err = s.whileBorrowersRest(ctx, func(tx *catalog.Tx) (err error) {
+		erasure, err = find(ctx, tx, id)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if known == nil {
-			return s.purge(ctx, tx, id, holders)
+		if erasure == nil {
+			erasure, err = s.purge(ctx, tx, id, holders)
+			return err
 		}
-		return known, s.purgeAgain(ctx, tx, known.ID, func(p *streamPurge) error {
+		return s.purgeAgain(ctx, tx, erasure.ID, func(p *streamPurge) error {
 			if code, err := field.ParseCode(reference); err == nil && code.ID() == id {
 				p.code = code
 			}

@@ -68,30 +68,37 @@ type edgeChanges struct {
 	// at is the transaction's first position.
 	at    int64
 	added [][]any
-	// replaced are the edges that get other properties, and so a new row.
-	removed, replaced []uuid.UUID
-	farEnds           map[field.Code]bool
+	// closed are the edges that go, or that get other properties and so a new row. Each has its held_until.
+	closed  map[uuid.UUID]int64
+	farEnds map[field.Code]bool
+	// firsts has the position of each record's first version in the transaction that has any edge.
+	firsts map[uuid.UUID]int64
 }
 
-var edgeColumns = []string{"id", "added_at", "to_code", "from_code", "from_id", "type", "properties", "removed_at", "held_until"}
+var edgeColumns = []string{"id", "added_at", "to_code", "from_code", "from_id", "type", "properties", "removed_at", "held_from", "held_until"}
 
 // indexEdges brings record_edge up to date and tells the far ends. All of a
 // transaction's edges change at its first position, so that each of its entries sees them.
 func (a *appender) indexEdges(ctx context.Context) error {
-	c := edgeChanges{at: a.entries[0].Position, farEnds: map[field.Code]bool{}}
+	c := edgeChanges{at: a.entries[0].Position, closed: map[uuid.UUID]int64{}, farEnds: map[field.Code]bool{}, firsts: map[uuid.UUID]int64{}}
+	for _, e := range slices.Backward(a.entries) {
+		if len(e.Edges) > 0 {
+			c.firsts[e.ID] = e.Position
+		}
+	}
 	for id, r := range a.after {
 		c.compare(a.stored(id).Edges, r)
 	}
 	a.addFleetingEdges(&c)
-	if len(c.added)+len(c.removed) == 0 {
+	if len(c.added)+len(c.closed) == 0 {
 		return nil
 	}
-	const closing = "update record_edge set removed_at = $1, held_until = $2 where id = any($3) and removed_at is null"
-	batch := &pgx.Batch{}
-	batch.Queue(closing, c.at, a.head, c.removed)
-	batch.Queue(closing, c.at, c.at, c.replaced)
-	if err := a.tx.SendBatch(ctx, batch).Close(); err != nil {
-		return fault.Wrap(err, "index edges")
+	if len(c.closed) > 0 {
+		_, err := a.tx.Exec(ctx, `update record_edge set removed_at = $1, held_until = ($3::jsonb -> id::text)::bigint
+			where id = any($2) and removed_at is null`, c.at, slices.Collect(maps.Keys(c.closed)), c.closed)
+		if err != nil {
+			return fault.Wrap(err, "index edges")
+		}
 	}
 	if _, err := a.tx.CopyFrom(ctx, pgx.Identifier{"record_edge"}, edgeColumns, pgx.CopyFromRows(c.added)); err != nil {
 		return fault.Wrap(err, "index edges")
@@ -103,13 +110,13 @@ func (a *appender) indexEdges(ctx context.Context) error {
 func (c *edgeChanges) compare(was []Edge, last *Record) {
 	changed, removed := DiffEdges(was, last.Edges)
 	for _, edge := range changed {
-		if hasEdge(was, edge) {
-			c.replaced = append(c.replaced, field.EdgeID(last.Code, edge.Type, edge.To))
+		if hasEdge(was, edge) { // The new row takes over where the old one ends.
+			c.closed[field.EdgeID(last.Code, edge.Type, edge.To)] = c.firsts[last.ID]
 		}
 		c.farEnds[edge.To], c.added = true, append(c.added, c.row(last, edge, nil, nil))
 	}
 	for _, edge := range removed {
-		c.farEnds[edge.To], c.removed = true, append(c.removed, field.EdgeID(last.Code, edge.Type, edge.To))
+		c.farEnds[edge.To], c.closed[field.EdgeID(last.Code, edge.Type, edge.To)] = true, last.Position
 	}
 }
 
@@ -132,7 +139,7 @@ func (a *appender) addFleetingEdges(c *edgeChanges) {
 
 func (c *edgeChanges) row(from *Record, edge Edge, removedAt, heldUntil *int64) []any {
 	id := field.EdgeID(from.Code, edge.Type, edge.To)
-	return []any{[16]byte(id), c.at, string(edge.To), string(from.Code), [16]byte(from.ID), edge.Type, edge.Properties, removedAt, heldUntil}
+	return []any{[16]byte(id), c.at, string(edge.To), string(from.Code), [16]byte(from.ID), edge.Type, edge.Properties, removedAt, c.firsts[from.ID], heldUntil}
 }
 
 func hasEdge(sorted []Edge, edge Edge) bool {

@@ -39,6 +39,13 @@ func (s Selection) filterFields() []field.Field {
 	return s.Filter.Fields()
 }
 
+// FiltersByList reports whether the filter reads a related field that follows incoming edges.
+func (s Selection) FiltersByList() bool { return len(lists(s.filterFields())) > 0 }
+
+func lists(fields []field.Field) []field.Field {
+	return slices.DeleteFunc(slices.Clone(fields), func(f field.Field) bool { return !f.Via.Incoming })
+}
+
 // farFields returns the fields that some related ones borrow by a hop.
 func farFields(related []field.Field, hop field.Hop) (far []field.Field) {
 	for _, f := range related {
@@ -108,25 +115,25 @@ func (q *query) ofCommonFarRecord(near, at string, hop field.Hop, texts []string
 		strings.Join(kept, ", "), firstFarID("e"), q.pageStart, strings.Join(texts, ", "), versionsUpTo("common.id::uuid", at), maxCommonBytes, firstFarID(near))
 }
 
-// incomingList is the jsonb of the values that the records with an edge to near have, by their codes. It may be null or field.TooLong.
+// listOf is incomingList for the far records whose version far meets a condition.
 //
 // The index of edges only finds candidates, and each one's version decides. A record with edges to several of near's codes counts for the first.
-func (q *query) incomingList(near, at string, f field.Field) string {
+func (q *query) listOf(near, at string, f field.Field, condition string) string {
 	return fmt.Sprintf(`(select case when count(*) > %[1]d or max(bytes) > %[2]d then '%[3]s'::jsonb
 			else jsonb_agg(item order by code) filter (where bytes <= %[2]d) end
 		from (select code, item, sum(octet_length(item)) over (rows unbounded preceding) as bytes from (
 			select far.code, %[4]s as item
 			from jsonb_array_elements_text(%[5]s) wanted (code), lateral (%[6]s offset 0) candidate, lateral (select * %[7]s limit 1) far
-			where wanted.code = (select edge ->> 'to' from jsonb_array_elements(far.edges) edge
+			where %[9]s and wanted.code = (select edge ->> 'to' from jsonb_array_elements(far.edges) edge
 				where edge ->> 'type' = %[8]s::text and %[5]s ? (edge ->> 'to') limit 1)
 			offset 0) found where item is not null limit %[1]d + 1) listed)`,
 		field.MaxListValues, field.MaxListBytes, field.TooLong, q.column("far", f.Far()), allCodes(near),
-		q.edgesTo("wanted.code", at, f.Via.Hop), versionsUpTo("candidate.from_id", at), q.args.Bind(f.Via.EdgeType))
+		q.edgesTo("wanted.code", at, f.Via.Hop), versionsUpTo("candidate.from_id", at), q.args.Bind(f.Via.EdgeType), condition)
 }
 
-// edgesTo selects from_id for each edge to a code that its record may have had at a position. A range keeps the planner from the index by position.
+// edgesTo selects from_id for each edge to a code that its record may have had at a position.
 func (q *query) edgesTo(code, at string, hop field.Hop) string {
-	return fmt.Sprintf("select from_id from record_edge where type = %s::text and to_code = %s and int8range(added_at, held_until) @> (%s)::bigint",
+	return fmt.Sprintf("select from_id from record_edge where type = %s::text and to_code = %s and held_from <= %[3]s and (held_until <= %[3]s) is not true",
 		q.args.Bind(hop.EdgeType), code, at)
 }
 
@@ -170,8 +177,8 @@ func (q *query) borrow(near, at string) borrowing {
 // tooLongInFilter is the name of a list that only the filter reads and that is too long, or null.
 func (q *query) tooLongInFilter(near, at string) string {
 	names := []string{"null::text"}
-	for _, f := range q.filterFields() {
-		if f.Via.Incoming && !slices.Contains(q.Fields, f) {
+	for _, f := range lists(q.filterFields()) {
+		if !slices.Contains(q.Fields, f) {
 			names = append(names, fmt.Sprintf("case when %s = '%s' then %s::text end", q.incomingList(near, at, f), field.TooLong, q.args.Bind(f.Name)))
 		}
 	}

@@ -83,7 +83,8 @@ func (q *query) entry(columns []value.Value) (Entry, error) {
 		Position: number(colPosition), ID: columns[colID].Text, Version: columns[colVersion].Text, EdgesAt: number(colEdgesAt),
 		Matches: flags&flagMatches != 0, Matched: flags&flagMatched != 0, IsNew: flags&flagNew != 0, AllEdges: flags&flagAllEdges != 0,
 		Codes: columns[colCodes].Items(), Values: columns[colFields:indirect],
-		Unsure: flags&flagUnsure != 0, TooLong: columns[indirect+colTooLong].Text, Subject: number(indirect + colSubject),
+		Unsure: flags&flagUnsure != 0, AfterErasure: flags&flagAfterErasure != 0,
+		TooLong: columns[indirect+colTooLong].Text, Subject: number(indirect + colSubject),
 	}
 	for i, f := range q.Fields {
 		e.Values[i] = conform(f, e.Values[i])

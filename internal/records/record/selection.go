@@ -60,6 +60,8 @@ type Entry struct {
 	Subject int64
 	// Unsure says that the record may have been selected before, whatever Matched says.
 	Unsure bool
+	// AfterErasure says that the record may have borrowed from one that has just been erased.
+	AfterErasure bool
 	// TooLong names a list that the filter has read, and found past its limits.
 	TooLong string
 }
@@ -72,6 +74,8 @@ type query struct {
 	unpaged bool
 	// pageStart, if set, is the SQL for "the entry e is in the first part of this page of a snapshot".
 	pageStart string
+	// longLists has the spans in which a list is known to be too long, by the Id of its record.
+	longLists map[field.Field]map[string][]span
 }
 
 // matches is the SQL for "the version with this alias is a record that the filter selects at a position".
@@ -160,6 +164,7 @@ const (
 	flagNew
 	flagAllEdges
 	flagUnsure
+	flagAfterErasure
 )
 
 // documentColumns are those of record_version that fields are read from.

@@ -34,6 +34,8 @@ type step struct {
 	ID [16]byte
 	// Forced is set for a record that may have borrowed from an erased one, so that no comparison can tell.
 	Forced bool
+	// Written is the Id of the entry's own record.
+	Written [16]byte
 }
 
 // Steps is a run of steps in log order.
@@ -77,11 +79,16 @@ func (s Steps) FirstHalf() Steps { return s.first(len(s.list) / 2) }
 
 // Merged returns the steps with only the last of each record's, which then stands for the others. It reports whether there were any such.
 // It is for a reader that needs only the latest state. Its entries must be delivered all together.
+//
+// No step is merged across an entry of the record itself. That entry goes by the state just before it, which the target must have.
 func (s Steps) Merged() (_ Steps, merged bool) {
 	list, last := slices.Clone(s.list), map[[16]byte]int{}
 	for i := range list {
-		earlier, seen := last[list[i].ID]
-		if seen && list[i].ID != uuid.Nil {
+		if list[i].ID == uuid.Nil {
+			delete(last, list[i].Written)
+			continue
+		}
+		if earlier, seen := last[list[i].ID]; seen {
 			list[i].Since, list[i].Forced = list[earlier].Since, list[i].Forced || list[earlier].Forced
 			list[earlier].Position, merged = 0, true
 		}
@@ -96,6 +103,9 @@ func (s *Store) ReadSteps(ctx context.Context, selection Selection, steps Steps)
 	q := &query{Selection: selection}
 	if len(steps.list) == 0 {
 		return Page{Next: steps.Next}, checkKept(ctx, s.pool, steps.after)
+	}
+	if err := q.findLongLists(ctx, s.pool, steps.list); err != nil {
+		return Page{}, err
 	}
 	var positions, since []int64
 	var ids [][16]byte
@@ -118,7 +128,7 @@ func (q *query) steps(after int64, fanoutAfter string, until int64, limit string
 	if q.Incoming {
 		touches = "e.previous is not null or " + touches
 	}
-	return fmt.Sprintf(`select s.position, s.position - 1 as since, near.id, near.forced
+	return fmt.Sprintf(`select s.position, s.position - 1 as since, near.id, near.forced, coalesce(e.record_id, %[4]s) as written
 		from generate_series(%[1]s::bigint + 1, %[2]s::bigint) with ordinality s (position, n)
 		cross join lateral (select case when n = 1 then nullif(%[3]s::text, '')::uuid end as id) done
 		left join lateral (select * from record_version where position = s.position offset 0) e on true
@@ -170,7 +180,15 @@ func (q fanoutQuery) borrowersOfEntry(hop field.Hop, far []field.Field) string {
 		return "row(" + strings.Join(parts, ", ") + ")"
 	}
 	near := q.leadingTo(hop, allCodes("e")+" || coalesce(p.codes, '[]')", "coalesce(e.edges, '[]') || coalesce(p.edges, '[]')")
-	return fmt.Sprintf("select id, false from (%s) near (id) where e.kind <> 't' and %s is distinct from %s", near, lent("e"), lent("p"))
+	changes := lent("e") + " is distinct from " + lent("p")
+	if hop.Incoming { // A record without any of the values is in no list, wherever its edges lead.
+		var present []string
+		for _, f := range far {
+			present = append(present, q.column("e", f)+" is not null", q.column("p", f)+" is not null")
+		}
+		changes += " and (" + strings.Join(present, " or ") + ")"
+	}
+	return fmt.Sprintf("select id, false from (%s) near (id) where e.kind <> 't' and %s", near, changes)
 }
 
 // leadingTo selects the Ids of the records from which a hop may lead to one that has some codes and edges.
@@ -201,7 +219,7 @@ func (q *query) stepChanges(steps string) string {
 		mayHaveMatched = fmt.Sprintf("p.kind = 'p' and (s.forced or %s and %s)", merged, q.passes(q.Filter.Own(), "p", "s.since"))
 	}
 	// An erasure goes to each reader whose other rules the record has passed.
-	flags := fmt.Sprintf("s.forced::int * %d + (s.forced or %s or e.erased_for is not null)::int * %d", flagAllEdges, merged, flagUnsure)
+	flags := fmt.Sprintf("s.forced::int * %d + (s.forced or %s or e.erased_for is not null)::int * %d", flagAllEdges|flagAfterErasure, merged, flagUnsure)
 	return fmt.Sprintf(`%[1]s, s.n, s.since, case when verdict.put then s.position else s.since end as at,
 			case when not %[2]s then e.position end as subject, %[2]s or s.forced or %[3]s or verdict.put <> verdict.matched as certain
 		from %[4]s
@@ -224,13 +242,16 @@ func (q *query) hasChanged() string {
 	return "d.certain or borrowed.texts is distinct from " + q.borrow("d", "d.since").sql
 }
 
-// countSteps counts what ReadSteps would return of unmerged steps. It does not compare lists, which would take as long as sending them.
+// countSteps counts what ReadSteps would return of unmerged steps. It reads no lists, which would take as long as sending them.
 func (q *query) countSteps(after, until int64) string {
-	changes := q.stepChanges("(select *, 0 as n from (" + q.steps(after, "", until, "") + ") listed) s")
-	if slices.ContainsFunc(q.Related(), func(f field.Field) bool { return f.Via.Incoming }) {
-		return "(select count(*) from (" + changes + ") d)"
+	steps := "(select *, 0 as n from (" + q.steps(after, "", until, "") + ") listed) s"
+	if len(lists(q.Related())) == 0 {
+		return fmt.Sprintf("(select count(*) from (%s) d, lateral (select %s as texts) borrowed where %s)", q.stepChanges(steps), q.borrow("d", "d.at").sql, q.hasChanged())
 	}
-	return fmt.Sprintf("(select count(*) from (%s) d, lateral (select %s as texts) borrowed where %s)", changes, q.borrow("d", "d.at").sql, q.hasChanged())
+	if q.FiltersByList() {
+		q.Filter = q.Filter.Own()
+	}
+	return "(select count(*) from (" + q.stepChanges(steps) + ") d)"
 }
 
 // Concerned returns those of the Ids that the fan-out of an entry in (after, until] may reach.
