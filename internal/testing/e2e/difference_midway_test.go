@@ -47,7 +47,7 @@ func TestFurtherEditsGoOnFromAnEventLogsUnfinishedDifference(t *testing.T) {
 	w.expect(`select count(*) from log where "ChangeType" = 'Delete' and "OriginEntityCode" ~ ':(1|2010)$'`, "2")
 }
 
-func TestNewColumnIsFilledWithoutTheOthersAndWithoutLockingReadersOut(t *testing.T) {
+func TestNewColumnIsFilledWithoutTheOthersAndAppearsWithItsValues(t *testing.T) {
 	w := newWorld(t)
 	p := w.throughProxy()
 	w.fill(6)
@@ -74,8 +74,7 @@ func TestNewColumnIsFilledWithoutTheOthersAndWithoutLockingReadersOut(t *testing
 	e.to, e.mappings = 6, nAndNote+", {source: item.n, name: again}"
 	w.define("items", "%s", e.spec(table))
 	require.NotContains(t, <-filling, "stays at home")
-	w.exec("begin; lock table items in access share mode nowait; commit")
-	require.NotContains(t, w.rows(columns)[0], "again")
+	w.expect(columns, "n note")
 
 	p.set(nil)
 	p.cutAll()

@@ -11,14 +11,10 @@ import (
 	"github.com/sluice/sluice/internal/connector/shared/relational"
 )
 
-// An edit that adds or removes a mapping updates every row. This file makes that cheap in two ways.
+// An edit that adds or removes a mapping updates every row. The rows that change in nothing else go to a narrow staging table, the fill table.
 //
-// The rows that change in nothing else go to a narrow staging table, the fill table.
-//
-// ALTER TABLE locks readers out until the commit. So a new column is added beforehand under a provisional name, in a transaction
-// of its own. The publishing transaction fills it, and takes the lock only to rename it.
+// A new column is added and filled in one transaction. Readers wait for that, as they would otherwise see a column without its values.
 
-// fillTableName is also the start of the provisional columns' names.
 func fillTableName(container string) string { return relational.Records.Staging(container) + "Fill" }
 
 // fillTable returns the fill table of a table of records, and the indexes of its columns in that table.
@@ -90,80 +86,4 @@ func writeFills(ctx context.Context, tx *transaction, t table, added []string, p
 		return connector.ErrNeedsFullLoad
 	}
 	return err
-}
-
-func (t table) provisionalName(added int) string {
-	return fmt.Sprint(fillTableName(t.container), added)
-}
-
-func (t table) isProvisional(column string) bool {
-	return strings.HasPrefix(column, fillTableName(t.container))
-}
-
-// addProvisionalColumns prepares for Publish. It adds none if a trigger or a subscriber would be sent rows with those names,
-// or if Publish is going to refuse.
-func (t *target) addProvisionalColumns(ctx context.Context, container connector.Container, load connector.Load, token string) error {
-	if load.Difference == nil || len(load.Difference.Added) == 0 || container.Mode != connector.Synchronized {
-		return nil
-	}
-	return t.transact(ctx, func(tx *transaction) error {
-		site, err := t.checkedSite(ctx, tx, container, t.queueFence(tx, container, load.ID, connector.Fence{From: token, To: token}))
-		if err != nil {
-			return err
-		}
-		e := site.Editor.(*editor)
-		records := e.tables[0]
-		shape := e.shapes[records.Name]
-		nameIsTaken := slices.ContainsFunc(shape.Columns, func(c foundColumn) bool { return slices.Contains(load.Difference.Added, c.Name) })
-		if shape.HasTriggers || shape.intercepts() || nameIsTaken {
-			return nil
-		}
-		survey, err := site.Survey(ctx, load)
-		if err != nil || survey.NeedsFullLoad || len(survey.Obstacles) > 0 {
-			return err
-		}
-		published, err := tx.ask(ctx, "select exists (select from pg_publication_tables where schemaname = $1 and tablename = $2)", t.schema, records.Name)
-		if published || err != nil {
-			return err
-		}
-		var actions []string
-		for i, name := range load.Difference.Added {
-			actions = append(actions, fmt.Sprintf("add column if not exists %s %s", quote(records.provisionalName(i)), records.typeOf(name)))
-		}
-		records.queueAlter(tx, actions)
-		return nil
-	})
-}
-
-// dropProvisionalColumns drops those that a load has left which is not going to be published.
-func (t *target) dropProvisionalColumns(ctx context.Context, tx *transaction, container connector.Container, at *relational.Checkpoint) error {
-	if at.Method != relational.Patching || !at.Owns(container, container.Name) {
-		return nil
-	}
-	records := t.named(container.Name)
-	records.container = container.Name
-	shapes, err := readShapes(ctx, tx, records)
-	if err != nil || shapes[0] == nil {
-		return err
-	}
-	var actions []string
-	for _, column := range shapes[0].Columns {
-		if records.isProvisional(column.Name) {
-			actions = append(actions, "drop column "+quote(column.Name))
-		}
-	}
-	records.queueAlter(tx, actions)
-	return nil
-}
-
-// withProvisional returns the edit with the table's provisional columns as Sluice's own, which are to be renamed.
-func (s *shape) withProvisional(t table, edit relational.Edit) relational.Edit {
-	edit.Own, edit.Renamed = slices.Clone(edit.Own), slices.Clone(edit.Renamed)
-	for i, name := range edit.Added {
-		provisional := t.provisionalName(i)
-		if s.column(provisional).Name != "" {
-			edit.Own, edit.Renamed = append(edit.Own, provisional), append(edit.Renamed, relational.Rename{From: provisional, To: name})
-		}
-	}
-	return edit
 }

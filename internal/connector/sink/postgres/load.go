@@ -73,9 +73,6 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 		if err != nil {
 			return err
 		}
-		if err := t.dropProvisionalColumns(ctx, tx, container, at); err != nil {
-			return err
-		}
 		site, err := t.checkedSite(ctx, tx, container, at)
 		if err != nil {
 			return err
@@ -96,9 +93,6 @@ func (t *target) Publish(ctx context.Context, container connector.Container, loa
 
 func (t *target) publish(ctx context.Context, container connector.Container, load connector.Load, fence connector.Fence) error {
 	if err := t.createCheckpointTable(ctx); err != nil { // Version 0.1.0 may have begun the load.
-		return err
-	}
-	if err := t.addProvisionalColumns(ctx, container, load, fence.From); err != nil {
 		return err
 	}
 	return t.transact(ctx, func(tx *transaction) error {
@@ -149,13 +143,10 @@ func (t *target) Drop(ctx context.Context, container connector.Container) error 
 func (t *target) Abandon(ctx context.Context, container connector.Container, load connector.Load) error {
 	return t.transact(ctx, func(tx *transaction) error {
 		at, err := t.readCheckpoint(ctx, tx, container)
-		if err != nil {
-			return err
+		if err == nil {
+			site, _ := t.site(tx, container, at)
+			site.Abandon(load)
 		}
-		site, _ := t.site(tx, container, at)
-		if !site.Abandon(load) {
-			return nil
-		}
-		return t.dropProvisionalColumns(ctx, tx, container, at)
+		return err
 	})
 }

@@ -19,7 +19,7 @@ func promote(ctx context.Context, tx *transaction, t table, from *shape, edit re
 		}
 	}
 	if edit.Partial {
-		return patch(ctx, tx, t, from, from.withProvisional(t, edit))
+		return patch(ctx, tx, t, from, edit)
 	}
 	afterwards, err := reshape(ctx, tx, t, from, edit)
 	if err != nil {

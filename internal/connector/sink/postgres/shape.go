@@ -96,9 +96,6 @@ func (s *shape) found(t table) *relational.Found {
 		IsTable: s.IsTable, Key: s.Key, HasKey: s.hasKeyOf(t), Referenced: s.Referenced, HasTriggers: s.HasTriggers || s.intercepts(),
 	}
 	for _, c := range s.Columns {
-		if t.isProvisional(c.Name) {
-			continue
-		}
 		found.Columns = append(found.Columns,
 			relational.FoundColumn{Name: c.Name, Generated: c.Generated != "", Required: c.NotNull && !c.HasDefault && !c.IsIdentity})
 	}
