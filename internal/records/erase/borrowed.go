@@ -57,7 +57,7 @@ func (c *container) keepsHistory() bool {
 }
 
 // borrowedCopies says what becomes of the values that rows have borrowed from the record.
-func (all containers) borrowedCopies(traces *record.Traces) (copies []storedCopy) {
+func (all containers) borrowedCopies(traces *record.Traces, borrowers map[*container][]string) (copies []storedCopy) {
 	for _, c := range all {
 		if len(c.lentTexts(traces)) == 0 || c.isDataStream() {
 			continue
@@ -66,6 +66,12 @@ func (all containers) borrowedCopies(traces *record.Traces) (copies []storedCopy
 		listed := storedCopy{Through: c.streamName, Place: place, Awaits: c.streamID, Unreachable: c.outOfReach()}
 		if listed.Unreachable == "" && !c.written {
 			listed.Unreachable = leftBehind
+		}
+		if c.IsExisting() {
+			listed.ManyBorrowers = len(borrowers[c]) > maxLinked
+			if !listed.ManyBorrowers {
+				listed.Borrowers = borrowers[c]
+			}
 		}
 		copies = append(copies, listed)
 		if listed.Unreachable == "" && c.spec.NeedsDeletes {

@@ -48,6 +48,10 @@ type storedCopy struct {
 	Container int64  `json:"container,omitempty"`
 	Sink      string `json:"sink,omitempty"`
 	Awaits    string `json:"awaits,omitempty"`
+	// Borrowers are the keys of the rows in an existing table that may have the record's values, unless there are ManyBorrowers.
+	// Such a row stays as it is while its record is parked.
+	Borrowers     []string `json:"borrowers,omitempty"`
+	ManyBorrowers bool     `json:"many_borrowers,omitempty"`
 	// Defines marks a definition that names a value.
 	Defines bool `json:"defines,omitempty"`
 	// Absent is set until the record has been found there. With EdgesOnly, the container can only have other records' edges to it.
@@ -89,6 +93,8 @@ type standing struct {
 	// Past says that the awaited stream has got past the erasure, and is nil if it has gone. Moving says that it, or the sink, is sending.
 	Past   *bool
 	Moving bool
+	// BorrowerParked says that a record is parked which may be one of the Borrowers.
+	BorrowerParked bool
 	// Named says that a definition still names a value.
 	Named bool
 }
@@ -102,7 +108,9 @@ func copiesOf(ctx context.Context, q database.Querier, erasureID int64) ([]Copy,
 	}, `select stored, p.id is not null as pending, coalesce(p.can_be_done, false) as can_be_done,
 			coalesce(p.retry_at = 'infinity', false) as in_turn, p.last_error as failure,
 			case when r.id is not null then r.phase = 'live' and coalesce(r.position >= e.position, false) end as past,
-			coalesce(r.sending and r.last_error = '' and r.next_run_at is null, false) as moving, e.named is not null as named
+			coalesce(r.sending and r.last_error = '' and r.next_run_at is null, false) as moving, e.named is not null as named,
+			stored ?| '{borrowers,many_borrowers}' and exists (select from parked
+				where reader_id = r.id and coalesce(stored -> 'borrowers' ? key, true)) as borrower_parked
 		from erasure e cross join jsonb_array_elements(e.copies) with ordinality listed (stored, n)
 			left join lateral (select p.*, `+canBeDone+` or claimed_until > now() as can_be_done from erasure_pending p
 				where erasure_id = e.id and (copy_id = (stored ->> 'container')::bigint or sink_id = stored ->> 'sink')
@@ -132,6 +140,8 @@ func (now standing) copy(showsErrors bool) Copy {
 		c.State, c.Reason = Unreachable, leftBehind
 	case stored.Awaits != "" && !*now.Past:
 		c.State, c.Reason, c.soon = Pending, "They go when the stream runs and has caught up.", now.Moving
+	case now.BorrowerParked:
+		c.State, c.Reason = Pending, "A parked record's row may still have them. Mend what parks it, and retry it."
 	case stored.Absent:
 		c.State = Absent
 	}

@@ -58,7 +58,7 @@ func (s *Service) purge(ctx context.Context, tx pgx.Tx, id uuid.UUID, holders []
 		if err := s.noteHolders(ctx, tx, containers, id, holders); err != nil {
 			return nil, err
 		}
-		copies = slices.Concat(containers.copies(traces), containers.borrowedCopies(traces), streams.copies, streams.lateExports(containers, traces), naming)
+		copies = slices.Concat(containers.copies(traces), containers.borrowedCopies(traces, borrowers), streams.copies, streams.lateExports(containers, traces), naming)
 	}
 
 	erasure := &Erasure{RecordID: id, UserName: access.From(ctx).Name}

@@ -85,6 +85,9 @@ func TestErasureFindsBorrowedValuesInAnyForm(t *testing.T) {
 	w.run("edited", `filter: %s, export: {target: inner, name: edited_rows, mappings: [{source: Name, name: rep}]}`, ofCustomers)
 	w.run("strict", "filter: %s, export: {target: dw, %s}", ofCustomers, rep)
 	w.exec("alter table strict add check (rep is not null) not valid")
+	w.exec("create table theirs (n numeric primary key, rep text not null)")
+	w.run("theirs", `filter: %s, export: {target: dw, match_on: [n],
+		mappings: [{source: customer.n, name: n}, {source: "/ServedBy->employee.Email", name: rep}]}`, ofCustomers)
 
 	// A write of Jane's address is under way when the erasure is asked for.
 	own := newOwnDatabase(w)
@@ -94,7 +97,7 @@ func TestErasureFindsBorrowedValuesInAnyForm(t *testing.T) {
 	_, err = stall.Exec(t.Context(), "select from sluice.data_log where id = (select id from sluice.stream where name = 'event_rows') for no key update")
 	require.NoError(t, err)
 	w.write(customerRecord(4, 1))
-	w.wait("reworked", "edited", "strict")
+	w.wait("reworked", "edited", "strict", "theirs")
 	own.eventually("select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'transactionid'", "1")
 	erased := make(chan string)
 	go func() {
@@ -105,7 +108,7 @@ func TestErasureFindsBorrowedValuesInAnyForm(t *testing.T) {
 	require.NoError(t, stall.Rollback(t.Context()))
 	require.Empty(t, <-erased)
 
-	w.wait("events", "reworked", "edited", "strict")
+	w.wait("events", "reworked", "edited", "strict", "theirs")
 	own.expect("select count(*) from sluice.data_entry e where e::text like '%jane%'", "0")
 	for _, stream := range []string{"reworked_rows", "edited_rows"} {
 		own.expect(fmt.Sprintf(`select count(*) from (select distinct on (key) op from sluice.data_entry
@@ -113,4 +116,9 @@ func TestErasureFindsBorrowedValuesInAnyForm(t *testing.T) {
 	}
 	w.expect("select rep from strict where rep is not null", "steve@example.com")
 	require.JSONEq(t, `{"failed": 2}`, w.stream("strict", "failed").String())
+
+	require.Regexp(t, "PENDING +other records' related fields in table theirs", w.sluice("records", "erasure", "/Employee#test:1"))
+	w.write(customerRecord(1, 2), customerRecord(4, 2))
+	w.wait("theirs")
+	require.Regexp(t, "DELETED +other records' related fields in table theirs", w.sluice("records", "erasure", "/Employee#test:1"))
 }
