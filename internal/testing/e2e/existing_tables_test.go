@@ -137,7 +137,7 @@ func TestSavingChecksAnExistingTable(t *testing.T) {
 		"name: own, match_on: [no], mappings: [" + number + "]":                                         `belongs to stream "own"`,
 		"name: other, on_leave: keep": `name its key in match_on`,
 	} {
-		require.Regexp(t, refusal, w.applyRefused(streamDocument("next", "export: {target: dw, "+export+"}")))
+		require.Regexp(t, refusal, w.applyRefused("%s", streamDocument("next", "export: {target: dw, "+export+"}")))
 	}
 	const cities = "export: {target: dw, name: accounts, match_on: [no], mappings: [" + number + ", {source: item.label, name: city}]}"
 	table := w.Query(t, `{ target(id: "dw") { table(name: "accounts") { uniqueKeys columns { name required } } } }`).At("table")
@@ -146,7 +146,7 @@ func TestSavingChecksAnExistingTable(t *testing.T) {
 
 	steward := *w
 	steward.Client = w.server.NewUser(t, "sam", "steward")
-	require.Contains(t, steward.applyRefused(streamDocument("cities", cities)), "writing to an existing table")
+	require.Contains(t, steward.applyRefused("%s", streamDocument("cities", cities)), "writing to an existing table")
 	w.addRESTStream("rows", "no=int primary key", "city=string")
 	require.Contains(t, steward.refused("connection", "create", "--name", "out", "--target", "dw", "--stream-id", "rows",
 		"--prop", "table=accounts", "--prop", "match_on=no"), "writing to an existing table")
