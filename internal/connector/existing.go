@@ -24,6 +24,18 @@ const (
 // OnLeaveChoices lists the values of OnLeave, the default first.
 var OnLeaveChoices = []string{string(LeaveDeleteOwn), string(LeaveKeep), string(LeaveClear), string(LeaveDelete)}
 
+// Loss says in a sentence what the table's owner loses by the choice. It is "" if that is nothing.
+func (o OnLeave) Loss() string {
+	switch o {
+	case LeaveDelete:
+		return "Whenever a record leaves the stream, its row is deleted, whoever inserted it."
+	case LeaveClear:
+		return "Whenever a record leaves the stream, its row has its mapped columns cleared, whoever inserted it."
+	default:
+		return ""
+	}
+}
+
 // Match says how rows are written to an existing table, which is one that someone else owns.
 type Match struct {
 	// On names the columns by which a record finds its row.
@@ -31,6 +43,8 @@ type Match struct {
 	OnLeave OnLeave
 	// Insert says whether a record without a row gets one.
 	Insert bool
+	// Hidden has the columns whose values are masked, hashed or deleted. Each has a text that changes with the way it is hidden.
+	Hidden map[string]string `json:",omitempty"`
 }
 
 // IsExisting reports whether the container is a table that someone else owns.
@@ -108,6 +122,8 @@ type ExistingTarget interface {
 	Describe(ctx context.Context, table string) (*ExistingTable, error)
 	// Preview adds to effect what a load would do with the rows. It changes nothing.
 	Preview(ctx context.Context, container Container, rows []Row, effect *Effect) error
+	// PreviewHiding adds to effect what a load would do to the rows that it does not write, as the container hides more than before.
+	PreviewHiding(ctx context.Context, container Container, effect *Effect) error
 	// Retire notes that the owner no longer writes to the table. Its rows stay.
 	Retire(ctx context.Context, container Container) error
 }
@@ -150,6 +166,9 @@ type Effect struct {
 	Deleted, DeletedFound, Cleared, ClearedFound int64
 	// Kept counts the rows of leaving records that stay as they are.
 	Kept int64
+	// Blanked counts the rows of records that are parked or have left, and that lose their values in the NewlyHidden columns.
+	Blanked     int64
+	NewlyHidden []string
 	// Cascades names the tables whose rows a deletion would delete or change.
 	Cascades []string
 }

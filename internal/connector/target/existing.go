@@ -53,10 +53,10 @@ func (t *Target) Retire(ctx context.Context, container connector.Container) {
 	_ = t.UseExisting(ctx, func(target connector.ExistingTarget) error { return target.Retire(ctx, container) })
 }
 
-// HasReserved reports whether ReserveColumns was last called for this place with the container's columns.
-func HasReserved(ctx context.Context, tx *catalog.Tx, place uuid.UUID, container connector.Container) (reserved bool, err error) {
-	err = tx.QueryRow(ctx, "select exists (select from matched_columns where writer_place = $1 and names = $2)", place, container.MatchedColumns()).Scan(&reserved)
-	return reserved, fault.Wrap(err, "read which columns are written already")
+// ReservedColumns returns the columns for which ReserveColumns was last called with this place, or nil if it never was.
+func ReservedColumns(ctx context.Context, tx *catalog.Tx, place uuid.UUID) (names []string, err error) {
+	err = tx.QueryRow(ctx, "select (select names from matched_columns where writer_place = $1 limit 1)", place).Scan(&names)
+	return names, fault.Wrap(err, "read which columns are written already")
 }
 
 // ReserveColumns notes which columns of an existing table a stream or a sink writes.

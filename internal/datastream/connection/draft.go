@@ -81,6 +81,13 @@ func (s *Service) draft(ctx context.Context, tx *catalog.Tx, old *Connection, in
 	if err := s.locate(ctx, tx, c); err != nil {
 		return nil, err
 	}
+	if old == nil || c.isReconfigured(old) {
+		overwrites, err := s.overwriteNotices(ctx, tx, c)
+		if err != nil {
+			return nil, err
+		}
+		notices = append(notices, overwrites...)
+	}
 	return &Saved{Connection: c, Notices: notices}, s.keepPlace(ctx, tx, old, c)
 }
 

@@ -3,6 +3,9 @@ package connection
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/catalog"
@@ -57,9 +60,18 @@ func (s *Service) checkExisting(ctx context.Context, tx *catalog.Tx, k *sink, co
 	if err != nil {
 		return err
 	}
-	reserved, err := target.HasReserved(ctx, tx, k.place, container)
-	if err != nil || reserved && len(stored) > 0 && !k.isReconfigured(stored[0]) {
+	reserved, err := target.ReservedColumns(ctx, tx, k.place)
+	if err != nil {
 		return err
+	}
+	if reserved != nil && len(stored) > 0 && !k.isReconfigured(stored[0]) {
+		if slices.Equal(reserved, container.MatchedColumns()) {
+			return nil
+		}
+		gained := slices.DeleteFunc(container.MatchedColumns(), func(name string) bool { return slices.Contains(reserved, name) })
+		if len(gained) > 0 {
+			tx.Loses("connection %q would also overwrite %s in table %q, whoever wrote the values there", k.Name, strings.Join(gained, ", "), container.Name)
+		}
 	}
 	if k.TargetID != "" {
 		err = k.target.RequireMayMatch(ctx, tx)
@@ -73,6 +85,26 @@ func (s *Service) checkExisting(ctx context.Context, tx *catalog.Tx, k *sink, co
 		return err
 	}
 	return k.target.RequireOurs(tx, container)
+}
+
+// overwriteNotices say what the owner of an existing table loses by a connection. A sink has no plan that would count it.
+func (s *Service) overwriteNotices(ctx context.Context, tx *catalog.Tx, c *Connection) (notices []string, err error) {
+	if c.Connector.Type != Sink || c.settings.Given[settingMatchOn] == "" {
+		return nil, nil
+	}
+	k, err := s.sinkOf(ctx, tx, c)
+	if err != nil {
+		return nil, err
+	}
+	container := k.definition.container()
+	if columns := container.MatchedColumns(); len(columns) > 0 {
+		notices = append(notices, fmt.Sprintf("In each row of table %q that matches a record, these columns are overwritten, whoever wrote them: %s. No copy is kept.",
+			container.Name, strings.Join(columns, ", ")))
+	}
+	if loss := container.Match.OnLeave.Loss(); loss != "" {
+		notices = append(notices, loss)
+	}
+	return notices, nil
 }
 
 // retireFromTable is called when a connection has been deleted, or has left the table that c names.

@@ -34,10 +34,15 @@ func (s *Service) previewExisting(ctx context.Context, p *Plan, edit exportstrea
 		if err := v.seeRecords(ctx); err != nil {
 			return err
 		}
+		if err := target.PreviewHiding(ctx, v.container, &v.effect); err != nil {
+			return targetError{err}
+		}
 		return v.seeDepartures(ctx)
 	})
 	if failure, ok := errors.AsType[targetError](err); ok {
 		p.warn("This plan is incomplete: table %q could not be compared with the records: %v.", v.container.Name, failure.error)
+		p.lose("Any row of table %q that matches a record may have values that this stream did not write, and that are overwritten.", v.container.Name)
+		p.noteOnLeave(v.container)
 		return nil
 	}
 	if err == nil {
@@ -137,6 +142,10 @@ func (p *Plan) noteEffect(container connector.Container, effect connector.Effect
 	if effect.DeletedFound > 0 {
 		p.lose("%s that Sluice did not insert are deleted.", rows(effect.DeletedFound))
 	}
+	if blanked := effect.Blanked + effect.Kept + effect.Refused; blanked > 0 && effect.NewlyHidden != nil {
+		p.lose("Up to %s belong to records that are parked or have left, and lose the values that are now hidden: %s.", rows(blanked), strings.Join(effect.NewlyHidden, ", "))
+	}
+	p.noteOnLeave(container)
 	if len(effect.Cascades) > 0 {
 		p.lose("The deletions also delete or change the rows that refer to them in %s.", strings.Join(effect.Cascades, ", "))
 	}
@@ -149,12 +158,16 @@ func (p *Plan) noteEffect(container connector.Container, effect connector.Effect
 	if effect.Skipped > 0 {
 		p.warn("%d records have no row in table %q, and none is inserted.", effect.Skipped, container.Name)
 	}
-	if container.Match.OnLeave == connector.LeaveDelete {
-		p.warn("Whenever a record leaves the stream, its row is deleted, whoever inserted it.")
-	}
 	// The table's shape stays, so columns only start or stop being written.
 	if len(p.RemovedColumns) > 0 {
 		p.warn("These columns are no longer written, and keep their values: %s.", strings.Join(p.RemovedColumns, ", "))
 	}
 	p.AddedColumns, p.RemovedColumns, p.Retyped = nil, nil, nil
+}
+
+// noteOnLeave lists a loss that comes later, as nobody is asked when a record leaves.
+func (p *Plan) noteOnLeave(container connector.Container) {
+	if loss := container.Match.OnLeave.Loss(); loss != "" {
+		p.lose("%s", loss)
+	}
 }

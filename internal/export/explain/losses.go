@@ -82,7 +82,7 @@ func (p *Plan) noteHistory(edit exportstream.Edit, before, after *transform.Feed
 	case edit.Moves || !edit.Target.Spec.CanEmpty():
 		p.warn("What was sent before keeps the clear values of %s. Sluice does not take that back.", names)
 	case after.Container().IsExisting():
-		p.warn("The clear values of %s stay in the rows of records that are parked or have left, and in columns that are no longer mapped.", names)
+		p.warn("The clear values of %s stay in columns that are no longer mapped, and in the keys of rows that stay.", names)
 	case !edit.Load.Replace:
 		p.ClearInHistory = hidden
 		p.warn("Earlier events keep the clear values of %s. To replace those events, save and then run `sluice stream reprocess %s --replace-history`.",

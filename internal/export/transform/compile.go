@@ -55,6 +55,9 @@ func (c Compiler) compile(d Definition, fields *field.Catalog) (*Feed, error) {
 	}
 	f.conceal(d, layout, actionSlots, c.HashKey)
 	f.container.IDForm, f.container.CodeForm = f.concealment.keyForms()
+	if f.container.IsExisting() {
+		f.container.Match.Hidden = f.hiddenColumns()
+	}
 	if c.Relink != nil && f.concealment != nil {
 		f.relink = func(ctx context.Context, links []Link) error { return c.Relink(ctx, d, links) }
 	}

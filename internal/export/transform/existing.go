@@ -2,10 +2,15 @@ package transform
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/sluice/sluice/internal/base/fault"
 	"github.com/sluice/sluice/internal/connector"
+	"github.com/sluice/sluice/internal/export/action"
+	"github.com/sluice/sluice/internal/records/field"
 )
 
 // Inserts reports whether a record without a row in an existing table gets one.
@@ -28,4 +33,44 @@ func (c *Config) completeMatch() error {
 	}
 	c.MatchOn, c.OnLeave = nil, ""
 	return nil
+}
+
+// hiddenColumns returns the container's Match.Hidden.
+func (f *Feed) hiddenColumns() map[string]string {
+	if f.concealment == nil {
+		return nil
+	}
+	// ways describes how each field is hidden, by its folded name.
+	ways := map[string]string{}
+	for _, name := range f.HiddenFields() {
+		ways[field.Fold(name)] = "hidden"
+	}
+	for _, hiding := range f.program.Hidings() {
+		a := f.actions[hiding.Step]
+		encoded, _ := json.Marshal(a) // It is stored as JSON.
+		ways[field.Fold(a.Field)] += string(encoded)
+	}
+	for _, a := range f.actions {
+		switch a.Type {
+		case action.CopyValue, action.MoveValue:
+			ways[field.Fold(a.To)] += ways[field.Fold(a.Field)]
+		case action.Expression:
+			for _, hidden := range f.concealment.fields {
+				if name := field.Fold(hidden.Name); strings.Contains(field.Fold(a.Expression), name) {
+					ways[field.Fold(a.Field)] += ways[name]
+				}
+			}
+		default:
+		}
+	}
+	columns := map[string]string{}
+	for _, column := range f.mapped {
+		if way := ways[field.Fold(column.source.Name)]; way != "" {
+			columns[column.Name] = fmt.Sprintf("%.8x", sha256.Sum256([]byte(way)))
+		}
+	}
+	if len(columns) == 0 {
+		return nil
+	}
+	return columns
 }

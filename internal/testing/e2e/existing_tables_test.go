@@ -99,6 +99,22 @@ func TestStreamKeepsColumnsOfAnExistingTable(t *testing.T) {
 	w.expect("select count(*) from pg_tables where tablename like 'sluice_ledger%'", "0")
 }
 
+func TestNewMaskReachesEveryRowOfAnExistingTable(t *testing.T) {
+	w := newWorld(t)
+	w.exec(createAccounts)
+	w.set("a", "no", 1, "label", "Ada")
+	w.set("b", "no", 2, "label", "Bob")
+	w.set("c", "no", 3, "label", "Cy")
+	w.run("crm", intoAccounts("exists", ""))
+	w.remove("a")
+	w.set("d", "no", 2, "label", "Dee")
+	w.wait("crm")
+	plan := w.define("crm", "actions: [{type: mask, field: item.label}], "+intoAccounts("exists", ""))
+	require.Contains(t, plan, "lose the values that are now hidden: label")
+	w.wait("crm")
+	w.expect(selectAccounts, "1 null theirs", "2 null new", "3 ******** new", foreignAccount)
+}
+
 func TestRelatedListsGoIntoAnExistingTable(t *testing.T) {
 	w := newWorld(t)
 	w.exec("create table accounts (no int primary key, rep text, as_array numeric(9,2)[], as_json jsonb, as_text text)")
@@ -177,7 +193,9 @@ func TestSinkKeepsColumnsOfAnExistingTable(t *testing.T) {
 		w.expect(selectAccounts, rows...)
 	}
 	require.Contains(t, w.refused(create("clicks")...), "needs a change stream")
-	w.sluice(create("labels")...)
+	_, notices, ok := w.try("", create("labels")...)
+	require.True(t, ok, notices)
+	require.Contains(t, notices, "these columns are overwritten, whoever wrote them: city, label")
 	w.sluice("connection", "activate", "out")
 	w.ingest("labels", `{"city": "c11", "no": 1, "label": "Ada"}`, `{"city": "c12", "no": 2, "label": "Bob"}`)
 	has("1 Ada theirs", "2 Bob new", foreignAccount)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ const selectExistingColumns = `(
 		'filled', atthasdef or attidentity <> '' or base.defaulted or exists (
 			select from pg_trigger join pg_proc p on p.oid = tgfoid where tgrelid = c.oid and tgtype & 7 = 7 and tgenabled <> 'D'
 				and strpos(lower(prosrc || encode(tgargs, 'escape')), lower(attname)) > 0),
+		'referenced', exists (select from pg_constraint where confrelid = c.oid and attnum = any(confkey)),
+		'sequence', case when attidentity = 'd' or atthasdef then ` + selectSequence + ` end,
 		'denied', array(select privilege from unnest('{select,insert,update}'::text[]) privilege where not has_column_privilege(c.oid, attnum, privilege))
 	) order by attnum)
 	from pg_attribute cross join lateral (
@@ -36,9 +39,27 @@ const selectExistingColumns = `(
 	join pg_type element on element.oid = case when t.typcategory = 'A' then t.typelem else t.oid end
 	where attrelid = c.oid and attnum > 0 and not attisdropped)`
 
+// selectSequence selects the sequence that numbers a column of the table c, as an identity or as the whole of its default.
+const selectSequence = `(
+	select json_build_object('name', seqrelid::regclass::text,
+		'mayadvance', has_sequence_privilege(seqrelid, 'select') and has_sequence_privilege(seqrelid, 'update'))
+	from pg_sequence where seqrelid = coalesce(
+		(select objid from pg_depend where classid = 'pg_class'::regclass and refclassid = classid and refobjid = c.oid and refobjsubid = attnum and deptype = 'i'),
+		(select min(refobjid) from pg_attrdef d join pg_depend on classid = 'pg_attrdef'::regclass and objid = d.oid and refobjid <> c.oid
+			where adrelid = c.oid and adnum = attnum and pg_get_expr(adbin, adrelid) like 'nextval(%::regclass)')))`
+
+// advanceSequence takes a sequence's name and a list. It passes over values that the sequence would never give.
+// It draws a number first, so that it does not fall behind those that the owner has drawn since it was read.
+const advanceSequence = `
+	select setval(seqrelid, case when seqincrement > 0 then greatest(reach, nextval(seqrelid)) else least(reach, nextval(seqrelid)) end)
+	from (select tableoid, last_value, is_called from %s) present join pg_sequence on seqrelid = present.tableoid cross join lateral (
+		select (case when seqincrement > 0 then max(c0) else min(c0) end)::bigint as reach from %s b where c0 between seqmin and seqmax) given
+	where case when reach = last_value then not is_called else (reach > last_value) = (seqincrement > 0) end`
+
 // selectExistingUniques selects the unique indexes of the table c as JSON. One on an expression has the columns that it reads.
 const selectExistingUniques = `(
 	select json_agg(json_build_object('name', x.relname, 'primary', indisprimary, 'condition', pg_get_expr(indpred, indrelid),
+		'expressions', array(select pg_get_indexdef(x.oid, n, false) from generate_series(1, indnkeyatts) n),
 		'columns', array(select attname from pg_attribute where attrelid = c.oid and (attnum = any(indkey[:indnkeyatts - 1])
 			or indexprs is not null and attnum in (select refobjsubid from pg_depend where classid = 'pg_class'::regclass and objid = x.oid and refobjid = c.oid))
 			order by array_position(indkey::smallint[], attnum)),
@@ -78,6 +99,9 @@ type catalogColumn struct {
 
 	NotNull, Generated, Filled bool
 	Denied                     []string
+	// Referenced says that a foreign key points to the column.
+	Referenced bool
+	Sequence   *existing.Sequence
 }
 
 func (s *session) Table(ctx context.Context, name string) (*existing.Table, error) {
@@ -101,9 +125,33 @@ func (s *session) Table(ctx context.Context, name string) (*existing.Table, erro
 		}
 		column.Name, column.Form = found.Name, existing.Form{Type: found.Type, Collation: found.Collation}
 		column.NotNull, column.Generated, column.Filled, column.Denied = found.NotNull, found.Generated, found.Filled, found.Denied
+		column.Spares = found.spares()
+		if sequence := found.Sequence; sequence != nil && (column.Holds == value.Integer || column.Holds == value.Number) {
+			sequence.Advance = func(list string) string { return fmt.Sprintf(advanceSequence, sequence.Name, list) }
+			column.Sequence = sequence
+		}
 		table.Columns = append(table.Columns, column)
 	}
 	return table, nil
+}
+
+// spares lists the temporary values that the column can have while rows exchange its values.
+func (c catalogColumn) spares() (spares []existing.Spare) {
+	if !c.NotNull && !c.Referenced { // A null would cascade into the rows that refer to the value, and cut them off.
+		spares = append(spares, func(_, _, _ string) string { return "null" })
+	}
+	if c.IsArray {
+		return spares
+	}
+	if family(c.Type) == typeText || c.Element == "citext" { // It keeps the value's form, which a check may ask for.
+		return append(spares, func(held, _, _ string) string {
+			return fmt.Sprintf("(left(md5(random()::text), 12) || %s)::%s", held, c.Type)
+		})
+	}
+	if spareOfType(c.Type, "", "") != "null" {
+		spares = append(spares, func(_, highest, number string) string { return spareOfType(c.Type, highest, number) })
+	}
+	return spares
 }
 
 func textDiffers(held, given string) string { return asText(held) + " <> " + asText(given) }

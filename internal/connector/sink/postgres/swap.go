@@ -179,13 +179,18 @@ func (t table) setSpareValues(columns []string, moving source, spare func(column
 // spareValue returns the SQL for a value that no row has or wants. The rows are numbered under the name ctid, which no column can have.
 func (t table) spareValue(column string, moving source) string {
 	highest := fmt.Sprintf("greatest((select max(%[1]s) from %[2]s), (select max(%[1]s) from %[3]s))", quote(column), t.identifier(), moving.from)
-	switch columnType := t.typeOf(column); family(columnType.base) {
+	return spareOfType(t.typeOf(column).String(), highest, "given.ctid")
+}
+
+// spareOfType is given SQL for the highest value that any row has or wants, and for the row's number. It gives null if it knows no other.
+func spareOfType(columnType, highest, number string) string {
+	switch family(columnType) {
 	case typeText, "uuid":
 		return fmt.Sprintf("md5(random()::text)::%s", columnType)
 	case typeNumeric, "date":
-		return highest + " + given.ctid"
+		return highest + " + " + number
 	case typeTimestampTZ:
-		return highest + " + given.ctid * interval '1 second'"
+		return highest + " + " + number + " * interval '1 second'"
 	}
 	return "null"
 }

@@ -67,6 +67,11 @@ func (s *site) checkColumn(mapped connector.Column, column *Column, inKey bool) 
 		return refuse("is generated, so no row can be inserted with a record's key; set insert to false, or match on another key")
 	case column.NotNull && !inKey && match.OnLeave == connector.LeaveClear:
 		return refuse("takes no null, so on_leave cannot clear it; choose another on_leave")
+	case !inKey && match.Hidden[mapped.Name] != "" && !column.canBeBlanked():
+		return refuse("takes neither null nor a masked text, so its values cannot be hidden; let it take null, or leave the field out")
+	case column.Sequence != nil && !column.Sequence.MayAdvance && (match.Insert || !inKey):
+		return refuse("is numbered by a sequence, which Sluice must move past the values that it writes; run: grant select, update on sequence %s to %s",
+			column.Sequence.Name, s.table.User)
 	}
 	for _, privilege := range column.Denied {
 		if privilege == "select" || privilege == "insert" && match.Insert || privilege == "update" && !inKey {

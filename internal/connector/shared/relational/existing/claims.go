@@ -12,17 +12,26 @@ import (
 // commitClaims notes which keys the batch's refused records want. It leaves the token as it is, so the batch can come again.
 //
 // A record that the database has refused is recalled once. The cause may be a row that changes or goes later in the same batch or load.
+// It may also be the row of a blocked record, so those are recalled with it.
 func (b *batch) commitClaims(ctx context.Context, refusedByDatabase bool) error {
 	var refused []*record
+	var unblock []Statement
+	exchangeable, _ := b.exchangeable()
 	claims := List{Forms: append([]Form{b.UUID, b.Text, intForm}, formsOf(b.key)...)}
 	for i := range b.records {
 		r := &b.records[i]
 		if r.refusal == "" {
 			continue
 		}
-		due := notRecalled
-		if refusedByDatabase && !r.hasClaim {
+		due, mayBeBlocked := notRecalled, exchangeable != nil && r.wants != nil && r.wants.hasRow
+		switch {
+		case !refusedByDatabase:
+		case !r.hasClaim && mayBeBlocked:
+			due, unblock = recalled, []Statement{b.recallBlocked()}
+		case !r.hasClaim:
 			due = recalled
+		case mayBeBlocked:
+			due = blocked
 		}
 		claim := make([]value.Value, len(claims.Forms))
 		claim[0], claim[1], claim[2] = value.Of(r.id), r.text, number(due)
@@ -30,7 +39,8 @@ func (b *batch) commitClaims(ctx context.Context, refusedByDatabase bool) error 
 		refused, claims.Rows = append(refused, r), append(claims.Rows, claim)
 	}
 	into := fmt.Sprintf("%s (id, record, urgency, %s)", b.claimsName(), b.eachKey("k%d", ", "))
-	return b.session.Commit(ctx, Ending{Statements: slices.Concat(b.changeClaims(refused), insert(into, claims, true)), Token: b.at.Token})
+	statements := slices.Concat(b.changeClaims(refused), unblock, insert(into, claims, true))
+	return b.session.Commit(ctx, Ending{Statements: statements, Token: b.at.Token})
 }
 
 // changeClaims deletes the claims of some records, and recalls the other records that they concern.
@@ -46,7 +56,11 @@ func (b *batch) changeClaims(records []*record) []Statement {
 	for _, e := range recalls.holders {
 		holders.add(value.Of(e.id), value.Of(e.slot))
 	}
-	return slices.Concat(b.recallRivals(b.idList(recalls.rivalsOf...)), b.deleteClaims(b.idList(claiming...)), b.recallHolders(holders))
+	var index []Statement
+	if len(holders.Rows) > 0 || slices.ContainsFunc(records, func(r *record) bool { return r.wants != nil && r.wants.entry != nil }) {
+		index = b.indexIDs() // This also serves changeLedger, which follows.
+	}
+	return slices.Concat(index, b.recallRivals(b.idList(recalls.rivalsOf...)), b.deleteClaims(b.idList(claiming...)), b.recallHolders(holders))
 }
 
 func (s *site) idList(ids ...string) List {
@@ -73,7 +87,7 @@ func (s *site) deleteClaims(ids List) []Statement {
 func (s *site) recallHolders(entries List) []Statement {
 	return slices.Concat(
 		over(entries, func(list string) string {
-			return s.Update(s.claimsName(), "c", fmt.Sprint("urgency = ", recalled), list+" b", fmt.Sprint("c.id = b.c0 and c.urgency = ", notRecalled))
+			return s.Update(s.claimsName(), "c", fmt.Sprint("urgency = ", recalled), list+" b", fmt.Sprint("c.id = b.c0 and c.urgency <= ", notRecalled))
 		}),
 		over(entries, func(list string) string {
 			return fmt.Sprintf("insert into %[1]s (id, record, urgency, %[2]s)\nselect l.id, l.record, %[3]d, %[4]s from %[5]s b join %[6]s l on %[7]s\n"+

@@ -40,7 +40,8 @@ func (b *batch) changedColumns(ctx context.Context) (map[int][]changedColumn, er
 		changed[parseNumber(fields[0])] = columns
 	}
 	unreadable, err := connector.Bisect(len(rows), func(from, to int) (string, error) {
-		list := List{Forms: append(formsOf(b.columns), intForm), Rows: rows[from:to]}
+		list := b.numberedList()
+		list.Rows = rows[from:to]
 		err := b.session.Query(ctx, Statement{List: list, SQL: b.compareSQL}, see)
 		if reason := b.Refusal(err); reason != "" {
 			return reason, nil
@@ -56,7 +57,7 @@ func (b *batch) changedColumns(ctx context.Context) (map[int][]changedColumn, er
 	return changed, nil
 }
 
-// compareSQL takes a list of the container's columns followed by an index. It selects the index and the comparisons of each row that differs.
+// compareSQL takes a numberedList. It selects the number and the comparisons of each row that differs.
 func (s *site) compareSQL(list string) string {
 	return fmt.Sprintf("select b.c%d, %s\nfrom %s b join %s e on %s\nwhere %s", len(s.columns),
 		join(s.valueAt, ",\n  ", func(_, at int) string { return s.comparison(at) }), list, s.tableName(), s.matchesValues(), s.differs())
@@ -119,6 +120,9 @@ func (t *target) Keys(ctx context.Context, container connector.Container, after 
 	err = t.withLedger(ctx, container, Reading, func(s *site) error {
 		if !s.hasLedger() {
 			return connector.ErrLost
+		}
+		if err := s.requireIndexedIDs(ctx); err != nil {
+			return err
 		}
 		keys, next = nil, ""
 		read := 0

@@ -7,6 +7,7 @@
 //     those that the engine is to send again.
 //
 // A write looks its keys up (lookup.go), decides what each record needs (decide.go), and runs those statements (write.go).
+// A first load has a shorter way (first_load.go).
 // Only the database compares keys, because only it knows which ones its collation takes for equal.
 //
 // The SQL here suits PostgreSQL and SQL Server. A connector adds a Dialect, and a Session that reads the catalog and runs statements.
@@ -111,6 +112,10 @@ type Dialect struct {
 	// Update and Delete change the rows of a table that join those of another table expression.
 	Update func(table, alias, assignments, from, where string) string
 	Delete func(table, alias, from, where string) string
+	// Fingerprint gives a short text that changes with the values of some columns of the row e.
+	Fingerprint func(columns []*Column) string
+	// IndexLater is set if a first load may leave out the ledger's index on id. It gives the SQL that adds the index if it is missing.
+	IndexLater func(index, ledger string) string
 	// KeyFits reports whether an index can hold a key of these texts.
 	KeyFits func(key []value.Value) bool
 	// Refusal returns the server's reason if err is about the rows, and otherwise "".

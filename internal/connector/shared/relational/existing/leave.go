@@ -30,6 +30,10 @@ func (s *site) listedEntries(list List) entries {
 	}}
 }
 
+func (s *site) allEntries() entries {
+	return entries{from: func(string) string { return s.ledgerName() + " l" }}
+}
+
 // newLeaver looks for neighbours only if a record of the batch leaves a row.
 func (b *batch) newLeaver(ctx context.Context) (*leaver, error) {
 	leaves := slices.ContainsFunc(b.records, func(r record) bool {
@@ -65,19 +69,19 @@ func (l *leaver) leaveRows(chosen entries) []Statement {
 	case l.policy == connector.LeaveDelete:
 		return l.deleteRows(chosen, l.isWritten())
 	case l.policy == connector.LeaveDeleteOwn:
-		return l.deleteRows(chosen, l.isWritten()+" and "+l.isOwn(l.key))
+		return l.deleteRows(chosen, l.isWritten()+" and "+l.isOwn())
 	}
 	return nil
 }
 
 // isWritten is the condition that the row e is one to which the record of the entry l has been written.
-func (l *leaver) isWritten() string {
-	return fmt.Sprintf("%s and l.state <> %d", l.matches("l", l.key), waiting)
+func (s *site) isWritten() string {
+	return fmt.Sprintf("%s and l.state <> %d", s.matches("l", s.key), waiting)
 }
 
 // withRows is a table expression for the chosen entries and their rows.
-func (l *leaver) withRows(chosen entries, list string) string {
-	return fmt.Sprintf("%s join %s e on %s", chosen.from(list), l.tableName(), l.matches("l", l.key))
+func (s *site) withRows(chosen entries, list string) string {
+	return fmt.Sprintf("%s join %s e on %s", chosen.from(list), s.tableName(), s.matches("l", s.key))
 }
 
 // clearRows sets the mapped columns to null in the rows that meet a condition.
@@ -90,16 +94,16 @@ func (l *leaver) clearRows(chosen entries, condition string) []Statement {
 		assignments := join(l.clearable, ", ", func(_ int, column *Column) string { return l.Quote(column.Name) + " = null" })
 		return l.Update(l.tableName(), "e", assignments, chosen.from(list), condition)
 	})
-	return append(statements, l.confirmNone(chosen, fmt.Sprintf("%s and not (%s)", condition, l.justWritten()), "update")...)
+	return l.keepingStamps(chosen, append(statements, l.confirmNone(chosen, fmt.Sprintf("%s and not (%s)", condition, l.justWritten()), "update")...))
 }
 
 // confirmNone refuses the change if something has intercepted it, so that a row still meets a condition.
-func (l *leaver) confirmNone(chosen entries, condition, verb string) []Statement {
-	if !l.table.Intercepts {
+func (s *site) confirmNone(chosen entries, condition, verb string) []Statement {
+	if !s.table.Intercepts {
 		return nil
 	}
-	return refusing(l.withoutEffect(verb), chosen.list, func(list string) string {
-		return fmt.Sprintf("select 1 from %s where %s", l.withRows(chosen, list), condition)
+	return refusing(s.withoutEffect(verb), chosen.list, func(list string) string {
+		return fmt.Sprintf("select 1 from %s where %s", s.withRows(chosen, list), condition)
 	})
 }
 
@@ -115,8 +119,8 @@ func (l *leaver) deleteRows(chosen entries, condition string) (statements []Stat
 	for _, n := range l.neighbours {
 		statements = append(statements, over(chosen.list, func(list string) string {
 			if n.inserts {
-				where := fmt.Sprintf("%s and %s and %s", condition, l.isOwn(l.key), l.matches("o", n.key))
-				return l.Update(n.ledger, "o", "inserted_as = "+l.serial(n.key), l.withRows(chosen, list), where)
+				where := fmt.Sprintf("%s and %s and %s", condition, l.isOwn(), l.matches("o", n.key))
+				return l.Update(n.ledger, "o", "inserted_as = "+l.stampFor(n.key, n.columns), l.withRows(chosen, list), where)
 			}
 			where := fmt.Sprintf("%s and %s and o.state = %d", unneeded, l.matches("o", n.key), active)
 			return l.Update(n.ledger, "o", fmt.Sprint("state = ", waiting), l.withRows(chosen, list), where)

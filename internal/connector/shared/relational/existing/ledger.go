@@ -30,7 +30,9 @@ const (
 type urgency int
 
 const (
-	notRecalled urgency = iota
+	// blocked records are not recalled. Their updates were refused, perhaps because other rows have the unique values that they want.
+	blocked urgency = iota - 1
+	notRecalled
 	recalled
 	// unsent records were not in the last load. They come first, as their rows may have unique values that others need.
 	unsent
@@ -41,7 +43,7 @@ const (
 //   - id is the record's Id, or is made from a key that is no UUID. Only then is that key in record.
 //   - slot tells apart the entries of one record.
 //   - load_mark is that of the last load that sent the record with this key.
-//   - inserted_as is null for a row that Sluice found. For one that it inserted, it has site.serial.
+//   - inserted_as is null for a row that Sluice found. For one that it inserted, it has the row's stamp.
 const ledgerColumns = "id, slot, record, state, load_mark, inserted_as"
 
 // idOf returns a ledger's id and record for a row's key.
@@ -71,11 +73,16 @@ func (s *site) keyDefinitions(nullability string) string {
 	return join(s.key, ", ", func(i int, column *Column) string { return fmt.Sprintf("k%d %s %s", i, column.Form, nullability) })
 }
 
-func (s *site) createLedger(name string) []Statement {
+// createLedger leaves the index on id to indexIDs if the ledger is for a first load.
+func (s *site) createLedger(name string, forFirstLoad bool) []Statement {
+	keys := "primary key (id, slot), unique (%s)"
+	if forFirstLoad && s.IndexLater != nil {
+		keys = "primary key (%s)"
+	}
 	return []Statement{
 		plain("drop table if exists %s", name),
 		plain(`create table %s (id %s not null, slot bigint not null, record %s null, state int not null, load_mark bigint not null, inserted_as %[3]s null,
-  %s, primary key (id, slot), unique (%s))`, name, s.UUID, s.Text, s.keyDefinitions("not null"), s.eachKey("k%d", ", ")),
+  %s, %s)`, name, s.UUID, s.Text, s.keyDefinitions("not null"), fmt.Sprintf(keys, s.eachKey("k%d", ", "))),
 	}
 }
 
@@ -89,23 +96,27 @@ func (s *site) createClaims() []Statement {
 	}
 }
 
-// prepareLedger returns the statements that make the ledger fit the table and the container's key. It keeps all that is still true.
-func (s *site) prepareLedger() []Statement {
+// prepareLedger returns the statements that make the ledger fit the table and the container. It keeps all that is still true.
+// isNew says that nothing is.
+func (s *site) prepareLedger() (statements []Statement, isNew bool) {
 	if s.note == nil {
-		return s.createLedger(s.ledgerName())
+		return s.createLedger(s.ledgerName(), true), true
 	}
 	former, sameTypes := s.keyOf(s.note)
 	if former == nil {
-		return s.createLedger(s.ledgerName())
+		return s.createLedger(s.ledgerName(), true), true
 	}
-	var statements []Statement
 	if s.table.isReplaced(s.note) {
 		statements = append(statements, plain("update %s set inserted_as = null", s.ledgerName()))
 	}
 	if !sameTypes || !slices.Equal(former, s.key) {
-		statements = append(statements, s.rekeyLedger(former, sameTypes)...)
+		return append(statements, s.rekeyLedger(former, sameTypes)...), false
 	}
-	return statements
+	if s.serialColumns(s.key) == nil && !slices.Equal(s.note.Columns, s.container.MatchedColumns()) {
+		where := s.matches("l", s.key) + " and l.inserted_as is not null"
+		statements = append(statements, plain("%s", s.Update(s.ledgerName(), "l", "inserted_as = "+s.nextStamp(former), s.tableName()+" e", where)))
+	}
+	return append(statements, s.indexIDs()...), false
 }
 
 // rekeyLedger gives each entry the value that its row has for the new key.
@@ -117,10 +128,10 @@ func (s *site) rekeyLedger(former []*Column, sameTypes bool) []Statement {
 		})
 	}
 	scratch, columns := s.QuoteTable(s.ledger.Name+"_next"), ledgerColumns+", "+s.eachKey("k%d", ", ")
-	fill := plain("insert into %s (%s)\nselect l.id, l.slot, l.record, l.state, l.load_mark, case when %s then %s end, %s\nfrom %s l join %s e on %s where %s",
-		scratch, columns, s.isOwn(former), s.serial(s.key), join(s.key, ", ", func(_ int, column *Column) string { return s.held(column) }),
+	fill := plain("insert into %s (%s)\nselect l.id, l.slot, l.record, l.state, l.load_mark, %s, %s\nfrom %s l join %s e on %s where %s",
+		scratch, columns, s.nextStamp(former), join(s.key, ", ", func(_ int, column *Column) string { return s.held(column) }),
 		s.ledgerName(), s.tableName(), matches, s.hasKey())
-	return slices.Concat(s.createLedger(scratch), []Statement{fill}, s.createLedger(s.ledgerName()), []Statement{
+	return slices.Concat(s.createLedger(scratch, false), []Statement{fill}, s.createLedger(s.ledgerName(), false), []Statement{
 		plain("insert into %s (%[2]s) select %[2]s from %s", s.ledgerName(), columns, scratch),
 		plain("drop table %s", scratch),
 	})

@@ -14,7 +14,7 @@ import (
 type batch struct {
 	*site
 	records []record
-	// ids has the id of each record.
+	// ids has the id of each record. It is set by lookUpAll.
 	ids map[string]bool
 	// mark is the load's, liveMark or previewMark.
 	mark string
@@ -67,28 +67,54 @@ const (
 	nothingClaimed
 )
 
-// lookUp reads all that bears on some rows. Rows that do not fit the table, or that share a key, get a refusal.
-func (s *site) lookUp(ctx context.Context, rows []connector.Row, mark string) (*batch, error) {
-	b := &batch{site: s, records: make([]record, len(rows)), ids: make(map[string]bool, len(rows)), mark: mark}
-	list := List{Forms: append([]Form{intForm, s.UUID}, formsOf(s.key)...), Rows: make([][]value.Value, len(rows))}
+func (s *site) newBatch(rows []connector.Row, mark string) *batch {
+	b := &batch{site: s, records: make([]record, len(rows)), mark: mark}
 	for i := range rows {
-		r := &b.records[i]
-		s.convert(&rows[i], r)
-		b.ids[r.id] = true
-		list.Rows[i] = make([]value.Value, len(list.Forms))
-		list.Rows[i][0], list.Rows[i][1] = number(i), value.Of(r.id)
-		copy(list.Rows[i][2:], r.key)
+		s.convert(&rows[i], &b.records[i])
 	}
-	spots := make(map[int]*spot, len(rows))
-	err := s.session.Query(ctx, Statement{List: list, SQL: b.lookupSQL}, func(fields []string) { b.see(fields, spots) })
-	if err != nil {
-		return nil, fmt.Errorf("look up the keys: %w", err)
-	}
-	b.refuseClashes()
-	return b, nil
+	return b
 }
 
-// convert fills in what a row says of a record.
+// keyList has the index and the key of each record.
+func (b *batch) keyList() List {
+	list := List{Forms: append([]Form{intForm}, formsOf(b.key)...), Rows: make([][]value.Value, len(b.records))}
+	for i := range b.records {
+		row := make([]value.Value, len(list.Forms))
+		row[0] = number(i)
+		copy(row[1:], b.records[i].key)
+		list.Rows[i] = row
+	}
+	return list
+}
+
+// lookUp returns the batch of some rows that are not part of a load.
+func (s *site) lookUp(ctx context.Context, rows []connector.Row, mark string) (*batch, error) {
+	if err := s.requireIndexedIDs(ctx); err != nil {
+		return nil, err
+	}
+	b := s.newBatch(rows, mark)
+	return b, b.lookUpAll(ctx)
+}
+
+// lookUpAll reads all that bears on the records. Those that share a key get a refusal.
+func (b *batch) lookUpAll(ctx context.Context) error {
+	b.ids = make(map[string]bool, len(b.records))
+	list := b.keyList()
+	list.Forms = slices.Insert(list.Forms, 1, b.UUID)
+	for i := range b.records {
+		id := b.records[i].id
+		b.ids[id], list.Rows[i] = true, slices.Insert(list.Rows[i], 1, value.Of(id))
+	}
+	spots := make(map[int]*spot, len(b.records))
+	err := b.session.Query(ctx, Statement{List: list, SQL: b.lookupSQL}, func(fields []string) { b.see(fields, spots) })
+	if err != nil {
+		return fmt.Errorf("look up the keys: %w", err)
+	}
+	b.refuseClashes()
+	return nil
+}
+
+// convert fills in what a row says of a record. One that does not fit the table gets a refusal.
 func (s *site) convert(row *connector.Row, r *record) {
 	r.id, r.text = idOf(row.Key)
 	if row.Change == connector.Delete {
@@ -143,7 +169,7 @@ from (select kind, n, %[7]s, rank() over (order by %[7]s) as spot, row_number() 
 left join %[9]s e on %[10]s
 left join %[11]s l on %[12]s
 left join %[2]s o on o.id = l.id`,
-		flag(b.hasKey()), claims, b.eachKey("c.k%[1]d = r.k%[1]d", " and "), idText("l.id"), flag(b.isOwn(b.key)), flag("o.id is not null"),
+		flag(b.hasKey()), claims, b.eachKey("c.k%[1]d = r.k%[1]d", " and "), idText("l.id"), flag(b.isOwn()), flag("o.id is not null"),
 		key, concerned, b.tableName(), b.matches("r", b.key), ledger, b.eachKey("l.k%[1]d = r.k%[1]d", " and "), list)
 }
 

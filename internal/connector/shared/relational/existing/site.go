@@ -21,6 +21,11 @@ type note struct {
 	// Columns names the other mapped columns.
 	Columns []string `json:"columns"`
 	Inserts bool     `json:"inserts"`
+	// Hidden is the container's Match.Hidden. Exposed names those of its columns in which rows may still have the values from before.
+	Hidden  map[string]string `json:"hidden,omitempty"`
+	Exposed []string          `json:"exposed,omitempty"`
+	// FirstLoad says that the load under way began with an empty ledger.
+	FirstLoad bool `json:"first_load,omitempty"`
 	// Retired says that the stream has been deleted, or has moved to another table.
 	Retired bool `json:"retired,omitempty"`
 }
@@ -169,6 +174,7 @@ type neighbour struct {
 	// ledger is its ledger's name, as SQL.
 	ledger  string
 	key     []*Column
+	columns []string
 	inserts bool
 }
 
@@ -186,7 +192,7 @@ func (s *site) neighbours(ctx context.Context) ([]neighbour, error) {
 		// No two streams can share a column. So this one has gone, and could not reach the target to retire.
 		superseded := slices.ContainsFunc(other.Columns, func(column string) bool { return slices.Contains(s.note.Columns, column) })
 		if key, same := s.keyOf(other); same && !superseded {
-			neighbours = append(neighbours, neighbour{ledger: s.QuoteTable(name), key: key, inserts: other.Inserts})
+			neighbours = append(neighbours, neighbour{ledger: s.QuoteTable(name), key: key, columns: other.Columns, inserts: other.Inserts})
 		}
 	}
 	return neighbours, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -81,33 +80,6 @@ func (s *site) differs() string {
 	}
 	return "(" + join(s.valueAt, "\n  or ", func(_, at int) string { return fmt.Sprintf("%s <> %d", s.comparison(at), sameValue) }) + ")"
 }
-
-// serialColumns returns the columns of the primary key that the database fills in, apart from those that rows are matched on.
-// They tell a row that Sluice inserted from one that the owner has since made with the same key.
-func (s *site) serialColumns(key []*Column) (serial []*Column) {
-	if len(s.table.Uniques) == 0 || !s.table.Uniques[0].Primary {
-		return nil
-	}
-	for _, name := range s.table.Uniques[0].Columns {
-		column := s.table.column(name, s.Rules.Fold)
-		if (column.Filled || column.Generated) && !slices.Contains(key, column) && !slices.Contains(column.Denied, "select") {
-			serial = append(serial, column)
-		}
-	}
-	return serial
-}
-
-// serial gives the serialColumns of the row e as one text, which is empty if there are none.
-func (s *site) serial(key []*Column) string {
-	columns := s.serialColumns(key)
-	if columns == nil {
-		return "''"
-	}
-	return "concat(" + join(columns, ", ", func(_ int, column *Column) string { return s.AsText(s.held(column)) + ", ' '" }) + ")"
-}
-
-// isOwn is the condition that Sluice inserted the row e, which has the entry l.
-func (s *site) isOwn(key []*Column) string { return "l.inserted_as = " + s.serial(key) }
 
 // justWritten is the condition that the transaction is known to have written the row e.
 func (s *site) justWritten() string { return cmp.Or(s.table.JustWritten, "1 = 0") }

@@ -46,13 +46,32 @@ type Column struct {
 	Filled, Generated bool
 	// Denied lists which of select, insert and update Sluice's user may not do.
 	Denied []string
+	// Sequence is set if a sequence numbers the owner's new rows in this column, and does not notice numbers that are given.
+	Sequence *Sequence
+	// Spares are set if rows need temporary values to exchange the column's values. The least disruptive comes first.
+	Spares []Spare
 }
+
+// Sequence numbers the new rows of a table.
+type Sequence struct {
+	// Name is SQL.
+	Name       string
+	MayAdvance bool
+	// Advance gives the SQL that moves it past the values c0 of a list.
+	Advance func(list string) string `json:"-"`
+}
+
+// Spare gives a value that no row has or wants. It is given SQL for the row's present value, for the highest value that any row has
+// or wants, and for a number that tells the rows apart.
+type Spare func(held, highest, number string) string
 
 // Unique is a unique index or constraint.
 type Unique struct {
 	Name    string
 	Primary bool
 	Columns []string
+	// Expressions give its values from the Columns. They are needed only if those have Spares.
+	Expressions []string
 	// Condition is that of a partial index, as the catalog spells it.
 	Condition string
 	// Flaw completes a sentence that says why it does not make the columns unique, apart from its condition.

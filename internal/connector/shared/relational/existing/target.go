@@ -46,14 +46,18 @@ func (t *target) Begin(ctx context.Context, container connector.Container, load 
 		if fence.From != s.token() {
 			return connector.ErrFenced
 		}
-		if load.Difference != nil && !slices.Equal(s.ledgerKey(), s.key) {
+		exposed := s.exposedColumns()
+		if load.Difference != nil && (!slices.Equal(s.ledgerKey(), s.key) || exposed != nil) {
 			return connector.ErrNeedsFullLoad
 		}
-		var statements []Statement
+		statements, isNew := s.prepareLedger()
 		if load.Difference == nil {
-			statements = slices.Concat(s.prepareLedger(), s.createClaims())
+			statements = append(statements, s.createClaims()...)
 		}
-		s.note = &note{TableID: s.table.ID, HomeID: s.table.HomeID, Columns: container.MatchedColumns(), Inserts: container.Match.Insert}
+		s.note = &note{
+			TableID: s.table.ID, HomeID: s.table.HomeID, Columns: container.MatchedColumns(), Inserts: container.Match.Insert,
+			Hidden: container.Match.Hidden, Exposed: exposed, FirstLoad: isNew,
+		}
 		for _, column := range s.key {
 			s.note.Key = append(s.note.Key, keyColumn{Name: column.Name, Form: column.Form})
 		}
@@ -67,11 +71,17 @@ func (t *target) Publish(ctx context.Context, container connector.Container, loa
 		if err := s.admitFence(ctx, load.ID, fence); err != nil {
 			return err
 		}
-		ending := Ending{Next: s.successor(fence.To, "")}
-		if load.Difference == nil {
-			ending.Statements = []Statement{s.recallUnsent(load)}
+		statements := s.indexIDs()
+		if load.Difference == nil && !s.isFirstLoad() {
+			statements = append(s.blankUnsent(load), s.recallUnsent(load))
 		}
-		return s.session.Commit(ctx, ending)
+		s.note.FirstLoad, s.note.Exposed = false, nil
+		err := s.session.Commit(ctx, Ending{Statements: statements, Next: s.successor(fence.To, "")})
+		if reason := s.Refusal(err); reason != "" {
+			return fault.Conflict("the rows of parked and former records have values that are now hidden, and table %q refuses to have them removed: %s; "+
+				"remove those values by hand, or allow the change", container.Name, reason)
+		}
+		return err
 	})
 }
 
@@ -118,7 +128,7 @@ func (t *target) Drop(ctx context.Context, container connector.Container) error 
 			if err != nil {
 				return err
 			}
-			statements = leave.leaveRows(entries{from: func(string) string { return s.ledgerName() + " l" }})
+			statements = append(s.indexIDs(), leave.leaveRows(s.allEntries())...)
 		}
 		statements = append(statements, plain("drop table if exists %s", s.claimsName()), plain("drop table if exists %s", s.ledgerName()))
 		return s.session.Commit(ctx, Ending{Statements: statements, Forget: true})
@@ -131,6 +141,9 @@ func (t *target) Erase(ctx context.Context, container connector.Container, erasu
 	return t.withTable(ctx, container, Writing, func(s *site) error {
 		if !s.hasLedger() {
 			return nil
+		}
+		if err := s.requireIndexedIDs(ctx); err != nil {
+			return err
 		}
 		id, _ := idOf(erasure.Key)
 		ids := s.idList(id)

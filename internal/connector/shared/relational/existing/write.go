@@ -55,8 +55,8 @@ func (s *site) write(ctx context.Context, load connector.Load, rows connector.Ba
 	if err := s.admitFence(ctx, load.ID, rows.Fence); err != nil {
 		return nil, err
 	}
-	b, err := s.lookUp(ctx, rows.Rows, markOf(load))
-	if err != nil {
+	b := s.newBatch(rows.Rows, markOf(load))
+	if err := b.lookUpForWrite(ctx, carefully); err != nil {
 		return nil, err
 	}
 	if refusals := b.refusals(); refusals != nil {
@@ -86,22 +86,45 @@ func (s *site) write(ctx context.Context, load connector.Load, rows connector.Ba
 	return nil, s.session.Commit(ctx, Ending{Statements: statements, Token: rows.Fence.To, Staged: load.ID != ""})
 }
 
+func (b *batch) lookUpForWrite(ctx context.Context, carefully bool) error {
+	if b.isFirstLoad() && !carefully {
+		if done, err := b.lookUpRows(ctx); done || err != nil {
+			return err
+		}
+	}
+	return b.lookUpAll(ctx)
+}
+
 // sift tries the batch's changes to the table in parts. It returns a RefusedError if the database refuses any record's.
 func (b *batch) sift(ctx context.Context, rows []connector.Row, leave *leaver) error {
 	byKey := make(map[string]*record, len(rows))
 	for i := range rows {
 		byKey[rows[i].Key] = &b.records[i]
 	}
-	return relational.Sift(b.container, rows, nil, func(trial relational.Trial) (string, error) {
-		records := make([]*record, len(trial.Rows))
-		for i := range trial.Rows {
-			records[i] = byKey[trial.Rows[i].Key]
+	recordsOf := func(rows []connector.Row) []*record {
+		records := make([]*record, len(rows))
+		for i := range rows {
+			records[i] = byKey[rows[i].Key]
 		}
-		err := b.session.Try(ctx, b.changeRows(records, leave))
-		if reason := b.Refusal(err); reason != "" {
-			return reason, nil
+		return records
+	}
+	values, err := b.uniqueValues(ctx)
+	if err != nil {
+		return err
+	}
+	return relational.Sift(b.container, rows, values, func(trial relational.Trial) (string, error) {
+		statements := b.changeRows(recordsOf(trial.Rows), leave)
+		err := b.session.Try(ctx, statements)
+		reason := b.Refusal(err)
+		if reason == "" {
+			return "", err
 		}
-		return "", err
+		for _, detour := range b.detours(recordsOf(trial.Swapping), statements) {
+			if err := b.session.Try(ctx, detour); b.Refusal(err) == "" {
+				return "", err
+			}
+		}
+		return reason, nil
 	})
 }
 
@@ -133,7 +156,7 @@ func (b *batch) changeRows(records []*record, leave *leaver) []Statement {
 	if len(b.valueAt) > 0 {
 		statements = append(statements, over(updated, b.updateSQL)...)
 	}
-	statements = append(statements, b.insertRows(inserted)...)
+	statements = slices.Concat(statements, b.insertRows(inserted), b.advanceSequences(updated, inserted))
 	if !b.table.Intercepts {
 		return statements
 	}
@@ -160,6 +183,25 @@ func (s *site) insertRows(rows List) []Statement {
 	return insert(into, rows, !s.table.Intercepts)
 }
 
+// advanceSequences keeps the owner's next rows from getting the numbers that have just been written.
+func (s *site) advanceSequences(updated, inserted List) (statements []Statement) {
+	for at, column := range s.columns {
+		if column.Sequence == nil {
+			continue
+		}
+		written := inserted.Rows
+		if slices.Contains(s.valueAt, at) {
+			written = slices.Concat(written, updated.Rows)
+		}
+		numbers := List{Forms: []Form{column.Form}}
+		for _, row := range written {
+			numbers.add(row[at])
+		}
+		statements = append(statements, over(numbers, column.Sequence.Advance)...)
+	}
+	return statements
+}
+
 // insert inserts a list as it is. bulk says that nothing of the table's would be passed over by a bulk copy.
 func insert(into string, rows List, bulk bool) []Statement {
 	statements := over(rows, func(list string) string { return fmt.Sprintf("insert into %s\nselect * from %s b", into, list) })
@@ -171,7 +213,8 @@ func insert(into string, rows List, bulk bool) []Statement {
 
 // changeLedger returns what a batch does to the ledger. It follows changeRows.
 func (b *batch) changeLedger(records []*record, leave *leaver, token string) []Statement {
-	left, toSpare, replaced := b.entryList(), b.entryList(), b.entryList()
+	left, toSpare, replaced, own, found := b.entryList(), b.entryList(), b.entryList(), b.entryList(), b.entryList()
+	mark, stampsValues := value.Of(b.mark), b.stampsValues()
 	passed := List{Forms: []Form{b.UUID, bigintForm, b.UUID, bigintForm, b.Text}}
 	added := List{Forms: append([]Form{b.UUID, bigintForm, b.Text, intForm, bigintForm, b.Text}, formsOf(b.key)...)}
 	for _, r := range records {
@@ -179,6 +222,13 @@ func (b *batch) changeLedger(records []*record, leave *leaver, token string) []S
 		left.addEntries(departures)
 		toSpare.addEntries(sparing)
 		at := r.wants
+		switch {
+		case !stampsValues || at == nil || at.entry == nil || !at.hasRow:
+		case at.entry.own:
+			own.addEntries([]*spot{at})
+		default:
+			found.addEntries([]*spot{at})
+		}
 		switch {
 		case at == nil || b.isEntered(r):
 		case at.entry != nil && at.hasRow: // The entry goes on saying who inserted the row.
@@ -192,7 +242,8 @@ func (b *batch) changeLedger(records []*record, leave *leaver, token string) []S
 				replaced.addEntries([]*spot{at})
 			}
 			insertedAs := value.Value{Present: b.inserts(r)}
-			added.add(append([]value.Value{value.Of(r.id), slotOf(token, r.key), r.text, number(b.stateAfter(at)), value.Of(b.mark), insertedAs}, r.key...)...)
+			entry := append(make([]value.Value, 0, len(added.Forms)), value.Of(r.id), slotOf(token, r.key), r.text, number(b.stateAfter(at)), mark, insertedAs)
+			added.add(append(entry, r.key...)...)
 		}
 	}
 	change := func(assignments string) func(string) string {
@@ -200,22 +251,31 @@ func (b *batch) changeLedger(records []*record, leave *leaver, token string) []S
 	}
 	return slices.Concat(
 		leave.closeEntries(left),
+		b.renewStamps(b.listedEntries(own)),
+		over(found, func(list string) string {
+			return b.Update(b.ledgerName(), "l", "inserted_as = null", list+" b", isListedEntry+" and l.inserted_as is not null")
+		}),
 		over(toSpare, change(fmt.Sprint("state = ", spared))),
 		over(replaced, func(list string) string { return b.Delete(b.ledgerName(), "l", list+" b", isListedEntry) }),
 		over(passed, change(fmt.Sprintf("id = b.c2, slot = b.c3, record = b.c4, state = %d, load_mark = %s", active, b.mark))),
 		b.addEntries(added))
 }
 
-// addEntries inserts a list with the ledger's columns. An inserted_as that is not null is filled in from the entry's row.
+// addEntries inserts a list with the ledger's columns. An inserted_as that is not null is replaced by the stamp of the entry's row.
 func (s *site) addEntries(entries List) []Statement {
-	const firstOfKey = 6
-	into := fmt.Sprintf("%s (%s, %s)", s.ledgerName(), ledgerColumns, s.eachKey("k%d", ", "))
-	if s.serialColumns(s.key) == nil {
-		return insert(into, entries, true)
+	const insertedAs, firstOfKey = 5, 6
+	into, stamp := fmt.Sprintf("%s (%s, %s)", s.ledgerName(), ledgerColumns, s.eachKey("k%d", ", ")), s.stamp()
+	complete, unstamped := List{Forms: entries.Forms}, List{Forms: entries.Forms}
+	for _, entry := range entries.Rows {
+		if entry[insertedAs].Present && stamp != noStamp {
+			unstamped.add(entry...)
+		} else {
+			complete.add(entry...)
+		}
 	}
 	matches := join(s.key, " and ", func(i int, column *Column) string { return fmt.Sprintf("%s = b.c%d", s.held(column), firstOfKey+i) })
-	return over(entries, func(list string) string {
-		return fmt.Sprintf("insert into %s\nselect b.c0, b.c1, b.c2, b.c3, b.c4, case when b.c5 is not null then (select %s from %s e where %s) end, %s\nfrom %s b",
-			into, s.serial(s.key), s.tableName(), matches, s.listedKey(firstOfKey), list)
-	})
+	return append(insert(into, complete, true), over(unstamped, func(list string) string {
+		return fmt.Sprintf("insert into %s\nselect b.c0, b.c1, b.c2, b.c3, b.c4, (select %s from %s e where %s), %s\nfrom %s b",
+			into, stamp, s.tableName(), matches, s.listedKey(firstOfKey), list)
+	})...)
 }

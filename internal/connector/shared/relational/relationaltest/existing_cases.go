@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/base/value"
 	"github.com/sluice/sluice/internal/connector"
 )
 
@@ -23,6 +24,9 @@ func RunExisting(t *testing.T, open func(*testing.T) Schema) {
 		"ParksBothSidesOfAClash":       parksBothSidesOfAClash,
 		"WaitsForRowsWithoutInserting": waitsForRowsWithoutInserting,
 		"SparesTheOwnersRows":          sparesTheOwnersRows,
+		"KnowsItsRowsWithoutASerial":   knowsItsRowsWithoutASerial,
+		"BlanksWhatIsNowHidden":        blanksWhatIsNowHidden,
+		"FindsClashesInAFirstLoad":     findsClashesInAFirstLoad,
 		"RefusesTablesThatDoNotSuit":   refusesTablesThatDoNotSuit,
 		"RefusesAPartialIndex":         refusesAPartialIndex,
 		"ParksValuesThatWouldChange":   parksValuesThatWouldChange,
@@ -171,6 +175,59 @@ func sparesTheOwnersRows(a *accounts) {
 	a.Container.Match.OnLeave = connector.LeaveDelete
 	a.Send(Record("b"))
 	require.Empty(a.TB, a.Texts("select 'order' as name from ~.orders"))
+}
+
+// withoutSerial replaces the table with one whose only key is the code.
+func (a *accounts) withoutSerial() {
+	a.Exec("drop table ~.accounts")
+	a.Exec("create table ~.accounts (code varchar(10) primary key, label varchar(10) null, city varchar(10) null, note varchar(10) not null default 'new')")
+}
+
+func knowsItsRowsWithoutASerial(a *accounts) {
+	a.withoutSerial()
+	a.LoadAll(Record("a", "n1", "Ada"), Record("b", "n2", "Bob"), Record("c", "n3", "Cy"), Record("d", "n4", "Dee"), Record("e", "n5", "Eve"))
+	a.Exec(`delete from ~.accounts where code in ('n1', 'n2'); insert into ~.accounts (code, note) values ('n1', 'remade'), ('n2', 'remade');
+		update ~.accounts set note = 'edited' where code = 'n3'`)
+	a.Send(Record("a"), Record("b", "n2", "Bob"), Record("c", "n3", "Cyd"))
+	a.Send(Record("b"), Record("c"))
+	a.has("n1 - remade", "n2 Bob remade", "n4 Dee new", "n5 Eve new")
+
+	// Sluice's own changes, a new column among them, leave the rows its own.
+	a.Container.Columns = append(a.Container.Columns, connector.Column{Name: "city", Type: value.Text})
+	a.Container.Match.OnLeave = connector.LeaveClear
+	a.LoadAll(Record("d", "n4", "Dee", "Oslo"))
+	require.NoError(a.TB, a.Existing.Drop(a.TB.Context(), a.Container))
+	a.has("n1 - remade", "n2 Bob remade")
+}
+
+func blanksWhatIsNowHidden(a *accounts) {
+	a.withoutSerial()
+	a.Exec("insert into ~.accounts (code, label, note) values ('f1', 'old', 'theirs'), ('f2', 'old', 'theirs')")
+	a.Container.Columns = append(a.Container.Columns, connector.Column{Name: "note", Type: value.Text})
+	a.LoadAll(Record("a", "f1", "Ada", "x"), Record("b", "n1", "Bob", "x"), Record("c", "n2", "Cy", "x"))
+	a.Send(Record("a"), Record("b", "", "Bob", "x"))
+
+	a.Container.Match.Hidden = map[string]string{"label": "mask", "note": "mask"}
+	var effect connector.Effect
+	require.NoError(a.TB, a.Existing.PreviewHiding(a.TB.Context(), a.Container, &effect))
+	require.Equal(a.TB, connector.Effect{Blanked: 2, NewlyHidden: []string{"label", "note"}}, effect)
+	require.NoError(a.TB, a.Begin(true)) // A load that never ends does not count as having hidden them.
+	rows := []connector.Row{Record("b", "", "*", "*"), Record("c", "n2", "*", "*")}
+	a.LoadAll(rows...)
+	a.has("f1 - ********", second, "n1 - ********", "n2 * *")
+
+	// It is done once, so the owner can fill the row again.
+	a.Exec("update ~.accounts set label = 'again' where code = 'f1'")
+	a.LoadAll(rows...)
+	a.Send(Record("b"))
+	a.has("f1 again ********", second, "n2 * *")
+}
+
+func findsClashesInAFirstLoad(a *accounts) {
+	a.LoadAll(Record("a", "f1", "Ada"), Record("b", "n1", "Bob"), Record("c", "F1", "Cy"), Record("d", "n2", "Dee"),
+		Record("e", "f2", "Eve"), Record("f", "f2", "Fay"), Record("g", "f2", "Gil"), Record("h", "n3", "Hal"))
+	a.RequireParked(clash, "a", "c", "e", "f", "g")
+	a.has("f1 Ada theirs", second, "n1 Bob new", "n2 Dee new", "n3 Hal new")
 }
 
 func refusesTablesThatDoNotSuit(a *accounts) {
