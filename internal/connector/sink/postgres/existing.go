@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,12 +15,16 @@ import (
 )
 
 // Existing implements connector.Matcher.
-func (t *target) Existing() connector.ExistingTarget { return existing.NewTarget(database{t}) }
+func (t *target) Existing() connector.ExistingTarget { return existing.NewTarget(&database{target: t}) }
 
 // database implements existing.Database.
-type database struct{ *target }
+type database struct {
+	*target
+	// staged is the table as the last batch of a load has read it.
+	staged atomic.Pointer[versionedTable]
+}
 
-func (d database) Dialect() *existing.Dialect {
+func (d *database) Dialect() *existing.Dialect {
 	return &existing.Dialect{
 		Rules:      rules,
 		Quote:      func(name string) string { return quote(name) },
@@ -63,20 +68,21 @@ func fingerprint(columns []*existing.Column) string {
 	return "hash_array_extended(array[" + strings.Join(texts, ", ") + "], 0)::text"
 }
 
-func (d database) Open(ctx context.Context, ledger connector.Container, access existing.Access, work func(existing.Session) error) error {
+func (d *database) Open(ctx context.Context, ledger connector.Container, access existing.Access, work func(existing.Session) error) error {
 	if access == existing.Creating {
 		if err := d.createCheckpointTable(ctx); err != nil {
 			return err
 		}
 	}
 	return d.transact(ctx, func(tx *transaction) error {
-		return work(&session{target: d.target, tx: tx, ledger: ledger, access: access})
+		return work(&session{target: d.target, staged: &d.staged, tx: tx, ledger: ledger, access: access})
 	})
 }
 
 // session implements existing.Session. Its transaction commits when the work returns.
 type session struct {
 	target *target
+	staged *atomic.Pointer[versionedTable]
 	tx     *transaction
 	ledger connector.Container
 	access existing.Access
@@ -155,7 +161,7 @@ func (s *session) Undo(ctx context.Context) error {
 
 func (s *session) Commit(ctx context.Context, ending existing.Ending) error {
 	t := s.target
-	if ending.Staged {
+	if s.access == existing.Staging {
 		s.tx.queue("set local synchronous_commit = off")
 	}
 	s.prepare(ending.Statements...)
@@ -239,12 +245,45 @@ func (s *session) queue(statement existing.Statement) *pgx.QueuedQuery {
 		return s.tx.queue(statement.SQL(""))
 	}
 	columns, args := make([]string, len(list.Forms)), make([]any, len(list.Forms))
-	var array []byte
 	for i, form := range list.Forms {
-		array = appendArray(array[:0], len(list.Rows), func(row int) value.Value { return list.Rows[row][i] })
-		columns[i], args[i] = fmt.Sprintf("unnest($%d::text[])::%s as c%d", i+1, form, i), string(array)
+		array := "$%d::text[]"
+		if joined, ok := joinColumn(list.Rows, i); ok {
+			array, args[i] = `string_to_array($%d, E'\x1f', E'\x1e')`, joined
+		} else {
+			args[i] = string(appendArray(nil, len(list.Rows), func(row int) value.Value { return list.Rows[row][i] }))
+		}
+		columns[i] = fmt.Sprintf("unnest("+array+")::%s as c%d", i+1, form, i)
 	}
 	return s.tx.queue(statement.SQL("(select "+strings.Join(columns, ", ")+")"), args...)
+}
+
+// joinColumn joins the values of a long list's column for string_to_array, which reads them thrice as fast as an array's literal.
+// ok is false if the list is short, or if a value could be taken for a separator or a null.
+func joinColumn(rows [][]value.Value, column int) (text string, ok bool) {
+	const separator, null = '\x1f', "\x1e"
+	if len(rows) < copyThreshold {
+		return "", false
+	}
+	size := 0
+	for _, row := range rows {
+		size += max(len(row[column].Text), len(null)) + 1
+	}
+	var joined strings.Builder
+	joined.Grow(size)
+	for i, row := range rows {
+		if i > 0 {
+			joined.WriteByte(separator)
+		}
+		switch v := row[column]; {
+		case !v.Present:
+			joined.WriteString(null)
+		case v.Text == null || strings.IndexByte(v.Text, separator) >= 0:
+			return "", false
+		default:
+			joined.WriteString(v.Text)
+		}
+	}
+	return joined.String(), true
 }
 
 // appendArray appends the literal of an array with that many elements.

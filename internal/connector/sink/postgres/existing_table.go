@@ -104,7 +104,39 @@ type catalogColumn struct {
 	Sequence   *existing.Sequence
 }
 
+// selectTableVersion selects a text that changes with a table's identity, columns, indexes, triggers and privileges.
+const selectTableVersion = `select concat_ws('/', $1::text, (select concat_ws('/', c.oid, c.xmin,
+		array(select xmin from pg_attribute where attrelid = c.oid),
+		array(select xmin from pg_index where indrelid = c.oid),
+		array(select xmin from pg_trigger where tgrelid = c.oid))
+	from pg_class c where c.oid = to_regclass($1)))`
+
+type versionedTable struct {
+	version string
+	table   *existing.Table
+}
+
+// Table reads the catalog for a load's batch only if the table has changed, since that takes a tenth of the batch's time.
 func (s *session) Table(ctx context.Context, name string) (*existing.Table, error) {
+	if s.access != existing.Staging {
+		return s.readTable(ctx, name)
+	}
+	var version string
+	s.tx.queue(selectTableVersion, quote(s.target.schema, name)).QueryRow(func(row pgx.Row) error { return row.Scan(&version) })
+	if err := s.tx.flush(ctx); err != nil {
+		return nil, err
+	}
+	if known := s.staged.Load(); known != nil && known.version == version {
+		return known.table, nil
+	}
+	table, err := s.readTable(ctx, name)
+	if err == nil {
+		s.staged.Store(&versionedTable{version: version, table: table})
+	}
+	return table, err
+}
+
+func (s *session) readTable(ctx context.Context, name string) (*existing.Table, error) {
 	var table *existing.Table
 	var columns []catalogColumn
 	schema := s.target.schema

@@ -128,6 +128,22 @@ func TestExistingTablesWithWhatOnlyPostgreSQLHas(t *testing.T) {
 		has("A@2", "B@1", "c@3")
 	})
 
+	t.Run("LongBatchesKeepOddTexts", func(t *testing.T) {
+		t.Parallel()
+		db, target := newSchema(t, database)
+		db.exec("create table accounts (n int primary key, a text, b text, c text); insert into accounts select generate_series(0, 999), 'old', 'old', 'old'")
+		m := relationaltest.NewMatching(t, target, "n", "a", "b", "c")
+		m.LoadAll()
+		rows := []connector.Row{record("odd", "0", "\x1e", "x\x1fy", `"NULL\`), record("empty", "1", "", "", "")}
+		rows[1].Values[3].Present = true
+		for n := 2; n < 1000; n++ {
+			rows = append(rows, record(fmt.Sprint(n), fmt.Sprint(n), "", "", ""))
+		}
+		m.Send(rows...)
+		require.Equal(t, []string{"\x1e|x\x1fy|\"NULL\\", "-|-|", "-|-|-"},
+			db.texts("select concat_ws('|', coalesce(a, '-'), coalesce(b, '-'), coalesce(c, '-')) from accounts where n < 3 order by n"))
+	})
+
 	t.Run("WorkDuringAFirstLoad", func(t *testing.T) {
 		t.Parallel()
 		db, target := newSchema(t, database)
@@ -135,6 +151,8 @@ func TestExistingTablesWithWhatOnlyPostgreSQLHas(t *testing.T) {
 		m := relationaltest.NewMatching(t, target, "code", "label")
 		require.NoError(t, m.Begin(true))
 		require.NoError(t, m.Stage(record("a", "1", "Ada"), record("b", "2", "Bob")))
+		db.exec("alter table accounts alter label type varchar(3)")
+		require.ErrorContains(t, m.Stage(record("d", "4", "Dee ")), "does not fit")
 		require.NoError(t, m.Existing.Erase(t.Context(), m.Container, connector.Erasure{Key: "a"}))
 		m.LoadAll(record("c", "3", "Cy"))
 		require.Equal(t, []string{"Cy"}, db.texts("select label from accounts"))

@@ -32,10 +32,12 @@ type Database interface {
 // Access says what a session is for.
 type Access int
 
-// A session for Writing or Creating waits for other writes whose ledgers have the same LockName.
+// A session that is not for Reading waits for other writes whose ledgers have the same LockName.
 const (
 	Reading Access = iota
 	Writing
+	// Staging is Writing for a batch of a load. Its commit need not wait for the disk, as that of Publish will.
+	Staging
 	// Creating is Writing that first makes the checkpoint table, if need be.
 	Creating
 )
@@ -66,8 +68,6 @@ type Ending struct {
 	Token  string
 	Next   *relational.Checkpoint
 	Forget bool
-	// Staged says that the commit need not wait for the disk, as that of Publish will.
-	Staged bool
 }
 
 // Statement is SQL with at most one list of rows as its argument.

@@ -25,8 +25,12 @@ func (t *target) Write(ctx context.Context, container connector.Container, rows 
 // A live write has the zero load.
 func (t *target) deliver(ctx context.Context, container connector.Container, load connector.Load, rows connector.Batch) error {
 	var refusals []connector.Refusal
+	access := Staging
+	if load.ID == "" {
+		access = Writing
+	}
 	attempt := func(carefully bool) error {
-		return t.withTable(ctx, container, Writing, func(s *site) (err error) {
+		return t.withTable(ctx, container, access, func(s *site) (err error) {
 			refusals, err = s.write(ctx, load, rows, carefully)
 			return err
 		})
@@ -83,7 +87,7 @@ func (s *site) write(ctx context.Context, load connector.Load, rows connector.Ba
 		return nil, err
 	}
 	statements = slices.Concat(statements, b.changeClaims(all), b.changeLedger(all, leave, rows.Fence.To))
-	return nil, s.session.Commit(ctx, Ending{Statements: statements, Token: rows.Fence.To, Staged: load.ID != ""})
+	return nil, s.session.Commit(ctx, Ending{Statements: statements, Token: rows.Fence.To})
 }
 
 func (b *batch) lookUpForWrite(ctx context.Context, carefully bool) error {

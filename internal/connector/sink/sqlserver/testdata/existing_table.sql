@@ -87,7 +87,7 @@ end catch;
 -- @load_id: 00000000000000000000000000000000
 -- @load_method: 
 -- @tables: [{"place":0,"name":"[dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3]"},{"place":1,"name":"[dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims]"}]
--- @notes: {"sluice_ledger_bc62a3c14fec277e_4c1029697ee3":{"mode":"","columns":null,"ledger":{"table_id":"7","home_id":"8","key":[{"name":"code","form":{"type":"varchar(9)","collation":"Latin1_General_CI_AS"}}],"columns":["label"],"inserts":true}}}
+-- @notes: {"sluice_ledger_bc62a3c14fec277e_4c1029697ee3":{"mode":"","columns":null,"ledger":{"table_id":"7","home_id":"8","key":[{"name":"code","form":{"type":"varchar(9)","collation":"Latin1_General_CI_AS"}}],"columns":["label"],"inserts":true,"first_load":true}}}
 go
 
 set nocount on;
@@ -104,7 +104,6 @@ if not exists (select 1 from [dbo].[sluice_checkpoint] where container = @key an
   or exists (select 1 from openjson(@seen_tables) with (name nvarchar(1000)) seen
     where not exists (select 1 from [dbo].[sluice_checkpoint_tables] where container = @key and table_id = object_id(seen.name)))
   throw 758301, 'The checkpoint has moved.', 1;
-exec sp_executesql @sql2;
 delete from [dbo].[sluice_checkpoint] where container = @key;
 delete from [dbo].[sluice_checkpoint_tables] where container = @key;
 delete from [dbo].[sluice_checkpoint_notes] where container = @key;
@@ -125,10 +124,6 @@ end catch;
 -- @seen_owner: owner
 -- @seen_token: step 1
 -- @seen_tables: [{"place":0,"name":"[dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3]"},{"place":1,"name":"[dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims]"}]
--- @sql2: insert into [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] (id, record, urgency)
---   select l.id, max(l.record), 2 from [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] l
---   where l.state <> 3 and l.load_mark <> 4467958609231157971 and not exists (select 1 from [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c where c.id = l.id)
---   group by l.id;
 -- @batch: {}
 -- @owner: owner
 -- @token: step 2
@@ -347,7 +342,7 @@ update c set urgency = 1
 from (select c0, c1 from openjson(@batch, '$.r8') with (
   [c0] uniqueidentifier '$.c0',
   [c1] bigint '$.c1') as given) b cross join [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] c
-where c.id = b.c0 and c.urgency = 0
+where c.id = b.c0 and c.urgency <= 0
 option (loop join, force order);
 insert into [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3_claims] (id, record, urgency, k0)
 select l.id, l.record, 1, l.k0 from (select c0, c1 from openjson(@batch, '$.r9') with (
@@ -377,7 +372,7 @@ from (select c0, c1, c2, c3, c4 from openjson(@batch, '$.r12') with (
 where l.id = b.c0 and l.slot = b.c1
 option (loop join, force order);
 insert into [dbo].[sluice_ledger_bc62a3c14fec277e_4c1029697ee3] (id, slot, record, state, load_mark, inserted_as, k0)
-select b.c0, b.c1, b.c2, b.c3, b.c4, case when b.c5 is not null then (select concat(cast(e.[id] as nvarchar(max)) collate Latin1_General_BIN2, ' ') from [dbo].[accounts] e where e.[label] = b.c6) end, b.c6 as k0
+select b.c0, b.c1, b.c2, b.c3, b.c4, (select concat(cast(e.[id] as nvarchar(max)) collate Latin1_General_BIN2, ' ') from [dbo].[accounts] e where e.[label] = b.c6), b.c6 as k0
 from (select c0, c1, c2, c3, c4, c5, cast(c6 collate Latin1_General_CI_AS as nvarchar(9)) collate Latin1_General_CI_AS as c6 from openjson(@batch, '$.r13') with (
   [c0] uniqueidentifier '$.c0',
   [c1] bigint '$.c1',
