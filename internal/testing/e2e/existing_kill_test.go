@@ -20,7 +20,7 @@ func TestLedgerOfAnExistingTableSurvivesAKill(t *testing.T) {
 	const spec = "filter: {field: item.n, op: %s}, export: {target: dw, name: numbers, match_on: [n], mappings: [{source: item.n, name: n}]}"
 	w.define("numbers", spec, "exists")
 
-	stalled := p.stallAfter(700_000)
+	stalled := p.stallAfter(400_000)
 	w.sluice("stream", "start", "numbers")
 	<-stalled
 	w.expect("select count(*) between 601 and 5999 from numbers", "t")
