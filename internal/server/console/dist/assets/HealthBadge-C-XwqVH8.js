@@ -1,0 +1,1 @@
+import{at as e,ft as t}from"./ui-bSyeZy_W.js";import{M as n}from"./react-GbgV_x_3.js";var r=n();function i({health:n,healthMessage:i}){return n===`UNHEALTHY`||i===null?r.jsx(t,{status:n}):r.jsx(e,{dot:!0,tone:`warning`,title:i,children:`Failing`})}export{i as t};

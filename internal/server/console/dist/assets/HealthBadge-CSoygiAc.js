@@ -1,1 +1,0 @@
-import{ct as e,tt as t}from"./ui-CeeI4bNo.js";import{M as n}from"./react-GbgV_x_3.js";var r=n();function i({health:n,healthMessage:i}){return n===`UNHEALTHY`||i===null?r.jsx(e,{status:n}):r.jsx(t,{dot:!0,tone:`warning`,title:i,children:`Failing`})}export{i as t};

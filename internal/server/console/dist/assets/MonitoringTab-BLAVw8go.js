@@ -1,1 +1,0 @@
-import{t}from"./Monitoring-Ch_sr2wC.js";import{s,t as n}from"./flows.gen-CtDyvony.js";import{t as r}from"./useFlow-CbBCZkMa.js";import{M as i}from"./react-GbgV_x_3.js";var a=i(),o={CONNECTION:n,PIPELINE:s};function e(){let{kind:s,flow:n}=r();return a.jsx(t,{id:n.id,figures:n.monitoring,activity:o[s]})}export{e as default};

@@ -1,1 +1,0 @@
-import{Dt as e}from"./ui-CeeI4bNo.js";import{t}from"./Monitoring-Ch_sr2wC.js";import{h as n,u as r}from"./stream.gen-DQd-rojj.js";import{t as i}from"./useStream-CNnlROz-.js";import{M as a}from"./react-GbgV_x_3.js";var o=a();function s(){let{id:a,monitoring:s}=i().stream,c=e(n,{id:a});return o.jsx(t,{id:a,figures:c?.streamMonitoring??s,activity:r})}export{s as default};

@@ -1,0 +1,1 @@
+import{M as e,o as t}from"./react-GbgV_x_3.js";var n=e();function r({id:e,record:r}){return r?n.jsxs(n.Fragment,{children:[n.jsx(t,{to:`/records/${e}`,children:r.name??r.originCode}),` `,r.name!==null&&n.jsx(`span`,{className:`muted`,children:r.originCode})]}):n.jsx(`span`,{className:`mono muted`,children:e})}export{r as t};

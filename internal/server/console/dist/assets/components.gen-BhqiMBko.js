@@ -1,1 +1,0 @@
-var e=`mutation AddOwner($kind:OwnedKind!$id:ID!$user:ID!){addOwner(kind:$kind id:$id user:$user){userErrors{...Problem}}}fragment Problem on UserError{code field message}`,t=`mutation RemoveOwner($kind:OwnedKind!$id:ID!$user:ID!){removeOwner(kind:$kind id:$id user:$user){userErrors{...Problem}}}fragment Problem on UserError{code field message}`;export{t as n,e as t};

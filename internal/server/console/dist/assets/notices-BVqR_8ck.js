@@ -1,1 +1,0 @@
-import{H as e,W as t,lt as n,mt as r}from"./ui-CeeI4bNo.js";import{M as i}from"./react-GbgV_x_3.js";var a=i();function o(i,o){if(o.length===0)return r(`${i}.`);t(t=>a.jsxs(e,{title:i,onClose:t,children:[o.map(e=>a.jsx(`p`,{children:e},e)),a.jsx(`div`,{className:`dialog-actions`,children:a.jsx(n,{variant:`primary`,autoFocus:!0,onPress:t,children:`OK`})})]}))}export{o as t};

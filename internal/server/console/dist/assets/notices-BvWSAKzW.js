@@ -1,0 +1,1 @@
+import{N as e,vt as t}from"./ui-bSyeZy_W.js";import{M as n}from"./react-GbgV_x_3.js";var r=n();function i(n,i){if(i.length===0)return t(`${n}.`);let a=i.map(e=>r.jsx(`p`,{children:e},e));e(a,{title:n})}export{i as t};

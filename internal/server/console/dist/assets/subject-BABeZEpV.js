@@ -1,0 +1,1 @@
+import{y as e}from"./react-GbgV_x_3.js";import{Z as t}from"./ui-bSyeZy_W.js";function n(){let{__typename:n,id:r,owners:i,canChange:a}=e();return{kind:n.toUpperCase(),id:r,owners:i,denial:t(a)}}export{n as t};

@@ -1,1 +1,0 @@
-import{y as e}from"./react-GbgV_x_3.js";var t=()=>e();export{t};

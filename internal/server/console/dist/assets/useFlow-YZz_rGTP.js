@@ -1,0 +1,1 @@
+import{y as e}from"./react-GbgV_x_3.js";import{Z as t}from"./ui-bSyeZy_W.js";function n(){let n=e();return{flow:n,denial:t(n.canChange)}}export{n as t};

@@ -1,1 +1,0 @@
-import{y as e}from"./react-GbgV_x_3.js";import{J as t,q as n}from"./ui-CeeI4bNo.js";function r(){let r=e(),i=n(r.canChange),a=t(`records`,`INFORMED`);return{stream:r,denial:i,exportDenial:i??a}}export{r as t};
