@@ -193,12 +193,11 @@ func (d *difference) Snapshot(ctx context.Context, at, after int64, limit int) (
 		return store.Snapshot(ctx, selection, at, after, limit)
 	}
 	if d.sameRows {
-		var ids []string
-		picked, err := read(record.Selection{Filter: d.candidates, Each: func(entry *record.Entry) { ids = append(ids, entry.ID) }})
+		ids, next, err := store.Pick(ctx, d.candidates, at, after, limit)
 		if err != nil || len(ids) == 0 {
-			return delivery.Page{Next: picked.Next}, err
+			return delivery.Page{Next: next}, err
 		}
-		until = picked.Next
+		until = next
 		read = func(selection record.Selection) (record.Page, error) { return store.At(ctx, selection, at, after, ids) }
 	}
 
