@@ -38,7 +38,6 @@ func (d *database) Dialect() *existing.Dialect {
 		Delete: func(table, alias, from, where string) string {
 			return fmt.Sprintf("delete from %s %s using %s where %s", table, alias, from, where)
 		},
-		Fingerprint: fingerprint,
 		IndexLater: func(index, ledger string) string {
 			return fmt.Sprintf("create index if not exists %s on %s (id, slot)", index, ledger)
 		},
@@ -54,19 +53,6 @@ func (d *database) Dialect() *existing.Dialect {
 }
 
 func asText(expression string) string { return expression + `::text collate "C"` }
-
-// fingerprint takes times as numbers, since their texts depend on the session's settings.
-func fingerprint(columns []*existing.Column) string {
-	texts := make([]string, len(columns))
-	for i, column := range columns {
-		held := "e." + quote(column.Name)
-		if column.Holds == value.DateTime || column.Holds == value.Date {
-			held = "date_part('epoch', " + held + ")"
-		}
-		texts[i] = asText(held)
-	}
-	return "hash_array_extended(array[" + strings.Join(texts, ", ") + "], 0)::text"
-}
 
 func (d *database) Open(ctx context.Context, ledger connector.Container, access existing.Access, work func(existing.Session) error) error {
 	if access == existing.Creating {

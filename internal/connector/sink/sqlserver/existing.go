@@ -38,7 +38,6 @@ func (d database) Dialect() *existing.Dialect {
 		Delete: func(table, alias, from, where string) string {
 			return fmt.Sprintf("delete %[2]s\nfrom %[3]s cross join %[1]s %[2]s\nwhere %[4]s", table, alias, from, where)
 		},
-		Fingerprint: fingerprint,
 		KeyFits: func(key []value.Value) bool {
 			bytes := 0
 			for _, v := range key {
@@ -54,14 +53,6 @@ const unlimitedText = "nvarchar(max)"
 
 func asText(expression string) string {
 	return fmt.Sprintf("cast(%s as %s) collate %s", expression, unlimitedText, keyCollation)
-}
-
-func fingerprint(columns []*existing.Column) string {
-	texts := make([]string, len(columns))
-	for i, column := range columns {
-		texts[i] = fmt.Sprintf("coalesce(%s, '')", asText("e."+quote(column.Name)))
-	}
-	return fmt.Sprintf("cast(cast(substring(hashbytes('SHA2_256', %s), 1, 8) as bigint) as varchar(20))", strings.Join(texts, " + '|' + "))
 }
 
 func (d database) Open(ctx context.Context, ledger connector.Container, access existing.Access, work func(existing.Session) error) error {

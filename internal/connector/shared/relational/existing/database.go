@@ -112,8 +112,6 @@ type Dialect struct {
 	// Update and Delete change the rows of a table that join those of another table expression.
 	Update func(table, alias, assignments, from, where string) string
 	Delete func(table, alias, from, where string) string
-	// Fingerprint gives a short text that changes with the values of some columns of the row e.
-	Fingerprint func(columns []*Column) string
 	// IndexLater is set if a first load may leave out the ledger's index on id. It gives the SQL that adds the index if it is missing.
 	IndexLater func(index, ledger string) string
 	// KeyFits reports whether an index can hold a key of these texts.

@@ -69,7 +69,7 @@ func (s *site) blankUnsent(load connector.Load) []Statement {
 	assignments := join(columns, ", ", func(_ int, column *Column) string { return s.Quote(column.Name) + " = " + s.blank(column) })
 	condition := s.isWritten() + " and " + s.showsAny(columns)
 	blank := plain("%s", s.Update(s.tableName(), "e", assignments, unsent.from(""), condition))
-	return s.keepingStamps(unsent, append([]Statement{blank}, s.confirmNone(unsent, condition, "update")...))
+	return append([]Statement{blank}, s.confirmNone(unsent, condition, "update")...)
 }
 
 // PreviewHiding implements connector.ExistingTarget.

@@ -94,7 +94,7 @@ func (l *leaver) clearRows(chosen entries, condition string) []Statement {
 		assignments := join(l.clearable, ", ", func(_ int, column *Column) string { return l.Quote(column.Name) + " = null" })
 		return l.Update(l.tableName(), "e", assignments, chosen.from(list), condition)
 	})
-	return l.keepingStamps(chosen, append(statements, l.confirmNone(chosen, fmt.Sprintf("%s and not (%s)", condition, l.justWritten()), "update")...))
+	return append(statements, l.confirmNone(chosen, fmt.Sprintf("%s and not (%s)", condition, l.justWritten()), "update")...)
 }
 
 // confirmNone refuses the change if something has intercepted it, so that a row still meets a condition.
@@ -120,7 +120,7 @@ func (l *leaver) deleteRows(chosen entries, condition string) (statements []Stat
 		statements = append(statements, over(chosen.list, func(list string) string {
 			if n.inserts {
 				where := fmt.Sprintf("%s and %s and %s", condition, l.isOwn(), l.matches("o", n.key))
-				return l.Update(n.ledger, "o", "inserted_as = "+l.stampFor(n.key, n.columns), l.withRows(chosen, list), where)
+				return l.Update(n.ledger, "o", "inserted_as = "+l.stampFor(n.key), l.withRows(chosen, list), where)
 			}
 			where := fmt.Sprintf("%s and %s and o.state = %d", unneeded, l.matches("o", n.key), active)
 			return l.Update(n.ledger, "o", fmt.Sprint("state = ", waiting), l.withRows(chosen, list), where)

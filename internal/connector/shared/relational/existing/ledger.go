@@ -112,10 +112,6 @@ func (s *site) prepareLedger() (statements []Statement, isNew bool) {
 	if !sameTypes || !slices.Equal(former, s.key) {
 		return append(statements, s.rekeyLedger(former, sameTypes)...), false
 	}
-	if s.serialColumns(s.key) == nil && !slices.Equal(s.note.Columns, s.container.MatchedColumns()) {
-		where := s.matches("l", s.key) + " and l.inserted_as is not null"
-		statements = append(statements, plain("%s", s.Update(s.ledgerName(), "l", "inserted_as = "+s.nextStamp(former), s.tableName()+" e", where)))
-	}
 	return append(statements, s.indexIDs()...), false
 }
 

@@ -174,7 +174,6 @@ type neighbour struct {
 	// ledger is its ledger's name, as SQL.
 	ledger  string
 	key     []*Column
-	columns []string
 	inserts bool
 }
 
@@ -192,7 +191,7 @@ func (s *site) neighbours(ctx context.Context) ([]neighbour, error) {
 		// No two streams can share a column. So this one has gone, and could not reach the target to retire.
 		superseded := slices.ContainsFunc(other.Columns, func(column string) bool { return slices.Contains(s.note.Columns, column) })
 		if key, same := s.keyOf(other); same && !superseded {
-			neighbours = append(neighbours, neighbour{ledger: s.QuoteTable(name), key: key, columns: other.Columns, inserts: other.Inserts})
+			neighbours = append(neighbours, neighbour{ledger: s.QuoteTable(name), key: key, inserts: other.Inserts})
 		}
 	}
 	return neighbours, nil

@@ -217,8 +217,7 @@ func insert(into string, rows List, bulk bool) []Statement {
 
 // changeLedger returns what a batch does to the ledger. It follows changeRows.
 func (b *batch) changeLedger(records []*record, leave *leaver, token string) []Statement {
-	left, toSpare, replaced, own, found := b.entryList(), b.entryList(), b.entryList(), b.entryList(), b.entryList()
-	mark, stampsValues := value.Of(b.mark), b.stampsValues()
+	left, toSpare, replaced, mark := b.entryList(), b.entryList(), b.entryList(), value.Of(b.mark)
 	passed := List{Forms: []Form{b.UUID, bigintForm, b.UUID, bigintForm, b.Text}}
 	added := List{Forms: append([]Form{b.UUID, bigintForm, b.Text, intForm, bigintForm, b.Text}, formsOf(b.key)...)}
 	for _, r := range records {
@@ -226,13 +225,6 @@ func (b *batch) changeLedger(records []*record, leave *leaver, token string) []S
 		left.addEntries(departures)
 		toSpare.addEntries(sparing)
 		at := r.wants
-		switch {
-		case !stampsValues || at == nil || at.entry == nil || !at.hasRow:
-		case at.entry.own:
-			own.addEntries([]*spot{at})
-		default:
-			found.addEntries([]*spot{at})
-		}
 		switch {
 		case at == nil || b.isEntered(r):
 		case at.entry != nil && at.hasRow: // The entry goes on saying who inserted the row.
@@ -255,10 +247,6 @@ func (b *batch) changeLedger(records []*record, leave *leaver, token string) []S
 	}
 	return slices.Concat(
 		leave.closeEntries(left),
-		b.renewStamps(b.listedEntries(own)),
-		over(found, func(list string) string {
-			return b.Update(b.ledgerName(), "l", "inserted_as = null", list+" b", isListedEntry+" and l.inserted_as is not null")
-		}),
 		over(toSpare, change(fmt.Sprint("state = ", spared))),
 		over(replaced, func(list string) string { return b.Delete(b.ledgerName(), "l", list+" b", isListedEntry) }),
 		over(passed, change(fmt.Sprintf("id = b.c2, slot = b.c3, record = b.c4, state = %d, load_mark = %s", active, b.mark))),
@@ -268,7 +256,7 @@ func (b *batch) changeLedger(records []*record, leave *leaver, token string) []S
 // addEntries inserts a list with the ledger's columns. An inserted_as that is not null is replaced by the stamp of the entry's row.
 func (s *site) addEntries(entries List) []Statement {
 	const insertedAs, firstOfKey = 5, 6
-	into, stamp := fmt.Sprintf("%s (%s, %s)", s.ledgerName(), ledgerColumns, s.eachKey("k%d", ", ")), s.stamp()
+	into, stamp := fmt.Sprintf("%s (%s, %s)", s.ledgerName(), ledgerColumns, s.eachKey("k%d", ", ")), s.stampFor(s.key)
 	complete, unstamped := List{Forms: entries.Forms}, List{Forms: entries.Forms}
 	for _, entry := range entries.Rows {
 		if entry[insertedAs].Present && stamp != noStamp {

@@ -185,19 +185,19 @@ func (a *accounts) withoutSerial() {
 
 func knowsItsRowsWithoutASerial(a *accounts) {
 	a.withoutSerial()
-	a.LoadAll(Record("a", "n1", "Ada"), Record("b", "n2", "Bob"), Record("c", "n3", "Cy"), Record("d", "n4", "Dee"), Record("e", "n5", "Eve"))
-	a.Exec(`delete from ~.accounts where code in ('n1', 'n2'); insert into ~.accounts (code, note) values ('n1', 'remade'), ('n2', 'remade');
-		update ~.accounts set note = 'edited' where code = 'n3'`)
-	a.Send(Record("a"), Record("b", "n2", "Bob"), Record("c", "n3", "Cyd"))
-	a.Send(Record("b"), Record("c"))
-	a.has("n1 - remade", "n2 Bob remade", "n4 Dee new", "n5 Eve new")
+	a.Exec("insert into ~.accounts (code, note) values ('f1', 'theirs')")
+	a.LoadAll(Record("a", "f1", "Ada"), Record("b", "n2", "Bob"), Record("c", "n3", "Cy"), Record("d", "n4", "Dee"), Record("e", "n5", "Eve"))
+	a.Exec("update ~.accounts set label = 'edited' where code = 'n2'; update ~.accounts set note = 'edited' where code = 'n3'")
+	a.Send(Record("a"), Record("b"), Record("c", "n3", "Cyd"))
+	a.Send(Record("c"))
+	a.has("f1 Ada theirs", "n4 Dee new", "n5 Eve new")
 
 	// Sluice's own changes, a new column among them, leave the rows its own.
 	a.Container.Columns = append(a.Container.Columns, connector.Column{Name: "city", Type: value.Text})
 	a.Container.Match.OnLeave = connector.LeaveClear
 	a.LoadAll(Record("d", "n4", "Dee", "Oslo"))
 	require.NoError(a.TB, a.Existing.Drop(a.TB.Context(), a.Container))
-	a.has("n1 - remade", "n2 Bob remade")
+	a.has("f1 Ada theirs")
 }
 
 func blanksWhatIsNowHidden(a *accounts) {
