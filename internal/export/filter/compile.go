@@ -160,6 +160,11 @@ func Both(a, b *Filter) *Filter {
 }
 
 func join(either bool, a, b *Filter) *Filter {
+	return &Filter{root: &group{any: either, members: []condition{a.root, b.root}}, fields: fieldsOfBoth(a, b)}
+}
+
+// fieldsOfBoth returns the fields that either filter reads, each once.
+func fieldsOfBoth(a, b *Filter) []field.Field {
 	others := slices.DeleteFunc(slices.Clone(b.fields), func(f field.Field) bool { return slices.Contains(a.fields, f) })
-	return &Filter{root: &group{any: either, members: []condition{a.root, b.root}}, fields: slices.Concat(a.fields, others)}
+	return slices.Concat(a.fields, others)
 }

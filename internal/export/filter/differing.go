@@ -16,9 +16,8 @@ func Differing(a, b *Filter) *Filter {
 	if len(onlyA)+len(onlyB) == 0 {
 		return nil
 	}
-	others := slices.DeleteFunc(slices.Clone(b.fields), func(f field.Field) bool { return slices.Contains(a.fields, f) })
 	members := append([]condition{&disagreement{onlyA, onlyB}}, shared...)
-	return &Filter{root: &group{members: members}, fields: slices.Concat(a.fields, others)}
+	return &Filter{root: &group{members: members}, fields: fieldsOfBoth(a, b)}
 }
 
 // required splits a condition, which may be nil, into those that must all hold.

@@ -25,7 +25,7 @@ type Misreading struct {
 // Misreadings returns one for each text key that the filter orders.
 func (f *Filter) Misreadings() ([]Misreading, error) {
 	var found []Misreading
-	for _, r := range orderingRules(f.root) {
+	for _, r := range f.orderingRules() {
 		remedy, pattern := value.Date, dateWithYearLast
 		if r.readAs == numberInText {
 			remedy, pattern = value.Number, numberWithSeparators
@@ -44,16 +44,11 @@ func (f *Filter) Misreadings() ([]Misreading, error) {
 	return found, nil
 }
 
-func orderingRules(c condition) (rules []*rule) {
-	switch c := c.(type) {
-	case *group:
-		for _, member := range c.members {
-			rules = append(rules, orderingRules(member)...)
+func (f *Filter) orderingRules() (rules []*rule) {
+	eachRule(f.root, func(r *rule) {
+		if r.op.family == ordering {
+			rules = append(rules, r)
 		}
-	case *rule:
-		if c.op.family == ordering {
-			rules = append(rules, c)
-		}
-	}
+	})
 	return rules
 }
